@@ -1,0 +1,50 @@
+"""Train, decide and export with example-dependent costs in Keras."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from keras_costsens import _quiet  # noqa: F401  (must come before Keras)
+
+# isort: split
+from keras_costsens import callbacks, costs, losses, metrics, models
+from keras_costsens.decisions import decide, expected_cost
+from keras_costsens.evaluation import evaluate
+from keras_costsens.export import export
+from keras_costsens.losses import BD, CDCE, CE, EDBD, EDCE, ExpectedCost
+from keras_costsens.targets import pack, unpack
+
+if TYPE_CHECKING:
+    from keras_costsens import datasets, fitting
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BD",
+    "CDCE",
+    "CE",
+    "EDBD",
+    "EDCE",
+    "ExpectedCost",
+    "callbacks",
+    "costs",
+    "datasets",
+    "decide",
+    "evaluate",
+    "expected_cost",
+    "export",
+    "fitting",
+    "losses",
+    "metrics",
+    "models",
+    "pack",
+    "unpack",
+]
+
+# These load TFDS, scikit-learn or matplotlib, which a loss has no need of.
+_LAZY_MODULES = ("datasets", "fitting")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,134 @@
+"""Building and reading cost matrices.
+
+`costs[..., i, j]` is the cost of decision i when the true class is j. Class 1 is the positive,
+rare or bad one. Benefits are negative costs.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from keras_costsens import _checks
+from keras_costsens.decisions import regrets
+
+__all__ = [
+    "binary",
+    "from_costcla",
+    "from_tree",
+    "loan",
+    "popularity",
+    "threshold",
+    "typical_regret",
+]
+
+
+def binary(*, fp: Any, fn: Any, tp: Any = 0, tn: Any = 0) -> np.ndarray:
+    """Matrices `[[tn, fn], [fp, tp]]` from numbers, or from arrays with a value per example.
+
+    >>> binary(fp=1, fn=[5, 8]).tolist()
+    [[[0.0, 5.0], [1.0, 0.0]], [[0.0, 8.0], [1.0, 0.0]]]
+    """
+    cells = _aligned(tn=tn, fn=fn, fp=fp, tp=tp)
+    return np.stack(cells, axis=-1).reshape(*cells[0].shape, 2, 2)
+
+
+def loan(amount: Any, periods: Any, rate: Any = 0.05) -> np.ndarray:
+    """Credit costs: a bad loan loses its amount, and a refused good one its compound interest.
+
+    `rate` is the interest per period, so `periods` is in years for an annual rate.
+    """
+    amount, periods, rate = _aligned(amount=amount, periods=periods, rate=rate)
+    for name, values in (("amount", amount), ("periods", periods), ("rate", rate)):
+        _checks.require(values >= 0, values, name, "0 or more")
+    return binary(fp=amount * np.expm1(periods * np.log1p(rate)), fn=amount)
+
+
+def popularity(listens: Any) -> np.ndarray:
+    """`log(listens + 1)` over its largest value: a factor from 0 to 1 for each example's costs."""
+    listens = _checks.check_finite(listens, "listens").astype(np.float64)
+    _checks.require(listens >= 0, listens, "listens", "0 or more")
+    logs = np.log1p(listens)
+    return logs / (logs.max(initial=0) or 1)
+
+
+def from_tree(tree: Any, classes: Sequence[Any] | None = None) -> np.ndarray:
+    """Path lengths between the leaves of a taxonomy, over the longest one: a `(K, K)` matrix.
+
+    Args:
+        tree: Nested lists whose leaves are class names. In a dict, the values are the branches.
+        classes: The names in label order. By default, the order in which the leaves stand.
+
+    >>> from_tree([["cat", "dog"], "fish"]).round(2).tolist()
+    [[0.0, 0.67, 1.0], [0.67, 0.0, 1.0], [1.0, 1.0, 0.0]]
+    """
+    leaves = list(_leaves(tree, ()))
+    routes = dict(leaves)
+    if len(routes) < max(len(leaves), 2):
+        names = [name for name, _ in leaves]
+        raise ValueError(f"`tree` must have 2 or more leaves, each named once. Received: {names}.")
+    order = list(routes if classes is None else classes)
+    if len(set(order)) < max(len(order), 2) or not set(order) <= set(routes):
+        raise ValueError(
+            f"`classes` must be 2 or more distinct leaves of {list(routes)}. Received: {order}."
+        )
+    lengths = np.array([[len(routes[a] ^ routes[b]) for b in order] for a in order])
+    return lengths / lengths.max()
+
+
+def from_costcla(cost_mat: Any) -> np.ndarray:
+    """Matrices from costcla's `(N, 4)` layout, whose columns are fp, fn, tp, tn."""
+    table = _checks.check_finite(cost_mat, "cost_mat")
+    if table.ndim != 2 or table.shape[1] != 4:
+        raise ValueError(f"`cost_mat` must have shape (N, 4). Received: shape {table.shape}.")
+    return binary(fp=table[:, 0], fn=table[:, 1], tp=table[:, 2], tn=table[:, 3])
+
+
+def threshold(costs: Any) -> np.ndarray:
+    """The probability of class 1 above which decision 1 is the cheaper, for 2 x 2 matrices.
+
+    A value outside [0, 1], or an infinite one, means that one decision always wins. Where the two
+    always cost the same it is 0.5, as the likelier class then gets the decision.
+    """
+    costs = _checks.check_costs(costs).astype(np.float64)
+    if costs.shape[-2:] != (2, 2):
+        raise ValueError(f"`costs` must be 2 x 2 matrices. Received: shape {costs.shape}.")
+    false_positive = costs[..., 1, 0] - costs[..., 0, 0]
+    false_negative = costs[..., 0, 1] - costs[..., 1, 1]
+    total = false_positive + false_negative
+    expected = "matrices whose wrong decisions cost, in sum, no less than the right ones"
+    _checks.require(total >= 0, costs.reshape(*total.shape, 4), "costs", expected)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where((total == 0) & (false_positive == 0), 0.5, false_positive / total)[()]
+
+
+def typical_regret(costs: Any) -> float:
+    """The mean regret of the worst decision, over examples and classes; 1 if nothing is at stake.
+
+    As a loss's `cost_scale`, it makes training independent of the unit of money.
+    """
+    worst = regrets(_checks.check_costs(costs).astype(np.float64)).max(axis=-2)
+    return float(worst.mean()) if worst.any() else 1.0
+
+
+def _aligned(**values: Any) -> list[np.ndarray]:
+    """Finite arrays of one shape. Only scalars are repeated: `(N,)` with `(N, 1)` is a mistake."""
+    arrays = {name: _checks.check_finite(value, name) for name, value in values.items()}
+    shapes = {name: array.shape for name, array in arrays.items() if array.ndim}
+    if len(set(shapes.values())) > 1:
+        received = ", ".join(f"`{name}` of shape {shape}" for name, shape in shapes.items())
+        raise ValueError(f"Expected numbers, or arrays of the same shape. Received: {received}.")
+    return [array.astype(np.float64) for array in np.broadcast_arrays(*arrays.values())]
+
+
+def _leaves(tree: Any, route: tuple[int, ...]) -> Iterator[tuple[Any, set[tuple[int, ...]]]]:
+    """Each leaf with the set of edges between it and the root."""
+    if isinstance(tree, Mapping):
+        tree = [key if branch in (None, [], (), {}) else branch for key, branch in tree.items()]
+    if isinstance(tree, set | frozenset):
+        tree = sorted(tree, key=str)
+    if isinstance(tree, list | tuple):
+        for position, branch in enumerate(tree):
+            yield from _leaves(branch, (*route, position))
+    else:
+        yield tree, {route[: depth + 1] for depth in range(len(route))}

@@ -1,0 +1,99 @@
+"""The Bayes decision: for each example, the one with the least expected cost.
+
+The rules take `xp`, which is NumPy or `keras.ops`, so that `decide`, the metrics and exported
+models all run the same code.
+"""
+
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_costsens import _checks
+
+RULES = ("bayes", "argmax")
+
+
+def decide(probabilities: Any, costs: Any) -> np.ndarray:
+    """The decision with the least expected cost for each example, shape `(N,)`.
+
+    A tie goes to the most probable of the tied classes, then to the highest index.
+
+    Args:
+        probabilities: `(N, K)`, or `(N, 1)` or `(N,)` for the probability of class 1.
+        costs: `(D, K)` or `(N, D, K)`.
+
+    >>> decide([0.1, 0.3], [[0, 5], [1, 0]]).tolist()
+    [0, 1]
+    """
+    return bayes_rule(*_checked(probabilities, costs))
+
+
+def expected_cost(probabilities: Any, costs: Any) -> np.ndarray:
+    """The expected cost of every decision, shape `(N, D)`. Takes the arguments of `decide`."""
+    return expectation(*_checked(probabilities, costs))
+
+
+def expectation(probabilities: Any, matrix: Any, xp: Any = np) -> Any:
+    """Each row of `matrix`, averaged over the classes."""
+    if len(matrix.shape) == 2:  # a shared matrix must not be repeated for every example
+        return xp.tensordot(probabilities, matrix, axes=[[len(probabilities.shape) - 1], [1]])
+    return xp.sum(matrix * xp.expand_dims(probabilities, -2), axis=-1)
+
+
+def regrets(costs: Any, xp: Any = np) -> Any:
+    """What each decision costs beyond the best one for the same class."""
+    return costs - xp.min(costs, axis=-2, keepdims=True)
+
+
+def right_decisions(costs: Any, xp: Any = np) -> Any:
+    """1 where decision i is the right one for class j, else 0.
+
+    In a square matrix decisions are classes. In any other, the right decision is the cheapest.
+    """
+    decisions, classes = costs.shape[-2:]
+    if decisions == classes:
+        return xp.eye(classes, dtype=costs.dtype)
+    return xp.where(regrets(costs, xp) == 0, xp.ones_like(costs), xp.zeros_like(costs))
+
+
+def bayes_rule(probabilities: Any, costs: Any, xp: Any = np) -> Any:
+    """Indices of the Bayes decisions, for checked inputs of one float type."""
+    # Regrets are never negative, so their sum has a small relative error whatever the offsets.
+    risk = expectation(probabilities, regrets(costs, xp), xp)
+    rounding = 4 * float(np.finfo(keras.backend.standardize_dtype(risk.dtype)).eps)
+    tied = risk <= xp.min(risk, axis=-1, keepdims=True) * (1 + rounding)
+    chance = expectation(probabilities, right_decisions(costs, xp), xp)
+    return argmax_rule(xp.where(tied, chance, -xp.ones_like(risk)), xp)
+
+
+def argmax_rule(scores: Any, xp: Any = np) -> Any:
+    """The highest index among the largest scores."""
+    largest = scores >= xp.max(scores, axis=-1, keepdims=True)
+    return xp.max(xp.where(largest, xp.arange(xp.shape(scores)[-1]), 0), axis=-1)
+
+
+def both_classes(positive: Any, xp: Any = np) -> Any:
+    """`(..., 2)` probabilities from a column `(..., 1)` for class 1."""
+    return xp.concatenate([1 - positive, positive], axis=-1)
+
+
+def _checked(probabilities: Any, costs: Any) -> tuple[np.ndarray, np.ndarray]:
+    name = "probabilities"
+    given = _checks.as_array(probabilities, name).astype(np.float64)
+    costs = _checks.check_costs(costs).astype(np.float64, copy=False)
+    classes = costs.shape[-1]
+    _checks.require((given >= 0) & (given <= 1 + 1e-6), given, name, "between 0 and 1")
+    full = given
+    if classes == 2 and (given.ndim < 2 or given.shape == costs.shape[:-2]):
+        full = given[..., None]
+    if classes == 2 and full.shape[-1] == 1:
+        full = both_classes(np.minimum(full, 1))
+    if full.shape[-1:] != (classes,):
+        raise ValueError(
+            f"`probabilities` must have shape (N, {classes}), as `costs` has {classes} classes. "
+            f"Received: shape {given.shape}."
+        )
+    _checks.check_distributions(full, name)
+    _checks.check_cost_shape(costs.shape, full.shape[:-1])
+    return full, costs

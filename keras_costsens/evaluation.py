@@ -1,0 +1,119 @@
+"""What a set of decisions cost."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from keras_costsens import _checks
+from keras_costsens.decisions import regrets, right_decisions
+
+
+@dataclasses.dataclass(frozen=True)
+class Evaluation:
+    """The result of `evaluate`.
+
+    Attributes:
+        total_cost: The cost of the decisions, summed.
+        baseline_cost: The cost of the cheapest single decision for everyone.
+        savings: `(baseline_cost - total_cost) / abs(baseline_cost)`. With a baseline of zero it is
+            0 if the total is zero too, and otherwise NaN.
+        accuracy: The share of right decisions. Where decisions are not classes (D differs from
+            K), a decision is right if it is the cheapest for the true class.
+        top_accuracy: The same on the tenth of the examples with the highest stakes.
+    """
+
+    total_cost: float
+    baseline_cost: float
+    savings: float
+    accuracy: float
+    top_accuracy: float
+
+
+def evaluate(labels: Any, decisions: Any, costs: Any, stakes: Any = None) -> Evaluation:
+    """Total cost, savings and accuracy of `decisions`.
+
+    Args:
+        labels: Class indices `(N,)`, or one-hot labels `(N, K)`.
+        decisions: Decision indices `(N,)`.
+        costs: `(D, K)` or `(N, D, K)`.
+        stakes: `(N,)`, ranks the examples for `top_accuracy`. By default, each one's largest
+            regret.
+
+    >>> evaluate([0, 0, 1], [0, 1, 1], [[0, 5], [1, 0]]).savings
+    0.5
+    """
+    costs = _checks.check_costs(costs).astype(np.float64, copy=False)
+    decisions = _checks.check_indices(decisions, "decisions", costs.shape[-2])
+    labels = _checks.as_array(labels, "labels")
+    if decisions.ndim > 1 and decisions.shape[-1] == 1:
+        decisions = decisions[..., 0]
+    if labels.shape == (*decisions.shape, costs.shape[-1]):
+        _checks.require((labels == 0) | (labels == 1), labels, "labels", "indices or one-hot")
+        _checks.check_distributions(labels, "labels")
+        labels = labels.argmax(axis=-1)
+    elif labels.shape == (*decisions.shape, 1):
+        labels = labels[..., 0]
+    labels = _checks.check_indices(labels, "labels", costs.shape[-1])
+    stakes = _checks.check_finite(
+        regrets(costs).max(axis=(-2, -1)) if stakes is None else stakes, "stakes"
+    )
+    _checks.check_cost_shape(costs.shape, labels.shape)
+    for name, array in (("decisions", decisions), ("stakes", stakes)):
+        if array.shape != labels.shape and (array.ndim or name == "decisions"):
+            raise ValueError(
+                f"`{name}` must have the shape of `labels`, {labels.shape}. "
+                f"Received: shape {array.shape}."
+            )
+    if not labels.size:
+        raise ValueError("`labels` must hold at least one example. Received none.")
+
+    outcomes = outcome_costs(labels, costs)
+    total = _chosen(outcomes, decisions).sum()
+    baseline = outcomes[..., constant_decision(labels, costs)].sum()
+    right = _chosen(outcome_costs(labels, right_decisions(costs)), decisions)
+    top = _top_tenth(np.broadcast_to(stakes, labels.shape))
+    return Evaluation(
+        total_cost=float(total),
+        baseline_cost=float(baseline),
+        savings=float(savings(total, baseline)),
+        accuracy=float(right.mean()),
+        top_accuracy=float(np.average(right, weights=top)),
+    )
+
+
+def outcome_costs(labels: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """What each decision would have cost for each example's true class, shape `(N, D)`."""
+    costs = np.broadcast_to(costs, (*labels.shape, *costs.shape[-2:]))
+    return np.take_along_axis(costs, labels[..., None, None], axis=-1)[..., 0]
+
+
+def incurred_costs(labels: np.ndarray, decisions: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """What each example's decision cost, shape `(N,)`."""
+    return _chosen(outcome_costs(labels, costs), decisions)
+
+
+def constant_decision(labels: np.ndarray, costs: np.ndarray) -> int:
+    """The cheapest single decision for all of these examples."""
+    outcomes = outcome_costs(labels, costs)
+    return int(outcomes.reshape(-1, outcomes.shape[-1]).sum(axis=0).argmin())
+
+
+def savings(cost: Any, baseline: Any, xp: Any = np) -> Any:
+    """The share of the baseline that was saved; see `Evaluation.savings`."""
+    saved, zero = baseline - cost, xp.zeros_like(baseline)
+    share = saved / xp.where(baseline == 0, zero + 1, xp.abs(baseline))
+    return xp.where(xp.logical_and(baseline == 0, saved != 0), zero + math.nan, share)
+
+
+def _chosen(values: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(values, decisions[..., None], axis=-1)[..., 0]
+
+
+def _top_tenth(stakes: np.ndarray) -> np.ndarray:
+    """Weights for the top tenth. Examples tied at its edge share the places, so order is moot."""
+    places = math.ceil(stakes.size / 10)
+    edge = np.sort(stakes, axis=None)[-places]
+    above, tied = stakes > edge, stakes == edge
+    return above + tied * (places - above.sum()) / tied.sum()

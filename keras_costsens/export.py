@@ -1,0 +1,121 @@
+"""SavedModels that decide, and that need nothing but TensorFlow to run."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_costsens import _tensors
+from keras_costsens._files import StrPath, atomic_folder
+from keras_costsens._tensors import Tensor
+from keras_costsens.decisions import bayes_rule, expectation
+
+
+def export(
+    model: keras.Model, path: StrPath, *, from_logits: bool | None = None, overwrite: bool = False
+) -> None:
+    """Write `model` as a SavedModel. The folder appears whole or not at all.
+
+    It has two signatures. `serving_default(features)` gives `probabilities` `(N, K)`.
+    `decide(features, costs)` takes costs `(N, D, K)` and gives `decision` `(N,)`, `probabilities`
+    and `expected_cost` `(N, D)`. A model with several inputs takes them by their own names.
+
+    Args:
+        model: A built model with one output: K probabilities, or the probability of class 1.
+        path: The folder to create.
+        from_logits: Whether the outputs are logits. By default, what the compiled loss says.
+        overwrite: Replace an exported model at `path`.
+    """
+    tf = require_tensorflow()
+    features = _input_specs(model)
+    if from_logits is None:
+        from_logits = bool(getattr(getattr(model, "loss", None), "from_logits", False))
+    dtype = _tensors.wide_dtype(model.dtype_policy)
+    structure = model.input if getattr(model, "inputs", None) and len(features) > 1 else None
+
+    def probabilities_of(*inputs: Tensor) -> Tensor:
+        given = inputs[0] if structure is None else keras.tree.pack_sequence_as(structure, inputs)
+        outputs = keras.tree.flatten(model(given, training=False))
+        if len(outputs) != 1:
+            raise ValueError(f"`model` must have one output. Received: {len(outputs)} outputs.")
+        output = ops.cast(outputs[0], dtype)
+        output = output[:, None] if len(output.shape) == 1 else output
+        return _tensors.probabilities(output, from_logits)
+
+    def serve(*inputs: Tensor) -> dict[str, Tensor]:
+        return {"probabilities": probabilities_of(*inputs)}
+
+    def decide(*inputs: Tensor) -> dict[str, Tensor]:
+        return decision_outputs(probabilities_of(*inputs[:-1]), inputs[-1])
+
+    shape = tf.function(probabilities_of).get_concrete_function(*features).output_shapes
+    costs = tf.TensorSpec((None, *shape[1:-1], None, shape[-1]), dtype, name="costs")
+    with atomic_folder(path, overwrite) as folder:
+        endpoints = {"serving_default": (serve, features), "decide": (decide, [*features, costs])}
+        write_saved_model(folder, model, endpoints)
+
+
+def require_tensorflow() -> Any:
+    """The `tensorflow` module, if it is the back end."""
+    if keras.config.backend() != "tensorflow":
+        raise RuntimeError(
+            f"Export needs the TensorFlow back end, not {keras.config.backend()}. Save a .keras "
+            "file, and load it in a process with KERAS_BACKEND=tensorflow."
+        )
+    import tensorflow as tf
+
+    return tf
+
+
+def decision_outputs(probabilities: Tensor, costs: Tensor) -> dict[str, Tensor]:
+    """The outputs of a `decide` signature. Inputs that allow no decision stop the call."""
+    tf = require_tensorflow()
+    # The number of decisions is open until the call, and the tie rule depends on it.
+    classes = probabilities.shape[-1]
+    square = (*costs.shape[:-2], classes, classes)
+    checks = [
+        tf.debugging.Assert(tf.reduce_all(tf.math.is_finite(costs)), ["`costs` must be finite."]),
+        tf.debugging.Assert(
+            tf.reduce_all((probabilities >= 0) & (probabilities <= 1 + 1e-6)),
+            ["The model's outputs are not probabilities: are the features NaN, or these logits?"],
+        ),
+    ]
+    with tf.control_dependencies(checks):
+        decision = tf.cond(
+            tf.shape(costs)[-2] == classes,
+            lambda: bayes_rule(probabilities, tf.ensure_shape(costs, square), ops),
+            lambda: bayes_rule(probabilities, costs, ops),
+        )
+        return {
+            "decision": ops.cast(decision, "int64"),
+            "probabilities": probabilities,
+            "expected_cost": expectation(probabilities, costs, ops),
+        }
+
+
+def write_saved_model(folder: StrPath, model: keras.Model, endpoints: dict[str, Any]) -> None:
+    """Save `endpoints`, each a function with its input specs, along with the model's weights."""
+    archive = keras.export.ExportArchive()
+    archive.track(model)
+    for name, (function, specs) in endpoints.items():
+        archive.add_endpoint(name, function, input_signature=specs)
+    archive.write_out(str(folder), verbose=False)
+
+
+def _input_specs(model: keras.Model) -> list[Any]:
+    tf = require_tensorflow()
+    if not isinstance(model, keras.Model) or not model.built:
+        raise ValueError(f"`model` must be a Keras model that has been built. Received: {model!r}.")
+    if getattr(model, "inputs", None):
+        inputs = [(tensor.name, tensor.shape, tensor.dtype) for tensor in model.inputs]
+    elif shape := (model.get_build_config() or {}).get("input_shape"):
+        inputs = [("features", shape, model.input_dtype)]
+    else:
+        raise ValueError(
+            "The input shape of `model` is unknown. Wrap it: "
+            "`inputs = keras.Input(shape); keras.Model(inputs, model(inputs))`."
+        )
+    return [
+        tf.TensorSpec((None, *shape[1:]), dtype, name="features" if len(inputs) == 1 else name)
+        for name, shape, dtype in inputs
+    ]

@@ -1,0 +1,85 @@
+"""What the losses share: precision, reading the targets, and serialisation."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_costsens import _checks, _tensors
+from keras_costsens._tensors import Tensor
+
+
+class WideLoss(keras.losses.Loss):
+    """A loss computed in float32 or wider, whatever the model's precision."""
+
+    def __init__(
+        self,
+        *,
+        reduction: str | None = "sum_over_batch_size",
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        name = name or type(self).__name__.lower()
+        super().__init__(name=name, reduction=reduction, dtype=_tensors.wide_dtype(dtype))
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
+        # Keras would take a nested list for a structure of several outputs.
+        y_true, y_pred = (np.asarray(y) if isinstance(y, list) else y for y in (y_true, y_pred))
+        return super().__call__(y_true, y_pred, sample_weight)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "dtype": self.dtype}
+
+
+class CostLoss(WideLoss):
+    """Unpacks and checks its inputs, then leaves the formula to `per_example`."""
+
+    def __init__(self, *, cost_scale: float = 1, from_logits: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cost_scale = _checks.check_number(cost_scale, "cost_scale", above=0)
+        self.from_logits = bool(from_logits)
+
+    def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
+        """One value per example, from labels `(..., K)` and costs `(..., D, K)`."""
+        raise NotImplementedError
+
+    def read(self, y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return _tensors.read_packed(y_true, y_pred, type(self).__name__)
+
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
+        return self.per_example(*self.read(y_true, y_pred))
+
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config()
+        return {**config, "cost_scale": self.cost_scale, "from_logits": self.from_logits}
+
+
+class SharedCosts(CostLoss):
+    """Gives a loss one matrix for all examples; any costs in the targets are passed over."""
+
+    def __init__(self, costs: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.costs = _checks.check_costs(costs).astype("float64")
+        if self.costs.ndim != 2:
+            raise ValueError(
+                "`costs` must be one (D, K) matrix; for a matrix per example use `kc.pack` with "
+                f"EDBD or EDCE. Received: shape {self.costs.shape}."
+            )
+
+    def read(self, y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        labels, outputs = _tensors.read_labels(y_true, y_pred, type(self).__name__)
+        if labels.shape[-1] != self.costs.shape[-1]:
+            raise ValueError(
+                f"`y_pred` must have the {self.costs.shape[-1]} classes of `costs`. "
+                f"Received: shape {tuple(y_pred.shape)}."
+            )
+        return labels, ops.convert_to_tensor(self.costs, self.dtype), outputs
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "costs": self.costs.tolist()}
+
+
+def cross_entropy(labels: Tensor, outputs: Tensor, from_logits: bool) -> Tensor:
+    """`-sum(labels * log(p))` for each example."""
+    return -ops.sum(labels * _tensors.log_probabilities(outputs, from_logits), axis=-1)

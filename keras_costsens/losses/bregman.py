@@ -1,0 +1,107 @@
+"""The proper losses of Hepburn et al., PMLR 94 (2018), Eq. 18."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_costsens import _checks, _tensors
+from keras_costsens._tensors import Tensor, register
+from keras_costsens.decisions import expectation
+from keras_costsens.losses.base import CostLoss, SharedCosts, cross_entropy
+
+# Below this share of the largest gain, the gradient (which grows as 1 / z) could overflow float32.
+_SMALLEST_DIFFERENTIATED = 1e-20
+
+
+def bregman(labels: Tensor, costs: Tensor, probabilities: Tensor, n: Any) -> Tensor:
+    """`||z(y)||_n - <grad ||z(p)||_n, z(y)>` with `z(p) = (column maxima of C - C) p`."""
+    gains = ops.max(costs, axis=-2, keepdims=True) - costs
+    scale = ops.stop_gradient(ops.max(gains, axis=(-2, -1)))
+    gains = gains / ops.where(scale > 0, scale, ops.ones_like(scale))[..., None, None]
+    # A norm is its own gradient times its argument, so both terms come from one pass.
+    z = expectation(ops.stack([labels, probabilities]), gains, ops)
+    of_label, of_prediction = ops.unstack(_norm_gradient(z, n), 2)
+    loss = ops.sum((of_label - of_prediction) * z[0], axis=-1) * scale
+    return loss + ops.stop_gradient(ops.relu(-loss))  # rounding must not make it negative
+
+
+def _norm_gradient(z: Tensor, n: Any) -> Tensor:
+    """`(z / ||z||_n) ** (n - 1)`, and zero where z is."""
+    zero, one = ops.zeros_like(z), ops.ones_like(z)
+    z = ops.where(z > _SMALLEST_DIFFERENTIATED, z, ops.stop_gradient(z))
+    largest = ops.stop_gradient(ops.max(z, axis=-1, keepdims=True))
+    absent = z <= 0
+    ratio = ops.where(absent, one, z) / ops.where(absent, one, largest)
+    powers = ops.where(absent, zero, ratio ** (n - 1))
+    total = ops.sum(powers * ratio, axis=-1, keepdims=True)
+    return powers * ops.where(absent, one, total) ** (1 / n - 1)
+
+
+@register
+class EDBD(CostLoss):
+    """The example-dependent Bregman divergence: a proper loss shaped by each example's costs.
+
+    With `G[i, j] = max_k C[k, j] - C[i, j]` and `z(p) = G p`, the loss is
+    `||z(y)||_n - sum_i (z_i(p) / ||z(p)||_n) ** (n - 1) * z_i(y)`. The true probabilities
+    minimise it, and as n grows it tends to the regret of the Bayes decision.
+
+    Args:
+        n: Sharpness, above 1. A larger n is closer to the cost, and harder to optimise.
+        log_weight: Adds this much cross entropy, after the division by `cost_scale`. The sum is
+            still proper, and confidently wrong examples keep a gradient.
+        cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
+        from_logits: Whether the predictions are logits.
+        **kwargs: `reduction`, `name` and `dtype`, as for any Keras loss.
+
+    Targets are packed, `(N, 1 + D, K)`; predictions are `(N, K)`, `(N, 1)` or `(N,)`.
+
+    >>> from keras_costsens import pack
+    >>> round(float(EDBD(n=2)(pack([1], [[0, 3], [4, 0]]), [[0.5, 0.5]])), 4)
+    1.2
+    """
+
+    def __init__(self, n: float = 2.15, *, log_weight: float = 0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._n = _checks.check_number(n, "n", above=1)
+        self._n_variable: keras.Variable | None = None
+        self.log_weight = _checks.check_number(log_weight, "log_weight", at_least=0)
+
+    @property
+    def n(self) -> float:
+        """The sharpness. `kc.callbacks.Sharpen` changes it during training."""
+        return self._n
+
+    def _assign_n(self, n: float) -> bool:
+        """Set n, and return whether graphs traced so far still hold an old value."""
+        self._n = n
+        if keras.config.backend() == "jax":
+            return True  # JAX freezes every variable that does not belong to the model
+        if self._n_variable is None:
+            self._n_variable = keras.Variable(n, dtype=self.dtype, trainable=False, autocast=False)
+            return True
+        self._n_variable.assign(n)
+        return False
+
+    def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
+        n = self._n if self._n_variable is None else ops.convert_to_tensor(self._n_variable)
+        probabilities = _tensors.probabilities(outputs, self.from_logits)
+        loss = bregman(labels, costs, probabilities, n) / self.cost_scale
+        if self.log_weight:
+            loss += self.log_weight * cross_entropy(labels, outputs, self.from_logits)
+        return loss
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "n": self.n, "log_weight": self.log_weight}
+
+
+@register
+class BD(SharedCosts, EDBD):
+    """`EDBD` with one `(D, K)` cost matrix for all examples. Takes plain labels too.
+
+    With `sample_weight=w` it equals EDBD on `w * costs` (at `log_weight=0`), which serves a
+    thousand classes without a matrix per example.
+    """
+
+    def __init__(self, costs: Any, n: float = 2.15, **kwargs: Any) -> None:
+        super().__init__(costs, n, **kwargs)

@@ -1,0 +1,247 @@
+"""Streaming Keras metrics on packed targets. Their values do not depend on the batch size."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_costsens import _checks, _tensors
+from keras_costsens._tensors import Tensor, register
+from keras_costsens.decisions import RULES, argmax_rule, bayes_rule, expectation
+from keras_costsens.evaluation import savings
+
+__all__ = ["AverageCost", "OnLabels", "Savings", "TotalCost"]
+
+
+class _ExampleWeights(keras.losses.Loss):
+    """Merges mask and sample weights. Keras offers that to subclasses of `Loss` only."""
+
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
+        return ops.ones_like(y_true)
+
+    def of(self, labels: Tensor, y_pred: Tensor, sample_weight: Tensor) -> Tensor:
+        weights = self(labels[..., 0], y_pred, sample_weight)
+        return ops.reshape(weights, ops.shape(labels)[:-1])
+
+
+class _CostMetric(keras.metrics.Metric):
+    """Decides for each example, and sums what that cost."""
+
+    _default_name: str
+    _direction = "down"  # lets EarlyStopping and ModelCheckpoint do without `mode`
+
+    def __init__(
+        self,
+        rule: str = "bayes",
+        *,
+        from_logits: bool = False,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        suffix = "" if _checks.check_choice(rule, "rule", RULES) == "bayes" else "_argmax"
+        super().__init__(name=name or self._default_name + suffix, dtype=_tensors.wide_dtype(dtype))
+        self.rule = rule
+        self.from_logits = bool(from_logits)
+        # A float32 sum stops taking in small costs once it is large. JAX has no float64 by default.
+        self._sum_dtype = "float64" if keras.config.backend() == "tensorflow" else self.dtype
+        self._example_weights = _ExampleWeights("weights", None, self.dtype)
+        self.total = self._add_sum("total")
+
+    def _add_sum(self, name: str, shape: tuple[int, ...] = ()) -> keras.Variable:
+        return self.add_variable(shape, "zeros", dtype=self._sum_dtype, name=name)
+
+    def _accumulate(self, outcomes: Tensor, weights: Tensor) -> None:
+        """Keep what else the metric needs of the weighted costs of all decisions, `(N, D)`."""
+
+    def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
+        y_true, outputs = (ops.convert_to_tensor(y, self.dtype) for y in (y_true, y_pred))
+        labels, costs, outputs = _tensors.read_packed(y_true, outputs, type(self).__name__)
+        probabilities = _tensors.probabilities(outputs, self.from_logits)
+        choices, classes = costs.shape[-2:]
+        if self.rule == "bayes":
+            decisions = bayes_rule(probabilities, costs, ops)
+        elif choices == classes:
+            decisions = argmax_rule(probabilities, ops)
+        else:
+            raise ValueError(
+                '`rule="argmax"` needs one decision per class. '
+                f"Received: {choices} decisions for {classes} classes."
+            )
+        weights = self._example_weights.of(labels, y_pred, sample_weight)
+        outcomes = expectation(labels, costs, ops) * weights[..., None]
+        outcomes = ops.reshape(ops.cast(outcomes, self._sum_dtype), (-1, choices))
+        chosen = ops.one_hot(ops.reshape(decisions, (-1,)), choices, dtype=self._sum_dtype)
+        # A model that has diverged has no cost; it must not be credited with decision 0.
+        valid = ops.all(ops.isfinite(probabilities))
+        self.total.assign_add(_tensors.nan_unless(valid, ops.sum(outcomes * chosen)))
+        self._accumulate(outcomes, ops.cast(weights, self._sum_dtype))
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "rule": self.rule, "from_logits": self.from_logits}
+
+
+@register
+class TotalCost(_CostMetric):
+    """The summed cost of the decisions.
+
+    Args:
+        rule: `"bayes"` takes the decision of least expected cost, `"argmax"` the likeliest class.
+        from_logits: Whether the predictions are logits.
+    """
+
+    _default_name = "total_cost"
+
+    def result(self) -> Tensor:
+        return ops.cast(self.total, self.dtype)
+
+
+@register
+class AverageCost(_CostMetric):
+    """The cost per example, or per unit of sample weight. Takes the arguments of `TotalCost`."""
+
+    _default_name = "average_cost"
+
+    def __init__(self, rule: str = "bayes", **kwargs: Any) -> None:
+        super().__init__(rule, **kwargs)
+        self.count = self._add_sum("count")
+
+    def _accumulate(self, outcomes: Tensor, weights: Tensor) -> None:
+        self.count.assign_add(ops.sum(weights))
+
+    def result(self) -> Tensor:
+        return ops.cast(ops.divide_no_nan(self.total, self.count), self.dtype)
+
+
+@register
+class Savings(_CostMetric):
+    """The share saved of the cheapest constant decision's cost, as in `kc.evaluate`.
+
+    That decision is the cheapest over all batches so far. Takes the arguments of `TotalCost`.
+    """
+
+    _default_name = "savings"
+    _direction = "up"
+
+    def __init__(self, rule: str = "bayes", **kwargs: Any) -> None:
+        super().__init__(rule, **kwargs)
+        self.constants: keras.Variable | None = None  # the first batch says how many there are
+
+    def _accumulate(self, outcomes: Tensor, weights: Tensor) -> None:
+        if self.constants is None:
+            self.constants = self._add_sum("constants", (outcomes.shape[-1],))
+        self.constants.assign_add(ops.sum(outcomes, axis=0))
+
+    def result(self) -> Tensor:
+        if self.constants is None:
+            return ops.zeros((), self.dtype)
+        total = ops.convert_to_tensor(self.total)
+        return ops.cast(savings(total, ops.min(self.constants), ops), self.dtype)
+
+
+_stock = keras.metrics
+_BINARY_METRICS = (
+    _stock.AUC,
+    _stock.BinaryAccuracy,
+    _stock.BinaryCrossentropy,
+    _stock.BinaryIoU,
+    _stock.FalseNegatives,
+    _stock.FalsePositives,
+    _stock.Precision,
+    _stock.PrecisionAtRecall,
+    _stock.Recall,
+    _stock.RecallAtPrecision,
+    _stock.SensitivityAtSpecificity,
+    _stock.SpecificityAtSensitivity,
+    _stock.TrueNegatives,
+    _stock.TruePositives,
+)
+_SPARSE_METRICS = (
+    _stock.SparseCategoricalAccuracy,
+    _stock.SparseCategoricalCrossentropy,
+    _stock.SparseTopKCategoricalAccuracy,
+)
+_CATEGORICAL_METRICS = (
+    _stock.CategoricalAccuracy,
+    _stock.CategoricalCrossentropy,
+    _stock.TopKCategoricalAccuracy,
+)
+
+
+@register
+class OnLabels(keras.metrics.Metric):
+    """Lets a stock metric read packed targets, as in `OnLabels("accuracy")`.
+
+    The metric gets the form it expects: class indices if it is sparse, the column of class 1 if it
+    is binary (AUC, Precision, ...) and there are two classes, and otherwise one-hot labels.
+
+    Args:
+        metric: A Keras metric, its name, or a function of `y_true` and `y_pred`.
+        from_logits: Turn the predictions into probabilities first.
+    """
+
+    def __init__(
+        self, metric: Any, *, from_logits: bool = False, name: str | None = None, dtype: Any = None
+    ) -> None:
+        if metric in ("accuracy", "acc"):
+            metric = _stock.CategoricalAccuracy(name=metric)
+        metric = _stock.get(metric)
+        if not isinstance(metric, _stock.Metric):
+            metric = _stock.MeanMetricWrapper(metric, name=metric.__name__)
+        super().__init__(name=name or metric.name, dtype=_tensors.wide_dtype(dtype or metric.dtype))
+        self.metric = metric
+        self.from_logits = bool(from_logits)
+        self._example_weights = _ExampleWeights("weights", None, self.dtype)
+        if isinstance(metric, _stock.FalsePositives | _stock.FalseNegatives):
+            self._direction = "down"
+        elif hasattr(metric, "_direction"):
+            self._direction = metric._direction
+        elif isinstance(metric, _BINARY_METRICS):
+            self._direction = "up"
+
+    def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
+        y_true, outputs = (ops.convert_to_tensor(y, self.dtype) for y in (y_true, y_pred))
+        labels, outputs = _tensors.read_labels(y_true, outputs, "OnLabels")
+        weights = ops.reshape(self._example_weights.of(labels, y_pred, sample_weight), (-1,))
+        labels, outputs = (ops.reshape(y, (-1, y.shape[-1])) for y in (labels, outputs))
+        truth, predictions = self._as_expected(labels, outputs)
+        if isinstance(self.metric, _BINARY_METRICS) and not isinstance(self.metric, _stock.Mean):
+            weights = weights[:, None]  # these weigh every column
+        self.metric.update_state(truth, predictions, sample_weight=weights)
+
+    def _as_expected(self, labels: Tensor, outputs: Tensor) -> tuple[Tensor, Tensor]:
+        metric, single = self.metric, outputs.shape[-1] == 1
+        wants_logits = bool(metric.get_config().get("from_logits"))
+        if wants_logits:
+            scores = _tensors.log_probabilities(outputs, from_logits=True)
+            positive = scores[:, 1:] - scores[:, :1]
+        else:
+            scores = _tensors.probabilities(outputs, self.from_logits)
+            positive = scores[:, 1:]
+        per_class = any(
+            getattr(metric, option, None) not in (None, False)
+            for option in ("top_k", "multi_label")
+        ) or (getattr(metric, "class_id", None) is not None)
+        if isinstance(metric, _BINARY_METRICS) and labels.shape[-1] == 2 and not per_class:
+            return labels[:, 1:], positive
+        all_sparse = isinstance(metric, _stock.Accuracy)
+        sparse_truth = all_sparse or getattr(metric, "sparse_y_true", False)
+        if sparse_truth or isinstance(metric, _SPARSE_METRICS):
+            sparse_scores = all_sparse or getattr(metric, "sparse_y_pred", False)
+            return argmax_rule(labels, ops), argmax_rule(scores, ops) if sparse_scores else scores
+        if single and not (per_class or isinstance(metric, _CATEGORICAL_METRICS)):
+            return labels[:, 1:], positive
+        return labels, scores
+
+    def reset_state(self) -> None:
+        self.metric.reset_state()
+
+    def result(self) -> Tensor:
+        return self.metric.result()
+
+    def get_config(self) -> dict[str, Any]:
+        metric = keras.saving.serialize_keras_object(self.metric)
+        return {**super().get_config(), "metric": metric, "from_logits": self.from_logits}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "OnLabels":
+        return cls(**{**config, "metric": keras.saving.deserialize_keras_object(config["metric"])})

@@ -1,0 +1,128 @@
+"""Packed targets: a label and its cost matrix in one tensor, so that Keras can carry both."""
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+from keras_costsens import _checks
+
+
+def pack(labels: Any, costs: Any, *, dtype: str | None = None) -> Any:
+    """Stack labels on their cost matrices, as the `y` of `model.fit`.
+
+    Args:
+        labels: Class indices `(N,)` or `(N, 1)`, or one-hot or soft labels `(N, K)`. More leading
+            axes work too. Beside a single `(D, K)` matrix, a last axis of length K is read as
+            one-hot labels when there are two axes or more.
+        costs: `(D, K)` or `(N, D, K)`; `costs[..., i, j]` is the cost of decision i for class j.
+        dtype: By default float32 for float32 costs, and float64 for others.
+
+    Returns:
+        An array `(N, 1 + D, K)`, or a tensor inside `tf.data` and `tf.function`.
+
+    >>> pack([1], [[0, 5], [1, 0]]).tolist()
+    [[[0.0, 1.0], [0.0, 5.0], [1.0, 0.0]]]
+    """
+    if dtype is not None:
+        dtype = _checks.check_choice(np.dtype(dtype).name, "dtype", ("float32", "float64"))
+    if in_graph(labels) or in_graph(costs):
+        return _pack_in_graph(labels, costs, dtype)
+    labels, costs = _checks.as_array(labels, "labels"), _checks.as_array(costs, "costs")
+    _checks.check_cost_shape(costs.shape)
+    decisions, classes = costs.shape[-2:]
+    width = _label_width(labels.shape, costs.shape)
+    examples = labels.shape[:-1] if width else labels.shape
+    _checks.check_cost_shape(costs.shape, examples)
+    dtype = dtype or ("float32" if costs.dtype in (np.float16, np.float32) else "float64")
+    shape = (*examples, 1 + decisions, classes)
+    _check_fits_in_memory(shape, dtype)
+    _checks.check_finite(costs, "costs")
+    _checks.require(np.abs(costs) <= np.finfo(dtype).max, costs, "costs", f"finite in {dtype}")
+
+    packed = np.empty(shape, dtype)
+    if width == classes:
+        _checks.check_distributions(labels, "labels")
+        packed[..., 0, :] = labels
+    else:
+        indices = _checks.check_indices(labels.reshape(examples), "labels", classes)
+        packed[..., 0, :] = indices[..., None] == np.arange(classes)
+    packed[..., 1:, :] = costs
+    return packed
+
+
+def unpack(targets: Any) -> tuple[Any, Any]:
+    """Split packed targets into one-hot labels `(N, K)` and costs `(N, D, K)`."""
+    if not hasattr(targets, "dtype") or hasattr(targets, "iloc"):
+        targets = _checks.as_array(targets, "targets")
+    shape = tuple(targets.shape)
+    if len(shape) < 2 or (shape[-2] or 3) < 3 or (shape[-1] or 2) < 2:
+        raise ValueError(
+            "`targets` must come from `kc.pack(labels, costs)` and have shape (N, 1 + D, K). "
+            f"Received: shape {shape}."
+        )
+    return targets[..., 0, :], targets[..., 1:, :]
+
+
+def in_graph(value: Any) -> bool:
+    """Whether `value` is a TensorFlow tensor that has no values yet."""
+    tf = sys.modules.get("tensorflow")
+    return tf is not None and tf.is_symbolic_tensor(value)
+
+
+def _label_width(labels: tuple[Any, ...], costs: tuple[Any, ...]) -> int:
+    """Length of the labels' class axis: K, 1 for a column of indices, or 0 where there is none."""
+    has_axis = len(labels) == len(costs) - 1 if len(costs) > 2 else len(labels) >= 2
+    return labels[-1] if has_axis and labels[-1] in (1, costs[-1]) else 0
+
+
+def _check_fits_in_memory(shape: tuple[int, ...], dtype: str) -> None:
+    size, limit = math.prod(shape) * np.dtype(dtype).itemsize, _checks.memory_limit()
+    if size > limit / 2:  # training makes a copy
+        raise MemoryError(
+            f"Packed targets of shape {shape} would take {size / 1e9:,.1f} GB, over half of the "
+            f"{limit / 1e9:,.1f} GB of memory. Call `kc.pack` batch by batch inside "
+            "`tf.data.Dataset.map`, or, if the matrices differ only by a factor, train "
+            "`kc.losses.BD(costs)` on plain labels with that factor as `sample_weight`."
+        )
+
+
+def _pack_in_graph(labels: Any, costs: Any, dtype: str | None) -> Any:
+    # tf.data runs TensorFlow whatever the Keras back end, so keras.ops will not do here.
+    import tensorflow as tf
+
+    if not in_graph(costs):
+        costs = _checks.check_costs(costs)
+    labels, costs = tf.convert_to_tensor(labels), tf.convert_to_tensor(costs)
+    if costs.shape.rank is None or costs.shape.rank < 2 or costs.shape[-1] is None:
+        raise ValueError(
+            f"`costs` must have shape (..., D, K) with a known K. Received: shape {costs.shape}."
+        )
+    dtype = dtype or ("float32" if costs.dtype in (tf.float16, tf.float32) else "float64")
+    soft = labels.dtype.is_floating
+    labels, costs = tf.cast(labels, dtype), tf.cast(costs, dtype)
+    classes = costs.shape[-1]
+    width = _label_width(tuple(labels.shape), tuple(costs.shape))
+    if soft and costs.shape.rank == 2 and tuple(labels.shape) == (classes,):
+        width = classes  # one example of a data set that is not batched yet
+    if width != classes:
+        indices = labels[..., 0] if width else labels
+        labels = tf.cast(indices[..., None] == tf.range(classes, dtype=dtype), dtype)
+    costs = tf.debugging.check_numerics(costs, "`costs` must be finite")
+    sums = tf.reduce_sum(labels, axis=-1)
+    checks = [
+        tf.debugging.Assert(
+            tf.reduce_all(labels >= 0) & tf.reduce_all(tf.abs(sums - 1) <= _checks.SUM_TOLERANCE),
+            [f"`labels` must be whole numbers from 0 to {classes - 1}, or rows that sum to 1."],
+        )
+    ]
+    with tf.control_dependencies(checks):
+        if costs.shape.rank == 2:
+            costs = costs + tf.zeros_like(labels)[..., None, :]
+        elif not costs.shape[:-2].is_compatible_with(labels.shape[:-1]):
+            raise ValueError(
+                "`costs` must be one matrix, or one per example: leading axes "
+                f"{labels.shape[:-1]}. Received: shape {costs.shape}."
+            )
+        return tf.concat([labels[..., None, :], costs], axis=-2)

@@ -1,0 +1,83 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+
+ROOT = Path(__file__).parent.parent
+BLOCK_PACKAGE = "import sys; sys.modules['keras_costsens'] = None\n"
+
+seeds = st.integers(0, 2**31 - 1)
+
+
+def outside(relative):
+    """A path under KERAS_COSTSENS_DATA; skips the test where there is none."""
+    folder = os.environ.get("KERAS_COSTSENS_DATA")
+    if not folder or not Path(folder, relative).exists():
+        pytest.skip(f"needs {relative} under KERAS_COSTSENS_DATA")
+    return Path(folder, relative).resolve()
+
+
+def reference_values(name):
+    lines = outside(f"../reference/{name}.jsonl").read_text().splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def run_python(code, *arguments, **options):
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=400, **options)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+def numpy(tensor):
+    return np.asarray(keras.ops.convert_to_numpy(tensor))
+
+
+def gradient(function, x):
+    """Gradient of `sum(function(x))` on the current back end."""
+    if keras.config.backend() == "jax":
+        import jax
+
+        return np.asarray(jax.grad(lambda value: function(value).sum())(jax.numpy.asarray(x)))
+    import tensorflow as tf
+
+    x = tf.constant(x)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        value = function(x)
+    return tape.gradient(value, x).numpy()
+
+
+def compiled(function):
+    """`function` under XLA on the current back end."""
+    if keras.config.backend() == "jax":
+        import jax
+
+        return jax.jit(function)
+    import tensorflow as tf
+
+    return tf.function(function, jit_compile=True)
+
+
+def problem(seed=0, rows=12, classes=3, decisions=None):
+    """Random labels, costs and probabilities."""
+    random = np.random.default_rng(seed)
+    labels = random.integers(classes, size=rows)
+    costs = random.uniform(-1, 5, (rows, decisions or classes, classes))
+    return labels, costs, random.dirichlet(np.ones(classes), rows)
+
+
+def loans(rows=400, seed=0):
+    """Features, labels and costs that a linear model can learn."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(rows, 4)).astype("float32")
+    labels = (random.random(rows) < 1 / (1 + np.exp(1 - 2 * x[:, 0] + x[:, 1]))).astype(int)
+    costs = np.zeros((rows, 2, 2))
+    costs[:, 0, 1], costs[:, 1, 0] = random.uniform(2, 8, rows), random.uniform(0.5, 2, rows)
+    return x, labels, costs

@@ -1,0 +1,84 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import keras_costsens as kc
+from tests.helpers import BLOCK_PACKAGE, problem, run_python
+
+X = np.random.default_rng(0).normal(size=(60, 4)).astype("float32")
+
+
+def small(units=2, activation="softmax"):
+    return keras.Sequential([keras.Input((4,)), keras.layers.Dense(units, activation)])
+
+
+def test_same_decisions_without_the_package(tmp_path):
+    model = kc.models.mlp(4, 3, hidden=[8], seed=0)
+    model.compile("adam", kc.EDBD(), metrics=[kc.metrics.Savings()])
+    kc.export(model, tmp_path / "model")
+    square, tall = (problem(0, 60, 3, d)[1].astype("float32") for d in (3, 5))
+    square[:20], tall[:20] = 0, 0  # ties
+    np.savez(tmp_path / "in.npz", x=X, square=square, tall=tall)
+    code = """
+import numpy as np, tensorflow as tf
+loaded, given = tf.saved_model.load("model"), dict(np.load("in.npz"))
+x = tf.constant(given.pop("x"))
+np.savez("served.npz", **loaded.signatures["serving_default"](features=x))
+for name, costs in given.items():
+    np.savez(name, **loaded.signatures["decide"](features=x, costs=tf.constant(costs)))"""
+    run_python(BLOCK_PACKAGE + code, cwd=tmp_path)
+    p = model(X).numpy()
+    np.testing.assert_allclose(np.load(tmp_path / "served.npz")["probabilities"], p, atol=1e-6)
+    for name, costs in (("square", square), ("tall", tall)):
+        outputs = np.load(tmp_path / f"{name}.npz")
+        np.testing.assert_array_equal(outputs["decision"], kc.decide(p, costs))
+        np.testing.assert_allclose(outputs["expected_cost"], kc.expected_cost(p, costs), atol=1e-5)
+
+
+def test_logits_follow_the_compiled_loss_and_bad_input_stops_the_call(tmp_path):
+    model = small(1, None)
+    model.compile("adam", kc.EDBD(from_logits=True))
+    kc.export(model, tmp_path / "model")
+    loaded, costs = tf.saved_model.load(tmp_path / "model"), np.ones((60, 2, 2), "float32")
+    p = loaded.decide(X, costs)["probabilities"]
+    np.testing.assert_allclose(p[:, 1:], tf.sigmoid(model(X)), atol=1e-6)
+    for arguments, cause in (((X, costs * np.nan), "costs"), ((X * np.nan, costs), "features")):
+        with pytest.raises(tf.errors.InvalidArgumentError, match=cause):
+            loaded.decide(*arguments)
+
+
+def test_several_inputs_go_by_name(tmp_path):
+    inputs = {name: keras.Input((2,), name=name) for name in ("left", "right")}
+    joined = keras.layers.Concatenate()(list(inputs.values()))
+    model = keras.Model(inputs, keras.layers.Dense(2, "softmax")(joined))
+    kc.export(model, tmp_path / "model")
+    loaded, given = tf.saved_model.load(tmp_path / "model"), {"left": X[:, :2], "right": X[:, 2:]}
+    served = loaded.signatures["serving_default"](**given)["probabilities"]
+    np.testing.assert_allclose(served, model(given), atol=1e-6)
+
+
+def test_nothing_is_overwritten_unasked_or_left_half_written(tmp_path, monkeypatch):
+    path = tmp_path / "model"
+    kc.export(small(), path)
+    with pytest.raises(FileExistsError, match="overwrite"):
+        kc.export(small(), path)
+    kc.export(small(3), path, overwrite=True)
+    before = (path / "saved_model.pb").read_bytes()
+
+    def disk_full(archive, folder, **options):
+        tf.io.write_file(f"{folder}/saved_model.pb", "half")
+        raise OSError("disk full")
+
+    monkeypatch.setattr(tf.saved_model, "save", disk_full)
+    for target in (path, tmp_path / "new"):
+        with pytest.raises(OSError, match="disk full"):
+            kc.export(small(), target, overwrite=True)
+    assert list(tmp_path.iterdir()) == [path]
+    assert (path / "saved_model.pb").read_bytes() == before
+
+
+def test_only_a_model_folder_is_ever_replaced(tmp_path):
+    (tmp_path / "thesis.txt").write_text("years of work")
+    with pytest.raises(FileExistsError, match="not a model folder"):
+        kc.export(small(), tmp_path, overwrite=True)
