@@ -1,0 +1,54 @@
+"""What the builders share."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow_datasets as tfds
+
+from keras_costsens._examples import Examples
+
+
+class _OfflineInfo(tfds.core.DatasetInfo):
+    def initialize_from_bucket(self) -> None:
+        """TFDS would ask its cloud bucket about a data set that is not there."""
+
+
+class CostBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
+    """A builder of examples with cost matrices, which never touches the network."""
+
+    def all_examples(self) -> Examples:
+        """The prepared examples of both splits, in the order that splitting relies on."""
+        raise NotImplementedError
+
+    def download_and_prepare(self, *, download_config: Any = None, **kwargs: Any) -> None:
+        config = download_config or tfds.download.DownloadConfig()
+        config = dataclasses.replace(config, try_download_gcs=False)
+        super().download_and_prepare(download_config=config, **kwargs)
+
+    def _describe(
+        self, shape: tuple[int, ...], classes: Sequence[str], facts: dict[str, Any], **info: Any
+    ) -> tfds.core.DatasetInfo:
+        features = {
+            "id": tfds.features.Text(),
+            # As raw bytes, large arrays are written and parsed several times faster.
+            "features": tfds.features.Tensor(shape=shape, dtype=np.float32, encoding="bytes"),
+            "label": tfds.features.ClassLabel(names=classes),
+            "costs": tfds.features.Tensor(shape=(len(classes), len(classes)), dtype=np.float32),
+            "stakes": np.float32,
+            **facts,
+        }
+        return _OfflineInfo(
+            builder=self,
+            features=tfds.features.FeaturesDict(features),
+            supervised_keys=("features", "label"),
+            **info,
+        )
+
+    def _columns(self, *names: str) -> dict[str, np.ndarray]:
+        """Some fields of every example, in the order in which they are stored."""
+        stored = self.as_dataset(split="train+test")
+        wanted = stored.map(lambda example: {name: example[name] for name in names})
+        batches = list(wanted.batch(1024).as_numpy_iterator())
+        return {name: np.concatenate([batch[name] for batch in batches]) for name in names}

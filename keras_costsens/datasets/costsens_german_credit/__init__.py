@@ -1,0 +1,1 @@
+"""UCI Statlog German Credit, with a cost matrix for each loan."""

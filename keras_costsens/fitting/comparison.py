@@ -1,0 +1,57 @@
+"""Several methods on the same splits, summed up in one table."""
+
+import dataclasses
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from keras_costsens.decisions import argmax_rule, decide
+from keras_costsens.evaluation import Evaluation, constant_decision, evaluate
+
+MEASURES = ("total_cost", "savings", "accuracy", "top_accuracy")
+
+
+@dataclasses.dataclass(frozen=True)
+class Truth:
+    """What the decisions on one test set are judged by."""
+
+    labels: np.ndarray
+    costs: np.ndarray
+    stakes: np.ndarray | None = None
+
+
+class Comparison:
+    """Collects each method's results, split after split."""
+
+    def __init__(self) -> None:
+        self._results: dict[tuple[str, str | None], list[Evaluation]] = defaultdict(list)
+
+    def add_decisions(
+        self, method: str, decisions: np.ndarray, truth: Truth, rule: str | None = None
+    ) -> None:
+        result = evaluate(truth.labels, decisions, truth.costs, truth.stakes)
+        self._results[method, rule].append(result)
+
+    def add_probabilities(
+        self, method: str, probabilities: np.ndarray, truth: Truth, argmax: bool = True
+    ) -> None:
+        self.add_decisions(method, decide(probabilities, truth.costs), truth, "bayes")
+        if argmax:
+            self.add_decisions(method, argmax_rule(probabilities), truth, "argmax")
+
+    def add_constant(self, truth: Truth) -> None:
+        decision = constant_decision(truth.labels, truth.costs)
+        self.add_decisions("constant", np.full(len(truth.labels), decision), truth)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Mean and sample standard deviation over the splits; the latter is 0 for one split."""
+        rows = []
+        for (method, rule), results in self._results.items():
+            row: dict[str, Any] = {"method": method, "rule": rule}
+            for measure in MEASURES:
+                values = [getattr(result, measure) for result in results]
+                row[measure] = float(np.mean(values))
+                row[f"{measure}_sd"] = float(np.std(values, ddof=1)) if len(values) > 1 else 0.0
+            rows.append(row)
+        return rows

@@ -1,0 +1,83 @@
+"""Training settings, and the losses that they configure."""
+
+import dataclasses
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_costsens import _checks, losses
+from keras_costsens.costs import typical_regret
+
+LOSSES = ("CE", "CDCE", "EDCE", "BD", "EDBD")
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """How to train. The defaults are the `recommended` recipe for the credit network.
+
+    Attributes:
+        optimizer: `"adam"` or `"sgd"`.
+        learning_rate: Constant throughout.
+        batch_size: Examples in a step.
+        epochs: The most passes over the data.
+        patience: Stop after this many epochs without a better validation loss, and go back to the
+            best. None trains for all the epochs on all the data.
+        validation_fraction: The share held out for that, unless a validation set is given.
+        l2: For the model factory; multiplies the squared norm of the kernels.
+        n: Sharpness of EDBD and BD.
+        log_weight: Cross entropy added to EDBD and BD, against their cold start.
+        scale_costs: Divide the costs by their typical regret.
+        xla: Compile the step with XLA. Each epoch then leaves out its last, partial batch.
+    """
+
+    optimizer: str = "adam"
+    learning_rate: float = 1e-3
+    batch_size: int = 100
+    epochs: int = 200
+    patience: int | None = 10
+    validation_fraction: float = 0.2
+    l2: float = 3e-3
+    n: float = 2.15
+    log_weight: float = 0.1
+    scale_costs: bool = True
+    xla: bool = False
+
+    def __post_init__(self) -> None:
+        _checks.check_choice(self.optimizer, "optimizer", ("adam", "sgd"))
+        _checks.check_number(self.learning_rate, "learning_rate", above=0)
+        _checks.check_number(self.n, "n", above=1)
+        _checks.check_count(self.batch_size, "batch_size")
+        _checks.check_count(self.epochs, "epochs")
+        if self.patience is not None:
+            _checks.check_count(self.patience, "patience")
+        if not 0 < self.validation_fraction < 1:
+            raise ValueError(
+                "`validation_fraction` must be between 0 and 1. "
+                f"Received: {self.validation_fraction}."
+            )
+
+    def make_optimizer(self) -> keras.optimizers.Optimizer:
+        kind = keras.optimizers.SGD if self.optimizer == "sgd" else keras.optimizers.Adam
+        return kind(self.learning_rate)
+
+    def make_loss(self, name: str, costs: np.ndarray, class_costs: Any = None) -> keras.losses.Loss:
+        """One of `LOSSES`. BD and CDCE use `class_costs`, by default the mean of `costs`."""
+        if _checks.check_choice(name, "loss", LOSSES) == "CE":
+            return losses.CE()
+        shared = []
+        if name in ("BD", "CDCE"):
+            mean = costs.reshape(-1, *costs.shape[-2:]).mean(axis=0)
+            costs = mean if class_costs is None else class_costs
+            shared = [costs]
+        options = {"cost_scale": typical_regret(costs) if self.scale_costs else 1}
+        if name in ("BD", "EDBD"):
+            options |= {"n": self.n, "log_weight": self.log_weight}
+        return getattr(losses, name)(*shared, **options)
+
+
+_AS_PUBLISHED = Recipe(patience=None, log_weight=0, scale_costs=False)
+MLP_RECIPES = {
+    "recommended": Recipe(),
+    "paper": dataclasses.replace(_AS_PUBLISHED, optimizer="sgd", learning_rate=1e-6, l2=0, n=2.1),
+}

@@ -1,0 +1,133 @@
+"""The one training function."""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_costsens import _checks
+from keras_costsens._examples import Examples
+from keras_costsens._files import StrPath
+from keras_costsens._progress import progress_bar
+from keras_costsens.fitting.checkpoints import Checkpoint
+from keras_costsens.fitting.recipes import MLP_RECIPES, Recipe
+from keras_costsens.fitting.stopping import Stopper
+from keras_costsens.targets import unpack
+
+
+def train(
+    model: keras.Model,
+    data: tuple[Any, Any] | Examples,
+    loss: str | keras.losses.Loss = "EDBD",
+    recipe: str | Recipe = "recommended",
+    *,
+    validation: tuple[Any, Any] | Examples | Callable[[], float] | None = None,
+    seed: int = 0,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    checkpoint_dir: StrPath | None = None,
+    progress: bool = True,
+) -> dict[str, list[float]]:
+    """Compile `model` and train it in place. Returns the losses of each epoch.
+
+    Args:
+        model: Any Keras model. With the same initial weights and seed, a run repeats exactly.
+        data: `(features, packed targets)`.
+        loss: A Keras loss, or `"CE"`, `"CDCE"`, `"EDCE"`, `"BD"` or `"EDBD"` to have the recipe
+            set it up.
+        recipe: `"recommended"`, `"paper"` or a `Recipe`.
+        validation: Data for early stopping, or a function that scores the model (lower is
+            better). By default a part of `data`.
+        seed: Fixes the validation split and the order of the batches.
+        callbacks: More Keras callbacks.
+        checkpoint_dir: Save there after each epoch, and resume from there.
+        progress: Show a bar on standard error.
+    """
+    if isinstance(recipe, str):
+        recipe = MLP_RECIPES[_checks.check_choice(recipe, "recipe", MLP_RECIPES)]
+    seed = _checks.check_count(seed, "seed", 0)
+    data = _as_examples(data)
+    if validation is None and recipe.patience is not None:
+        data, validation = data.split(seed, recipe.validation_fraction)
+    if isinstance(loss, str):
+        loss = recipe.make_loss(loss, data.costs)
+    batch_size = min(recipe.batch_size, len(data))
+    steps = data.steps(batch_size, whole_batches=recipe.xla)
+    # A whole epoch in one call, as the overhead of a call exceeds the step of a small model.
+    stride = steps if data.in_memory else 1
+    model.compile(recipe.make_optimizer(), loss, steps_per_execution=stride, jit_compile=recipe.xla)
+
+    stopper = None
+    if validation is not None:
+        stopper = Stopper(_scorer(model, loss, validation), recipe.patience)
+    identity = checkpoint_dir and _identity(model, data, loss, recipe, seed)
+    checkpoint = Checkpoint(checkpoint_dir, identity, stopper)
+    checkpoint.restore(model)
+    epochs = range(checkpoint.epochs_done, recipe.epochs)
+    if epochs and not checkpoint.stopped:
+        resumed = f", resumed after epoch {epochs.start}" if epochs.start else ""
+        title = f"Training {loss.name.upper()}{resumed}"
+        with progress_bar(title, steps * len(epochs), progress) as advance:
+            bar = keras.callbacks.LambdaCallback(
+                on_train_batch_end=lambda _, logs: advance(stride, f"loss {logs['loss']:.4g}")
+            )
+            model.fit(
+                data.epochs(batch_size, steps, seed, epochs).repeat(),
+                initial_epoch=epochs.start,
+                epochs=recipe.epochs,
+                steps_per_epoch=steps,
+                callbacks=[*callbacks, *([stopper] if stopper else []), checkpoint, bar],
+                shuffle=False,
+                verbose=0,
+            )
+    if stopper:
+        stopper.restore_best(model)
+    # Left in place, the stride would make a later `predict` or `fit` slow to trace.
+    model.steps_per_execution, model.train_function = 1, None
+    return checkpoint.history
+
+
+def predict(model: keras.Model, examples: Examples) -> np.ndarray:
+    """The model's outputs. An eager call spares a trace for each of many short-lived models."""
+    batches = (model(batch, training=False) for batch in examples.feature_batches())
+    return np.concatenate([keras.ops.convert_to_numpy(outputs) for outputs in batches])
+
+
+def _scorer(model: keras.Model, loss: keras.losses.Loss, validation: Any) -> Callable[[], float]:
+    if callable(validation):
+        return validation
+    examples = _as_examples(validation)
+    return lambda: float(keras.ops.mean(loss(examples.targets, predict(model, examples))))
+
+
+def _as_examples(data: Any) -> Examples:
+    if isinstance(data, Examples):
+        return data
+    if not isinstance(data, tuple | list) or len(data) != 2:
+        raise ValueError(
+            "`data` must be a pair of arrays, (features, packed targets); give a tf.data set to "
+            f"`model.fit`. Received: {type(data).__name__}."
+        )
+    features, targets = data
+    targets = _checks.check_finite(targets, "targets")
+    unpack(targets if targets.ndim > 2 else targets.ravel())
+
+    def checked(array: Any) -> np.ndarray:
+        array = _checks.check_finite(array, "features")
+        _checks.check_same_length(targets=targets, features=array)
+        return array
+
+    if isinstance(features, dict):
+        return Examples({name: checked(array) for name, array in features.items()}, targets)
+    return Examples(checked(features), targets)
+
+
+def _identity(model: keras.Model, data: Examples, loss: Any, recipe: Recipe, seed: int) -> Any:
+    """All that a run depends on, but for the later batches of features."""
+    digest = hashlib.sha256(data.targets.tobytes())
+    for array in keras.tree.flatten(next(data.feature_batches())):
+        digest.update(np.asarray(array).tobytes())
+    shapes = [tuple(variable.shape) for variable in model.variables]
+    return [digest.hexdigest(), shapes, loss.get_config(), dataclasses.asdict(recipe), seed]

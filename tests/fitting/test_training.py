@@ -1,0 +1,67 @@
+import keras
+import numpy as np
+import pytest
+
+import keras_costsens as kc
+from keras_costsens.fitting import Recipe, train
+from tests.helpers import loans
+
+X, LABELS, COSTS = loans()
+DATA = X, kc.pack(LABELS, COSTS)
+
+
+def run(data=DATA, recipe=None, **options):
+    model = kc.models.mlp(4, 2, hidden=[16], seed=0)
+    recipe = recipe or Recipe(epochs=6, learning_rate=0.01)
+    return model, train(model, data, "EDBD", recipe, **options)
+
+
+def test_the_papers_network():
+    model = kc.models.mlp(24, 2, l2=0.5)
+    kernels = [layer.kernel.numpy() for layer in model.layers[1:]]
+    assert [kernel.shape[1] for kernel in kernels] == [128, 256, 512, 2]
+    penalty = 0.5 * sum((kernel**2).sum() for kernel in kernels)
+    assert float(sum(model.losses)) == pytest.approx(penalty, rel=1e-4)
+
+
+def test_a_seed_repeats_a_run_in_any_unit_of_money(capsys):
+    first, again, other = (run(seed=seed)[1] for seed in (1, 1, 2))
+    assert first == again != other
+    in_cents = run((X, kc.pack(LABELS, COSTS * 100)), seed=1)[1]
+    assert in_cents["val_loss"] == pytest.approx(first["val_loss"], rel=1e-4)
+    out, err = capsys.readouterr()
+    assert "Training EDBD" in err and not out
+
+
+def test_early_stopping_goes_back_to_the_best_epoch():
+    x, labels, costs = loans(50, seed=1)
+    validation = x, kc.pack(labels, costs)
+    model, history = run(recipe=Recipe(learning_rate=0.1, patience=3), validation=validation)
+    assert len(history["loss"]) == np.argmin(history["val_loss"]) + 4
+    assert float(model.loss(validation[1], model(x))) == pytest.approx(min(history["val_loss"]))
+
+
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
+    def interrupt(epoch, logs):
+        if epoch == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(checkpoint_dir=tmp_path, callbacks=[keras.callbacks.LambdaCallback(interrupt)])
+    seen = []
+    note = keras.callbacks.LambdaCallback(lambda epoch, logs: seen.append(epoch))
+    resumed, history = run(checkpoint_dir=tmp_path, callbacks=[note])
+    unbroken, expected = run()
+    assert seen == [3, 4, 5] and history == expected
+    np.testing.assert_array_equal(resumed(X), unbroken(X))
+
+
+def test_bad_input_is_named():
+    with pytest.raises(ValueError, match=r"kc\.pack"):
+        run((X, LABELS))
+    with pytest.raises(ValueError, match="`features` must be finite"):
+        run((X * np.nan, DATA[1]))
+    with pytest.raises(ValueError, match="one row per row"):
+        run((X[1:], DATA[1]))
+    with pytest.raises(ValueError, match="`recipe`"):
+        run(recipe="fast")

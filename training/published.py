@@ -1,0 +1,37 @@
+"""The figures of Hepburn et al., PMLR 94 (2018), and a table that sets ours beside them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+# Accuracy %, accuracy % on the top tenth, total cost; each as mean and standard deviation.
+CREDIT = {
+    "CE": (71.46, 4.53, 61.99, 15.84, 6.85, 2.25),
+    "CDCE": (72.40, 1.65, 57.15, 10.99, 3.41, 1.13),
+    "EDCE": (72.26, 1.73, 64.64, 7.12, 3.95, 0.69),
+    "BD": (70.68, 2.88, 49.74, 10.99, 4.19, 0.73),
+    "EDBD": (74.82, 4.69, 80.51, 11.26, 2.06, 0.35),
+    "EDDT": (47.42, 5.80, 66.14, 9.58, 3.89, 0.89),
+}
+
+
+def print_markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    for cells in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(cells) + " |")
+    print(flush=True)
+
+
+def print_beside(title: str, rows: list[dict[str, Any]], published: dict[str, Any]) -> None:
+    """The paper does not say which rule it used; its figures go in the argmax rows."""
+    lines = []
+    for row in rows:
+        paper = published.get(row["method"]) if row["rule"] != "bayes" else None
+        line = [row["method"], row["rule"] or ""]
+        for index, measure in enumerate(("accuracy", "top_accuracy", "total_cost")):
+            factor, digits = (1, 2) if measure == "total_cost" else (100, 1)
+            ours = row[measure] * factor, row[f"{measure}_sd"] * factor
+            for pair in (ours, paper and paper[2 * index : 2 * index + 2]):
+                line.append(f"{pair[0]:.{digits}f} ± {pair[1]:.{digits}f}" if pair else "")
+        lines.append(line)
+    print(f"### {title}\n")
+    header = ["Accuracy %", "paper", "Top-10% accuracy", "paper", "Total cost", "paper"]
+    print_markdown(["Method", "Rule", *header], lines)
