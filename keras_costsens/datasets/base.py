@@ -1,6 +1,7 @@
 """What the builders share."""
 
 import dataclasses
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,9 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from keras_costsens._examples import Examples
+
+# TFDS warns of its own use of this attribute whenever it decodes a tensor stored as bytes.
+logging.getLogger("absl").addFilter(lambda record: ".dtype` is deprecated" not in str(record.msg))
 
 
 class _OfflineInfo(tfds.core.DatasetInfo):

@@ -83,3 +83,17 @@ class SharedCosts(CostLoss):
 def cross_entropy(labels: Tensor, outputs: Tensor, from_logits: bool) -> Tensor:
     """`-sum(labels * log(p))` for each example."""
     return -ops.sum(labels * _tensors.log_probabilities(outputs, from_logits), axis=-1)
+
+
+def with_slope(value: Tensor, slope: Tensor, x: Tensor) -> Tensor:
+    """`value[..., 0]`, whose gradient with respect to `x` is exactly `slope`."""
+
+    @ops.custom_gradient
+    def attach(x: Tensor, value: Tensor, slope: Tensor) -> Any:
+        def gradient(*args: Tensor, upstream: Tensor = None) -> Any:
+            upstream = args[0] if upstream is None else upstream  # PyTorch passes it by name
+            return ops.expand_dims(upstream, -1) * slope, None, None
+
+        return ops.squeeze(value, -1), gradient
+
+    return attach(x, ops.stop_gradient(value), ops.stop_gradient(slope))

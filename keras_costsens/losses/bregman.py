@@ -3,39 +3,44 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from keras_costsens import _checks, _tensors
 from keras_costsens._tensors import Tensor, register
 from keras_costsens.decisions import expectation
-from keras_costsens.losses.base import CostLoss, SharedCosts, cross_entropy
+from keras_costsens.losses.base import CostLoss, SharedCosts, cross_entropy, with_slope
 
-# Below this share of the largest gain, the gradient (which grows as 1 / z) could overflow float32.
-_SMALLEST_DIFFERENTIATED = 1e-20
+# The slope grows as z(y) / z(p). Capping that ratio keeps it finite in float32 for any costs.
+_LARGEST_RATIO = 1e20
 
 
 def bregman(labels: Tensor, costs: Tensor, probabilities: Tensor, n: Any) -> Tensor:
-    """`||z(y)||_n - <grad ||z(p)||_n, z(y)>` with `z(p) = (column maxima of C - C) p`."""
+    """`||z(y)||_n - <grad ||z(p)||_n, z(y)>` with `z(p) = (column maxima of C - C) p`.
+
+    The slope is written out: it takes half the operations of automatic differentiation, which
+    also gives NaN wherever a gain is zero.
+    """
+    tiny = float(np.finfo(keras.backend.standardize_dtype(costs.dtype)).tiny)
     gains = ops.max(costs, axis=-2, keepdims=True) - costs
-    scale = ops.stop_gradient(ops.max(gains, axis=(-2, -1)))
-    gains = gains / ops.where(scale > 0, scale, ops.ones_like(scale))[..., None, None]
-    # A norm is its own gradient times its argument, so both terms come from one pass.
-    z = expectation(ops.stack([labels, probabilities]), gains, ops)
-    of_label, of_prediction = ops.unstack(_norm_gradient(z, n), 2)
-    loss = ops.sum((of_label - of_prediction) * z[0], axis=-1) * scale
-    return loss + ops.stop_gradient(ops.relu(-loss))  # rounding must not make it negative
+    z_y, z_p = expectation(labels, gains, ops), expectation(probabilities, gains, ops)
+    norm_y, _ = _norm(z_y, n, tiny)
+    norm_p, direction = _norm(z_p, n, tiny)
+    gain = ops.sum(direction * z_y, axis=-1, keepdims=True)
+    floor = norm_y / _LARGEST_RATIO + tiny
+    by_z = direction * (gain / ops.maximum(norm_p, floor) - z_y / ops.maximum(z_p, floor))
+    slope = (n - 1) * expectation(by_z, ops.swapaxes(gains, -1, -2), ops)
+    return with_slope(ops.abs(norm_y - gain), slope, probabilities)  # abs, against rounding
 
 
-def _norm_gradient(z: Tensor, n: Any) -> Tensor:
-    """`(z / ||z||_n) ** (n - 1)`, and zero where z is."""
-    zero, one = ops.zeros_like(z), ops.ones_like(z)
-    z = ops.where(z > _SMALLEST_DIFFERENTIATED, z, ops.stop_gradient(z))
-    largest = ops.stop_gradient(ops.max(z, axis=-1, keepdims=True))
-    absent = z <= 0
-    ratio = ops.where(absent, one, z) / ops.where(absent, one, largest)
-    powers = ops.where(absent, zero, ratio ** (n - 1))
-    total = ops.sum(powers * ratio, axis=-1, keepdims=True)
-    return powers * ops.where(absent, one, total) ** (1 / n - 1)
+def _norm(z: Tensor, n: Any, tiny: float) -> tuple[Tensor, Tensor]:
+    """`||z||_n`, and its gradient `(z / ||z||_n) ** (n - 1)`, which is zero where z is."""
+    largest = ops.max(z, axis=-1, keepdims=True)
+    ratios = z / ops.maximum(largest, tiny)  # at most 1, so that no power overflows
+    powers = ratios ** (n - 1)
+    total = ops.sum(powers * ratios, axis=-1, keepdims=True)
+    root = total ** (1 / n)
+    return largest * root, powers * (root / ops.maximum(total, 1))
 
 
 @register
@@ -54,7 +59,8 @@ class EDBD(CostLoss):
         from_logits: Whether the predictions are logits.
         **kwargs: `reduction`, `name` and `dtype`, as for any Keras loss.
 
-    Targets are packed, `(N, 1 + D, K)`; predictions are `(N, K)`, `(N, 1)` or `(N,)`.
+    Targets are packed, `(N, 1 + D, K)`; predictions are `(N, K)`, `(N, 1)` or `(N,)`. The gradient is
+    taken with respect to the predictions only.
 
     >>> from keras_costsens import pack
     >>> round(float(EDBD(n=2)(pack([1], [[0, 3], [4, 0]]), [[0.5, 0.5]])), 4)
@@ -86,7 +92,7 @@ class EDBD(CostLoss):
     def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
         n = self._n if self._n_variable is None else ops.convert_to_tensor(self._n_variable)
         probabilities = _tensors.probabilities(outputs, self.from_logits)
-        loss = bregman(labels, costs, probabilities, n) / self.cost_scale
+        loss = bregman(labels, costs / self.cost_scale, probabilities, n)
         if self.log_weight:
             loss += self.log_weight * cross_entropy(labels, outputs, self.from_logits)
         return loss

@@ -42,7 +42,7 @@ def test_formula_in_arbitrary_precision(dtype, tolerance, seed, shape, n):
 def test_never_negative(seed, shape, n):
     labels, costs, p = problem(seed, 30, *shape)
     assert edbd(labels, costs, p, n).min() >= 0
-    assert edbd(labels, costs, np.eye(shape[0])[labels], n).max() < 1e-6
+    assert edbd(labels, costs, np.eye(shape[0])[labels], n).max() < 1e-6 * np.abs(costs).max()
 
 
 @given(seeds, shapes, sharpness, st.sampled_from([0, 0.3]))

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 import keras_costsens as kc
 
-STEPS, ROUNDS = 200, 21
+STEPS, ROUNDS = 100, 61
 
 
 def timer(loss: keras.losses.Loss, targets: np.ndarray, xla: bool):
@@ -17,10 +17,13 @@ def timer(loss: keras.losses.Loss, targets: np.ndarray, xla: bool):
     model.compile(keras.optimizers.Adam(1e-6), loss, steps_per_execution=STEPS, jit_compile=xla)
     x = np.random.default_rng(0).normal(size=(100, 24)).astype("float32")
     data = tf.data.Dataset.from_tensors((x, targets.astype("float32"))).repeat()
+    # Time the compiled steps alone: `fit` adds a set-up and a wait that depend on neither loss.
+    model.fit(data, steps_per_epoch=STEPS, shuffle=False, verbose=0)
+    batches = iter(data)
 
     def seconds_per_step() -> float:
         start = time.perf_counter()
-        model.fit(data, steps_per_epoch=STEPS, shuffle=False, verbose=0)
+        float(model.train_function(batches)["loss"])
         return (time.perf_counter() - start) / STEPS
 
     seconds_per_step()
