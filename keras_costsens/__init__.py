@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 from keras_costsens import _quiet  # noqa: F401  (must come before Keras)
 
 # isort: split
-from keras_costsens import callbacks, costs, losses, metrics, models
+from keras_costsens import callbacks, costs, layers, links, losses, metrics, models
 from keras_costsens.decisions import decide, expected_cost
 from keras_costsens.evaluation import evaluate
 from keras_costsens.export import export
-from keras_costsens.losses import BD, CDCE, CE, EDBD, EDCE, ExpectedCost
+from keras_costsens.losses import BD, CDCE, CE, EDBD, EDCE, ExpectedCost, GEVCanonical, GEVLog
 from keras_costsens.targets import pack, unpack
 
 if TYPE_CHECKING:
-    from keras_costsens import datasets, fitting
+    from keras_costsens import datasets, fitting, linear
+    from keras_costsens import plots as plots
 
 __version__ = "0.1.0"
 
@@ -25,6 +26,8 @@ __all__ = [
     "EDBD",
     "EDCE",
     "ExpectedCost",
+    "GEVCanonical",
+    "GEVLog",
     "callbacks",
     "costs",
     "datasets",
@@ -33,6 +36,9 @@ __all__ = [
     "expected_cost",
     "export",
     "fitting",
+    "layers",
+    "linear",
+    "links",
     "losses",
     "metrics",
     "models",
@@ -41,7 +47,7 @@ __all__ = [
 ]
 
 # These load TFDS, scikit-learn or matplotlib, which a loss has no need of.
-_LAZY_MODULES = ("datasets", "fitting")
+_LAZY_MODULES = ("datasets", "fitting", "linear", "plots")
 
 
 def __getattr__(name: str) -> Any:

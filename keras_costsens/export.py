@@ -23,13 +23,15 @@ def export(
     Args:
         model: A built model with one output: K probabilities, or the probability of class 1.
         path: The folder to create.
-        from_logits: Whether the outputs are logits. By default, what the compiled loss says.
+        from_logits: Whether the outputs are logits. By default, what the compiled loss says;
+            the raw scores of a GEV loss go through its link.
         overwrite: Replace an exported model at `path`.
     """
     tf = require_tensorflow()
     features = _input_specs(model)
-    if from_logits is None:
-        from_logits = bool(getattr(getattr(model, "loss", None), "from_logits", False))
+    loss = getattr(model, "loss", None) if from_logits is None else None
+    link = getattr(loss, "link", None)
+    from_logits = bool(from_logits or getattr(loss, "from_logits", False))
     dtype = _tensors.wide_dtype(model.dtype_policy)
     structure = model.input if getattr(model, "inputs", None) and len(features) > 1 else None
 
@@ -40,7 +42,7 @@ def export(
             raise ValueError(f"`model` must have one output. Received: {len(outputs)} outputs.")
         output = ops.cast(outputs[0], dtype)
         output = output[:, None] if len(output.shape) == 1 else output
-        return _tensors.probabilities(output, from_logits)
+        return _tensors.probabilities(link.inverse(output) if link else output, from_logits)
 
     def serve(*inputs: Tensor) -> dict[str, Tensor]:
         return {"probabilities": probabilities_of(*inputs)}

@@ -71,8 +71,8 @@ class _CostMetric(keras.metrics.Metric):
         outcomes = expectation(labels, costs, ops) * weights[..., None]
         outcomes = ops.reshape(ops.cast(outcomes, self._sum_dtype), (-1, choices))
         chosen = ops.one_hot(ops.reshape(decisions, (-1,)), choices, dtype=self._sum_dtype)
-        # A model that has diverged has no cost; it must not be credited with decision 0.
-        valid = ops.all(ops.isfinite(probabilities))
+        # NaN, logits and raw scores have no cost; they must not be credited with some decision.
+        valid = ops.all(probabilities >= 0)
         self.total.assign_add(_tensors.nan_unless(valid, ops.sum(outcomes * chosen)))
         self._accumulate(outcomes, ops.cast(weights, self._sum_dtype))
 

@@ -1,7 +1,8 @@
 """The figures of Hepburn et al., PMLR 94 (2018), and a table that sets ours beside them."""
 
-from collections.abc import Iterable, Sequence
 from typing import Any
+
+from reporting import print_markdown
 
 # Accuracy %, accuracy % on the top tenth, total cost; each as mean and standard deviation.
 CREDIT = {
@@ -12,12 +13,6 @@ CREDIT = {
     "EDBD": (74.82, 4.69, 80.51, 11.26, 2.06, 0.35),
     "EDDT": (47.42, 5.80, 66.14, 9.58, 3.89, 0.89),
 }
-
-
-def print_markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for cells in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(cells) + " |")
-    print(flush=True)
 
 
 def print_beside(title: str, rows: list[dict[str, Any]], published: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
-"""Keras losses for example-dependent costs."""
+"""Keras losses for example-dependent costs, and for a rare class."""
 
 from keras_costsens.losses.bregman import BD, EDBD
 from keras_costsens.losses.comparisons import CDCE, CE, EDCE, ExpectedCost
+from keras_costsens.losses.gev import GEVCanonical, GEVLog
 
-__all__ = ["BD", "CDCE", "CE", "EDBD", "EDCE", "ExpectedCost"]
+__all__ = ["BD", "CDCE", "CE", "EDBD", "EDCE", "ExpectedCost", "GEVCanonical", "GEVLog"]

@@ -59,8 +59,8 @@ class EDBD(CostLoss):
         from_logits: Whether the predictions are logits.
         **kwargs: `reduction`, `name` and `dtype`, as for any Keras loss.
 
-    Targets are packed, `(N, 1 + D, K)`; predictions are `(N, K)`, `(N, 1)` or `(N,)`. The gradient is
-    taken with respect to the predictions only.
+    Targets are packed, `(N, 1 + D, K)`; predictions are `(N, K)`, `(N, 1)` or `(N,)`. The gradient
+    is taken with respect to the predictions only.
 
     >>> from keras_costsens import pack
     >>> round(float(EDBD(n=2)(pack([1], [[0, 3], [4, 0]]), [[0.5, 0.5]])), 4)

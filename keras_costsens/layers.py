@@ -1,0 +1,33 @@
+"""Keras layers."""
+
+from typing import Any
+
+import keras
+
+from keras_costsens import _tensors, links
+from keras_costsens._tensors import Tensor, register
+
+__all__ = ["InverseLink"]
+
+
+@register
+class InverseLink(keras.layers.Layer):
+    """Turns raw scores into probabilities of class 1, in float32 or wider.
+
+    Args:
+        link: One of `kc.links`, or `"logit"`, `"probit"` or `"cloglog"`.
+    """
+
+    def __init__(self, link: links.Link | str, *, dtype: Any = None, **kwargs: Any) -> None:
+        super().__init__(dtype=_tensors.wide_dtype(dtype), **kwargs)
+        self.link = links.get(link)
+        self.supports_masking = True
+
+    def call(self, scores: Tensor) -> Tensor:
+        return self.link.inverse(keras.ops.cast(scores, self.compute_dtype))
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        return input_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "link": links.serialize(self.link)}

@@ -1,0 +1,122 @@
+"""GEV-canonical regression, and the six methods that its paper compares it with."""
+
+from typing import Any
+
+import numpy as np
+
+from keras_costsens import _checks, links
+from keras_costsens.linear.base import LinearBinaryClassifier
+from keras_costsens.linear.design import Design
+from keras_costsens.linear.objectives import Canonical, LogLoss, Objective
+
+
+class GEVCanonicalRegression(LinearBinaryClassifier):
+    """Probabilities for a rare class, with an asymmetric link and a convex loss.
+
+    Minimises `sum(sample_weight * loss) + alpha / 2 * ||coef||^2`, where the loss is
+    `kc.losses.GEVCanonical(xi)` (Agarwal et al., PMLR 32, 2014).
+
+    Args:
+        xi: The shape of the link: a number, a list to choose from, or `"auto"` for -1 to 1.5.
+        alpha: The penalty, which spares the intercept: a number, a list, or `"auto"`.
+        scale_penalty: Penalise the coefficients of the standardised columns, so that units do not
+            matter. `"auto"` does so when alpha is chosen, and penalises `coef_` when it is given.
+        cv: Validation data for choosing: a number of stratified folds, a scikit-learn splitter, or
+            a list of (training, validation) rows. The final fit uses all rows.
+        tol: Bound on the gradient of the mean loss, in standardised columns.
+        max_iter: The most Newton steps.
+        random_state: Fixes the folds.
+
+    Attributes:
+        coef_: `(1, n_features)`, for the columns as given.
+        intercept_: `(1,)`.
+        xi_, alpha_, link_: What was given or chosen.
+        n_iter_, converged_: Of the final fit.
+        covariance_: The sandwich covariance of the intercept and then the coefficients.
+    """
+
+    def __init__(
+        self,
+        xi: Any = "auto",
+        alpha: Any = "auto",
+        *,
+        scale_penalty: Any = "auto",
+        cv: Any = 5,
+        tol: float = 1e-8,
+        max_iter: int = 100,
+        random_state: Any = 0,
+    ) -> None:
+        self.xi = xi
+        self.alpha = alpha
+        self.scale_penalty = scale_penalty
+        self.cv = cv
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def _objective(self, xi: Any) -> Objective:
+        return Canonical(links.GEV(xi))
+
+
+class BinaryRegression(LinearBinaryClassifier):
+    """Log-loss regression with a choice of link, on the solver of `GEVCanonicalRegression`.
+
+    Args:
+        link: `"logit"`, `"probit"`, `"cloglog"`, `"gev"` (GEV-log, with the shape `xi`), or one of
+            `kc.links`.
+        balance: For the logit link: `"undersample"` drops rows of the larger class until the two
+            are level, and `"weight"` weighs them level. The intercept is then corrected, as by
+            `correct_prior`, so that the probabilities are those of the data as given.
+
+    The other arguments and the attributes are those of `GEVCanonicalRegression`.
+    """
+
+    def __init__(
+        self,
+        link: Any = "logit",
+        alpha: Any = "auto",
+        *,
+        xi: Any = "auto",
+        balance: str | None = None,
+        scale_penalty: Any = "auto",
+        cv: Any = 5,
+        tol: float = 1e-8,
+        max_iter: int = 100,
+        random_state: Any = 0,
+    ) -> None:
+        self.link = link
+        self.balance = balance
+        self.xi, self.alpha, self.scale_penalty, self.cv = xi, alpha, scale_penalty, cv
+        self.tol, self.max_iter, self.random_state = tol, max_iter, random_state
+
+    def _xi_grid(self) -> list[Any]:
+        if self.link == "gev":
+            return super()._xi_grid()
+        return [getattr(links.get(self.link), "xi", None)]
+
+    def _objective(self, xi: Any) -> Objective:
+        link = links.get(self.link) if xi is None else links.GEV(xi)
+        return Canonical(link) if isinstance(link, links.Logit) else LogLoss(link)
+
+    def _design(
+        self, X: Any, y: np.ndarray, weights: np.ndarray | None, positive: Any, random: Any
+    ) -> tuple[Design, float]:
+        _checks.check_choice(self.balance, "balance", (None, "undersample", "weight"))
+        if self.balance and self.link not in ("logit", links.Logit()):
+            raise ValueError(
+                f"`balance` needs the logit link, for its correction. Received: link={self.link!r}."
+            )
+        given = Design(X, y, weights, positive)
+        if self.balance is None:
+            return given, 0.0
+        totals = given.class_totals
+        if self.balance == "weight":
+            balanced = Design(X, y, weights, positive, tuple(given.total / 2 / totals))
+        else:
+            kept = np.ones(len(y)) if weights is None else weights.astype(np.float64)
+            larger = np.flatnonzero(((y == positive) == totals.argmax()) & (kept > 0))
+            count = max(round(len(larger) * totals.min() / totals.max()), 1)
+            kept[random.permutation(larger)[count:]] = 0
+            balanced = Design(X, y, kept, positive)
+        log_odds = np.diff(np.log([totals, balanced.class_totals]))[:, 0]
+        return balanced, float(log_odds[0] - log_odds[1])

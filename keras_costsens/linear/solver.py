@@ -1,0 +1,180 @@
+"""Newton's method (Algorithm 1 of the slides) with a line search, and the sandwich covariance."""
+
+import dataclasses
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from keras_costsens.linear.design import Design
+from keras_costsens.linear.objectives import Objective
+
+_FLAT = 1e-12  # curvature below this share of the largest is rounding
+_TRIALS = 40
+
+
+class Point(NamedTuple):
+    """The penalised mean loss at `beta`. Its `value` is None for the canonical losses."""
+
+    beta: np.ndarray
+    value: float | None
+    gradient: np.ndarray
+    hessian: np.ndarray
+
+    @property
+    def feasible(self) -> bool:
+        return (self.value or 0) < 1e12 and bool(np.isfinite(self.hessian).all())
+
+
+class Solution(NamedTuple):
+    beta: np.ndarray
+    iterations: int
+    converged: bool
+
+
+@dataclasses.dataclass(frozen=True)
+class Problem:
+    """`sum(weights * loss) + sum(penalty * beta ** 2) / 2`, over the sum of the weights."""
+
+    design: Design
+    objective: Objective
+    penalty: np.ndarray
+
+    def at(self, beta: np.ndarray) -> Point:
+        """One pass over the data."""
+        scale, total = self.design.scale, self.design.total
+        value: float | None = None
+        gradient, hessian = np.zeros(len(beta)), np.zeros((len(beta), len(beta)))
+        with np.errstate(over="ignore", invalid="ignore"):  # a trial step may go anywhere
+            for block in self.design.blocks():
+                terms = self.objective.terms(block.positive, block.scores(beta * scale))
+                gradient += block.weighted_sum(block.weights * terms.slope)
+                hessian += block.weighted_gram(block.weights * terms.curvature)
+                if terms.value is not None:
+                    value = (value or 0) + block.weights @ terms.value
+            hessian = hessian * scale * scale[:, None] + np.diag(self.penalty)
+        return Point(
+            beta,
+            None if value is None else (value + self.penalty @ beta**2 / 2) / total,
+            (gradient * scale + self.penalty * beta) / total,
+            hessian / total,
+        )
+
+    def intercept_only(self) -> np.ndarray:
+        beta = np.zeros(len(self.penalty))
+        beta[0] = self.objective.link.link(self.design.class_totals[1] / self.design.total)
+        return beta
+
+
+def solve(problem: Problem, tol: float, max_iter: int, start: np.ndarray | None = None) -> Solution:
+    """Iterate until no entry of the gradient exceeds `tol` and no entry of the step `sqrt(tol)`.
+
+    The second condition is what fails on separable data, where the gradient vanishes while the
+    coefficients run off, and what keeps a very rare class, whose gradient is small, from stopping
+    early.
+    """
+    point = None if start is None else problem.at(start)
+    if point is None or not point.feasible:
+        point = problem.at(problem.intercept_only())
+    for iteration in range(1, max_iter + 1):
+        step = _newton_step(point)
+        if np.abs(point.gradient).max() <= tol and np.abs(step).max() <= math.sqrt(tol):
+            return Solution(point.beta + step, iteration, True)
+        step *= min(1, 10 * (1 + np.abs(point.beta).max()) / (np.abs(step).max() or 1))
+        search = _search_by_slope if point.value is None else _search_by_value
+        following = search(problem, point, step)
+        if following is None:
+            return Solution(point.beta, iteration, False)
+        point = following
+    return Solution(point.beta, max_iter, False)
+
+
+def _newton_step(point: Point) -> np.ndarray:
+    unit = _unit(point.hessian)
+    hessian, gradient = point.hessian * unit * unit[:, None], point.gradient * unit
+    hessian[unit == 0, unit == 0] = 1
+    if not point.gradient[unit == 0].any():
+        factor, failed = linalg.lapack.dpotrf(hessian)
+        if not failed and np.diag(factor).min() ** 2 > 100 * _FLAT:
+            return -unit * linalg.lapack.dpotrs(factor, gradient)[0]
+    # Columns repeat, or the weights have vanished, or the loss is not convex here.
+    unit = np.where(unit == 0, 1, unit)
+    curvatures, axes = linalg.eigh(point.hessian * unit * unit[:, None])
+    along = axes.T @ (point.gradient * unit)
+    floor = _FLAT * max(np.abs(curvatures).max(), 1)
+    # Go downhill along a flat axis too, unless its slope is mere rounding.
+    along[(np.abs(curvatures) <= floor) & (np.abs(along) <= 1e-11 + 1e-6 * np.abs(along).max())] = 0
+    return -unit * (axes @ (along / np.maximum(np.abs(curvatures), floor)))
+
+
+def _unit(hessian: np.ndarray) -> np.ndarray:
+    """Factors that bring the diagonal to 1, or 0 where it is 0."""
+    diagonal = np.abs(np.diag(hessian))
+    return (diagonal > 1e-200) / np.sqrt(np.maximum(diagonal, 1e-200))
+
+
+def _search_by_slope(problem: Problem, start: Point, step: np.ndarray) -> Point | None:
+    """A convex loss has fallen wherever its slope is still negative, so its value is not needed."""
+    initial, curvature = start.gradient @ step, step @ start.hessian @ step
+    if not initial < 0:
+        return None
+    low, high, length, best = 0.0, 1.0, 1.0, None
+    for _ in range(_TRIALS):
+        point = problem.at(start.beta + length * step)
+        slope = point.gradient @ step if point.feasible else math.inf
+        if slope <= 0:
+            if length == 1 or slope > 0.9 * initial:
+                return point
+            low, best = length, point
+        elif slope < -0.1 * initial and 0.5 < step @ point.hessian @ step / (curvature or 1) < 2:
+            return point  # just past the minimum of what is nearly a parabola
+        else:
+            high = length
+        length = (low + high) / 2 if low else high * np.clip(initial / (initial - slope), 0.1, 0.7)
+    return best
+
+
+def _search_by_value(problem: Problem, start: Point, step: np.ndarray) -> Point | None:
+    """Halve the step until the loss falls by enough (Armijo's rule), rounding allowed for."""
+    assert start.value is not None
+    promised, rounding = 1e-4 * start.gradient @ step, 1e-14 * abs(start.value)
+    for length in 0.5 ** np.arange(_TRIALS):
+        point = problem.at(start.beta + length * step)
+        if point.feasible and point.value <= start.value + length * promised + rounding:
+            return point
+    return None
+
+
+class Uncertainty(NamedTuple):
+    covariance: np.ndarray  # of the intercept and the coefficients of X as given
+    determined: np.ndarray  # False for those that the data leave open
+    separated: bool
+
+
+def sandwich(problem: Problem, beta: np.ndarray) -> Uncertainty:
+    """`H^-1 B H^-1`, with H the Hessian and B the summed outer products of the rows' gradients."""
+    design, scale = problem.design, problem.design.scale
+    hessian, spread = np.zeros((2, len(beta), len(beta)))
+    highest_negative, lowest_positive = -math.inf, math.inf
+    for block in design.blocks():
+        scores = block.scores(beta * scale)
+        terms = problem.objective.terms(block.positive, scores)
+        hessian += block.weighted_gram(block.weights * terms.curvature)
+        spread += block.weighted_gram((block.weights * terms.slope) ** 2)
+        highest_negative = scores[~block.positive].max(initial=highest_negative)
+        lowest_positive = scores[block.positive].min(initial=lowest_positive)
+    hessian = hessian * scale * scale[:, None] + np.diag(problem.penalty)
+    unit = np.where((unit := _unit(hessian)) == 0, 1, unit)
+    curvatures, axes = linalg.eigh(hessian * unit * unit[:, None])
+    firm = np.abs(curvatures) > 100 * _FLAT
+    original = design.to_original() * unit @ axes
+    half = (original[:, firm] / curvatures[firm]) @ (axes[:, firm].T * unit * scale)
+    loose = np.abs(original[:, ~firm]).sum(axis=1) > 1e-6 * np.abs(original).sum(axis=1)
+    separated = bool(highest_negative < lowest_positive)
+    if not separated and not firm.all() and not problem.penalty.any():
+        # Flat directions beyond those of repeated columns: some group of rows is all one class.
+        level = problem.at(problem.intercept_only()).hessian
+        level = level * _unit(level) * _unit(level)[:, None]
+        separated = firm.sum() < np.linalg.matrix_rank(level, 100 * _FLAT, hermitian=True)
+    return Uncertainty(half @ spread @ half.T, ~loose & (scale > 0), separated)
