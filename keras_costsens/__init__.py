@@ -14,7 +14,7 @@ from keras_costsens.losses import BD, CDCE, CE, EDBD, EDCE, ExpectedCost, GEVCan
 from keras_costsens.targets import pack, unpack
 
 if TYPE_CHECKING:
-    from keras_costsens import datasets, fitting, linear
+    from keras_costsens import baselines, datasets, fitting, linear
     from keras_costsens import plots as plots
 
 __version__ = "0.1.0"
@@ -28,6 +28,7 @@ __all__ = [
     "ExpectedCost",
     "GEVCanonical",
     "GEVLog",
+    "baselines",
     "callbacks",
     "costs",
     "datasets",
@@ -47,7 +48,7 @@ __all__ = [
 ]
 
 # These load TFDS, scikit-learn or matplotlib, which a loss has no need of.
-_LAZY_MODULES = ("datasets", "fitting", "linear", "plots")
+_LAZY_MODULES = ("baselines", "datasets", "fitting", "linear", "plots")
 
 
 def __getattr__(name: str) -> Any:

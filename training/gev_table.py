@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import brier_score_loss
 from sklearn.model_selection import StratifiedShuffleSplit
 
-# In units of 0.0001. The logistic figure for nursery is illegible in our copy of the slides.
+# In units of 0.0001. Two of the logistic figures are illegible in our copy of the slides.
 SLIDES = {
     "nursery": (None, 84, 88, 124, 90, 172, 84),
     "letter_a": (79, 84, 74, 111, 112, 313, 80),

@@ -39,7 +39,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add_source(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", metavar="SOURCE", help="german_credit[/annual|/monthly]")
+    parser.add_argument("source", metavar="SOURCE", help="german_credit[/CONFIG] or msd_genre")
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
     parser.add_argument("--seed", type=_at_least(0), default=0, help="for splits and training")
     parser.add_argument("--epochs", type=_at_least(1), metavar="N", help="the most epochs")

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from keras_costsens._examples import Examples
+from keras_costsens._files import StrPath
 
 # TFDS warns of its own use of this attribute whenever it decodes a tensor stored as bytes.
 logging.getLogger("absl").addFilter(lambda record: ".dtype` is deprecated" not in str(record.msg))
@@ -22,8 +23,13 @@ class _OfflineInfo(tfds.core.DatasetInfo):
 class CostBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """A builder of examples with cost matrices, which never touches the network."""
 
+    progress = True
+
+    def check_inputs(self, manual_dir: StrPath | None) -> None:
+        """Raise if the data cannot be prepared from `manual_dir`, or was from other files."""
+
     def all_examples(self) -> Examples:
-        """The prepared examples of both splits, in the order that splitting relies on."""
+        """The prepared examples of both splits."""
         raise NotImplementedError
 
     def download_and_prepare(self, *, download_config: Any = None, **kwargs: Any) -> None:
@@ -50,9 +56,13 @@ class CostBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
             **info,
         )
 
+    def _stored(self) -> Any:
+        """Every example, always in the same order."""
+        config = tfds.ReadConfig(try_autocache=False, skip_prefetch=True, interleave_cycle_length=1)
+        return self.as_dataset(split="train+test", read_config=config)
+
     def _columns(self, *names: str) -> dict[str, np.ndarray]:
         """Some fields of every example, in the order in which they are stored."""
-        stored = self.as_dataset(split="train+test")
-        wanted = stored.map(lambda example: {name: example[name] for name in names})
+        wanted = self._stored().map(lambda example: {name: example[name] for name in names})
         batches = list(wanted.batch(1024).as_numpy_iterator())
         return {name: np.concatenate([batch[name] for batch in batches]) for name in names}

@@ -4,7 +4,6 @@ import contextlib
 import io
 import os
 from collections.abc import Iterator
-from typing import Any
 
 import tensorflow as tf
 import tensorflow_datasets as tfds
@@ -13,8 +12,9 @@ from keras_costsens import _checks
 from keras_costsens._files import StrPath
 from keras_costsens.datasets.base import CostBuilder
 from keras_costsens.datasets.costsens_german_credit.builder import CostsensGermanCredit
+from keras_costsens.datasets.costsens_msd_genre.builder import CostsensMsdGenre
 
-_BUILDERS = {"german_credit": CostsensGermanCredit}
+_BUILDERS = {"german_credit": CostsensGermanCredit, "msd_genre": CostsensMsdGenre}
 
 
 def load(
@@ -59,14 +59,20 @@ def parse_name(name: str) -> tuple[str, str | None]:
 
 
 def prepare(
-    name: str, data_dir: StrPath | None = None, manual_dir: StrPath | None = None, **options: Any
+    name: str,
+    data_dir: StrPath | None = None,
+    manual_dir: StrPath | None = None,
+    progress: bool = True,
 ) -> CostBuilder:
     """The builder for `name`, with its data on disk."""
     base, config = parse_name(name)
+    data_dir, manual_dir = (path and os.path.expanduser(path) for path in (data_dir, manual_dir))
     if data_dir is not None and os.path.isfile(data_dir):
         raise NotADirectoryError(f"Cannot prepare {name} in {data_dir}: it is a file.")
     try:
-        builder = _BUILDERS[base](data_dir=data_dir, config=config, **options)
+        builder = _BUILDERS[base](data_dir=data_dir, config=config)
+        builder.progress = progress
+        builder.check_inputs(manual_dir)
         if not builder.is_prepared():
             with _without_tfds_chatter():
                 builder.download_and_prepare(

@@ -81,3 +81,11 @@ MLP_RECIPES = {
     "recommended": Recipe(),
     "paper": dataclasses.replace(_AS_PUBLISHED, optimizer="sgd", learning_rate=1e-6, l2=0, n=2.1),
 }
+CONVNET_RECIPES = {
+    "recommended": Recipe(
+        learning_rate=1e-4, batch_size=32, epochs=30, patience=3, validation_fraction=0.1, l2=5e-4
+    ),
+    "paper": dataclasses.replace(
+        _AS_PUBLISHED, learning_rate=1e-5, batch_size=128, epochs=20, l2=5e-4
+    ),
+}

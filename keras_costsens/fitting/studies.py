@@ -18,8 +18,9 @@ from keras_costsens._files import StrPath, atomic_folder, to_json
 from keras_costsens._progress import progress_bar
 from keras_costsens.datasets import loading
 from keras_costsens.datasets.costsens_german_credit import builder as german_credit
+from keras_costsens.datasets.costsens_msd_genre import genres
 from keras_costsens.fitting.comparison import Comparison, Truth
-from keras_costsens.fitting.recipes import LOSSES, MLP_RECIPES, Recipe
+from keras_costsens.fitting.recipes import CONVNET_RECIPES, LOSSES, MLP_RECIPES, Recipe
 from keras_costsens.fitting.training import predict, train
 
 REPORT_VERSION = 1
@@ -37,6 +38,7 @@ _DESIGNS = {
     "german_credit": _Design(
         lambda **options: kc.models.mlp(24, 2, **options), MLP_RECIPES, german_credit.CLASS_COSTS, 5
     ),
+    "msd_genre": _Design(kc.models.strided_convnet, CONVNET_RECIPES, genres.CLASS_COSTS, 3),
 }
 
 
@@ -65,7 +67,7 @@ class Study:
         self.design = _DESIGNS[loading.parse_name(name)[0]]
         self.recipe_name = _checks.check_choice(recipe, "recipe", self.design.recipes)
         self.recipe = dataclasses.replace(self.design.recipes[recipe], **changes)
-        self.builder = loading.prepare(name, data_dir, manual_dir)
+        self.builder = loading.prepare(name, data_dir, manual_dir, progress)
         self.examples = self.builder.all_examples()
         self.progress = progress
         if checkpoint_dir is None and not self.examples.in_memory:
@@ -75,7 +77,7 @@ class Study:
     def compare(
         self, splits: int | None = None, seed: int = 0, losses: Sequence[str] = LOSSES
     ) -> list[dict[str, Any]]:
-        """The rows of the table: every loss under both rules, and the constant decision."""
+        """The rows of the table: every loss under both rules, EDDT on flat features, constant."""
         splits = _checks.check_count(self.design.splits if splits is None else splits, "splits")
         comparison, short = Comparison(), self.examples.in_memory
         with (
@@ -90,6 +92,10 @@ class Study:
                     model, _ = self._train(loss, training, scaling, split_seed, folder, not short)
                     comparison.add_probabilities(loss, predict(model, test), truth)
                     advance()
+                if self.examples.in_memory:
+                    tree = kc.baselines.CostSensitiveTree(random_state=split_seed)
+                    tree.fit(training.features, training.labels, training.costs)
+                    comparison.add_decisions("EDDT", tree.predict(test.features), truth)
                 comparison.add_constant(truth)
         return comparison.rows()
 

@@ -1,5 +1,6 @@
 """Factories of plain, uncompiled `keras.Model`s that output class probabilities."""
 
+from keras_costsens.models.convolutional import strided_convnet
 from keras_costsens.models.dense import mlp
 
-__all__ = ["mlp"]
+__all__ = ["mlp", "strided_convnet"]

@@ -1,0 +1,168 @@
+"""The example-dependent cost-sensitive decision tree, EDDT (Bahnsen et al. 2015)."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import KFold
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from keras_costsens import _checks
+from keras_costsens._labels import encode_labels, name_decisions
+from keras_costsens.evaluation import outcome_costs
+
+# Prices of a leaf to choose from, largest first, as shares of the cost that a tree could save.
+_PRICES = np.append(np.geomspace(0.05, 1e-5, 24), 0)
+
+
+@dataclasses.dataclass
+class _Node:
+    decision: int
+    cost: float
+    feature: int = 0
+    threshold: float = 0
+    left: int = 0  # 0 in a leaf; the right child comes next, and both come after their parent
+
+
+class CostSensitiveTree(BaseEstimator):
+    """A greedy tree on costs, for any number of classes and decisions.
+
+    A node costs what its cheapest constant decision does. It is split where that cost falls most,
+    and the grown tree is pruned back to the splits that save more than the price of a leaf. The
+    tree outputs decisions, not probabilities, so new costs need a new fit.
+
+    Args:
+        max_depth: The most splits on a path; None for no limit.
+        min_samples_leaf: The fewest examples in a leaf.
+        max_bins: Thresholds are taken between this many quantiles of a feature.
+        leaf_price: As a share of what perfect decisions would save on the training data. 0 turns
+            pruning off, and `"auto"` takes the price of least cost in 5-fold cross-validation.
+        random_state: Fixes those folds.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_depth: int | None = None,
+        min_samples_leaf: int = 1,
+        max_bins: int = 100,
+        leaf_price: Any = "auto",
+        random_state: Any = 0,
+    ) -> None:
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.max_bins = max_bins
+        self.leaf_price = leaf_price
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, costs: Any) -> Self:
+        """Grow and prune, from numeric features, labels, and costs `(D, K)` or `(N, D, K)`."""
+        _checks.check_count(self.min_samples_leaf, "min_samples_leaf")
+        _checks.check_count(self.max_bins, "max_bins", 2)
+        if self.max_depth is not None:
+            _checks.check_count(self.max_depth, "max_depth", 0)
+        X = validate_data(self, X, dtype=np.float64)
+        costs = _checks.check_costs(costs, X.shape[:1]).astype(np.float64)
+        self.classes_, labels = encode_labels(y, costs.shape[-1])
+        _checks.check_same_length(X=X, y=labels)
+        outcomes = outcome_costs(labels, costs)
+        outcomes = outcomes - outcomes.min(axis=1, keepdims=True)
+        if self.leaf_price == "auto":
+            self.leaf_price_ = self._choose_price(X, outcomes)
+        else:
+            self.leaf_price_ = _checks.check_number(self.leaf_price, "leaf_price", at_least=0)
+        self._nodes, self._decisions = self._grow(X, outcomes), costs.shape[-2]
+        kept = _kept_splits(self._nodes, np.array([self.leaf_price_]))[:, 0]
+        for node, keep in zip(self._nodes, kept, strict=True):
+            node.left *= bool(keep)
+        self.n_leaves_ = sum(not node.left for _, node, _ in _route(self._nodes, X))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The decisions: class labels for a square cost matrix, otherwise its row numbers."""
+        check_is_fitted(self, "n_leaves_")
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        decisions = np.empty(len(X), np.intp)
+        for _, node, rows in _route(self._nodes, X):
+            decisions[rows] = node.decision
+        return name_decisions(decisions, self._decisions, self.classes_)
+
+    def _grow(self, X: np.ndarray, outcomes: np.ndarray) -> list[_Node]:
+        thresholds = [_thresholds(column, self.max_bins) for column in X.T]
+        bins = np.stack([np.searchsorted(*pair) for pair in zip(thresholds, X.T, strict=True)], 1)
+        nodes: list[_Node] = []
+        queue = [(np.arange(len(X)), 0)]
+        for rows, depth in queue:
+            totals = outcomes[rows].sum(axis=0)
+            nodes.append(node := _Node(int(totals.argmin()), totals.min()))
+            if depth == self.max_depth or node.cost == 0:
+                continue
+            costs = self._split_costs(bins[rows], outcomes[rows])
+            feature, last_bin = np.unravel_index(costs.argmin(), costs.shape)
+            if costs[feature, last_bin] < node.cost - 1e-12 * totals.max():
+                node.feature, node.threshold = int(feature), thresholds[feature][last_bin]
+                node.left, left = len(queue), bins[rows, feature] <= last_bin
+                queue += [(rows[left], depth + 1), (rows[~left], depth + 1)]
+        return nodes
+
+    def _split_costs(self, bins: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+        """The two children's cost for every feature and threshold at once."""
+        shape = bins.shape[1], int(bins.max()) + 1
+        cells = (bins + np.arange(shape[0]) * shape[1]).ravel()
+
+        def up_to_each_bin(values: np.ndarray | None) -> np.ndarray:
+            return np.bincount(cells, values, shape[0] * shape[1]).reshape(shape).cumsum(axis=1)
+
+        left = np.stack([up_to_each_bin(column.repeat(shape[0])) for column in outcomes.T])
+        sizes = up_to_each_bin(None)
+        allowed = np.minimum(sizes, len(bins) - sizes) >= self.min_samples_leaf
+        return np.where(allowed, left.min(axis=0) + (left[..., -1:] - left).min(axis=0), np.inf)
+
+    def _choose_price(self, X: np.ndarray, outcomes: np.ndarray) -> float:
+        if len(X) < 5:
+            return 0.0
+        total = np.zeros(len(_PRICES))
+        for training, held in KFold(5, shuffle=True, random_state=self.random_state).split(X):
+            nodes = self._grow(X[training], outcomes[training])
+            kept = _kept_splits(nodes, _PRICES)
+            reached = np.ones_like(kept)  # under each price, whether no ancestor is pruned
+            for index, node, rows in _route(nodes, X[held]):
+                leaf = reached[index] & ~kept[index]
+                total += leaf * outcomes[held[rows], node.decision].sum()
+                if node.left:
+                    reached[node.left : node.left + 2] = reached[index] & kept[index]
+        return float(_PRICES[total.argmin()])
+
+
+def _thresholds(column: np.ndarray, bins: int) -> np.ndarray:
+    """Midpoints between distinct values: all of them, or those just above the quantiles."""
+    values = np.unique(column)
+    below = np.arange(len(values) - 1)
+    if len(values) > bins:
+        quantiles = np.quantile(column, np.arange(1, bins) / bins, method="lower")
+        below = np.unique(np.minimum(np.searchsorted(values, quantiles), len(values) - 2))
+    return values[below] / 2 + values[below + 1] / 2
+
+
+def _kept_splits(nodes: list[_Node], prices: np.ndarray) -> np.ndarray:
+    """For each node and price, whether its best subtree is cheaper than a leaf."""
+    best = np.array([node.cost for node in nodes])[:, None] + prices * nodes[0].cost
+    kept = np.zeros(best.shape, bool)
+    for index, node in reversed(list(enumerate(nodes))):
+        if node.left:
+            subtree = best[node.left] + best[node.left + 1]
+            kept[index], best[index] = subtree < best[index], np.minimum(subtree, best[index])
+    return kept
+
+
+def _route(nodes: list[_Node], X: np.ndarray) -> Iterator[tuple[int, _Node, np.ndarray]]:
+    """Each node, parents first, with the rows that reach it."""
+    stack = [(0, np.arange(len(X)))]
+    while stack:
+        index, rows = stack.pop()
+        yield index, (node := nodes[index]), rows
+        if node.left:
+            left = X[rows, node.feature] <= node.threshold
+            stack += [(node.left, rows[left]), (node.left + 1, rows[~left])]

@@ -1,0 +1,49 @@
+"""Examples whose features stay on disk."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_costsens._examples import Examples
+
+# TFDS stores the examples in random order, so a small buffer is enough to vary the batches.
+_SHUFFLE_BUFFER = 2048
+
+
+@dataclasses.dataclass(frozen=True)
+class StreamedExamples(Examples):
+    """`features` holds ids, in the order in which `stored` yields them along with the rest.
+
+    Any split is thus a filter on the same prepared files.
+    """
+
+    stored: Any = None
+
+    in_memory = False
+
+    def dataset(self) -> tf.data.Dataset:
+        rows = tf.lookup.StaticHashTable(
+            tf.lookup.KeyValueTensorInitializer(self.features, np.arange(len(self))), -1
+        )
+        targets = tf.constant(self.targets)
+        return (
+            self.stored.map(lambda example: (example["features"], rows[example["id"]]))
+            .filter(lambda features, row: row >= 0)
+            .map(lambda features, row: (features, tf.gather(targets, row)))
+            .apply(tf.data.experimental.assert_cardinality(len(self)))
+        )
+
+    def feature_batches(self) -> Iterator[np.ndarray]:
+        return (features for features, _ in self.dataset().batch(64).as_numpy_iterator())
+
+    def epochs(self, batch_size: int, steps: int, seed: int, epochs: range) -> tf.data.Dataset:
+        examples = self.dataset()
+
+        def one_epoch(epoch: tf.Tensor) -> tf.data.Dataset:
+            shuffled = examples.shuffle(_SHUFFLE_BUFFER, (seed << 20) + epoch + 1, False)
+            return shuffled.batch(batch_size).take(steps)
+
+        return tf.data.Dataset.range(epochs.start, epochs.stop).flat_map(one_epoch).prefetch(2)

@@ -1,0 +1,40 @@
+"""The convolutional network of the genre study."""
+
+from collections.abc import Sequence
+
+import keras
+
+from keras_costsens.models.parts import kernel_options, softmax_output
+
+_CHANNELS_AND_STRIDES = ((8, (1, 1)), (16, (2, 1)), (32, (2, 1)))
+
+
+def strided_convnet(
+    input_shape: Sequence[int] = (1000, 12),
+    num_classes: int = 13,
+    *,
+    l2: float = 0.0,
+    seed: int | None = None,
+) -> keras.Model:
+    """Three 5 x 5 convolutions that stride along time, a dense layer of 100, and a softmax.
+
+    Args:
+        input_shape: Steps and values per step, with or without a last axis of channels.
+        num_classes: Columns of the output.
+        l2: Multiplies the squared norm (not half of it) of every kernel.
+        seed: Fixes the initial weights.
+    """
+    if len(input_shape) not in (2, 3):
+        raise ValueError(f"`input_shape` must have 2 or 3 axes. Received: {input_shape}.")
+    options = kernel_options(l2, seed)
+    features = keras.Input(tuple(input_shape), name="features")
+    x = keras.layers.Reshape((*input_shape, 1)[:3])(features)
+    for channels, strides in _CHANNELS_AND_STRIDES:
+        layer = keras.layers.Conv2D(
+            channels, 5, strides, "same", "channels_last", use_bias=False, **next(options)
+        )
+        # At Keras's momentum of 0.99 the statistics need hundreds of steps to be of any use.
+        x = keras.layers.ReLU()(keras.layers.BatchNormalization(momentum=0.9)(layer(x)))
+    x = keras.layers.Dense(100, "relu", **next(options))(keras.layers.Flatten()(x))
+    outputs = softmax_output(x, num_classes, next(options))
+    return keras.Model(features, outputs, name="strided_convnet")
