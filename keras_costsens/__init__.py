@@ -16,6 +16,7 @@ from keras_costsens.targets import pack, unpack
 if TYPE_CHECKING:
     from keras_costsens import baselines, datasets, fitting, linear
     from keras_costsens import plots as plots
+    from keras_costsens.fitting.classifier import CostSensitiveClassifier, savings_scorer
 
 __version__ = "0.1.0"
 
@@ -25,6 +26,7 @@ __all__ = [
     "CE",
     "EDBD",
     "EDCE",
+    "CostSensitiveClassifier",
     "ExpectedCost",
     "GEVCanonical",
     "GEVLog",
@@ -44,6 +46,7 @@ __all__ = [
     "metrics",
     "models",
     "pack",
+    "savings_scorer",
     "unpack",
 ]
 
@@ -54,4 +57,6 @@ _LAZY_MODULES = ("baselines", "datasets", "fitting", "linear", "plots")
 def __getattr__(name: str) -> Any:
     if name in _LAZY_MODULES:
         return importlib.import_module(f"{__name__}.{name}")
+    if name in ("CostSensitiveClassifier", "savings_scorer"):
+        return getattr(importlib.import_module(f"{__name__}.fitting.classifier"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -23,12 +23,14 @@ class Examples:
         targets: Packed targets.
         stakes: Ranks the examples for splitting and for `top_accuracy`.
         groups: Examples of one group never fall on both sides of a split.
+        weights: Sample weights for training.
     """
 
     features: Any
     targets: np.ndarray
     stakes: np.ndarray | None = None
     groups: np.ndarray | None = None
+    weights: np.ndarray | None = dataclasses.field(default=None, kw_only=True)
 
     in_memory = True
 
@@ -47,7 +49,8 @@ class Examples:
         def take(array: Any) -> Any:
             return None if array is None else array[rows]
 
-        fields = {name: getattr(self, name) for name in ("features", "targets", "stakes", "groups")}
+        names = "features", "targets", "stakes", "groups", "weights"
+        fields = {name: getattr(self, name) for name in names}
         return dataclasses.replace(self, **keras.tree.map_structure(take, fields))
 
     def split(self, seed: int, fraction: float = 0.25) -> tuple[Self, Self]:
@@ -74,7 +77,8 @@ class Examples:
     def epochs(self, batch_size: int, steps: int, seed: int, epochs: range) -> tf.data.Dataset:
         """`steps` batches for each epoch. The order depends on seed and epoch alone, so that a
         resumed run sees what an unbroken one would."""
-        pair = tf.nest.map_structure(tf.convert_to_tensor, (self.features, self.targets))
+        arrays = self.features, self.targets, *([] if self.weights is None else [self.weights])
+        tensors = tf.nest.map_structure(tf.convert_to_tensor, arrays)
         whole = steps * batch_size <= len(self)
 
         def one_epoch(epoch: tf.Tensor) -> tf.data.Dataset:
@@ -84,7 +88,7 @@ class Examples:
             def batch(step: tf.Tensor) -> Any:
                 rows = order[step * batch_size : (step + 1) * batch_size]
                 rows = tf.ensure_shape(rows, [batch_size if whole else None])
-                return tf.nest.map_structure(lambda array: tf.gather(array, rows), pair)
+                return tf.nest.map_structure(lambda array: tf.gather(array, rows), tensors)
 
             return tf.data.Dataset.range(steps).map(batch)
 

@@ -9,6 +9,8 @@ from keras_costsens import _tensors
 from keras_costsens._files import StrPath, atomic_folder
 from keras_costsens._tensors import Tensor
 from keras_costsens.decisions import bayes_rule, expectation
+from keras_costsens.models.table import TabularModel
+from keras_costsens.tables.cost_table import CostTable
 
 
 def export(
@@ -18,7 +20,8 @@ def export(
 
     It has two signatures. `serving_default(features)` gives `probabilities` `(N, K)`.
     `decide(features, costs)` takes costs `(N, D, K)` and gives `decision` `(N,)`, `probabilities`
-    and `expected_cost` `(N, D)`. A model with several inputs takes them by their own names.
+    and `expected_cost` `(N, D)`. A model with several inputs takes them by their own names,
+    and one from `kc.models.tabular` takes the raw columns.
 
     Args:
         model: A built model with one output: K probabilities, or the probability of class 1.
@@ -28,6 +31,10 @@ def export(
         overwrite: Replace an exported model at `path`.
     """
     tf = require_tensorflow()
+    if isinstance(model, TabularModel):
+        with atomic_folder(path, overwrite) as folder:
+            export_table(model, folder)
+        return
     features = _input_specs(model)
     loss = getattr(model, "loss", None) if from_logits is None else None
     link = getattr(loss, "link", None)
@@ -57,6 +64,43 @@ def export(
         write_saved_model(folder, model, endpoints)
 
 
+def export_table(
+    model: TabularModel, folder: StrPath, formulas: CostTable | None = None
+) -> dict[str, str]:
+    """Write a SavedModel that takes raw columns, and return the input name of each.
+
+    Given `formulas`, `serving_default` computes the costs from the columns and decides as well.
+    """
+    tf = require_tensorflow()
+    from keras_costsens.tables import serving
+
+    features = model.encoding.columns
+    columns = list(dict.fromkeys([*features, *(formulas.columns if formulas else ())]))
+    specs = serving.input_specs(columns)
+
+    def by_name(inputs: tuple[Tensor, ...]) -> dict[str, Tensor]:
+        return {column.name: values for column, values in zip(columns, inputs, strict=False)}
+
+    def probabilities_of(inputs: tuple[Tensor, ...]) -> Tensor:
+        return ops.cast(model(serving.positions(model.encoding, by_name(inputs))), "float64")
+
+    def serve(*inputs: Tensor) -> dict[str, Tensor]:
+        probabilities = probabilities_of(inputs)
+        if formulas is None:
+            return {"probabilities": probabilities}
+        zeros = ops.zeros_like(probabilities[:, 0])
+        return decision_outputs(probabilities, formulas.evaluate(by_name(inputs), zeros, ops))
+
+    def decide(*inputs: Tensor) -> dict[str, Tensor]:
+        return decision_outputs(probabilities_of(inputs[:-1]), inputs[-1])
+
+    costs = tf.TensorSpec((None, None, model.num_classes), "float64", name="costs")
+    decide_specs = [*specs[: len(features)], costs]
+    endpoints = {"serving_default": (serve, specs), "decide": (decide, decide_specs)}
+    write_saved_model(folder, model, endpoints)
+    return serving.input_names(columns)
+
+
 def require_tensorflow() -> Any:
     """The `tensorflow` module, if it is the back end."""
     if keras.config.backend() != "tensorflow":
@@ -83,10 +127,15 @@ def decision_outputs(probabilities: Tensor, costs: Tensor) -> dict[str, Tensor]:
         ),
     ]
     with tf.control_dependencies(checks):
-        decision = tf.cond(
-            tf.shape(costs)[-2] == classes,
-            lambda: bayes_rule(probabilities, tf.ensure_shape(costs, square), ops),
-            lambda: bayes_rule(probabilities, costs, ops),
+        costs = tf.identity(costs)
+        decision = (
+            bayes_rule(probabilities, costs, ops)
+            if costs.shape[-2]
+            else tf.cond(
+                tf.shape(costs)[-2] == classes,
+                lambda: bayes_rule(probabilities, tf.ensure_shape(costs, square), ops),
+                lambda: bayes_rule(probabilities, costs, ops),
+            )
         )
         return {
             "decision": ops.cast(decision, "int64"),

@@ -5,13 +5,15 @@ import sys
 from collections.abc import Sequence
 
 from keras_costsens.cli import commands
-from keras_costsens.cli.arguments import build_parser
+from keras_costsens.cli.arguments import build_parser, protect_minus_signs
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. A user's mistake gives one line and exit status 2."""
     try:
-        args = build_parser().parse_args(argv)
+        args = build_parser().parse_args(
+            protect_minus_signs(sys.argv[1:] if argv is None else argv)
+        )
         getattr(commands, args.command)(args)
     except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

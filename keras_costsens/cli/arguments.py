@@ -1,11 +1,20 @@
 """The command line's grammar."""
 
 import argparse
-from collections.abc import Callable
-from typing import NoReturn
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
 
 from keras_costsens import __version__
 from keras_costsens.fitting.recipes import LOSSES
+from keras_costsens.tables.dates import ORDERS
+
+_BINARY_COSTS = {
+    "fp": "deciding positive wrongly",
+    "fn": "missing a positive",
+    "tp": "deciding positive rightly; default 0",
+    "tn": "deciding negative rightly; default 0",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -34,22 +43,68 @@ def build_parser() -> argparse.ArgumentParser:
     _add_source(fit)
     fit.add_argument("--out", required=True, metavar="DIR", help="the model folder to create")
     fit.add_argument("--overwrite", action="store_true", help="replace a model folder at DIR")
-    fit.add_argument("--loss", type=_loss_name, choices=LOSSES, help="default EDBD")
+    fit.add_argument(
+        "--loss",
+        type=_loss_name,
+        choices=("auto", *LOSSES),
+        help="for a table file auto (default), CE or EDBD; otherwise any but auto, default EDBD",
+    )
+
+    decide = command("decide", "Add a decision to every row of a table file, and print it as CSV.")
+    decide.add_argument("model", metavar="DIR", help="a model folder from fit")
+    decide.add_argument("file", metavar="FILE", help="CSV, TSV, gzip, Parquet or xlsx")
+    decide.add_argument("--out", metavar="FILE", help="write there, not to standard output")
+    decide.add_argument("--overwrite", action="store_true", help="replace a file at --out")
+    decide.add_argument("--quiet", action="store_true", help="show no progress bar")
+    _add_costs_and_format(decide.add_argument_group("new costs, and reading the file"))
     return parser
 
 
 def _add_source(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", metavar="SOURCE", help="german_credit[/CONFIG] or msd_genre")
+    parser.add_argument(
+        "source", metavar="SOURCE", help="a table file, german_credit[/CONFIG] or msd_genre"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
     parser.add_argument("--seed", type=_at_least(0), default=0, help="for splits and training")
     parser.add_argument("--epochs", type=_at_least(1), metavar="N", help="the most epochs")
     parser.add_argument("--quiet", action="store_true", help="show no progress bars")
+    table = parser.add_argument_group("table files")
+    table.add_argument("--label", metavar="COLUMN", help="the column with the true class")
+    table.add_argument("--positive", metavar="VALUE", help="the rare or bad one of two classes")
+    for flag, summary in (("--ignore", "not features"), ("--categorical", "codes, not numbers")):
+        options = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
+        table.add_argument(flag, help=f"columns that are {summary}", **options)  # type: ignore[arg-type]
+    _add_costs_and_format(table)
     built_in = parser.add_argument_group("built-in data sets")
     built_in.add_argument("--recipe", choices=("recommended", "paper"), help="default recommended")
     built_in.add_argument("--n", type=float, help="sharpness of EDBD and BD")
     built_in.add_argument("--data-dir", metavar="DIR", help="where TFDS keeps prepared data")
     built_in.add_argument("--manual-dir", metavar="DIR", help="the Million Song files")
     built_in.add_argument("--checkpoint-dir", metavar="DIR", help="where unfinished runs are kept")
+
+
+def _add_costs_and_format(group: Any) -> None:
+    for name, summary in _BINARY_COSTS.items():
+        group.add_argument(
+            f"--cost-{name}", metavar="EXPR", type=str.strip, help=f"cost of {summary}"
+        )
+    group.add_argument(
+        "--cost",
+        nargs=3,
+        action="append",
+        default=[],
+        type=str.strip,
+        metavar=("DECISION", "TRUTH", "EXPR"),
+        help="one cell of the cost matrix; TRUTH may be * for all classes",
+    )
+    group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="point or comma")
+    group.add_argument("--date-order", choices=ORDERS, help="for dates such as 01/02/2024")
+    group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+
+
+def protect_minus_signs(arguments: Sequence[str]) -> list[str]:
+    """argparse takes the formula `-amount` for a flag, unless it has a space in it."""
+    return [f" {text}" if re.match(r"-(?!-|h$|\d+$)", text) else text for text in arguments]
 
 
 def _loss_name(text: str) -> str:

@@ -1,14 +1,38 @@
 """From parsed arguments to the library, and from its results to standard output."""
 
+import io
+import shutil
+import sys
+import tempfile
 from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
-from keras_costsens._files import check_destination, to_json
-from keras_costsens.cli import display
+from keras_costsens._files import atomic_file, atomic_folder, check_destination, to_json
+from keras_costsens.cli import display, page
+from keras_costsens.fitting import deciding, workflows
+from keras_costsens.fitting.diagnostics import diagnose
+from keras_costsens.fitting.folder import TableModel
+from keras_costsens.fitting.problem import Problem, Request
+from keras_costsens.tables.cost_table import BINARY_CELLS
+
+_BUILT_IN = ("german_credit", "msd_genre")
+_FOR_BUILT_IN = ("recipe", "n", "manual_dir", "checkpoint_dir")
+_FOR_TABLES = (
+    *("label", "positive", "ignore", "categorical", "decimal", "date_order", "sheet", "cost"),
+    *(f"cost_{name}" for name in BINARY_CELLS),
+)
+_TABLE_EPOCHS = 100
 
 
 def compare(args: Namespace) -> None:
-    rows = _study(args).compare(args.splits, args.seed)
+    if _is_built_in(args):
+        rows = _study(args).compare(args.splits, args.seed)
+    else:
+        problem, _ = _problem(args)
+        epochs = args.epochs or _TABLE_EPOCHS
+        rows = workflows.compare(problem, args.splits or 5, args.seed, epochs, not args.quiet)
     if args.json:
         print(to_json({"rows": rows}), end="")
     else:
@@ -17,12 +41,72 @@ def compare(args: Namespace) -> None:
 
 def fit(args: Namespace) -> None:
     check_destination(args.out, args.overwrite)  # before the training, not after it
-    report = _study(args).fit(args.out, args.loss or "EDBD", args.seed, args.overwrite)
+    if built_in := _is_built_in(args):
+        report = _study(args).fit(args.out, args.loss or "EDBD", args.seed, args.overwrite)
+    else:
+        report = _fit_table(args)
     if args.json:
         print(to_json(report), end="")
-    else:
+        return
+    if built_in:
         display.comparison(report["rows"], spread=False)
-        print(f"Measured on {report['test_rows']:,} held-out rows. Wrote {args.out}")
+    else:
+        display.report(report)
+    written = args.out if built_in else Path(args.out, "report.html")
+    print(f"Measured on {report['test_rows']:,} held-out rows. See {written}")
+
+
+def decide(args: Namespace) -> None:
+    if args.out and Path(args.out).exists():
+        if not Path(args.out).is_file():
+            raise FileExistsError(f"{args.out} is not a regular file.")
+        if not args.overwrite:
+            raise FileExistsError(f"{args.out} already exists. Replace it with --overwrite.")
+    job = TableModel.read(args.model), _request(args, args.file)
+    if args.out:
+        with atomic_file(args.out) as path, path.open("w", encoding="utf-8", newline="") as file:
+            notes = deciding.decide_file(*job, file, not args.quiet and sys.stderr.isatty())
+    else:
+        # Held back until the last row is decided, so that an error leaves no half of a table.
+        with io.TextIOWrapper(tempfile.TemporaryFile(), "utf-8", newline="") as file:
+            notes = deciding.decide_file(*job, file, not args.quiet and sys.stderr.isatty())
+            file.seek(0)
+            if hasattr(sys.stdout, "buffer"):
+                shutil.copyfileobj(file.buffer, sys.stdout.buffer)
+            else:
+                shutil.copyfileobj(file, sys.stdout)
+            sys.stdout.flush()
+    _tell("note", notes)
+
+
+def _fit_table(args: Namespace) -> dict[str, Any]:
+    source = Path(args.source).expanduser()
+    if Path(args.out).expanduser().resolve() in source.resolve().parents:
+        raise ValueError(f"{args.source} is inside {args.out}, and would be lost with it.")
+    problem, warnings = _problem(args)
+    settings = args.loss or "auto", args.seed, args.epochs or _TABLE_EPOCHS, not args.quiet
+    model, report = workflows.fit(problem, source, *settings)
+    report |= {"warnings": warnings, "notes": problem.notes}
+    with atomic_folder(args.out, args.overwrite) as folder:
+        model.write(folder)
+        (folder / "report.json").write_text(to_json(report), encoding="utf-8")
+        (folder / "report.html").write_text(page.render(report), encoding="utf-8")
+    return report
+
+
+def _is_built_in(args: Namespace) -> bool:
+    """Which kind of source this is. A flag meant for the other kind is refused, not ignored."""
+    built_in = args.source.removeprefix("costsens_").partition("/")[0] in _BUILT_IN
+    built_in = built_in and not Path(args.source).is_file()
+    if not built_in and not Path(args.source).expanduser().exists():
+        raise FileNotFoundError(
+            f"{args.source} is neither a file nor a built-in data set ({', '.join(_BUILT_IN)})."
+        )
+    for name in _FOR_TABLES if built_in else _FOR_BUILT_IN:
+        if vars(args)[name] not in (None, []):
+            kind = "table files" if built_in else "the built-in data sets"
+            raise ValueError(f"--{name.replace('_', '-')} is for {kind}.")
+    return built_in
 
 
 def _study(args: Namespace) -> Any:
@@ -38,3 +122,32 @@ def _study(args: Namespace) -> Any:
         progress=not args.quiet,
         **changes,
     )
+
+
+def _request(args: Namespace, path: str) -> Request:
+    given = {name: vars(args)[f"cost_{name}"] for name in BINARY_CELLS}
+    binary = {name: formula for name, formula in given.items() if formula is not None}
+    if binary and args.cost:
+        raise ValueError("Give either --cost, or --cost-fp and --cost-fn; not both.")
+    return Request(path, args.cost, binary, args.decimal, args.date_order, args.sheet)
+
+
+def _problem(args: Namespace) -> tuple[Problem, list[str]]:
+    if args.label is None:
+        raise ValueError("A table file needs --label COLUMN.")
+    request = _request(args, args.source)
+    if not args.cost and None in (args.positive, args.cost_fp, args.cost_fn):
+        raise ValueError(
+            "A table file needs costs: --positive VALUE --cost-fp EXPR --cost-fn EXPR, or any "
+            "number of --cost DECISION TRUTH EXPR."
+        )
+    problem = Problem.read(request, args.label, args.positive, args.ignore, args.categorical)
+    warnings = diagnose(problem)
+    _tell("note", problem.notes)
+    _tell("warning", warnings)
+    return problem, warnings
+
+
+def _tell(kind: str, messages: Iterable[str]) -> None:
+    for message in messages:
+        print(f"{kind}: {message}", file=sys.stderr)

@@ -1,6 +1,7 @@
-"""Factories of plain, uncompiled `keras.Model`s that output class probabilities."""
+"""Factories of uncompiled `keras.Model`s that output class probabilities."""
 
 from keras_costsens.models.convolutional import strided_convnet
 from keras_costsens.models.dense import mlp
+from keras_costsens.models.table import tabular
 
-__all__ = ["mlp", "strided_convnet"]
+__all__ = ["mlp", "strided_convnet", "tabular"]

@@ -1,0 +1,1 @@
+"""Users' tables: reading files and cells, cost formulas, and the encoding of features."""

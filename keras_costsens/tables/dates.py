@@ -1,0 +1,82 @@
+"""Dates as people write them, read both day first and month first."""
+
+import datetime
+import math
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from keras_costsens.tables import cells
+
+ORDERS = ("dmy", "mdy")
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {
+    name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)
+}
+_PART, _GAP = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?", r"([-/. ]|[.,] )"
+_TIME = r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(?:z|utc|([-+])(\d\d):?(\d\d)?)?"
+_DATE = re.compile(
+    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_PART}{_GAP}{_PART}{_GAP}{_PART}"
+    rf"(?:(?:t|,? ){_TIME})?",
+    re.ASCII,
+)
+_EPOCH = datetime.date(1970, 1, 1).toordinal()
+
+
+class Readings(NamedTuple):
+    """Days since 1970 under each order, NaN where a cell is no date under it."""
+
+    by_order: dict[str, np.ndarray]
+    missing: np.ndarray
+
+    @property
+    def unreadable(self) -> np.ndarray:
+        return np.isnan(self.by_order["dmy"]) & np.isnan(self.by_order["mdy"]) & ~self.missing
+
+
+def read(column: pd.Series) -> Readings:
+    """Times with a zone become UTC; those without are taken as they are."""
+    if pd.api.types.is_datetime64_any_dtype(column.dtype):
+        moments = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[ms]")
+        days = (moments - np.datetime64(0, "ms")) / np.timedelta64(1, "D")
+        return Readings(dict.fromkeys(ORDERS, days), np.isnan(days))
+    values = cells.categories(column)
+    table = np.array([*map(_both_ways, values.categories), (math.nan, math.nan)])
+    return Readings(dict(zip(ORDERS, table[values.codes].T, strict=True)), values.codes < 0)
+
+
+def _both_ways(text: str) -> tuple[float, float]:
+    match = _DATE.fullmatch(text)
+    if match is None:
+        return math.nan, math.nan
+    first, gap, second, _, third, *clock = match.groups()
+    if first.isdigit() and len(first) == 4:
+        orders = [(first, second, third)] * 2
+    elif first.isalpha():
+        orders = [(third, first, second)] * 2
+    elif second.isalpha() or gap.startswith("."):  # nobody puts the month first between dots
+        orders = [(third, second, first)] * 2
+    else:
+        orders = [(third, second, first), (third, first, second)]
+    day_first, month_first = (_days(*order) + _part_of_day(*clock) for order in orders)
+    return day_first, month_first
+
+
+def _days(year: str, month: str, day: str) -> float:
+    try:
+        century = {2: 1900 if int(year) >= 69 else 2000, 4: 0}[len(year)]  # as POSIX has it
+        date = datetime.date(century + int(year), int(_MONTH_NUMBERS.get(month, month)), int(day))
+    except (ValueError, KeyError):
+        return math.nan
+    return date.toordinal() - _EPOCH
+
+
+def _part_of_day(*parts: str | None) -> float:
+    hour, minute, second, half, sign, zone_hour, zone_minute = (part or "0" for part in parts)
+    if int(hour) > 24 or int(minute) > 59:
+        return math.nan
+    hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half == "pm")
+    zone = (60 * int(zone_hour) + int(zone_minute)) * (-1 if sign == "-" else 1)
+    return (60 * (60 * hours + int(minute) - zone) + float(second)) / 86_400

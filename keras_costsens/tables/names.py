@@ -1,0 +1,59 @@
+"""Matching the names that people type to the names in their files."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+
+MAX_COLUMNS = 2000
+
+
+def plain(name: object) -> str:
+    """A name without its letter case and stray spaces."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).lower().split())
+
+
+def lookup(name: str, available: Sequence[str]) -> str | None:
+    """The entry spelled exactly so, or else the one that differs only in case and spaces."""
+    if name in available:
+        return name
+    wanted = plain(name)
+    matches = [candidate for candidate in available if plain(candidate) == wanted]
+    if len(matches) > 1:
+        raise ValueError(f"{name!r} could mean {listing(matches, 'or')}. Spell it exactly.")
+    return matches[0] if matches else None
+
+
+def find(name: str, available: Sequence[str], problem: str = "There is no column") -> str:
+    """As `lookup`, with an error that suggests the nearest name."""
+    match = lookup(name, available)
+    if match is None:
+        raise ValueError(f"{problem} {name!r}. {suggestion(name, available)}")
+    return match
+
+
+def suggestion(name: str, available: Sequence[str]) -> str:
+    by_plain = {plain(candidate): candidate for candidate in available}
+    nearest = difflib.get_close_matches(plain(name)[:200], by_plain, n=1)
+    return f"Did you mean {by_plain[nearest[0]]!r}?" if nearest else f"Found: {listing(available)}."
+
+
+def listing(names: Iterable[object], last: str = "and", most: int = 12) -> str:
+    shown = [repr(str(name)[:60]) for name in names]
+    if len(shown) > most:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]])) or "none"
+
+
+def check_header(names: Sequence[str]) -> None:
+    if len(names) > MAX_COLUMNS:
+        raise ValueError(f"The table has {len(names):,} columns; the limit is {MAX_COLUMNS:,}.")
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            raise ValueError(f"The table has two columns called {name!r}. Rename one.")
+        seen.add(name)
+
+
+def unseen_note(counts: Mapping[str, int]) -> str:
+    listed = ", ".join(f"{count:,} in {name!r}" for name, count in counts.items())
+    return f"Cells with an unseen category (new, or too rare to learn): {listed}."
