@@ -6,6 +6,7 @@ from pathlib import Path
 
 import keras
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import strategies as st
 
@@ -81,3 +82,22 @@ def loans(rows=400, seed=0):
     costs = np.zeros((rows, 2, 2))
     costs[:, 0, 1], costs[:, 1, 0] = random.uniform(2, 8, rows), random.uniform(0.5, 2, rows)
     return x, labels, costs
+
+
+def loan_table(rows=600, seed=0):
+    """Numbers, gaps, a category and a date; the risk rises with the rate and in one region."""
+    random = np.random.default_rng(seed)
+    days = pd.to_timedelta(random.integers(900, size=rows), "D")
+    income = random.lognormal(10.5, 0.5, rows).round()
+    table = pd.DataFrame(
+        {
+            "amount": random.lognormal(8, 0.8, rows).round(2),
+            "rate": random.uniform(0.03, 0.2, rows).round(4),
+            "months": random.choice([12, 24, 36], rows),
+            "Annual income": np.where(random.random(rows) < 0.1, np.nan, income),
+            "région": random.choice(["Nord", "Süd", "West Side"], rows),
+            "opened": (pd.Timestamp("2022-01-01") + days).strftime("%Y-%m-%d"),
+        }
+    )
+    risk = 1 / (1 + np.exp(7 - 35 * table["rate"] - 2 * (table["région"] == "Süd")))
+    return table.assign(status=np.where(random.random(rows) < risk, "default", "paid"))

@@ -35,7 +35,7 @@ class Checkpoint(keras.callbacks.Callback):
                 variable.assign(saved[f"variable{index}"])
             state = json.loads(str(saved["state"]))
             if self.stopper:
-                self.stopper.best, self.stopper.best_epoch, count = state["stopper"]
+                self.stopper.best, self.stopper.last_progress, count = state["stopper"]
                 self.stopper.best_weights = [saved[f"best{index}"] for index in range(count)]
         self.history, self.epochs_done, self.stopped = state["run"]
 
@@ -56,7 +56,7 @@ class Checkpoint(keras.callbacks.Callback):
         state: dict[str, Any] = {"run": [self.history, self.epochs_done, self.stopped]}
         if stopper := self.stopper:
             arrays |= {f"best{i}": value for i, value in enumerate(stopper.best_weights)}
-            state["stopper"] = [stopper.best, stopper.best_epoch, len(stopper.best_weights)]
+            state["stopper"] = [stopper.best, stopper.last_progress, len(stopper.best_weights)]
         with atomic_file(path) as scratch:
             np.savez(scratch, state=json.dumps(state), **arrays)
 

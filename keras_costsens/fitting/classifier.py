@@ -37,7 +37,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
     Attributes:
         classes_: The labels, in the order of the probabilities and of the cost matrix's columns.
         model_: The Keras model.
-        blend_: The loss, n and sparsity of each group of members that was kept.
+        blend_: The loss, n and style of each group of members that was kept.
     """
 
     # With metadata routing on, cross-validation and pipelines pass `costs` on without being asked.
@@ -100,7 +100,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         self._table_model, details = model, model.estimator
         self.classes_, self.blend_ = model.classes, details["blend"]
         self.n_features_in_ = len(details["columns"])
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if details["named"]:
             self.feature_names_in_ = np.array(details["columns"], object)
         return self

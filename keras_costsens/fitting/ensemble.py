@@ -1,6 +1,6 @@
 """Training the tabular network: members with different losses, each with its own validation fold.
 
-Five members share a loss and a penalty, and each leaves out another fifth of the rows. So every
+Five members share a loss and a style, and each leaves out another fifth of the rows. So every
 row is trained on, and every row has a prediction from members that did not see it. Those
 predictions stop the training and choose the losses.
 """
@@ -23,6 +23,7 @@ from keras_costsens.costs import typical_regret
 from keras_costsens.decisions import regrets
 from keras_costsens.fitting.recipes import Recipe
 from keras_costsens.fitting.training import train
+from keras_costsens.models.ensemble_layers import Style
 from keras_costsens.models.table import TabularModel
 from keras_costsens.tables.encoding import Encoding
 
@@ -35,19 +36,17 @@ _MOST_VALIDATION_VALUES = 2**20
 
 class Group(NamedTuple):
     n: float | None  # None for cross entropy
-    sparsity: float
+    style: str
 
     @property
     def loss(self) -> str:
         return "CE" if self.n is None else "EDBD"
 
 
-_LIGHT, _STRONG = 0.1, 0.8
-GROUPS = {
-    "auto": (Group(None, _LIGHT), Group(None, _STRONG), Group(2.15, _STRONG), Group(4, _LIGHT)),
-    "CE": (Group(None, _LIGHT), Group(None, _STRONG)),
-    "EDBD": (Group(2.15, _STRONG), Group(4, _LIGHT)),
-}
+# Sparse, smooth members suit a weak signal among many columns; flexible ones, interactions.
+_STYLES = {"flexible": Style(sparsity=0.1, bend=3), "sparse": Style(sparsity=0.8, bend=1)}
+_ALL = Group(None, "flexible"), Group(None, "sparse"), Group(2.15, "flexible"), Group(4, "sparse")
+GROUPS = {"auto": _ALL, "CE": _ALL[:2], "EDBD": _ALL[2:]}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,10 +89,11 @@ def fit_ensemble(
 
     # As for the lasso, the penalty follows the noise in the gradient of a useless feature.
     noise = math.sqrt((1 - prior @ prior) / 2 / rows)
-    sparsity = [group.sparsity * noise for group in groups for _ in range(FOLDS)]
-    network = TabularModel(encoding, classes, sparsity, seed=seed)
+    styles = [_STYLES[group.style] for group in groups for _ in range(FOLDS)]
+    styles = [Style(sparsity * noise, bend) for sparsity, bend in styles]
+    network = TabularModel(encoding, classes, styles, seed=seed)
     start = np.log(prior[1:] / prior[0] if classes == 2 else prior)
-    network.members.biases[-1].assign(np.tile(start, (len(sparsity), 1, 1)))
+    network.members.biases[-1].assign(np.tile(start, (len(styles), 1, 1)))
 
     size = max(_MOST_VALIDATION_VALUES // targets[0].size, 2000)
     sample = np.random.default_rng(seed).permutation(rows)[:size]
@@ -105,7 +105,7 @@ def fit_ensemble(
         Examples(positions, targets, weights=counted),
         group_loss,
         _recipe(rows, epochs),
-        validation=lambda: float(group_loss(validation.targets, validation.logits())),
+        validation=lambda: validation.scores(group_loss),
         seed=seed,
         callbacks=[keras.callbacks.SwapEMAWeights(swap_on_epoch=True)],
         progress=progress,
@@ -146,7 +146,7 @@ class _GroupLoss(keras.losses.Loss):
 
     def __init__(self, groups: Sequence[Group], targets: np.ndarray, prior: np.ndarray) -> None:
         super().__init__(name="ensemble", dtype="float32")
-        options = {"from_logits": True, "dtype": "float32"}
+        options: dict[str, Any] = {"from_logits": True, "dtype": "float32"}
         guess = np.tile(np.log(prior), (len(targets), 1))
         self._losses: list[keras.losses.Loss] = []
         for group in groups:
@@ -180,11 +180,15 @@ class _Validation:
         """`(N, groups, K or 1)`."""
         members, parts = self.network.members, []
         for fold, positions in enumerate(self._positions):
-            own = [[w[fold::FOLDS] for w in kind] for kind in (members.kernels, members.biases)]
             for start in range(0, len(positions), 4096):
                 codes = self.network.expansion.call(positions[start : start + 4096])
-                parts.append(members.forward(codes, *own))
+                parts.append(members.forward(codes, slice(fold, None, FOLDS)))
         return ops.concatenate(parts)
+
+    def scores(self, loss: _GroupLoss) -> np.ndarray:
+        """For each member, its group's loss: one fold alone is too noisy to stop on."""
+        values = loss.call(ops.convert_to_tensor(self.targets), self.logits())
+        return ops.convert_to_numpy(values).mean(axis=0, dtype=np.float64).repeat(FOLDS)
 
     def choose(self) -> tuple[int, ...]:
         """The even blend of groups that costs least, among those with good probabilities."""

@@ -24,7 +24,7 @@ def train(
     loss: str | keras.losses.Loss = "EDBD",
     recipe: str | Recipe = "recommended",
     *,
-    validation: tuple[Any, Any] | Examples | Callable[[], float] | None = None,
+    validation: tuple[Any, Any] | Examples | Callable[[], Any] | None = None,
     seed: int = 0,
     callbacks: Sequence[keras.callbacks.Callback] = (),
     checkpoint_dir: StrPath | None = None,

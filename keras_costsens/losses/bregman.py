@@ -22,7 +22,7 @@ def bregman(labels: Tensor, costs: Tensor, probabilities: Tensor, n: Any) -> Ten
     also gives NaN wherever a gain is zero.
     """
     tiny = float(np.finfo(keras.backend.standardize_dtype(costs.dtype)).tiny)
-    gains = ops.max(costs, axis=-2, keepdims=True) - costs
+    gains = ops.relu(ops.max(costs, axis=-2, keepdims=True) - costs)
     z_y, z_p = expectation(labels, gains, ops), expectation(probabilities, gains, ops)
     norm_y, _ = _norm(z_y, n, tiny)
     norm_p, direction = _norm(z_p, n, tiny)
@@ -92,7 +92,8 @@ class EDBD(CostLoss):
     def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
         n = self._n if self._n_variable is None else ops.convert_to_tensor(self._n_variable)
         probabilities = _tensors.probabilities(outputs, self.from_logits)
-        loss = bregman(labels, costs / self.cost_scale, probabilities, n)
+        # Scaled afterwards: XLA would fuse it into the gains, and round a zero one below zero.
+        loss = bregman(labels, costs, probabilities, n) / self.cost_scale
         if self.log_weight:
             loss += self.log_weight * cross_entropy(labels, outputs, self.from_logits)
         return loss

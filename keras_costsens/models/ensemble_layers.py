@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -37,28 +37,41 @@ class Expansion(keras.layers.Layer):
         return ops.where(absent, 0.0, codes - self._means)
 
 
+class Style(NamedTuple):
+    """What sets one member apart.
+
+    Attributes:
+        sparsity: The weight of a group lasso on the first layer, one group per feature. It lets a
+            network ignore the columns that carry nothing, as a tree does.
+        bend: The activation is `x * sigmoid(bend * x)`: nearly linear at 1, nearly a ReLU at 3.
+    """
+
+    sparsity: float = 0.0
+    bend: float = 3.0
+
+
 class Members(keras.layers.Layer):
     """Independent MLPs on one input. Every weight has the member as its first axis.
 
     Args:
         owners: For each input unit, the feature that it codes.
         sizes: Units of the hidden layers, then of the output.
-        sparsity: For each member, the weight of a group lasso on its first layer, one group per
-            feature. It lets a network ignore the columns that carry nothing, as a tree does.
+        styles: One `Style` for each member.
     """
 
     def __init__(
         self,
         owners: np.ndarray,
         sizes: Sequence[int],
-        sparsity: Sequence[float],
+        styles: Sequence[Style],
         l2: float,
         dropout: float,
         seed: int | None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self._owners, self._sparsity = owners.astype("int32"), np.array(sparsity, "float32")
+        self._owners = owners.astype("int32")
+        self._sparsity, self._bends = np.array(styles, "float32").T
         self._l2, self._dropout = l2, dropout
         random = np.random.default_rng(seed)
         self._seeds = keras.random.SeedGenerator(int(random.integers(2**31)))
@@ -66,8 +79,8 @@ class Members(keras.layers.Layer):
         for inputs, outputs in itertools.pairwise([len(owners), *sizes]):
             bound = 1 / math.sqrt(inputs)
             start = keras.initializers.RandomUniform(-bound, bound, int(random.integers(2**31)))
-            self.kernels.append(self.add_weight((len(sparsity), inputs, outputs), start))
-            self.biases.append(self.add_weight((len(sparsity), 1, outputs), "zeros"))
+            self.kernels.append(self.add_weight((len(styles), inputs, outputs), start))
+            self.biases.append(self.add_weight((len(styles), 1, outputs), "zeros"))
         self.built = True
 
     def call(self, codes: Tensor, training: bool = False) -> Tensor:
@@ -78,12 +91,17 @@ class Members(keras.layers.Layer):
             squares = ops.transpose(ops.sum(ops.square(self.kernels[0]), axis=-1))
             groups = ops.segment_sum(squares, self._owners, int(self._owners.max()) + 1)
             self.add_loss(ops.mean(ops.sum(ops.sqrt(groups + 1e-8), axis=0) * self._sparsity))
-        return self.forward(codes, self.kernels, self.biases, training)
+        return self.forward(codes, training=training)
 
-    def forward(self, codes: Tensor, kernels: Any, biases: Any, training: bool = False) -> Tensor:
+    def forward(self, codes: Tensor, only: slice | None = None, training: bool = False) -> Tensor:
+        """The logits of all members, or of `only` some."""
+        kernels, biases = (
+            [weight[only] if only else weight for weight in weights]
+            for weights in (self.kernels, self.biases)
+        )
         x = ops.einsum("bi,mio->mbo", codes, kernels[0]) + biases[0]
         for kernel, bias in zip(kernels[1:], biases[1:], strict=True):
-            x = ops.relu(x)
+            x = x * ops.sigmoid(x * self._bends[only or slice(None), None, None])
             if training and self._dropout:
                 # One mask for all members: drawing one each would take longer than the layer.
                 draws = keras.random.uniform(ops.shape(x)[1:], seed=self._seeds)

@@ -12,7 +12,7 @@ from keras import ops
 
 from keras_costsens import _checks
 from keras_costsens._tensors import Tensor, register
-from keras_costsens.models.ensemble_layers import Expansion, Members
+from keras_costsens.models.ensemble_layers import Expansion, Members, Style
 from keras_costsens.tables.columns import ColumnReader, as_frame
 from keras_costsens.tables.encoding import Encoding
 
@@ -44,19 +44,19 @@ def tabular(
     frame, reader = as_frame(frame), ColumnReader()
     columns = reader.infer(frame)
     encoding = Encoding.fit(columns, reader.read(frame, columns))
-    sparsity = [0.0] * _checks.check_count(members, "members")
-    return TabularModel(encoding, num_classes, sparsity, hidden, dropout, l2, seed)
+    styles = [Style()] * _checks.check_count(members, "members")
+    return TabularModel(encoding, num_classes, styles, hidden, dropout, l2, seed)
 
 
 @register
 class TabularModel(keras.Model):
-    """What `tabular` makes. `sparsity` has one entry per member; see `Members`."""
+    """What `tabular` makes. `styles` has one entry per member."""
 
     def __init__(
         self,
         encoding: Encoding | str,
         num_classes: int,
-        sparsity: Sequence[float],
+        styles: Sequence[Style],
         hidden: Sequence[int] = (64, 64),
         dropout: float = 0.1,
         l2: float = 0.0,
@@ -73,7 +73,7 @@ class TabularModel(keras.Model):
         self._settings = json.dumps(  # as text, since Keras would track a dict as a sublayer
             {
                 "num_classes": self.num_classes,
-                "sparsity": [float(value) for value in sparsity],
+                "styles": [[float(value) for value in style] for style in styles],
                 "hidden": [_checks.check_count(units, "hidden") for units in hidden],
                 "dropout": float(dropout),
                 "l2": _checks.check_number(l2, "l2", at_least=0),
@@ -83,7 +83,7 @@ class TabularModel(keras.Model):
         self.expansion = Expansion(self.encoding.features, dtype="float32")
         sizes = [*hidden, 1 if num_classes == 2 else num_classes]
         self.members = Members(
-            self.expansion.owners, sizes, sparsity, l2, dropout, seed, dtype="float32"
+            self.expansion.owners, sizes, styles, l2, dropout, seed, dtype="float32"
         )
         self.expansion.built = self.built = True
 
@@ -132,7 +132,7 @@ class TabularModel(keras.Model):
     def select(self, members: Sequence[int]) -> "TabularModel":
         """A model of some of the members."""
         settings = json.loads(self._settings)
-        settings["sparsity"] = [settings["sparsity"][member] for member in members]
+        settings["styles"] = [settings["styles"][member] for member in members]
         model = TabularModel(self.encoding, **settings)
         model.set_weights([weight[list(members)] for weight in self.get_weights()])
         return model

@@ -55,7 +55,7 @@ def decision_boundaries(
     # A jump in the costs is a change of decision too, but the same one for every model.
     jumps = np.hypot(*np.gradient(thresholds)) > 0.05
     figure = Figure((3.5 * len(panels) + 0.8, 4), layout="constrained")
-    styles = [("white", "-", 3.0), ("black", "-", 1.6), ("black", "--", 1.6), ("black", ":", 1.6)]
+    styles: list[Any] = [("white", "-", 3), *(("black", line, 1.6) for line in ("-", "--", ":"))]
     legend = {}
     for index, (title, models) in enumerate(panels.items()):
         axes = figure.add_subplot(1, len(panels), index + 1, title=title, aspect="equal")
@@ -78,7 +78,7 @@ def listens_histogram(listens: Any) -> Figure:
     figure = Figure((5.5, 3.5), layout="constrained")
     axes = figure.add_subplot(xlabel="Listens", ylabel="Songs", xscale="log")
     edges = np.unique(np.geomspace(1, played.max(initial=1) + 1, 40).round())
-    axes.hist(played, edges, log=bool(len(played)))
+    axes.hist(played, edges.tolist(), log=bool(len(played)))
     axes.set_title(f"{len(played):,} songs, and {len(listens) - len(played):,} never played")
     return figure
 

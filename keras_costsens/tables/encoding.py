@@ -69,7 +69,8 @@ class Encoding:
     def fit(cls, columns: Sequence[Column], typed: pd.DataFrame) -> Self:
         """Learn bins and levels from training rows. A column that tells nothing is left out."""
         numeric = sum(column.kind != "category" for column in columns)
-        bins = int(np.clip(_BIN_BUDGET // max(numeric, 1), 4, _BINS))
+        # Few rows want smooth functions, and a wide table must stay affordable.
+        bins = int(np.clip(min(len(typed) ** 0.5 / 4, _BIN_BUDGET / max(numeric, 1)), 4, _BINS))
         drafts = [
             draft for column in columns for draft in _drafts(column, typed[column.name], bins)
         ]

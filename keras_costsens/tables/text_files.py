@@ -47,8 +47,8 @@ class TextFile:
     def rows(self, delimiter: str, first: int) -> Rows:
         # Strict, because an unclosed quote would swallow rows; but spaces after a quote may pass.
         padding = re.compile(rf'" +(?={re.escape(delimiter)}|\s*$)')
-        lines = itertools.islice(self._lines(), first - 1, None)
-        lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
+        raw = itertools.islice(self._lines(), first - 1, None)
+        lines = (padding.sub('"', line) if '" ' in line else line for line in raw)
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         number = first
         try:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import keras_costsens as kc
-from tests.helpers import gradient, numpy, problem, reference_values, seeds
+from tests.helpers import compiled, gradient, numpy, problem, reference_values, seeds
 
 pytestmark = pytest.mark.any_backend
 
@@ -109,6 +109,15 @@ def test_gradient_against_differences(seed, shape, n):
     loss = kc.EDBD(n, from_logits=True, reduction=None, dtype="float64")
     slope = numpy(loss(targets, logits + step) - loss(targets, logits - step)) / 2e-6
     np.testing.assert_allclose(gradient(lambda v: loss(targets, v), logits)[:, 0], slope, atol=1e-6)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_xla_with_costs_that_are_scaled_in_the_graph(classes):
+    labels, costs, p = problem(0, 500, classes)
+    targets, loss = kc.pack(labels, costs), kc.EDBD(cost_scale=0.7, reduction=None)
+    factors = np.array([1] + [0.3] * classes, "float32")[:, None]
+    values = compiled(lambda y, p: loss(y * factors, p))(targets.astype("float32"), p)
+    np.testing.assert_allclose(numpy(values), edbd(labels, costs, p, 2.15) * 3 / 7, atol=1e-4)
 
 
 def test_a_diverged_model_has_no_finite_loss():

@@ -1,0 +1,199 @@
+import io
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import brier_score_loss
+from sklearn.model_selection import StratifiedShuffleSplit
+
+import keras_costsens as kc
+from keras_costsens.cli import main
+from keras_costsens.fitting.diagnostics import diagnose
+from keras_costsens.fitting.problem import Problem, Request
+from keras_costsens.tables import files
+from tests.helpers import BLOCK_PACKAGE, loan_table, outside, run_python
+
+TABLE = loan_table(800).replace({"paid": "<b>paid</b>"})
+COSTS = ["--cost-fn", "amount", "--cost-fp", "amount * rate * months / 12"]
+BINARY = ["--label", "status", "--positive", "default", *COSTS]
+
+
+def save(table, path):
+    table.to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("loans")
+    source = save(TABLE, folder / "loans.csv")
+    assert main(["fit", str(source), *BINARY, "--ignore", "months", "--out", f"{folder}/m"]) == 0
+    return folder / "m"
+
+
+@pytest.fixture
+def decided(command, model, tmp_path):
+    def run(table, *arguments, folder=model):
+        status, out, err = command("decide", folder, save(table, tmp_path / "new.csv"), *arguments)
+        assert status == 0, err
+        return pd.read_csv(io.StringIO(out)), err
+
+    return run
+
+
+def test_the_report_is_what_decide_does_on_the_held_out_rows(model, decided, monkeypatch):
+    monkeypatch.setattr(files, "_CHUNK_CELLS", 500)
+    bad = TABLE["status"] == "default"
+    _, held = next(StratifiedShuffleSplit(1, test_size=0.25, random_state=0).split(bad, bad))
+    rows, _ = decided(TABLE.iloc[held])
+    added = ["decision", "probability_<b>paid</b>", "probability_default", "expected_cost"]
+    assert list(rows) == [*TABLE, *added]
+    pd.testing.assert_frame_equal(rows[list(TABLE)], TABLE.iloc[held].reset_index(drop=True))
+    bad, refused, p = rows["status"] == "default", rows["decision"] == "default", rows[added[2]]
+    fn, fp = rows["amount"], rows["amount"] * rows["rate"] * rows["months"] / 12
+    np.testing.assert_allclose(rows["expected_cost"], np.minimum(p * fn, (1 - p) * fp), rtol=1e-4)
+    report = json.loads((model / "report.json").read_text())
+    assert report["total_cost"] == pytest.approx(fn @ (bad & ~refused) + fp @ (refused & ~bad))
+    assert report["baseline_cost"] == pytest.approx(min(fn @ bad, fp @ ~bad))
+    assert sum(cell["cost"] for cell in report["breakdown"]) == pytest.approx(report["total_cost"])
+    assert report["brier"] == pytest.approx(brier_score_loss(bad, p), rel=1e-5)
+    assert report["savings_interval"][0] < report["savings"] < report["savings_interval"][1]
+    assert report["savings"] > 0.2 and "months" not in report["columns"]
+
+
+def test_the_page_is_self_contained_and_keeps_text_as_text(model):
+    page = (model / "report.html").read_text()
+    assert "&lt;b&gt;paid" in page and "<b>paid" not in page
+    assert "<circle" in page and not re.search(r"src=|href=|url\(|<script", page)
+
+
+def test_the_saved_model_decides_alike_without_the_package(model, decided, tmp_path):
+    new = loan_table(200, seed=1)
+    new.loc[:2, "région"] = "Ost"
+    rows, err = decided(new)
+    assert "3 in 'région'" in err
+    code = """
+import json, pandas as pd, tensorflow as tf
+folder, table = sys.argv[1], pd.read_csv(sys.argv[2])
+about = json.load(open(folder + "/model.json"))
+loaded = tf.saved_model.load(folder + "/saved_model")
+serve = loaded.signatures["serving_default"]
+specs, names = serve.structured_input_signature[1], about["saved_model_inputs"]
+inputs = {name: tf.constant(table[c].tolist(), specs[name].dtype) for c, name in names.items()}
+print(json.dumps([about["costs"]["decisions"][i] for i in serve(**inputs)["decision"]]))"""
+    served = json.loads(run_python(BLOCK_PACKAGE + code, model, tmp_path / "new.csv"))
+    with pytest.warns(UserWarning, match="unseen"):
+        in_python = kc.CostSensitiveClassifier.load(model).predict(new)
+    assert served == rows["decision"].tolist() == in_python.tolist()
+
+
+def test_new_formulas_need_no_retraining(decided):
+    new = loan_table(100, seed=1).assign(fee=50).rename(columns=str.upper).iloc[:, ::-1]
+    before, _ = decided(new)
+    after, err = decided(new, "--cost-fp", "fee", "--cost-tn", "-amount*rate")
+    p = before["probability_default"]
+    assert after["probability_default"].equals(p) and "Costs used" in err
+    accept, refuse = (p - (1 - p) * new["RATE"]) * new["AMOUNT"], (1 - p) * 50
+    assert (after["decision"] == "default").equals(refuse < accept)
+    assert set(decided(new, "--cost", "review", "*", "-1")[0]["decision"]) == {"review"}
+
+
+def test_a_failed_decide_writes_nothing_and_nothing_is_replaced(
+    command, model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(files, "_CHUNK_CELLS", 500)
+    source = save(
+        TABLE.assign(amount=TABLE["amount"].where(TABLE.index != 700)), tmp_path / "a.csv"
+    )
+    for destination in ([], ["--out", tmp_path / "out.csv"]):
+        status, out, err = command("decide", model, source, *destination)
+        assert (status, out) == (2, "") and "row 702: 'amount' is missing" in err
+    assert list(tmp_path.iterdir()) == [source]
+    assert "already exists" in command("decide", model, source, "--out", source)[2]
+    save(TABLE.rename(columns={"rate": "rates"}), source)
+    assert "lacks the column 'rate'. Did you mean 'rates'?" in command("decide", model, source)[2]
+
+
+def test_three_decisions(command, decided, tmp_path):
+    cells = ["approve default amount", "review * 0.15*amount", "decline paid 0.3*amount"]
+    costs = [word for cell in cells for word in ("--cost", *cell.split())]
+    source, out = save(loan_table(800), tmp_path / "loans.csv"), tmp_path / "m"
+    assert command("fit", source, "--label", "status", *costs, "--out", out)[0] == 0
+    rows, _ = decided(loan_table(300, seed=1), folder=out)
+    p = rows["probability_default"]
+    expected = pd.DataFrame({"approve": p, "review": 0.15, "decline": 0.3 * (1 - p)}).idxmin(axis=1)
+    assert rows["decision"].tolist() == expected.tolist() and expected.nunique() == 3
+
+
+def test_several_classes(command, decided, tmp_path):
+    table, grades = loan_table(600).drop(columns="status"), ["low", "mid", "high"]
+    source = save(table.assign(grade=pd.qcut(table["rate"], 3, grades)), tmp_path / "grades.csv")
+    arguments = [source, "--label", "grade", "--epochs", 20]
+    for i, j in np.argwhere(1 - np.eye(3)):
+        arguments += ["--cost", grades[i], grades[j], f"{abs(i - j)} * amount"]
+    assert command("fit", *arguments, "--out", tmp_path / "m")[0] == 0
+    rows, _ = decided(table.assign(rate=[0.04, 0.115, 0.19] * 200), folder=tmp_path / "m")
+    assert (rows["decision"] == grades * 200).mean() > 0.95
+    rows = json.loads(command("compare", *arguments, "--splits", 1, "--json")[1])["rows"]
+    assert min(row["savings"] for row in rows if row["method"] != "constant") > 0.7
+
+
+def test_compare_on_a_real_table(command):
+    costs = [f"--cost-{cell}=cost_{cell}" for cell in ("tp", "fp", "fn", "tn")]
+    ignored = "cost_tp,cost_fp,cost_fn,cost_tn"
+    arguments = [
+        "--label=label",
+        "--positive=1",
+        *costs,
+        "--ignore",
+        ignored,
+        "--splits=1",
+        "--json",
+    ]
+    status, out, _ = command("compare", outside("example_costs/churn_tv.csv.gz"), *arguments)
+    savings = {r["method"]: r["savings"] for r in json.loads(out)["rows"] if r["rule"] != "argmax"}
+    assert status == 0 and {"constant", "logistic", "boosting", "GEV-canonical"} < set(savings)
+    assert savings["auto"] > savings["logistic"] + 0.03
+
+
+def test_warnings(tmp_path):
+    def warnings(table, **formulas):
+        request = Request(
+            save(table, tmp_path / "t.csv"), binary={"fn": "amount", "fp": "9", **formulas}
+        )
+        return diagnose(Problem.read(request, "status", "default"))
+
+    assert warnings(TABLE) == []
+    recovered = np.where(TABLE["status"] == "default", TABLE["amount"] / 2, np.nan)
+    table = TABLE.assign(recovered=recovered, customer=TABLE.index + 1000, ref=TABLE.index.map(hex))
+    leak, *identifiers = warnings(table)
+    assert "'recovered' gives the label away" in leak
+    assert [text.split("'")[1] for text in identifiers if "identifier" in text] == [
+        "customer",
+        "ref",
+    ]
+    assert "wrong decision is cheaper" in warnings(TABLE, fn="-amount")[0]
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        ([], "--label"),
+        (BINARY[:4], "needs costs"),
+        ([*BINARY, "--cost-fn", "amuont"], "Did you mean 'amount'"),
+        ([*BINARY, "--cost-fn", "log(0 * amount)"], "row 2"),
+        ([*BINARY, "--cost-fn", "status"], "cannot use the label"),
+        ([*BINARY, "--ignore", "regoin"], "Did you mean 'région'"),
+        ([*BINARY, "--recipe", "paper"], "--recipe is for"),
+        ([*BINARY, "--loss", "EDCE"], "`loss`"),
+        ([*BINARY[:2], "--cost", "stop", "defualt", "1"], "Did you mean 'default'"),
+        (["--label", "amount", "--cost", "a", "*", "1"], "limit of 100"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_no_folder(command, tmp_path, arguments, cause):
+    source = save(TABLE, tmp_path / "loans.csv")
+    status, out, err = command("fit", source, *arguments, "--out", tmp_path / "m")
+    assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
+    assert list(tmp_path.iterdir()) == [source]

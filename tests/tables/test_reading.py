@@ -1,0 +1,168 @@
+"""Files as people save them give the clean file's values, or a message that names the cause."""
+
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from keras_costsens.fitting.problem import Problem, Request
+from keras_costsens.tables import dates, numbers
+from keras_costsens.tables.columns import Column, ColumnReader
+from keras_costsens.tables.writing import CsvWriter
+from tests.helpers import loan_table
+
+TABLE = loan_table(80)
+CLEAN = TABLE.to_csv(index=False, lineterminator="\n")
+HEADER, BODY = CLEAN.split("\n", 1)
+
+
+def read(tmp_path, content, fn="amount", **options):
+    path = tmp_path / "table"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    request = Request(path, binary={"fn": fn, "fp": "amount * rate"}, **options)
+    return Problem.read(request, "status", "default")
+
+
+def changed(sep=",", **columns):
+    edited = {name: TABLE[name].map(change) for name, change in columns.items()}
+    return TABLE.assign(**edited).to_csv(index=False, sep=sep)
+
+
+def with_cell(name, row, value):
+    table = TABLE.astype(object)
+    table.loc[row - 2, name] = value
+    return table.to_csv(index=False)
+
+
+def binary_file(method, table=TABLE, **options):
+    getattr(table, method)(buffer := io.BytesIO(), index=False, **options)
+    return buffer.getvalue()
+
+
+def german(value):
+    return f"{value:,.2f} €".translate(str.maketrans(",.", ".,"))
+
+
+def dated(pattern):
+    return changed(opened=lambda text: pd.Timestamp(text).strftime(pattern))
+
+
+WITH_DATES = TABLE.assign(opened=pd.to_datetime(TABLE["opened"]))
+VARIANTS = {
+    "semicolons": TABLE.to_csv(index=False, sep=";", decimal=","),
+    "tabs": changed("\t"),
+    "sep line": "sep=|\n" + changed("|"),
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "gzip": gzip.compress(CLEAN.encode("utf-16")),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,,,,\n"),
+    "titles": 'Loans; 5" list\nStatus,,,,,,\n"as of\nMay",2024\n\n' + CLEAN,
+    "trailing commas": CLEAN.replace("\n", ",,\n"),
+    "all quoted, padded": TABLE.to_csv(index=False, quoting=1).replace('","', '" , "'),
+    "header case": HEADER.upper().replace(",", " , ") + "\n" + BODY,
+    "label case": changed(status=lambda text: f" {text.title()} ", région=str.upper),
+    "dollars": changed(amount="${:,.2f}".format, rate="{:.2%}".format),
+    "euros": changed(";", amount=german, rate=lambda value: str(value).replace(".", ",")),
+    "spaced thousands": changed(amount=lambda value: f"CHF {value:,.2f}".replace(",", "\u00a0")),
+    **{f"gap {word}": TABLE.to_csv(index=False, na_rep=word) for word in ("N/A", "null", "?", "-")},
+    **{
+        f"date {p}": dated(p) for p in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%b %d, %Y", "%d-%b-%y")
+    },
+    "parquet": binary_file("to_parquet", WITH_DATES),
+    "xlsx": binary_file("to_excel", WITH_DATES, startrow=3),
+    "xlsx of text": binary_file("to_excel", TABLE.astype(str)),
+}
+
+
+@pytest.mark.parametrize("content", VARIANTS.values(), ids=VARIANTS)
+def test_every_variant_gives_the_values_that_were_saved(tmp_path, content):
+    problem = read(tmp_path, content)
+    typed = problem.typed.rename(columns=str.lower)
+    kinds = [column.kind for column in problem.columns]
+    assert kinds == ["number"] * 4 + ["category", "date"]
+    assert problem.labels.tolist() == (TABLE["status"] == "default").tolist()
+    for name in ("amount", "rate", "months", "Annual income"):
+        np.testing.assert_allclose(typed[name.lower()], TABLE[name], rtol=1e-15)
+    assert typed["région"].tolist() == TABLE["région"].str.lower().tolist()
+    assert typed["opened"].tolist() == (WITH_DATES["opened"] - pd.Timestamp(0)).dt.days.tolist()
+    np.testing.assert_allclose(problem.costs[:, 1, 0], TABLE["amount"] * TABLE["rate"])
+
+
+FAULTS = {
+    "is empty": "\n\n",
+    "no rows": HEADER,
+    "no column 'status'. Did you mean 'statsu'": CLEAN.replace("status", "statsu"),
+    "two columns called 'rate'": CLEAN.replace("months", "rate"),
+    "row 82: expected 7 cells.*found 2": CLEAN + "1,2",
+    "row 82: expected 7 cells.*found 8": CLEAN + "1,234.5,0.1,12,1,Nord,2022-01-01,paid",
+    "row 2: a quotation mark": f'{HEADER}\n"{BODY}',
+    "'12O0' in row 9 is not a number": with_cell("amount", 9, "12O0"),
+    "'#REF!' in row 9 is not one": with_cell("Annual income", 9, "#REF!"),
+    "'2022-02-30' in row 5 is not one": with_cell("opened", 5, "2022-02-30"),
+    "'1,5' in row 9 does not fit": with_cell("amount", 9, "1,5"),
+    "mixes '\\$' and '€'": changed(amount=lambda value: f"{'$€'[value > 3000]}{value}"),
+    "cannot be computed in row 9: 'amount' is missing": with_cell("amount", 9, ""),
+    "label 'status' is missing: 'n/a' in row 4": with_cell("status", 4, "n/a"),
+    "two classes.*'defualt' in row 4": with_cell("status", 4, "defualt"),
+    "no class 'default'. Did you mean 'defaults'": CLEAN.replace("default", "defaults"),
+    "day or the month first": dated("0%w/03/%Y").replace("00/", "07/"),
+    "mixes UTF-8": CLEAN.encode() + BODY.encode("cp1252"),
+    "truncated gzip": gzip.compress(CLEAN.encode())[:-20],
+    "damaged Parquet": VARIANTS["parquet"][:-20],
+    "not a whole xlsx": VARIANTS["xlsx"][:-200],
+    "limit is 2,000": ",".join(map(str, range(2001))) + ",status\n",
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_a_fault_is_named(tmp_path, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, FAULTS[message])
+
+
+def test_an_ambiguous_number_needs_evidence_or_an_option(tmp_path):
+    content = changed(";", amount=lambda _: "1,250", rate=lambda _: 1).replace(".0;", ";")
+    with pytest.raises(ValueError, match=r"'1,250' in row 2 .* --decimal"):
+        read(tmp_path, content)
+    assert read(tmp_path, content, decimal=",").costs[0, 0, 1] == 1.25
+    assert read(tmp_path, content.replace(";1;", ";0.5;")).costs[0, 0, 1] == 1250
+
+
+def test_a_later_chunk_cannot_change_the_convention():
+    reader, columns = ColumnReader(delimiter=","), [Column("x", "number")]
+    assert reader.read(pd.DataFrame({"x": ["1,250"]}), columns)["x"].item() == 1250
+    with pytest.raises(ValueError, match="'1,5' in row 7"):
+        reader.read(pd.DataFrame({"x": ["1,5"]}, index=[7]), columns)
+
+
+def test_a_few_words_among_few_numbers_are_categories():
+    frame = pd.DataFrame({"doors": ["2", "3", "4", "5more"] * 10, "flag": [True, False] * 20})
+    assert [column.kind for column in ColumnReader().infer(frame)] == ["category"] * 2
+
+
+@given(st.floats(-1e12, 1e12), st.sampled_from([",.", ".,", " ,", "'."]), st.integers(0, 3))
+def test_numbers_round_trip(value, marks, style):
+    digits = f"{abs(value):,.2f}".translate(str.maketrans(",.", marks))
+    negative = [f"-£{digits}", f"({digits})", f"{digits}-", f"\u2212{digits} EUR"][style]
+    reading = numbers.read(pd.Series([negative if value < 0 else digits]))
+    assert reading.by_mark[marks[1]][0] == float(f"{value:.2f}")
+
+
+@given(st.datetimes(pd.Timestamp("1900").to_pydatetime(), pd.Timestamp("2200").to_pydatetime()))
+def test_dates_round_trip(moment):
+    moment = pd.Timestamp(moment).floor("s")
+    texts = [f"{moment:%A, %d %B %Y %I:%M:%S %p}", f"{moment + pd.Timedelta('2h'):%FT%T}+02:00"]
+    days = dates.read(pd.Series(texts)).by_order["mdy"]
+    np.testing.assert_allclose(days, moment.timestamp() / 86_400, rtol=0, atol=1e-9)
+
+
+def test_text_stays_text_in_a_spreadsheet():
+    cells = ["=1+1", " @SUM(A1)", "+cmd|x", "-2+3", "\tx", "-2.5", "-1,5 €", "-", "a=b"]
+    CsvWriter(out := io.StringIO(), ["=header"]).write([pd.Series(cells)])
+    written = pd.read_csv(io.StringIO(out.getvalue()), dtype=str)
+    assert written["'=header"].tolist() == [f"'{cell}" for cell in cells[:5]] + cells[5:]

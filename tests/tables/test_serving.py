@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+from hypothesis import given
+
+from keras_costsens.tables import serving
+from keras_costsens.tables.columns import Column, ColumnReader
+from keras_costsens.tables.encoding import Encoding
+from tests.helpers import seeds
+
+
+def table(seed, words):
+    random = np.random.default_rng(seed)
+    moments = pd.to_datetime(random.integers(-3e9, 5e9, 60), unit="s")
+    patterns = random.choice(["%Y-%m-%d", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M", "N/A"], 60)
+    return pd.DataFrame(
+        {
+            "number": np.where(random.random(60) < 0.2, np.nan, 1e12 + random.normal(size=60)),
+            "word": random.choice(words, 60),
+            "date": [moment.strftime(p) for moment, p in zip(moments, patterns, strict=True)],
+        }
+    )
+
+
+TRAINING = table(0, ["a b", "Ünï", "7", ""])
+COLUMNS = ColumnReader().infer(TRAINING)
+ENCODING = Encoding.fit(COLUMNS, ColumnReader().read(TRAINING, COLUMNS))
+
+
+def in_graph(frame):
+    raw = {name: tf.constant(frame[name].to_numpy()) for name in frame}
+    return serving.positions(ENCODING, raw)
+
+
+@given(seeds)
+def test_the_graph_encodes_as_the_package_does(seed):
+    frame = table(seed, [" A\u00a0 B ", "üNÏ", "7.0", "NULL", "new"])
+    expected = ENCODING.positions(ColumnReader().read(frame, COLUMNS))
+    np.testing.assert_allclose(in_graph(frame), expected, atol=1e-5)
+
+
+def test_the_graph_refuses_a_date_that_is_not_iso():
+    with pytest.raises(tf.errors.InvalidArgumentError, match="ISO"):
+        in_graph(TRAINING.assign(date="01/02/2024"))
+
+
+def test_input_names_are_distinct_identifiers():
+    names = ["a b", "a-b", "A_b", "costs", "9x", "金額", "名前"]
+    inputs = serving.input_names([Column(name, "number") for name in names]).values()
+    assert all(map(str.isidentifier, inputs))
+    assert len({"costs", *map(str.lower, inputs)}) == len(names) + 1
