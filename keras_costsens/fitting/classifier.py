@@ -15,9 +15,8 @@ from keras_costsens._files import StrPath, atomic_folder
 from keras_costsens._labels import encode_labels, name_decisions
 from keras_costsens.fitting.ensemble import fit_ensemble
 from keras_costsens.fitting.folder import TableModel
-from keras_costsens.tables import names
 from keras_costsens.tables.columns import ColumnReader, as_frame
-from keras_costsens.tables.encoding import Encoding
+from keras_costsens.tables.encoding import Encoding, novelty_notes
 from keras_costsens.tables.labels import MAX_CLASSES
 
 
@@ -125,8 +124,8 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         """Probabilities `(N, K)`. A frame's columns are matched by name, an array's by place."""
         frame = self._frame(X)
         positions = self.model_.encode(frame)
-        if unseen := self.model_.encoding.unseen(positions):
-            warnings.warn(names.unseen_note(unseen), stacklevel=2)
+        for note in novelty_notes(self.model_.encoding.novelties(positions)):
+            warnings.warn(note, stacklevel=2)
         probabilities = self.model_.probabilities(positions)
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 

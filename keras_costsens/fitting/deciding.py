@@ -14,6 +14,7 @@ from keras_costsens.fitting.folder import TableModel
 from keras_costsens.fitting.problem import Request
 from keras_costsens.tables import names
 from keras_costsens.tables.cost_table import CostTable, binary_entries
+from keras_costsens.tables.encoding import novelty_notes
 from keras_costsens.tables.labels import find_class
 from keras_costsens.tables.writing import CsvWriter
 
@@ -35,7 +36,7 @@ def decide_file(model: TableModel, request: Request, out: IO[str], progress: boo
 
     added = ["decision", *(f"probability_{name}" for name in table.classes), "expected_cost"]
     writer = CsvWriter(out, _with_new_names(file.columns, added))
-    unseen: collections.Counter[str] = collections.Counter()
+    novelties: collections.Counter[tuple[int, str]] = collections.Counter()
     decision_names, rows = np.array(table.decisions, object), 0
     with progress_bar("Deciding", None, progress) as advance:
         for chunk in file.chunks(2**21 // (len(table.decisions) * len(table.classes))):
@@ -46,10 +47,10 @@ def decide_file(model: TableModel, request: Request, out: IO[str], progress: boo
             risk = expected_cost(probabilities, costs)[np.arange(len(chunk)), decisions]
             results = decision_names[decisions], *probabilities.T.astype("float32"), risk
             writer.write([*(chunk[name] for name in chunk), *map(pd.Series, results)])
-            unseen.update(encoding.unseen(positions))
+            novelties.update(encoding.novelties(positions))
             rows += len(chunk)
             advance(len(chunk), f"{rows:,} rows")
-    notes = [*file.notes, *([names.unseen_note(unseen)] if unseen else [])]
+    notes = [*file.notes, *novelty_notes(novelties)]
     if table is not model.costs:
         listed = (f"{decision} for {truth}: {text}" for decision, truth, text in table.entries)
         notes.append(f"Costs used: {'; '.join(listed)}.")

@@ -44,8 +44,8 @@ class Group(NamedTuple):
 
 
 # Sparse, smooth members suit a weak signal among many columns; flexible ones, interactions.
-_STYLES = {"flexible": Style(sparsity=0.1, bend=3), "sparse": Style(sparsity=0.8, bend=1)}
-_ALL = Group(None, "flexible"), Group(None, "sparse"), Group(2.15, "flexible"), Group(4, "sparse")
+_STYLES = {"flexible": Style(sparsity=0.3), "sparse": Style(sparsity=1.5, bend=1, detail=0.25)}
+_ALL = Group(None, "flexible"), Group(None, "sparse"), Group(2.15, "flexible"), Group(3, "sparse")
 GROUPS = {"auto": _ALL, "CE": _ALL[:2], "EDBD": _ALL[2:]}
 
 
@@ -90,7 +90,7 @@ def fit_ensemble(
     # As for the lasso, the penalty follows the noise in the gradient of a useless feature.
     noise = math.sqrt((1 - prior @ prior) / 2 / rows)
     styles = [_STYLES[group.style] for group in groups for _ in range(FOLDS)]
-    styles = [Style(sparsity * noise, bend) for sparsity, bend in styles]
+    styles = [style._replace(sparsity=style.sparsity * noise) for style in styles]
     network = TabularModel(encoding, classes, styles, seed=seed)
     start = np.log(prior[1:] / prior[0] if classes == 2 else prior)
     network.members.biases[-1].assign(np.tile(start, (len(styles), 1, 1)))

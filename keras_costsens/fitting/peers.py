@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,10 @@ from sklearn.preprocessing import StandardScaler
 
 from keras_costsens.linear import GEVCanonicalRegression
 from keras_costsens.tables.encoding import Encoding, Feature
+
+# A Newton step grows with the square of the columns, so a wide table gets a short search.
+_WIDE = 200
+_COARSE_GRIDS: dict[str, Any] = {"xi": [-0.5, 0, 0.5], "alpha": [300, 10]}
 
 
 def _plain(features: Sequence[Feature], typed: pd.DataFrame) -> np.ndarray:
@@ -53,7 +58,8 @@ class Peers:
         """Each method's name, and its probabilities for the test rows."""
         linear = {"logistic": LogisticRegression(max_iter=1000)}
         if labels.max() == 1:
-            linear["GEV-canonical"] = GEVCanonicalRegression(cv=3, random_state=seed)
+            grids = _COARSE_GRIDS if self.training.shape[1] > _WIDE else {}
+            linear["GEV-canonical"] = GEVCanonicalRegression(**grids, cv=3, random_state=seed)
         for name, model in linear.items():
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)

@@ -82,9 +82,8 @@ class TabularModel(keras.Model):
         )
         self.expansion = Expansion(self.encoding.features, dtype="float32")
         sizes = [*hidden, 1 if num_classes == 2 else num_classes]
-        self.members = Members(
-            self.expansion.owners, sizes, styles, l2, dropout, seed, dtype="float32"
-        )
+        units = self.expansion.owners, self.expansion.bins
+        self.members = Members(*units, sizes, styles, l2, dropout, seed, dtype="float32")
         self.expansion.built = self.built = True
 
     def encode(self, frame: Any) -> np.ndarray:

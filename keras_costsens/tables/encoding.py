@@ -6,7 +6,7 @@ A category's is its index. The network expands them to a piecewise-linear code (
 """
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from keras_costsens.tables.columns import Column
 MISSING, UNSEEN = -1, -2
 MAX_LEVELS = 250
 MAX_UNITS = 20_000
-_BINS, _BIN_BUDGET = 24, 4000
+_BINS, _BIN_BUDGET = 32, 4000
 _CYCLES = (1.0, 7.0, 365.2425)  # in days: the time of day, the weekday and the season
 
 
@@ -95,15 +95,32 @@ class Encoding:
             matrix[:, index] = feature.positions(typed)
         return matrix
 
-    def unseen(self, positions: np.ndarray) -> dict[str, int]:
-        """For each column that has any, the cells whose category has no level."""
-        counts = (positions == UNSEEN).sum(axis=0).tolist()
-        return {f.column: count for f, count in zip(self.features, counts, strict=True) if count}
+    def novelties(self, positions: np.ndarray) -> dict[tuple[int, str], int]:
+        """Counts of cells unlike any in training, by `UNSEEN` or `MISSING` and by column."""
+        return {
+            (kind, feature.column): count
+            for feature, values in zip(self.features, positions.T, strict=True)
+            for kind in ((UNSEEN,) if feature.missing_share else (UNSEEN, MISSING))
+            if (count := int((values == kind).sum()))
+        }
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> Self:
         columns = [Column(**column) for column in plain["columns"]]
         return cls(columns, [Feature(**feature) for feature in plain["features"]])
+
+
+def novelty_notes(counts: Mapping[tuple[int, str], int]) -> list[str]:
+    """`Encoding.novelties` in words."""
+    titles = {
+        UNSEEN: "Cells with an unseen category (new, or too rare to learn)",
+        MISSING: "Missing cells in a column that had none in training, taken as average",
+    }
+    listed = {
+        title: ", ".join(f"{n:,} in {name!r}" for (k, name), n in counts.items() if k == kind)
+        for kind, title in titles.items()
+    }
+    return [f"{title}: {cells}." for title, cells in listed.items() if cells]
 
 
 def bin_edges(values: np.ndarray, bins: int) -> np.ndarray:

@@ -45,14 +45,16 @@ class TableFile:
             raise ValueError(f"{path} is an old or encrypted Excel file. Save it as xlsx or CSV.")
         self._rows: Rows | None = None
         if magic == b"PAR1":
-            header = self._parquet().schema_arrow.names
+            # pandas stores an unnamed index under such a name; it is no column of the user's.
+            stored = self._parquet().schema_arrow.names
+            header = self._stored = [n for n in stored if not n.startswith("__index_level_")]
         else:
             self._rows = self._open_sheet(sheet) if magic == b"PK\x03\x04" else self._open_text()
             number, header = next(self._rows)
             if number > 1:
                 self.notes.append(f"The header is row {number}; what stands above it was skipped.")
         header = [" ".join(str(cell).split()) for cell in header]
-        while header and not header[-1]:
+        while self._rows and header and not header[-1]:
             header.pop()
         self.columns = [name or f"column {index}" for index, name in enumerate(header, 1)]
         names.check_header(self.columns)
@@ -157,7 +159,7 @@ class TableFile:
     def _parquet_chunks(self, size: int) -> Iterator[pd.DataFrame]:
         first = 1
         with self._parquet() as file:
-            for batch in file.iter_batches(size, use_threads=False):
+            for batch in file.iter_batches(size, columns=self._stored, use_threads=False):
                 frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
                 yield frame.set_axis(self.columns, axis=1).set_axis(
                     range(first, first + len(frame))

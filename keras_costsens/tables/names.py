@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 MAX_COLUMNS = 2000
 
@@ -52,8 +52,3 @@ def check_header(names: Sequence[str]) -> None:
         if name in seen:
             raise ValueError(f"The table has two columns called {name!r}. Rename one.")
         seen.add(name)
-
-
-def unseen_note(counts: Mapping[str, int]) -> str:
-    listed = ", ".join(f"{count:,} in {name!r}" for name, count in counts.items())
-    return f"Cells with an unseen category (new, or too rare to learn): {listed}."

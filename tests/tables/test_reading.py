@@ -74,6 +74,7 @@ VARIANTS = {
         f"date {p}": dated(p) for p in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%b %d, %Y", "%d-%b-%y")
     },
     "parquet": binary_file("to_parquet", WITH_DATES),
+    "parquet with an index": WITH_DATES.set_axis(np.arange(80) ** 2).to_parquet(),
     "xlsx": binary_file("to_excel", WITH_DATES, startrow=3),
     "xlsx of text": binary_file("to_excel", TABLE.astype(str)),
 }
