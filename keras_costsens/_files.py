@@ -16,9 +16,14 @@ StrPath = str | os.PathLike[str]
 _MODEL_FILES = ("saved_model.pb", "model.keras")
 
 
+def user_path(path: StrPath) -> Path:
+    """With `~` expanded. `Path.expanduser` raises for a name such as `~$book.xlsx`."""
+    return Path(os.path.expanduser(path))
+
+
 def check_destination(path: StrPath, overwrite: bool) -> Path:
     """Return the absolute path of a model folder, if it may be written."""
-    target = Path(path).expanduser().resolve()
+    target = user_path(path).resolve()
     existing = next(part for part in (target, *target.parents) if part.exists())
     if not existing.is_dir():
         error = FileExistsError if existing == target else NotADirectoryError
@@ -69,7 +74,7 @@ def atomic_folder(path: StrPath, overwrite: bool = False) -> Iterator[Path]:
 @contextlib.contextmanager
 def atomic_file(path: StrPath) -> Iterator[Path]:
     """Yield a path whose file becomes `path` when the block succeeds."""
-    target = Path(path).expanduser().resolve()
+    target = user_path(path).resolve()
     with _beside(target) as scratch:
         yield scratch / target.name
         (scratch / target.name).replace(target)

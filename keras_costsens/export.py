@@ -36,7 +36,8 @@ def export(
             export_table(model, folder)
         return
     features = _input_specs(model)
-    loss = getattr(model, "loss", None) if from_logits is None else None
+    compiled = getattr(model, "loss", None) if from_logits is None else None
+    loss = next(iter(keras.tree.flatten(compiled)), None)
     link = getattr(loss, "link", None)
     from_logits = bool(from_logits or getattr(loss, "from_logits", False))
     dtype = _tensors.wide_dtype(model.dtype_policy)
@@ -75,7 +76,7 @@ def export_table(
     from keras_costsens.tables import serving
 
     features = model.encoding.columns
-    columns = list(dict.fromkeys([*features, *(formulas.columns if formulas else ())]))
+    columns = formulas.with_features(features) if formulas else features
     specs = serving.input_specs(columns)
 
     def by_name(inputs: tuple[Tensor, ...]) -> dict[str, Tensor]:

@@ -38,7 +38,7 @@ for name, costs in given.items():
 
 def test_logits_follow_the_compiled_loss_and_bad_input_stops_the_call(tmp_path):
     model = small(1, None)
-    model.compile("adam", kc.EDBD(from_logits=True))
+    model.compile("adam", [kc.EDBD(from_logits=True)])
     kc.export(model, tmp_path / "model")
     loaded, costs = tf.saved_model.load(tmp_path / "model"), np.ones((60, 2, 2), "float32")
     p = loaded.decide(X, costs)["probabilities"]

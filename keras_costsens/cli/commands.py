@@ -9,13 +9,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from keras_costsens._files import atomic_file, atomic_folder, check_destination, to_json
+from keras_costsens._files import atomic_file, atomic_folder, check_destination, to_json, user_path
 from keras_costsens.cli import display, page
 from keras_costsens.fitting import deciding, workflows
 from keras_costsens.fitting.diagnostics import diagnose
 from keras_costsens.fitting.folder import TableModel
 from keras_costsens.fitting.problem import Problem, Request
 from keras_costsens.tables.cost_table import BINARY_CELLS
+from keras_costsens.tables.names import listing
 
 _BUILT_IN = ("german_credit", "msd_genre")
 _FOR_BUILT_IN = ("recipe", "n", "manual_dir", "checkpoint_dir")
@@ -57,8 +58,8 @@ def fit(args: Namespace) -> None:
 
 
 def decide(args: Namespace) -> None:
-    if args.out and Path(args.out).exists():
-        if not Path(args.out).is_file():
+    if args.out and user_path(args.out).exists():
+        if not user_path(args.out).is_file():
             raise FileExistsError(f"{args.out} is not a regular file.")
         if not args.overwrite:
             raise FileExistsError(f"{args.out} already exists. Replace it with --overwrite.")
@@ -80,12 +81,17 @@ def decide(args: Namespace) -> None:
 
 
 def _fit_table(args: Namespace) -> dict[str, Any]:
-    source = Path(args.source).expanduser()
-    if Path(args.out).expanduser().resolve() in source.resolve().parents:
+    source = user_path(args.source)
+    if user_path(args.out).resolve() in source.resolve().parents:
         raise ValueError(f"{args.source} is inside {args.out}, and would be lost with it.")
     problem, warnings = _problem(args)
     settings = args.loss or "auto", args.seed, args.epochs or _TABLE_EPOCHS, not args.quiet
     model, report = workflows.fit(problem, source, *settings)
+    if report["unused_columns"]:
+        _tell(
+            "note",
+            [f"Left out, as empty, constant or unique: {listing(report['unused_columns'])}."],
+        )
     report |= {"warnings": warnings, "notes": problem.notes}
     with atomic_folder(args.out, args.overwrite) as folder:
         model.write(folder)
@@ -98,7 +104,7 @@ def _is_built_in(args: Namespace) -> bool:
     """Which kind of source this is. A flag meant for the other kind is refused, not ignored."""
     built_in = args.source.removeprefix("costsens_").partition("/")[0] in _BUILT_IN
     built_in = built_in and not Path(args.source).is_file()
-    if not built_in and not Path(args.source).expanduser().exists():
+    if not built_in and not user_path(args.source).exists():
         raise FileNotFoundError(
             f"{args.source} is neither a file nor a built-in data set ({', '.join(_BUILT_IN)})."
         )

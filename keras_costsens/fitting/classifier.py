@@ -15,6 +15,7 @@ from keras_costsens._files import StrPath, atomic_folder
 from keras_costsens._labels import encode_labels, name_decisions
 from keras_costsens.fitting.ensemble import fit_ensemble
 from keras_costsens.fitting.folder import TableModel
+from keras_costsens.tables import cells
 from keras_costsens.tables.columns import ColumnReader, as_frame
 from keras_costsens.tables.encoding import Encoding, novelty_notes
 from keras_costsens.tables.labels import MAX_CLASSES
@@ -77,8 +78,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             found = "one class" if len(classes) <= MAX_CLASSES else f"{len(classes):,}"
             raise ValueError(f"`y` must have from 2 to {MAX_CLASSES} classes. It has {found}.")
         costs = 1 - np.eye(len(classes)) if costs is None else costs
-        columns = reader.infer(frame)
-        typed = reader.read(frame, columns)
+        columns, typed = reader.learn(frame)
         for message in reader.warnings:
             warnings.warn(message, stacklevel=2)
         encoding, seed = Encoding.fit(columns, typed), check_random_state(self.random_state)
@@ -137,7 +137,8 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         """
         probabilities, table = self.predict_proba(X), self._table_model.costs
         if costs is None and table is not None:
-            costs = table.matrices(ColumnReader().read(self._frame(X), table.columns))
+            columns = table.with_features(self.model_.encoding.columns)
+            costs = table.matrices(ColumnReader().read(self._frame(X), columns))
             return np.array(table.decisions, object)[decide(probabilities, costs)]
         if costs is None:
             costs = self._table_model.estimator.get("matrix") or 1 - np.eye(len(self.classes_))
@@ -149,7 +150,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         if costs is not None:
             return savings_scorer(self, X, y, costs=costs)
         likeliest = self.predict_proba(X).argmax(axis=1)
-        return float(np.mean(self.classes_[likeliest] == np.ravel(y)))
+        return float(np.mean(likeliest == _class_indices(self.classes_, y)))
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write a model folder, with a SavedModel that takes the raw columns."""
@@ -173,6 +174,15 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
+def _class_indices(classes: np.ndarray, y: Any) -> np.ndarray:
+    """-1 for an unknown label. A model from the command line has its classes as text."""
+    y = np.ravel(y)
+    exact = pd.Index(classes).get_indexer(y)
+    known, given = (list(cells.tidy(pd.Series(labels))) for labels in (classes, y))
+    by_text = {text: index for index, text in enumerate(known)}
+    return np.where(exact >= 0, exact, [by_text.get(text, -1) for text in given])
+
+
 class _SavingsScorer:
     """Savings of the Bayes decisions of any classifier or pipeline that has `predict_proba`.
 
@@ -185,7 +195,7 @@ class _SavingsScorer:
                 "`savings_scorer` needs `costs`. Call sklearn.set_config(enable_metadata_routing="
                 'True), and pass params={"costs": costs}.'
             )
-        labels = pd.Index(estimator.classes_).get_indexer(np.ravel(y))
+        labels = _class_indices(estimator.classes_, y)
         _checks.require(labels >= 0, np.ravel(y), "y", "among the classes seen in training")
         return evaluate(labels, decide(estimator.predict_proba(X), costs), costs).savings
 

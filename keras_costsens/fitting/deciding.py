@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import IO
 
@@ -24,12 +25,7 @@ def decide_file(model: TableModel, request: Request, out: IO[str], progress: boo
     encoding = model.network.encoding
     file, reader = request.open([column.name for column in encoding.columns])
     table = _costs(model, request, file.columns)
-    kinds = {column.name: column for column in encoding.columns}
-    for column in table.columns:
-        if kinds.setdefault(column.name, column).kind != "number":
-            raise ValueError(
-                f"Costs need numbers, but {column.name!r} is a {kinds[column.name].kind}."
-            )
+    kinds = {column.name: column for column in table.with_features(encoding.columns)}
     if missing := [name for name in kinds if names.lookup(name, file.columns) is None]:
         hint = names.suggestion(missing[0], [name for name in file.columns if name not in kinds])
         raise ValueError(f"{file.path} lacks the column {names.listing(missing)}. {hint}")
@@ -50,7 +46,7 @@ def decide_file(model: TableModel, request: Request, out: IO[str], progress: boo
             novelties.update(encoding.novelties(positions))
             rows += len(chunk)
             advance(len(chunk), f"{rows:,} rows")
-    notes = [*file.notes, *novelty_notes(novelties)]
+    notes = [*file.notes, *reader.warnings, *novelty_notes(novelties)]
     if table is not model.costs:
         listed = (f"{decision} for {truth}: {text}" for decision, truth, text in table.entries)
         notes.append(f"Costs used: {'; '.join(listed)}.")
@@ -83,6 +79,15 @@ def _costs(model: TableModel, request: Request, header: Sequence[str]) -> CostTa
         for decision, truth, _ in entries
         for name in (classes if truth == "*" else [find_class(truth, classes)])
     }
+    for decision, truth in itertools.product(sorted(named - set(decisions)), classes):
+        if (
+            decision,
+            truth,
+        ) not in replaced:  # a slip of the pen would make a decision that is free
+            raise ValueError(
+                f"{decision!r} is a new decision beside {names.listing(decisions)}, so it needs a "
+                f"cost for every class; there is none for {truth!r}."
+            )
     kept = [entry for entry in old.entries if tuple(entry[:2]) not in replaced]
     table = CostTable.parse([*kept, *entries], classes, columns)
     return dataclasses.replace(table, decisions=list(dict.fromkeys([*decisions, *table.decisions])))

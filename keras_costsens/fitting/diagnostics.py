@@ -81,6 +81,12 @@ def _odd_costs(problem: Problem) -> list[str]:
         pairs = ((d, truth) for d in table.decisions for truth in table.classes if d != truth)
         if free := [f"{d} for {truth}" for d, truth in pairs if (d, truth) not in table.cells]:
             found.append(f"No cost was given for deciding {names.listing(free)}, so it is 0.")
+    else:
+        for name in table.classes:
+            if len(free := [d for d in table.decisions if (d, name) not in table.cells]) > 1:
+                found.append(
+                    f"For {name!r}, no cost was given for {names.listing(free)}: all are 0."
+                )
     for name, share in zip(table.decisions, (regret == 0).all(axis=2).mean(axis=0), strict=True):
         if share > 0.5 and not found:
             found.append(

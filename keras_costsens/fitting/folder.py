@@ -10,7 +10,7 @@ import keras
 import numpy as np
 
 import keras_costsens as kc
-from keras_costsens._files import StrPath, to_json
+from keras_costsens._files import StrPath, to_json, user_path
 from keras_costsens.export import export_table
 from keras_costsens.models.table import TabularModel
 from keras_costsens.tables.cost_table import CostTable
@@ -57,7 +57,7 @@ class TableModel:
 
     @classmethod
     def read(cls, path: StrPath) -> Self:
-        folder = Path(path).expanduser()
+        folder = user_path(path)
         if not (folder / "model.json").is_file():
             if (folder / "model.keras").is_file():
                 raise ValueError(

@@ -69,11 +69,10 @@ class Problem:
             raise ValueError(f"Costs need numbers, but {names.listing(both)} is --categorical.")
 
         features = [name for name in file.columns if name != label and name not in ignored]
-        inferred = reader.infer(frame[[n for n in features if n not in priced]], categorical)
-        columns = {column.name: column for column in (*inferred, *table.columns)}
-        typed = reader.read(frame, list(columns.values()))
+        kinds = dict.fromkeys(categorical, "category") | dict.fromkeys(priced, "number")
+        columns, typed = reader.learn(frame[list(dict.fromkeys([*features, *priced]))], kinds)
         table, costs = _aligned(table, table.matrices(typed))
-        kept = [columns[name] for name in features]
+        kept = columns[: len(features)]
         return cls(label, kept, typed, labels, table, costs, file.notes, reader.warnings)
 
     def splits(self, count: int, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -41,9 +41,7 @@ def tabular(
         l2: Multiplies the squared norm (not half of it) of a member's kernels.
         seed: Fixes the initial weights and the dropout.
     """
-    frame, reader = as_frame(frame), ColumnReader()
-    columns = reader.infer(frame)
-    encoding = Encoding.fit(columns, reader.read(frame, columns))
+    encoding = Encoding.fit(*ColumnReader().learn(as_frame(frame)))
     styles = [Style()] * _checks.check_count(members, "members")
     return TabularModel(encoding, num_classes, styles, hidden, dropout, l2, seed)
 

@@ -1,5 +1,6 @@
 """Cells as text: one spelling for each value, whichever file or data frame it came from."""
 
+import contextlib
 import datetime
 import decimal
 from typing import Any
@@ -29,7 +30,10 @@ def as_text(column: pd.Series) -> pa.Array:
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
         return cells.fill_null("")
     if is_numeric(column):
-        return pa.array(column, from_pandas=True).cast(pa.string()).fill_null("")
+        values = pa.array(column, from_pandas=True)
+        with contextlib.suppress(pa.ArrowInvalid):  # a long code must not get an exponent
+            values = values.cast(pa.int64())
+        return values.cast(pa.string()).fill_null("")
     return pa.array(map(_text, column), pa.string())
 
 
@@ -45,6 +49,8 @@ def native_numbers(column: pd.Series) -> np.ndarray:
     """The cells that are stored as numbers and need no reading; NaN for the others."""
     if is_numeric(column):
         return column.to_numpy(np.float64, na_value=np.nan)
+    if column.dtype.kind == "m":
+        return native_numbers(column / pd.Timedelta(days=1))
     if column.dtype != object:
         return np.full(len(column), np.nan)
     kinds = int, float, np.integer, np.floating, decimal.Decimal
@@ -57,7 +63,9 @@ def native_numbers(column: pd.Series) -> np.ndarray:
 def tidy(column: pd.Series) -> pd.Categorical:
     """Cells without letter case, stray spaces, or the ".0" of a whole number."""
     encoded = as_text(column).dictionary_encode()
-    distinct = compute.utf8_lower(compute.utf8_normalize(encoded.dictionary, "NFC"))
+    # Python lowers Greek and Turkish letters as TensorFlow does; Arrow does not.
+    composed = compute.utf8_normalize(encoded.dictionary, "NFC").to_pylist()
+    distinct = pa.array([text.lower() for text in composed], pa.string())
     for pattern, replacement in TIDYING:
         distinct = compute.replace_substring_regex(distinct, pattern, replacement)
     return pd.Categorical(distinct.to_pylist()).take(encoded.indices.to_numpy())

@@ -1,7 +1,7 @@
 """Settling what each column holds, and reading its cells as that."""
 
 import dataclasses
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ _SAMPLE = 5000
 class Column:
     name: str
     kind: str  # "number", "date" or "category"
-    date_order: str | None = None  # where the dates seen at first showed one
+    convention: str | None = None  # the decimal mark or date order that the training rows had
 
 
 class ColumnReader:
@@ -26,7 +26,7 @@ class ColumnReader:
 
     Args:
         decimal: The decimal mark, if the user gave it.
-        date_order: `"dmy"` or `"mdy"`, likewise.
+        date_order: One of `dates.ORDERS`, likewise.
         delimiter: Of the file. Between semicolons or tabs, "1,234" is not assumed to be English.
     """
 
@@ -34,23 +34,27 @@ class ColumnReader:
         self, decimal: str | None = None, date_order: str | None = None, delimiter: str = ""
     ) -> None:
         self._decimal, self._date_order = decimal, date_order
-        self._assume_point = delimiter in ("", ",")
+        self._delimiter = delimiter
         self._marks: dict[str, str] = {}
-        self._orders: dict[str, str] = {}
-        self._currencies: dict[str, set[str]] = {}
+        self._orders: dict[str, set[str]] = {}  # those that the cells so far allow
+        self._units: dict[str, set[str]] = {}
         self.warnings: list[str] = []
 
-    def infer(self, frame: pd.DataFrame, categorical: Collection[str] = ()) -> list[Column]:
-        """The kind of every column."""
-        kinds = {
-            name: "category" if name in categorical else self._kind(frame[name]) for name in frame
-        }
-        for name in (name for name, kind in kinds.items() if kind == "date"):
-            self._note_order(frame[name], dates.read(frame[name]))
-        return [Column(name, kind, self._orders.get(name)) for name, kind in kinds.items()]
+    def learn(
+        self, frame: pd.DataFrame, kinds: Mapping[str, str] | None = None
+    ) -> tuple[list[Column], pd.DataFrame]:
+        """Settle the kind of each column that `kinds` leaves open, and read them all."""
+        columns = [
+            Column(name, (kinds or {}).get(name) or self._kind(frame[name])) for name in frame
+        ]
+        typed = self.read(frame, columns)
+        shown = self._marks | {name: min(o) for name, o in self._orders.items() if len(o) == 1}
+        return [
+            Column(column.name, column.kind, shown.get(column.name)) for column in columns
+        ], typed
 
     def _kind(self, column: pd.Series) -> str:
-        if cells.is_numeric(column):
+        if cells.is_numeric(column) or column.dtype.kind == "m":  # durations count in days
             return "number"
         if isinstance(column.dtype, pd.CategoricalDtype):
             return "category"
@@ -68,7 +72,7 @@ class ColumnReader:
                         f"{problem} is not one. Correct or empty that cell, or declare the column "
                         "a category (--categorical, or the dtype `category`)."
                     )
-                if bad.mean() < 0.05:
+                if bad.mean() < 0.05 or present[~bad].nunique() > 5:
                     self.warnings.append(f"{problem} is not one, so it is read as categories.")
         return "category"
 
@@ -76,25 +80,30 @@ class ColumnReader:
         """`columns`, found by name: floats for numbers and dates, and tidy categories."""
         available = list(frame.columns)
         raw = {column.name: frame[names.find(column.name, available)] for column in columns}
-        readings = {c.name: numbers.read(raw[c.name]) for c in columns if c.kind == "number"}
-        for name, reading in readings.items():  # every column's evidence first
+        numeric = {c.name: numbers.read(raw[c.name]) for c in columns if c.kind == "number"}
+        dated = {c.name: dates.read(raw[c.name]) for c in columns if c.kind == "date"}
+        for name, reading in numeric.items():  # every column's evidence first
             self._note_mark(raw[name], reading)
+        for name, days in dated.items():
+            self._note_order(raw[name], days)
+        marks = {c.convention for c in columns if c.kind == "number" and c.convention}
         values = {}
-        for column in columns:
-            if column.kind == "number":
-                values[column.name] = self._numbers(raw[column.name], readings[column.name])
-            elif column.kind == "date":
-                values[column.name] = self._dates(raw[column.name], column.date_order)
+        for name, kind, convention in map(dataclasses.astuple, columns):
+            if kind == "number":
+                known = {convention} if convention else marks
+                values[name] = self._numbers(raw[name], numeric[name], known)
+            elif kind == "date":
+                values[name] = self._dates(raw[name], dated[name], convention)
             else:
-                values[column.name] = cells.categories(raw[column.name])
+                values[name] = cells.categories(raw[name])
         return pd.DataFrame(values, index=frame.index)
 
     def _note_mark(self, column: pd.Series, reading: numbers.Readings) -> None:
         _refuse(column, reading.unreadable, "is not a number")
-        signs = self._currencies.setdefault(column.name, set())
-        signs |= reading.currencies
-        if len(signs) > 1:
-            raise ValueError(f"Column {column.name!r} mixes {names.listing(sorted(signs))}.")
+        units = self._units.setdefault(column.name, set())
+        units |= reading.units
+        if len(units) > 1:
+            raise ValueError(f"Column {column.name!r} mixes {names.listing(sorted(units))}.")
         shown = {mark: reading.only_under(mark) for mark in ".,"}
         if self._decimal or any(mask.any() for mask in shown.values()):
             commoner = max(shown, key=lambda mark: shown[mark].sum())
@@ -102,34 +111,46 @@ class ColumnReader:
             problem = f"does not fit the decimal mark {mark!r} that the column otherwise has"
             _refuse(column, shown["," if mark == "." else "."], problem)
 
-    def _numbers(self, column: pd.Series, reading: numbers.Readings) -> np.ndarray:
+    def _numbers(self, column: pd.Series, reading: numbers.Readings, known: set[str]) -> np.ndarray:
         if column.name not in self._marks and reading.ambiguous.any():
-            others = set(self._marks.values()) or set("." * self._assume_point)
-            if len(others) != 1:
+            # The file's other columns decide. Failing them, the delimiter's custom and what
+            # training saw must agree; semicolons alone are too weak a hint.
+            custom = {",": {"."}, ";": {","} if known else set(), "": set() if known else {"."}}
+            marks = set(self._marks.values()) or known | custom.get(self._delimiter, set())
+            if len(marks) != 1:
                 problem = "could have a decimal mark or a thousands separator. Give --decimal"
                 _refuse(column, reading.ambiguous, problem)
-            self._marks[column.name] = others.pop()
+            self._marks[column.name] = mark = marks.pop()
+            if (self._delimiter, mark) in ((";", "."), (",", ",")):
+                self.warnings.append(
+                    f"Column {column.name!r}: {cells.where(column, reading.ambiguous.argmax())} is "
+                    f"read with the decimal mark {mark!r} of other columns; see --decimal."
+                )
         return reading.by_mark[self._marks.get(column.name, ".")]
 
     def _note_order(self, column: pd.Series, reading: dates.Readings) -> None:
         _refuse(column, reading.unreadable, "is not a date")
-        failures = {o: np.isnan(days) & ~reading.missing for o, days in reading.by_order.items()}
-        if self._date_order or any(mask.any() for mask in failures.values()):
-            likelier = min(failures, key=lambda order: failures[order].sum())
-            order = self._orders.setdefault(column.name, self._date_order or likelier)
-            _refuse(column, failures[order], f"does not fit the order {order} of the other dates")
+        allowed = {self._date_order} if self._date_order else set(dates.ORDERS)
+        allowed = self._orders.get(column.name, allowed)
+        failures = {o: np.isnan(reading.by_order[o]) & ~reading.missing for o in sorted(allowed)}
+        likeliest = min(failures, key=lambda order: failures[order].sum())
+        _refuse(
+            column, failures[likeliest], f"does not fit the order {likeliest} of the other dates"
+        )
+        self._orders[column.name] = {order for order in allowed if not failures[order].any()}
 
-    def _dates(self, column: pd.Series, known_order: str | None) -> np.ndarray:
-        reading = dates.read(column)
-        self._note_order(column, reading)
-        differ = np.abs(reading.by_order["dmy"] - reading.by_order["mdy"]) > 0
-        if column.name not in self._orders and differ.any():
-            others = set(self._orders.values()) or {known_order} - {None}
-            if len(others) != 1:
+    def _dates(self, column: pd.Series, reading: dates.Readings, known: str | None) -> np.ndarray:
+        allowed = self._orders[column.name]
+        differ = np.ptp([reading.by_order[order] for order in allowed], axis=0) > 0
+        if differ.any():
+            others = {min(orders) for orders in self._orders.values() if len(orders) == 1}
+            hints = others, {known, "dmy" if reading.dotted else None}
+            chosen = next((allowed & hint for hint in hints if len(allowed & hint) == 1), None)
+            if chosen is None:
                 problem = "could have the day or the month first. Give --date-order, or ISO dates"
                 _refuse(column, differ, problem)
-            self._orders[column.name] = str(others.pop())
-        return reading.by_order[self._orders.get(column.name, "dmy")]
+            self._orders[column.name] = allowed = chosen or allowed
+        return reading.by_order[min(allowed)]
 
 
 def _refuse(column: pd.Series, bad: np.ndarray, problem: str) -> None:

@@ -39,6 +39,8 @@ class CostTable:
         given: dict[tuple[str, str], Formula] = {}
         for decision, truth, text in entries:
             decision = names.lookup(decision, [*classes, *decisions]) or decision.strip()
+            if decision in ("", "*"):
+                raise ValueError(f"A decision needs a name of its own, not {decision!r}.")
             decisions += [decision] * (decision not in decisions)
             if len(decisions) > MAX_DECISIONS:
                 raise ValueError(f"There are more decisions than the limit of {MAX_DECISIONS}.")
@@ -66,6 +68,14 @@ class CostTable:
     def columns(self) -> list[Column]:
         used = (name for formula in self.cells.values() for name in formula.columns)
         return [Column(name, "number") for name in dict.fromkeys(used)]
+
+    def with_features(self, features: Sequence[Column]) -> list[Column]:
+        """The feature columns, and then those that only the formulas need."""
+        columns = {column.name: column for column in features}
+        for column in self.columns:
+            if (kind := columns.setdefault(column.name, column).kind) != "number":
+                raise ValueError(f"Costs need numbers, but {column.name!r} is a {kind}.")
+        return list(columns.values())
 
     def matrices(self, typed: pd.DataFrame) -> np.ndarray:
         """Costs `(N, D, K)`. The first that cannot be computed is named, with its row."""

@@ -1,4 +1,4 @@
-"""Dates as people write them, read both day first and month first."""
+"""Dates as people write them, read under every order of day, month and year."""
 
 import datetime
 import math
@@ -10,7 +10,7 @@ import pandas as pd
 
 from keras_costsens.tables import cells
 
-ORDERS = ("dmy", "mdy")
+ORDERS = ("dmy", "mdy", "ymd")
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
     name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)
@@ -22,6 +22,7 @@ _DATE = re.compile(
     rf"(?:(?:t|,? ){_TIME})?",
     re.ASCII,
 )
+_NO_DATE = [math.nan] * len(ORDERS)
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
 
 
@@ -30,10 +31,11 @@ class Readings(NamedTuple):
 
     by_order: dict[str, np.ndarray]
     missing: np.ndarray
+    dotted: bool = False  # as in 01.02.2024, where custom puts the day first
 
     @property
     def unreadable(self) -> np.ndarray:
-        return np.isnan(self.by_order["dmy"]) & np.isnan(self.by_order["mdy"]) & ~self.missing
+        return np.isnan(list(self.by_order.values())).all(axis=0) & ~self.missing
 
 
 def read(column: pd.Series) -> Readings:
@@ -43,25 +45,27 @@ def read(column: pd.Series) -> Readings:
         days = (moments - np.datetime64(0, "ms")) / np.timedelta64(1, "D")
         return Readings(dict.fromkeys(ORDERS, days), np.isnan(days))
     values = cells.categories(column)
-    table = np.array([*map(_both_ways, values.categories), (math.nan, math.nan)])
-    return Readings(dict(zip(ORDERS, table[values.codes].T, strict=True)), values.codes < 0)
+    table = np.array([*map(_every_way, values.categories), _NO_DATE])
+    dotted = any(re.match(r"\d+\.", text) for text in values.categories[:100])
+    return Readings(dict(zip(ORDERS, table[values.codes].T, strict=True)), values.codes < 0, dotted)
 
 
-def _both_ways(text: str) -> tuple[float, float]:
+def _every_way(text: str) -> list[float]:
     match = _DATE.fullmatch(text)
     if match is None:
-        return math.nan, math.nan
+        return _NO_DATE
     first, gap, second, _, third, *clock = match.groups()
     if first.isdigit() and len(first) == 4:
-        orders = [(first, second, third)] * 2
+        days = [_days(first, second, third)] * 3
     elif first.isalpha():
-        orders = [(third, first, second)] * 2
-    elif second.isalpha() or gap.startswith("."):  # nobody puts the month first between dots
-        orders = [(third, second, first)] * 2
+        days = [_days(third, first, second)] * 3
+    elif second.isalpha():
+        days = [_days(third, second, first)] * 3
     else:
-        orders = [(third, second, first), (third, first, second)]
-    day_first, month_first = (_days(*order) + _part_of_day(*clock) for order in orders)
-    return day_first, month_first
+        year_first = _days(first, second, third) if gap == "-" else math.nan
+        days = [_days(third, second, first), _days(third, first, second), year_first]
+    time = _part_of_day(*clock)
+    return [day + time for day in days]
 
 
 def _days(year: str, month: str, day: str) -> float:

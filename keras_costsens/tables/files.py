@@ -2,14 +2,13 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from keras_costsens._files import StrPath
+from keras_costsens._files import StrPath, user_path
 from keras_costsens.tables import names, workbooks
 from keras_costsens.tables.text_files import DELIMITERS, Rows, TextFile
 
@@ -33,7 +32,7 @@ class TableFile:
     """
 
     def __init__(self, path: StrPath, expected: Sequence[str], sheet: str | None = None) -> None:
-        self.path, self.delimiter = Path(path).expanduser(), ""
+        self.path, self.delimiter = user_path(path), ""
         self.notes: list[str] = []
         self._expected = {names.plain(name) for name in expected}
         if not self.path.is_file():

@@ -72,8 +72,7 @@ class _Parser:
             self.fail(f"it is longer than the limit of {MAX_LENGTH:,} characters")
         self.sum()
         if self.rest:
-            hint = " (numbers have a decimal point here)" * bool(re.match(r",\d", self.rest))
-            self.fail(f"expected an operator before {self.rest[:20]!r}{hint}")
+            self.fail(f"expected an operator before {self.rest[:20]!r}")
         return self.steps
 
     def fail(self, problem: str) -> NoReturn:
@@ -122,6 +121,11 @@ class _Parser:
             self.steps.append(("column", column))
             self.skip(length)
         elif number:
+            if re.match(r",\d", self.rest[number.end() :]):
+                self.fail(
+                    "a comma stands between digits. Write numbers with a decimal point and no "
+                    "separators, and put a space after a comma between values"
+                )
             self.steps.append(("number", float(number[0])))
             self.skip(number.end())
         elif call:

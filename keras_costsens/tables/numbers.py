@@ -14,6 +14,7 @@ _CURRENCY = rf"(?:us|[racs])?\p{{Sc}}|{_CODES}"
 _TO_BARE = (
     (rf"^([-+(]?) ?(?:{_CURRENCY}) ?", r"\1"),
     (rf" ?(?:{_CURRENCY}|%)([-)]?)$", r"\1"),
+    (r"(\d[.,])--?$", r"\1"),  # a whole amount, as in 500,-
     (r"^\( ?(\d.*?) ?\)$", r"-\1"),  # an accountant's negative
     (r"^(\d[^-]*)-$", r"-\1"),
 )
@@ -32,7 +33,7 @@ class Readings(NamedTuple):
 
     by_mark: dict[str, np.ndarray]
     missing: np.ndarray
-    currencies: set[str]
+    units: set[str]
 
     @property
     def unreadable(self) -> np.ndarray:
@@ -50,18 +51,18 @@ class Readings(NamedTuple):
 
 def read(column: pd.Series) -> Readings:
     native = cells.native_numbers(column)
-    if cells.is_numeric(column):
+    if cells.is_numeric(column) or column.dtype.kind == "m":
         return Readings({".": native, ",": native}, np.isnan(native), set())
     text = compute.utf8_lower(compute.utf8_trim_whitespace(cells.as_text(column)))
     missing = compute.is_in(text, pa.array([*cells.MISSING, "unknown"]))
     text = compute.if_else(missing, None, text)
-    percent, currencies = np.zeros(len(column), bool), set()
+    percent, units = np.zeros(len(column), bool), set()
     if compute.any(compute.match_substring_regex(text, r"[^-0-9.,e]|-$")).as_py():
         text = compute.replace_substring_regex(text, r"\pZ+", " ")
         text = compute.replace_substring_regex(text, "[\u2212\u2013]", "-")
         percent = _mask(compute.match_substring_regex(text, r"%[-)]?$"))
         signs = compute.extract_regex(text, rf"(?P<sign>{_CURRENCY})")
-        currencies = set(compute.struct_field(signs, 0).unique().drop_null().to_pylist())
+        units = set(compute.struct_field(signs, 0).unique().drop_null().to_pylist())
         for pattern, replacement in _TO_BARE:
             text = compute.replace_substring_regex(text, pattern, replacement)
     by_mark = {}
@@ -73,7 +74,10 @@ def read(column: pd.Series) -> Readings:
         values = compute.replace_substring(bare, mark, ".").cast(pa.float64())
         values = values.to_numpy(zero_copy_only=False) / np.where(percent, 100, 1)
         by_mark[mark] = np.where(np.isnan(native), values, native)
-    return Readings(by_mark, _mask(missing), currencies)
+    plain = np.fmin(*map(np.abs, by_mark.values()))[~percent]
+    if percent.any() and (plain > 1).any():
+        units |= {"%", "plain numbers"}  # as in 5% beside 5
+    return Readings(by_mark, _mask(missing), units)
 
 
 def _mask(flags: Any) -> np.ndarray:

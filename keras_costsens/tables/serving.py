@@ -1,5 +1,6 @@
 """Reading raw columns inside a TensorFlow graph, as `Encoding.positions` does outside one."""
 
+import keyword
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -23,7 +24,7 @@ def input_names(columns: Sequence[Column]) -> dict[str, str]:
         name = re.sub(r"\W", "_", letters)
         name = name if name[:1].isalpha() else f"column_{name}"
         taken = {"costs", "self", *map(str.lower, chosen.values())}
-        while name.lower() in taken:
+        while name.lower() in taken or keyword.iskeyword(name):
             name += "_"
         chosen[column.name] = name
     return chosen

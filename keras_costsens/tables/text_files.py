@@ -46,15 +46,19 @@ class TextFile:
 
     def rows(self, delimiter: str, first: int) -> Rows:
         # Strict, because an unclosed quote would swallow rows; but spaces after a quote may pass.
-        padding = re.compile(rf'" +(?={re.escape(delimiter)}|\s*$)')
+        padding = re.compile(rf'(?<![^,;|\s]")" +(?={re.escape(delimiter)}|\s*$)')
         raw = itertools.islice(self._lines(), first - 1, None)
         lines = (padding.sub('"', line) if '" ' in line else line for line in raw)
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         number = first
         try:
             for cells in reader:
+                further = first + reader.line_num - number - 1
+                inside = further and max(cell.count(delimiter) for cell in cells)
+                if inside >= further * (len(cells) - 1) > 1:
+                    raise csv.Error("whole rows stand inside one cell")
                 yield number, cells
-                number = first + reader.line_num
+                number += further + 1
         except csv.Error as error:
             raise ValueError(
                 f"{self.path}, row {number}: a quotation mark is unclosed or misplaced ({error})."

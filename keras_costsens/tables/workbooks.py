@@ -14,7 +14,8 @@ from keras_costsens.tables.text_files import Rows
 
 def sheet_names(path: Path) -> list[str]:
     with _open(path) as book:
-        return [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        visible = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        return visible or book.sheetnames
 
 
 def sheet_rows(path: Path, name: str, first: int = 1) -> Rows:
@@ -40,7 +41,7 @@ def _open(path: Path) -> Iterator[Any]:
                 warnings.simplefilter("ignore")  # about styles, which do not matter here
                 book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             yield book
-    except (zipfile.BadZipFile, zlib.error, KeyError, ParseError):
+    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ParseError):
         raise ValueError(
-            f"{path} is not a whole xlsx workbook. If it is a zip archive, unpack it first."
+            f"{path} is not a whole xlsx workbook. Save it again, or unpack it if it is a zip."
         ) from None

@@ -112,6 +112,10 @@ def test_a_failed_decide_writes_nothing_and_nothing_is_replaced(
         assert (status, out) == (2, "") and "row 702: 'amount' is missing" in err
     assert list(tmp_path.iterdir()) == [source]
     assert "already exists" in command("decide", model, source, "--out", source)[2]
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert "already exists" in command("decide", model, source, "--out=~/a.csv")[2]
+    assert "does not exist" in command("decide", model, "~$loans.xlsx")[2]
+    assert "new decision" in command("decide", model, source, "--cost", "defualt", "default", 1)[2]
     save(TABLE.rename(columns={"rate": "rates"}), source)
     assert "lacks the column 'rate'. Did you mean 'rates'?" in command("decide", model, source)[2]
 

@@ -63,6 +63,7 @@ def test_precedence_is_pythons(text):
         ("", "at the end"),
         ("(a", "expected '\\)'"),
         ("0,5 * a", "decimal point"),
+        ("min(a, 10,000)", "between digits"),
         ("min(a)", "two or more"),
         ("log(a, b)", "one value"),
         ("(" * 1000 + "a" + ")" * 1000, "limit of 100"),

@@ -112,6 +112,8 @@ FAULTS = {
     "two classes.*'defualt' in row 4": with_cell("status", 4, "defualt"),
     "no class 'default'. Did you mean 'defaults'": CLEAN.replace("default", "defaults"),
     "day or the month first": dated("0%w/03/%Y").replace("00/", "07/"),
+    "mixes '%' and 'plain numbers'": changed(months=lambda value: f"{value}{'%' * (value > 30)}"),
+    "row 2: .*whole rows": f"{HEADER}\n" + '1,1,1,1,",2022-01-01,paid\n1,1,1,1,x,,paid\n' * 2,
     "mixes UTF-8": CLEAN.encode() + BODY.encode("cp1252"),
     "truncated gzip": gzip.compress(CLEAN.encode())[:-20],
     "damaged Parquet": VARIANTS["parquet"][:-20],
@@ -141,9 +143,41 @@ def test_a_later_chunk_cannot_change_the_convention():
         reader.read(pd.DataFrame({"x": ["1,5"]}, index=[7]), columns)
 
 
+@pytest.mark.parametrize(
+    "cells, options, expected",
+    [
+        (["1.234,-", "€ 500,-", "12,50", "7-"], {}, [1234, 500, 12.5, -7]),
+        (pd.to_timedelta(["36h", None]), {}, [1.5, np.nan]),
+        (["01.02.1970"], {}, [31]),
+        (["01.02.1970"], {"date_order": "mdy"}, [1]),
+        (["01.02.1970", "01.25.1970"], {}, [1, 24]),
+        (["70-02-01"], {}, [31]),
+    ],
+)
+def test_regional_forms(cells, options, expected):
+    _, typed = ColumnReader(**options).learn(pd.DataFrame({"x": cells}))
+    np.testing.assert_array_equal(typed["x"], expected)
+
+
+def test_new_rows_keep_the_conventions_of_training_or_are_refused():
+    training = pd.DataFrame({"x": ["8.765", "3.158,50"], "day": ["01/02/1970", "01/25/1970"]})
+    columns, typed = ColumnReader().learn(training)
+    pd.testing.assert_frame_equal(ColumnReader().read(training[:1], columns), typed[:1])
+    with pytest.raises(ValueError, match="--decimal"):
+        ColumnReader(delimiter=",").read(training[:1], columns)
+    with pytest.raises(ValueError, match="--date-order"):
+        ColumnReader().learn(pd.DataFrame({"day": ["24-01-15"]}))
+
+
+def test_a_long_code_is_the_same_category_as_a_float_and_as_text():
+    frame = pd.DataFrame({"a": [12345678901.0, np.nan], "b": ["12345678901", ""]})
+    _, typed = ColumnReader().learn(frame, dict.fromkeys("ab", "category"))
+    assert typed["a"][0] == typed["b"][0]
+
+
 def test_a_few_words_among_few_numbers_are_categories():
     frame = pd.DataFrame({"doors": ["2", "3", "4", "5more"] * 10, "flag": [True, False] * 20})
-    assert [column.kind for column in ColumnReader().infer(frame)] == ["category"] * 2
+    assert [column.kind for column in ColumnReader().learn(frame)[0]] == ["category"] * 2
 
 
 @given(st.floats(-1e12, 1e12), st.sampled_from([",.", ".,", " ,", "'."]), st.integers(0, 3))

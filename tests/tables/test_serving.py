@@ -23,9 +23,9 @@ def table(seed, words):
     )
 
 
-TRAINING = table(0, ["a b", "Ünï", "7", ""])
-COLUMNS = ColumnReader().infer(TRAINING)
-ENCODING = Encoding.fit(COLUMNS, ColumnReader().read(TRAINING, COLUMNS))
+TRAINING = table(0, ["a b", "Ünï", "7", "", "İzmir", "ΒΟΛΟΣ"])
+COLUMNS, TYPED = ColumnReader().learn(TRAINING)
+ENCODING = Encoding.fit(COLUMNS, TYPED)
 
 
 def in_graph(frame):
@@ -35,7 +35,7 @@ def in_graph(frame):
 
 @given(seeds)
 def test_the_graph_encodes_as_the_package_does(seed):
-    frame = table(seed, [" A\u00a0 B ", "üNÏ", "7.0", "NULL", "new"])
+    frame = table(seed, [" A\u00a0 B ", "üNÏ", "7.0", "NULL", "new", "İzmir", "ΒΟΛΟΣ"])
     expected = ENCODING.positions(ColumnReader().read(frame, COLUMNS))
     np.testing.assert_allclose(in_graph(frame), expected, atol=1e-5)
 
@@ -46,7 +46,8 @@ def test_the_graph_refuses_a_date_that_is_not_iso():
 
 
 def test_input_names_are_distinct_identifiers():
-    names = ["a b", "a-b", "A_b", "costs", "9x", "金額", "名前"]
+    names = ["a b", "a-b", "A_b", "costs", "9x", "class", "金額", "名前"]
     inputs = serving.input_names([Column(name, "number") for name in names]).values()
+    assert "class" not in inputs
     assert all(map(str.isidentifier, inputs))
     assert len({"costs", *map(str.lower, inputs)}) == len(names) + 1

@@ -14,7 +14,7 @@ import tensorflow_datasets as tfds
 from tensorflow_datasets.core import shuffle
 
 from keras_costsens import costs, pack
-from keras_costsens._files import StrPath
+from keras_costsens._files import StrPath, user_path
 from keras_costsens._progress import progress_bar
 from keras_costsens._splits import held_out
 from keras_costsens.datasets.base import CostBuilder
@@ -54,7 +54,7 @@ class CostsensMsdGenre(CostBuilder):
         )
 
     def check_inputs(self, manual_dir: StrPath | None) -> None:
-        folder = Path(manual_dir or Path(self.data_dir_root, "downloads", "manual")).expanduser()
+        folder = user_path(manual_dir or Path(self.data_dir_root, "downloads", "manual"))
         if not self.is_prepared():
             if not folder.is_dir():
                 raise FileNotFoundError(
