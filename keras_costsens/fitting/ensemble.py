@@ -44,8 +44,8 @@ class Group(NamedTuple):
 
 
 # Sparse, smooth members suit a weak signal among many columns; flexible ones, interactions.
-_STYLES = {"flexible": Style(sparsity=0.3), "sparse": Style(sparsity=1.5, bend=1, detail=0.25)}
-_ALL = Group(None, "flexible"), Group(None, "sparse"), Group(2.15, "flexible"), Group(3, "sparse")
+_STYLES = {"flexible": Style(sparsity=0.1, bend=3), "sparse": Style(sparsity=0.8, bend=1)}
+_ALL = Group(None, "flexible"), Group(None, "sparse"), Group(2.15, "flexible"), Group(4, "sparse")
 GROUPS = {"auto": _ALL, "CE": _ALL[:2], "EDBD": _ALL[2:]}
 
 
@@ -194,7 +194,7 @@ class _Validation:
         """The even blend of groups that costs least, among those with good probabilities."""
         logits, judge = self.logits(), losses.EDBD(_JUDGE_N, dtype="float32")
         count, scores = logits.shape[1], {}
-        for size in range(count, 0, -1):
+        for size in range(count, count // 2 - 1, -1):  # a lone winner among four is mostly luck
             for blend in itertools.combinations(range(count), size):
                 p = ops.convert_to_numpy(self.network.average(ops.take(logits, blend, axis=1)))
                 scores[blend] = (

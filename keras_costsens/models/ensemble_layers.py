@@ -28,7 +28,6 @@ class Expansion(keras.layers.Layer):
                 units.append((owner, MISSING, False, feature.missing_share))
         self.owners, levels, self._is_ramp, means = map(np.array, zip(*units, strict=True))
         self._levels, self._means = levels.astype("float32"), means.astype("float32")
-        self.bins = np.where(self._is_ramp, np.bincount(self.owners, self._is_ramp)[self.owners], 1)
 
     def call(self, positions: Tensor) -> Tensor:
         spread = ops.take(ops.cast(positions, "float32"), self.owners.astype("int32"), axis=1)
@@ -43,16 +42,12 @@ class Style(NamedTuple):
 
     Attributes:
         sparsity: The weight of a group lasso on the first layer, one group per feature. It lets a
-            network ignore the columns that carry nothing, as a tree does. It grows with the
-            logarithm of a group's norm, so the columns that matter are hardly shrunk.
+            network ignore the columns that carry nothing, as a tree does.
         bend: The activation is `x * sigmoid(bend * x)`: nearly linear at 1, nearly a ReLU at 3.
-        detail: A number's code is scaled by its count of bins to this power. That frees its shape
-            from the penalty, where a strong one would flatten it.
     """
 
     sparsity: float = 0.0
     bend: float = 3.0
-    detail: float = 0.0
 
 
 class Members(keras.layers.Layer):
@@ -60,7 +55,6 @@ class Members(keras.layers.Layer):
 
     Args:
         owners: For each input unit, the feature that it codes.
-        bins: For each input unit, the bins of that feature; 1 unless it is a number.
         sizes: Units of the hidden layers, then of the output.
         styles: One `Style` for each member.
     """
@@ -68,7 +62,6 @@ class Members(keras.layers.Layer):
     def __init__(
         self,
         owners: np.ndarray,
-        bins: np.ndarray,
         sizes: Sequence[int],
         styles: Sequence[Style],
         l2: float,
@@ -78,8 +71,7 @@ class Members(keras.layers.Layer):
     ) -> None:
         super().__init__(**kwargs)
         self._owners = owners.astype("int32")
-        self._sparsity, self._bends, details = np.array(styles, "float32").T
-        self._gains = (bins ** details[:, None]).astype("float32")[..., None]
+        self._sparsity, self._bends = np.array(styles, "float32").T
         self._l2, self._dropout = l2, dropout
         random = np.random.default_rng(seed)
         self._seeds = keras.random.SeedGenerator(int(random.integers(2**31)))
@@ -98,8 +90,7 @@ class Members(keras.layers.Layer):
         if training and self._sparsity.any():
             squares = ops.transpose(ops.sum(ops.square(self.kernels[0]), axis=-1))
             groups = ops.segment_sum(squares, self._owners, int(self._owners.max()) + 1)
-            penalties = ops.sum(ops.log1p(ops.sqrt(groups + 1e-8)), axis=0)
-            self.add_loss(ops.mean(penalties * self._sparsity))
+            self.add_loss(ops.mean(ops.sum(ops.sqrt(groups + 1e-8), axis=0) * self._sparsity))
         return self.forward(codes, training=training)
 
     def forward(self, codes: Tensor, only: slice | None = None, training: bool = False) -> Tensor:
@@ -108,10 +99,9 @@ class Members(keras.layers.Layer):
             [weight[only] if only else weight for weight in weights]
             for weights in (self.kernels, self.biases)
         )
-        chosen = only or slice(None)
-        x = ops.einsum("bi,mio->mbo", codes, kernels[0] * self._gains[chosen]) + biases[0]
+        x = ops.einsum("bi,mio->mbo", codes, kernels[0]) + biases[0]
         for kernel, bias in zip(kernels[1:], biases[1:], strict=True):
-            x = x * ops.sigmoid(x * self._bends[chosen, None, None])
+            x = x * ops.sigmoid(x * self._bends[only or slice(None), None, None])
             if training and self._dropout:
                 # One mask for all members: drawing one each would take longer than the layer.
                 draws = keras.random.uniform(ops.shape(x)[1:], seed=self._seeds)

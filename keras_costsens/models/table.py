@@ -80,8 +80,8 @@ class TabularModel(keras.Model):
         )
         self.expansion = Expansion(self.encoding.features, dtype="float32")
         sizes = [*hidden, 1 if num_classes == 2 else num_classes]
-        units = self.expansion.owners, self.expansion.bins
-        self.members = Members(*units, sizes, styles, l2, dropout, seed, dtype="float32")
+        owners = self.expansion.owners
+        self.members = Members(owners, sizes, styles, l2, dropout, seed, dtype="float32")
         self.expansion.built = self.built = True
 
     def encode(self, frame: Any) -> np.ndarray:
