@@ -59,6 +59,8 @@ def read(column: pd.Series) -> Readings:
     percent, units = np.zeros(len(column), bool), set()
     if compute.any(compute.match_substring_regex(text, r"[^-0-9.,e]|-$")).as_py():
         text = compute.replace_substring_regex(text, r"\pZ+", " ")
+        if compute.any(compute.match_substring_regex(text, "[\uff10-\uff19]")).as_py():
+            text = compute.utf8_normalize(text, "NFKC")  # full-width digits
         text = compute.replace_substring_regex(text, "[\u2212\u2013]", "-")
         percent = _mask(compute.match_substring_regex(text, r"%[-)]?$"))
         signs = compute.extract_regex(text, rf"(?P<sign>{_CURRENCY})")

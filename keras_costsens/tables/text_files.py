@@ -93,7 +93,7 @@ class TextFile:
             if abs(odd - even) > len(block[:400]) // 4:
                 return "utf-16-le" if odd > even else "utf-16-be"
             if 0 in block[:400]:
-                raise ValueError(f"{self.path} is not a CSV, TSV, Parquet or xlsx file.")
+                raise ValueError(f"{self.path} has NUL bytes, and is not Parquet or xlsx.")
             # The whole file is read, since the first accented letter can come anywhere.
             decoder, line, accented = codecs.getincrementaldecoder("utf-8")(), 1, False
             while block:

@@ -113,6 +113,8 @@ class CostsensMsdGenre(CostBuilder):
             f"not believed for {disbelieved.sum():,}. Skipped: {report or 'none'}.",
             file=sys.stderr,
         )
+        if not listens.any():
+            print(f"No track is played in {inputs.plays}, so every cost is 0.", file=sys.stderr)
         return {
             name: self._generate_examples(name, np.flatnonzero(mask), chosen, listens, stakes)
             for name, mask in (("train", ~test), ("test", test))

@@ -1,0 +1,27 @@
+"""Files as earlier releases wrote them. Add to tests/stored; never regenerate what is there."""
+
+import keras
+import numpy as np
+import pandas as pd
+
+import keras_costsens as kc
+from tests.helpers import ROOT
+
+STORED = ROOT / "tests" / "stored"
+
+
+def test_a_model_folder_of_version_1(command, tmp_path):
+    arguments = STORED / "folder_v1", STORED / "folder_v1_rows.csv", "--out", tmp_path / "out.csv"
+    assert command("decide", *arguments)[0] == 0
+    expected = pd.read_csv(STORED / "folder_v1_decisions.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), expected, rtol=1e-4)
+    model = kc.CostSensitiveClassifier.load(STORED / "folder_v1")
+    assert model.predict(expected).tolist() == expected["decision"].tolist()
+    positive = expected["probability_1"] > 0.5
+    assert model.score(expected, positive.astype(int)) == 1  # the file's labels are text
+
+
+def test_a_keras_file_with_every_loss_and_metric():
+    model, stored = keras.saving.load_model(STORED / "all_v1.keras"), np.load(STORED / "all_v1.npz")
+    values = model.evaluate(stored["x"], [stored["targets"]] * len(model.outputs), verbose=0)
+    np.testing.assert_allclose(values, stored["values"], rtol=1e-4)
