@@ -11,8 +11,15 @@ import tensorflow_datasets as tfds
 from keras_costsens._examples import Examples
 from keras_costsens._files import StrPath
 
-# TFDS warns of its own use of this attribute whenever it decodes a tensor stored as bytes.
-logging.getLogger("absl").addFilter(lambda record: ".dtype` is deprecated" not in str(record.msg))
+
+def _is_informative(record: logging.LogRecord) -> bool:
+    """TFDS warns of its own use of `dtype`, and that one of our sets is not prepared yet."""
+    text = record.getMessage()
+    unprepared = "costsens_" in text and "has no dataset_info.json" in text
+    return not unprepared and ".dtype` is deprecated" not in text
+
+
+logging.getLogger("absl").addFilter(_is_informative)
 
 
 class _OfflineInfo(tfds.core.DatasetInfo):

@@ -58,7 +58,8 @@ def test_a_mistake_gives_one_line(command, arguments, cause):
     assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
 
 
-def test_tensorflow_adds_nothing_to_that_line():
-    arguments = [sys.executable, "-m", "keras_costsens", "compare", "german_credit/weekly"]
+def test_tensorflow_and_tfds_add_nothing_to_that_line(tmp_path):
+    arguments = [sys.executable, "-m", "keras_costsens", "compare", "msd_genre"]
+    arguments += ["--data-dir", tmp_path, "--manual-dir", tmp_path]
     done = subprocess.run(arguments, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr

@@ -4,7 +4,7 @@ Run from training/ as `python -m benchmarks.msd_pipeline`. It needs 4 GB of scra
 """
 
 import multiprocessing
-import resource
+import os
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -25,7 +25,8 @@ SONGS = [song_id(number) for number in range(0, 384_000, 8)]
 def measured(work, *arguments) -> tuple[float, float, object]:
     start = time.perf_counter()
     result = work(*arguments)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # Not getrusage, whose peak a child inherits from its parent.
+    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
     return time.perf_counter() - start, peak, result
 
 
@@ -82,6 +83,7 @@ def main() -> None:
         plays.unlink()
         for count in (1300, 13_000):
             folder = write_collection(Path(scratch, str(count)), count)
+            os.sync()  # so that writing the input is not timed too
             seconds, peak, _ = apart(prepare_in, folder)
             print(f"{count:,} tracks: {seconds:.1f} s, {peak:.0f} MB", flush=True)
         feeding(Path(scratch, "1300"))

@@ -20,7 +20,7 @@ from keras_costsens.datasets.costsens_msd_genre.genres import GENRES
 
 LABELS, PLAYS = "msd-topMAGD-genreAssignment.cls", "train_triplets.txt"
 MISMATCHES = "sid_mismatches.txt"
-_CHUNK = 2**23
+_CHUNK = 2**22
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _parse_quickly(chunk: str) -> tuple[Any, np.ndarray] | None:
     try:
         table = csv.read_csv(
             pa.py_buffer(chunk.encode()),
-            csv.ReadOptions(column_names=["user", "song", "count"]),
+            csv.ReadOptions(column_names=["user", "song", "count"], use_threads=False),
             csv.ParseOptions(delimiter="\t", quote_char=False),
             csv.ConvertOptions(
                 column_types={"song": pa.string(), "count": pa.uint32()},
