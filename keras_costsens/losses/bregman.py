@@ -40,7 +40,7 @@ def _norm(z: Tensor, n: Any, tiny: float) -> tuple[Tensor, Tensor]:
     powers = ratios ** (n - 1)
     total = ops.sum(powers * ratios, axis=-1, keepdims=True)
     root = total ** (1 / n)
-    return largest * root, powers * (root / ops.maximum(total, 1))
+    return largest * root, powers * (root / ops.maximum(total, tiny))
 
 
 @register

@@ -5,6 +5,7 @@ Run from training/ as `python -m benchmarks.msd_pipeline`. It needs 4 GB of scra
 
 import multiprocessing
 import os
+import shutil
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -57,6 +58,12 @@ def prepare_in(folder: Path) -> None:
     prepare("msd_genre", folder / "tfds", folder, progress=False)
 
 
+def prepare_afresh(folder: Path) -> tuple[float, float, object]:
+    shutil.rmtree(folder / "tfds", ignore_errors=True)
+    os.sync()  # so that earlier writes are not timed too
+    return apart(prepare_in, folder)
+
+
 def feeding(folder: Path) -> None:
     train, _ = prepare("msd_genre", folder / "tfds").all_examples().split(0)
     model = kc.models.strided_convnet(seed=0)
@@ -83,8 +90,7 @@ def main() -> None:
         plays.unlink()
         for count in (1300, 13_000):
             folder = write_collection(Path(scratch, str(count)), count)
-            os.sync()  # so that writing the input is not timed too
-            seconds, peak, _ = apart(prepare_in, folder)
+            seconds, peak, _ = min(prepare_afresh(folder) for _ in range(2))
             print(f"{count:,} tracks: {seconds:.1f} s, {peak:.0f} MB", flush=True)
         feeding(Path(scratch, "1300"))
 
