@@ -16,7 +16,8 @@ from keras_costsens.targets import pack, unpack
 if TYPE_CHECKING:
     from keras_costsens import baselines, datasets, fitting, linear
     from keras_costsens import plots as plots
-    from keras_costsens.fitting.classifier import CostSensitiveClassifier, savings_scorer
+    from keras_costsens._scoring import savings_scorer
+    from keras_costsens.fitting.classifier import CostSensitiveClassifier
 
 __version__ = "0.1.0"
 
@@ -57,6 +58,8 @@ _LAZY_MODULES = ("baselines", "datasets", "fitting", "linear", "plots")
 def __getattr__(name: str) -> Any:
     if name in _LAZY_MODULES:
         return importlib.import_module(f"{__name__}.{name}")
-    if name in ("CostSensitiveClassifier", "savings_scorer"):
+    if name == "savings_scorer":
+        return importlib.import_module(f"{__name__}._scoring").savings_scorer
+    if name == "CostSensitiveClassifier":
         return getattr(importlib.import_module(f"{__name__}.fitting.classifier"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,6 +9,8 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_costsens import _named_costs
+
 # Half-precision softmax outputs miss 1 by up to about this much.
 SUM_TOLERANCE = 2e-2
 # A lone matrix with one row per example and more rows than this is a table of costs, misread.
@@ -68,6 +70,13 @@ def check_count(value: Any, name: str, at_least: int = 1) -> int:
     return int(value)
 
 
+def check_ignore_class(value: Any) -> int | None:
+    """Return a whole number, of any sign, or None."""
+    if value is not None and not isinstance(value, numbers.Integral):
+        raise ValueError(f"`ignore_class` must be a whole number or None. Received: {value!r}.")
+    return None if value is None else int(value)
+
+
 def check_choice(value: Any, name: str, choices: Any) -> Any:
     """Return `value` if it is one of `choices`."""
     if value not in list(choices):
@@ -81,6 +90,17 @@ def check_finite(value: Any, name: str) -> np.ndarray:
     array = as_array(value, name)
     require(np.isfinite(array), array, name, "finite")
     return array
+
+
+def check_weights(sample_weight: Any, rows: int) -> np.ndarray:
+    """Return a finite weight of 0 or more for each row."""
+    weights = check_finite(sample_weight, "sample_weight")
+    if weights.shape != (rows,):
+        raise ValueError(
+            f"`sample_weight` must have shape {(rows,)}. Received: shape {weights.shape}."
+        )
+    require(weights >= 0, weights, "sample_weight", "0 or more")
+    return weights
 
 
 def check_cost_shape(shape: tuple[int, ...], examples: tuple[int, ...] | None = None) -> None:
@@ -106,7 +126,7 @@ def check_cost_shape(shape: tuple[int, ...], examples: tuple[int, ...] | None = 
 
 def check_costs(costs: Any, examples: tuple[int, ...] | None = None) -> np.ndarray:
     """Return finite cost matrices."""
-    array = as_array(costs, "costs")
+    array = as_array(_named_costs.for_indices(costs), "costs")
     check_cost_shape(array.shape, examples)
     return check_finite(array, "costs")
 

@@ -1,19 +1,23 @@
-"""Writing files and folders so that they appear whole or not at all."""
+"""Writing a file so that it appears whole or not at all, and replaces nothing unasked."""
 
 import contextlib
+import errno
 import json
 import math
 import os
 import shutil
+import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from keras_costsens._signals import unwind_on_termination
+
 StrPath = str | os.PathLike[str]
 
-# Only a folder that holds one of these is ever replaced: `overwrite` must not wipe a user's work.
-_MODEL_FILES = ("saved_model.pb", "model.keras")
+SCRATCH_PREFIX = ".keras-costsens-"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def user_path(path: StrPath) -> Path:
@@ -21,63 +25,101 @@ def user_path(path: StrPath) -> Path:
     return Path(os.path.expanduser(path))
 
 
-def check_destination(path: StrPath, overwrite: bool) -> Path:
-    """Return the absolute path of a model folder, if it may be written."""
-    target = user_path(path).resolve()
-    existing = next(part for part in (target, *target.parents) if part.exists())
+def nearest_folder(target: Path) -> Path:
+    """`target` if it is a folder, or else the closest one above it; checked for writing."""
+    existing = next(part for part in target.parents if part.exists())
+    if target.is_dir():
+        existing = target
     if not existing.is_dir():
-        error = FileExistsError if existing == target else NotADirectoryError
-        raise error(f"Cannot write the folder {path}: {existing} is a file.")
-    if existing == target and any(target.iterdir()):
-        if not overwrite:
-            raise FileExistsError(
-                f"{path} already exists. Choose another folder, or replace it with "
-                "overwrite=True (--overwrite)."
-            )
-        if not any((target / name).exists() for name in _MODEL_FILES):
-            raise FileExistsError(f"{path} is not a model folder, so it will not be replaced.")
-    if not os.access(target.parent if existing == target else existing, os.W_OK):
-        raise PermissionError(f"Cannot write the folder {path}: permission denied.")
-    return target
+        raise NotADirectoryError(f"Cannot write {target}: {existing} is a file.")
+    if not os.access(existing, os.W_OK):
+        raise PermissionError(f"Cannot write {target}: permission denied.")
+    return existing
 
 
 @contextlib.contextmanager
-def _beside(target: Path) -> Iterator[Path]:
-    """A scratch folder on the file system of `target`, so that a rename is atomic."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = tempfile.mkdtemp(prefix=f".{target.name}.", dir=target.parent)
-    try:
-        yield Path(scratch)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-@contextlib.contextmanager
-def atomic_folder(path: StrPath, overwrite: bool = False) -> Iterator[Path]:
-    """Yield an empty folder that becomes `path` when the block succeeds."""
-    target = check_destination(path, overwrite)
-    with _beside(target) as scratch:
-        new, old = scratch / "new", scratch / "old"
-        new.mkdir()
-        yield new
-        check_destination(target, overwrite)  # it may have appeared in the meantime
+def scratch_folder(target: Path) -> Iterator[Path]:
+    """A private folder on the file system of `target`, so that a rename is atomic."""
+    with unwind_on_termination():
         try:
-            if target.exists():
-                target.rename(old)
-            new.rename(target)
-        except BaseException:
-            if old.exists() and not target.exists():
-                old.rename(target)
+            scratch = tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=nearest_folder(target))
+            try:
+                yield Path(scratch)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+        except Exception as error:
+            # HDF5 and TensorFlow report a full disk in their own ways, and name a scratch file.
+            for code in _NO_ROOM:
+                if os.strerror(code) in str(error):
+                    raise OSError(code, f"Cannot write {target}: {os.strerror(code)}.") from error
             raise
 
 
+def check_output(path: StrPath, overwrite: bool, inputs: Iterable[StrPath] = ()) -> None:
+    """Raise unless a file may be written at `path`. It may never be one of the `inputs`."""
+    target = user_path(path)
+    if not target.exists():
+        return
+    if not target.is_file():
+        raise FileExistsError(f"{path} is not a regular file.")
+    for source in map(user_path, inputs):
+        if source.exists() and target.samefile(source):
+            raise FileExistsError(
+                f"{path} already exists, and is the input {source}. Choose another output."
+            )
+    if not overwrite:
+        raise FileExistsError(f"{path} already exists. Replace it with --overwrite.")
+
+
 @contextlib.contextmanager
-def atomic_file(path: StrPath) -> Iterator[Path]:
+def atomic_file(path: StrPath, overwrite: bool) -> Iterator[Path]:
     """Yield a path whose file becomes `path` when the block succeeds."""
+    check_output(path, overwrite)
     target = user_path(path).resolve()
-    with _beside(target) as scratch:
-        yield scratch / target.name
-        (scratch / target.name).replace(target)
+    with scratch_folder(target) as scratch:
+        new = scratch / target.name
+        yield new
+        flush(new)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if overwrite:
+            inherit_permissions(new, target)
+            new.replace(target)
+            return
+        try:
+            _move_to_free_name(new, target)
+        except FileExistsError:
+            raise FileExistsError(
+                f"{path} already exists: it appeared during this run, and was left as it is."
+            ) from None
+
+
+def _move_to_free_name(new: Path, target: Path) -> None:
+    """Of several processes that try this at once, all but one get a `FileExistsError`."""
+    try:
+        os.link(new, target)
+    except FileExistsError:
+        raise
+    except OSError:  # a file system without hard links
+        target.touch(exist_ok=False)
+        new.replace(target)
+
+
+def flush(path: Path) -> None:
+    """Get a file onto the disk. Some file systems say only now that they are full."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def inherit_permissions(new: Path, old: Path) -> None:
+    """Give `new` the mode of the file that it replaces, and if allowed its group and owner."""
+    if not old.is_file():
+        return
+    status = old.stat()
+    if hasattr(os, "chown"):
+        with contextlib.suppress(OSError):
+            os.chown(new, -1, status.st_gid)
+            os.chown(new, status.st_uid, -1)
+    new.chmod(stat.S_IMODE(status.st_mode))
 
 
 def to_json(value: Any) -> str:

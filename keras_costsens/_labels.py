@@ -1,12 +1,35 @@
 """From the labels that scikit-learn users have to columns of the cost matrix, and back."""
 
+import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from keras_costsens import _checks
+from keras_costsens import _checks, _named_costs
+from keras_costsens.decisions import rows_by_class
+
+
+def read_targets(
+    y: Any, costs: Any, pos_label: Any, rows: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The classes in the order of the costs' columns, each label's index, and the costs.
+
+    Without `costs`, every mistake costs 1.
+    """
+    count = None if costs is None else _numbers_of(costs, (rows,)).shape[-1]
+    classes, labels = encode_labels(y, count)
+    if len(labels) != rows:
+        raise ValueError(
+            f"`y` must have one row per row of `X`, which has {rows}. Received: {len(labels)}."
+        )
+    order = cost_order(classes, pos_label)
+    classes, labels = classes[order], np.argsort(order)[labels]
+    if costs is None:
+        return classes, labels, 1 - np.eye(len(classes))
+    return classes, labels, costs_of_classes(costs, classes, pos_label is not None)
 
 
 def encode_labels(y: Any, count: int | None) -> tuple[np.ndarray, np.ndarray]:
@@ -34,6 +57,80 @@ def encode_labels(y: Any, count: int | None) -> tuple[np.ndarray, np.ndarray]:
         f"`costs` has columns for {count} classes, but `y` has {len(classes)}: "
         f"{classes[:10].tolist()}."
     )
+
+
+def cost_order(classes: np.ndarray, pos_label: Any) -> list[int]:
+    """The places of the classes in a cost matrix: as they stand, but `pos_label` comes last."""
+    if pos_label is None:
+        return list(range(len(classes)))
+    if len(classes) != 2 or pos_label not in classes.tolist():
+        raise ValueError(
+            f"`pos_label` must be one of two classes. Received: pos_label={pos_label!r}, and "
+            f"the classes {classes[:10].tolist()}."
+        )
+    return [1, 0] if classes[0] == pos_label else [0, 1]
+
+
+def costs_of_classes(
+    costs: Any, classes: np.ndarray, positive_known: bool, decisions: Sequence[str] | None = None
+) -> np.ndarray:
+    """Matrices whose columns are `classes`. A data frame is matched by its names.
+
+    Args:
+        costs: Arrays, or data frames.
+        classes: In the order that the result is to have.
+        positive_known: Whether the user has said which of two classes comes last.
+        decisions: The rows that the result is to have, if the model has named decisions.
+    """
+    matrices, frame, names = _numbers_of(costs), _named_costs.as_frame(costs), classes.tolist()
+    columns = None if frame is None else _columns_of_classes(frame, names)
+    named = columns is not None
+    if columns is None:
+        if len(names) == 2 and isinstance(names[0], str) and not positive_known:
+            warnings.warn(
+                f"{names[1]!r} was taken as the positive class, because it sorts after "
+                f"{names[0]!r}: column 1 of `costs`, and `fn` of `kc.costs.binary`, are for it. "
+                "Give `pos_label`, or `costs` as a data frame with the classes as its columns.",
+                stacklevel=4,
+            )
+        if frame is None:
+            return matrices
+        columns = list(range(matrices.shape[-1]))
+    matrices, own_names = matrices[..., columns], _named_costs.names_of(frame.index)
+    rows = _named_costs.permutation(decisions, own_names) if decisions else None
+    rows = rows or _named_costs.rows_of_classes(frame, [frame.columns[i] for i in columns])
+    if rows is not None:
+        return matrices[..., rows, :]
+    if named and len(frame) == len(names) and not decisions:
+        # A square matrix gives labels, so each row must stand in the place of its class.
+        matrices = matrices[..., columns, :]
+        return matrices[..., rows_by_class(matrices), :]
+    return matrices
+
+
+def _columns_of_classes(frame: pd.DataFrame, classes: list[Any]) -> list[int] | None:
+    """Each class's column, or None where the columns are merely numbered."""
+    given = _named_costs.names_of(frame.columns)
+    columns = _named_costs.permutation(classes, given)
+    if given is None or columns is not None or given == list(range(len(given))):
+        return columns
+    are_indices = classes == list(range(len(given)))
+    if not are_indices or set(_named_costs.find(classes, given)) != {None}:
+        raise ValueError(
+            f"The columns of `costs` must be the classes {classes}. Received: {given}."
+        )
+    warnings.warn(
+        f"The columns of `costs`, {given}, were taken as the classes {classes}, in that order.",
+        stacklevel=5,
+    )
+    return None
+
+
+def _numbers_of(costs: Any, examples: tuple[int, ...] | None = None) -> np.ndarray:
+    """The matrices as they stand, whatever their names."""
+    if _named_costs.as_frame(costs) is not None:
+        costs = _named_costs.values_of(costs)
+    return _checks.check_costs(costs, examples).astype(np.float64, copy=False)
 
 
 def name_decisions(decisions: np.ndarray, count: int, classes: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_costsens import _checks
+from keras_costsens import _checks, _named_costs
 
 RULES = ("bayes", "argmax")
 
@@ -57,6 +57,15 @@ def right_decisions(costs: Any, xp: Any = np) -> Any:
     return xp.where(regrets(costs, xp) == 0, xp.ones_like(costs), xp.zeros_like(costs))
 
 
+def rows_by_class(costs: np.ndarray) -> np.ndarray:
+    """The order of a square matrix's rows that makes decision i the right one for class i."""
+    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+
+    regret = regrets(costs).reshape(-1, *costs.shape[-2:]).mean(axis=0)
+    classes, rows = linear_sum_assignment(regret.T)
+    return rows if regret[rows, classes].sum() < np.trace(regret) else classes
+
+
 def bayes_rule(probabilities: Any, costs: Any, xp: Any = np) -> Any:
     """Indices of the Bayes decisions, for checked inputs of one float type."""
     # Regrets are never negative, so their sum has a small relative error whatever the offsets.
@@ -73,6 +82,13 @@ def argmax_rule(scores: Any, xp: Any = np) -> Any:
     return xp.max(xp.where(largest, xp.arange(xp.shape(scores)[-1]), 0), axis=-1)
 
 
+def are_distributions(probabilities: Any, xp: Any = np) -> Any:
+    """For each row, whether it holds probabilities that sum to 1."""
+    in_range = xp.logical_and(probabilities >= 0, probabilities <= 1 + 1e-6)
+    whole = xp.abs(xp.sum(probabilities, axis=-1) - 1) <= _checks.SUM_TOLERANCE
+    return xp.logical_and(xp.all(in_range, axis=-1), whole)
+
+
 def both_classes(positive: Any, xp: Any = np) -> Any:
     """`(..., 2)` probabilities from a column `(..., 1)` for class 1."""
     return xp.concatenate([1 - positive, positive], axis=-1)
@@ -80,6 +96,7 @@ def both_classes(positive: Any, xp: Any = np) -> Any:
 
 def _checked(probabilities: Any, costs: Any) -> tuple[np.ndarray, np.ndarray]:
     name = "probabilities"
+    probabilities, costs = _named_costs.probabilities_and_costs(probabilities, costs)
     given = _checks.as_array(probabilities, name).astype(np.float64)
     costs = _checks.check_costs(costs).astype(np.float64, copy=False)
     classes = costs.shape[-1]

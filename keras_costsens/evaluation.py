@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens import _checks
+from keras_costsens import _checks, _named_costs
 from keras_costsens.decisions import regrets, right_decisions
 
 
@@ -44,6 +44,8 @@ def evaluate(labels: Any, decisions: Any, costs: Any, stakes: Any = None) -> Eva
     >>> evaluate([0, 0, 1], [0, 1, 1], [[0, 5], [1, 0]]).savings
     0.5
     """
+    decisions = _named_costs.decision_indices(decisions, costs)
+    labels, costs = _named_costs.labels_and_costs(labels, costs)
     costs = _checks.check_costs(costs).astype(np.float64, copy=False)
     decisions = _checks.check_indices(decisions, "decisions", costs.shape[-2])
     labels = _checks.as_array(labels, "labels")

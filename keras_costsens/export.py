@@ -1,14 +1,16 @@
 """SavedModels that decide, and that need nothing but TensorFlow to run."""
 
+import warnings
 from typing import Any
 
 import keras
 from keras import ops
 
-from keras_costsens import _tensors
-from keras_costsens._files import StrPath, atomic_folder
+from keras_costsens import _outputs, _tensors
+from keras_costsens._files import StrPath
+from keras_costsens._folders import SAVED_MODEL, atomic_folder
 from keras_costsens._tensors import Tensor
-from keras_costsens.decisions import bayes_rule, expectation
+from keras_costsens.decisions import are_distributions, bayes_rule, expectation
 from keras_costsens.models.table import TabularModel
 from keras_costsens.tables.cost_table import CostTable
 
@@ -28,40 +30,47 @@ def export(
         path: The folder to create.
         from_logits: Whether the outputs are logits. By default, what the compiled loss says;
             the raw scores of a GEV loss go through its link.
-        overwrite: Replace an exported model at `path`.
+        overwrite: Replace an exported model at `path`. Other files there are kept.
     """
     tf = require_tensorflow()
     if isinstance(model, TabularModel):
-        with atomic_folder(path, overwrite) as folder:
+        with atomic_folder(path, SAVED_MODEL, overwrite) as folder:
             export_table(model, folder)
         return
-    features = _input_specs(model)
+    structure = _input_specs(model)
+    features = keras.tree.flatten(structure)
     compiled = getattr(model, "loss", None) if from_logits is None else None
     loss = next(iter(keras.tree.flatten(compiled)), None)
     link = getattr(loss, "link", None)
     from_logits = bool(from_logits or getattr(loss, "from_logits", False))
     dtype = _tensors.wide_dtype(model.dtype_policy)
-    structure = model.input if getattr(model, "inputs", None) and len(features) > 1 else None
 
-    def probabilities_of(*inputs: Tensor) -> Tensor:
-        given = inputs[0] if structure is None else keras.tree.pack_sequence_as(structure, inputs)
+    def output_of(*inputs: Tensor) -> Tensor:
+        given = keras.tree.pack_sequence_as(structure, inputs)
         outputs = keras.tree.flatten(model(given, training=False))
         if len(outputs) != 1:
             raise ValueError(f"`model` must have one output. Received: {len(outputs)} outputs.")
-        output = ops.cast(outputs[0], dtype)
+        return outputs[0]
+
+    def probabilities_of(*inputs: Tensor) -> Tensor:
+        output = ops.cast(output_of(*inputs), dtype)
         output = output[:, None] if len(output.shape) == 1 else output
         return _tensors.probabilities(link.inverse(output) if link else output, from_logits)
 
     def serve(*inputs: Tensor) -> dict[str, Tensor]:
-        return {"probabilities": probabilities_of(*inputs)}
+        return {"probabilities": checked_probabilities(probabilities_of(*inputs), allow_nan=True)}
 
     def decide(*inputs: Tensor) -> dict[str, Tensor]:
         return decision_outputs(probabilities_of(*inputs[:-1]), inputs[-1])
 
-    shape = tf.function(probabilities_of).get_concrete_function(*features).output_shapes
+    _outputs.check_class_axis(tf.function(output_of).get_concrete_function(*features))
+    traced = tf.function(probabilities_of).get_concrete_function(*features)
+    _outputs.warn_unless_probabilities(traced, features)
+    shape = traced.output_shapes
     costs = tf.TensorSpec((None, *shape[1:-1], None, shape[-1]), dtype, name="costs")
-    with atomic_folder(path, overwrite) as folder:
-        endpoints = {"serving_default": (serve, features), "decide": (decide, [*features, costs])}
+    decide_specs = [*_apart_from_costs(features), costs]
+    with atomic_folder(path, SAVED_MODEL, overwrite) as folder:
+        endpoints = {"serving_default": (serve, features), "decide": (decide, decide_specs)}
         write_saved_model(folder, model, endpoints)
 
 
@@ -114,20 +123,26 @@ def require_tensorflow() -> Any:
     return tf
 
 
+def checked_probabilities(probabilities: Tensor, allow_nan: bool = False) -> Tensor:
+    """The same values, behind a check that stops the call unless they are probabilities."""
+    tf = require_tensorflow()
+    good = are_distributions(probabilities, ops)
+    if allow_nan:
+        good |= ops.any(ops.isnan(probabilities), axis=-1)
+    message = "The model's outputs are not probabilities: are the features NaN, or these logits?"
+    with tf.control_dependencies([tf.debugging.Assert(tf.reduce_all(good), [message])]):
+        return tf.identity(probabilities)
+
+
 def decision_outputs(probabilities: Tensor, costs: Tensor) -> dict[str, Tensor]:
     """The outputs of a `decide` signature. Inputs that allow no decision stop the call."""
     tf = require_tensorflow()
     # The number of decisions is open until the call, and the tie rule depends on it.
     classes = probabilities.shape[-1]
     square = (*costs.shape[:-2], classes, classes)
-    checks = [
-        tf.debugging.Assert(tf.reduce_all(tf.math.is_finite(costs)), ["`costs` must be finite."]),
-        tf.debugging.Assert(
-            tf.reduce_all((probabilities >= 0) & (probabilities <= 1 + 1e-6)),
-            ["The model's outputs are not probabilities: are the features NaN, or these logits?"],
-        ),
-    ]
-    with tf.control_dependencies(checks):
+    probabilities = checked_probabilities(probabilities)
+    finite = tf.reduce_all(tf.math.is_finite(costs))
+    with tf.control_dependencies([tf.debugging.Assert(finite, ["`costs` must be finite."])]):
         costs = tf.identity(costs)
         decision = (
             bayes_rule(probabilities, costs, ops)
@@ -154,20 +169,52 @@ def write_saved_model(folder: StrPath, model: keras.Model, endpoints: dict[str, 
     archive.write_out(str(folder), verbose=False)
 
 
-def _input_specs(model: keras.Model) -> list[Any]:
+def _input_specs(model: keras.Model) -> Any:
+    """A named `tf.TensorSpec` for each input, nested as the model takes them."""
     tf = require_tensorflow()
     if not isinstance(model, keras.Model) or not model.built:
         raise ValueError(f"`model` must be a Keras model that has been built. Received: {model!r}.")
     if getattr(model, "inputs", None):
-        inputs = [(tensor.name, tensor.shape, tensor.dtype) for tensor in model.inputs]
-    elif shape := (model.get_build_config() or {}).get("input_shape"):
-        inputs = [("features", shape, model.input_dtype)]
+        inputs = model.inputs[0] if len(model.inputs) == 1 else model.input
+    elif shapes := (model.get_build_config() or {}).get("input_shape"):
+        inputs = _inputs_of_shapes(shapes, "features", model.input_dtype)
     else:
         raise ValueError(
             "The input shape of `model` is unknown. Wrap it: "
             "`inputs = keras.Input(shape); keras.Model(inputs, model(inputs))`."
         )
-    return [
-        tf.TensorSpec((None, *shape[1:]), dtype, name="features" if len(inputs) == 1 else name)
-        for name, shape, dtype in inputs
-    ]
+    alone = len(keras.tree.flatten(inputs)) == 1
+
+    def spec(tensor: Tensor) -> Any:
+        name = "features" if alone else tensor.name
+        return tf.TensorSpec((None, *tensor.shape[1:]), tensor.dtype, name)
+
+    return keras.tree.map_structure(spec, inputs)
+
+
+def _inputs_of_shapes(shapes: Any, name: str, dtype: str) -> Any:
+    """The inputs of a subclassed model, which remembers only their shapes and their keys."""
+    if isinstance(shapes, dict):
+        return {key: _inputs_of_shapes(shape, str(key), dtype) for key, shape in shapes.items()}
+    if all(size is None or isinstance(size, int) for size in shapes):
+        return keras.KerasTensor(shapes, dtype, name=name)
+    return [_inputs_of_shapes(shape, f"{name}_{i}", dtype) for i, shape in enumerate(shapes)]
+
+
+def _apart_from_costs(features: list[Any]) -> list[Any]:
+    """The specs for `decide`, where the name `costs` belongs to the matrices."""
+    tf = require_tensorflow()
+    taken = {spec.name.lower() for spec in features}
+    specs = []
+    for spec in features:
+        name = spec.name
+        if name.lower() == "costs":
+            while name.lower() in taken:
+                name = f"model_{name}"
+            warnings.warn(
+                f"In the `decide` signature `costs` is the cost matrices, so the model's own input "
+                f"{spec.name!r} is called {name!r} there.",
+                stacklevel=3,
+            )
+        specs.append(tf.TensorSpec(spec.shape, spec.dtype, name))
+    return specs

@@ -5,23 +5,12 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_costsens import _checks, _tensors
+from keras_costsens import _checks, _counting, _tensors
 from keras_costsens._tensors import Tensor, register
-from keras_costsens.decisions import RULES, argmax_rule, bayes_rule, expectation
+from keras_costsens.decisions import RULES, are_distributions, argmax_rule, bayes_rule, expectation
 from keras_costsens.evaluation import savings
 
 __all__ = ["AverageCost", "OnLabels", "Savings", "TotalCost"]
-
-
-class _ExampleWeights(keras.losses.Loss):
-    """Merges mask and sample weights. Keras offers that to subclasses of `Loss` only."""
-
-    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        return ops.ones_like(y_true)
-
-    def of(self, labels: Tensor, y_pred: Tensor, sample_weight: Tensor) -> Tensor:
-        weights = self(labels[..., 0], y_pred, sample_weight)
-        return ops.reshape(weights, ops.shape(labels)[:-1])
 
 
 class _CostMetric(keras.metrics.Metric):
@@ -35,6 +24,7 @@ class _CostMetric(keras.metrics.Metric):
         rule: str = "bayes",
         *,
         from_logits: bool = False,
+        ignore_class: int | None = None,
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
@@ -42,9 +32,9 @@ class _CostMetric(keras.metrics.Metric):
         super().__init__(name=name or self._default_name + suffix, dtype=_tensors.wide_dtype(dtype))
         self.rule = rule
         self.from_logits = bool(from_logits)
+        self.ignore_class = _checks.check_ignore_class(ignore_class)
         # A float32 sum stops taking in small costs once it is large. JAX has no float64 by default.
         self._sum_dtype = "float64" if keras.config.backend() == "tensorflow" else self.dtype
-        self._example_weights = _ExampleWeights("weights", None, self.dtype)
         self.total = self._add_sum("total")
 
     def _add_sum(self, name: str, shape: tuple[int, ...] = ()) -> keras.Variable:
@@ -54,30 +44,32 @@ class _CostMetric(keras.metrics.Metric):
         """Keep what else the metric needs of the weighted costs of all decisions, `(N, D)`."""
 
     def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
-        y_true, outputs = (ops.convert_to_tensor(y, self.dtype) for y in (y_true, y_pred))
-        labels, costs, outputs = _tensors.read_packed(y_true, outputs, type(self).__name__)
+        batch = _counting.read_batch(y_true, y_pred, sample_weight, self.ignore_class, self.dtype)
+        owner, weights = type(self).__name__, batch.weights
+        labels, costs, outputs = _tensors.read_packed(batch.y_true, batch.outputs, owner)
         probabilities = _tensors.probabilities(outputs, self.from_logits)
         choices, classes = costs.shape[-2:]
         if self.rule == "bayes":
             decisions = bayes_rule(probabilities, costs, ops)
+            valid = ops.all(are_distributions(probabilities, ops))
         elif choices == classes:
             decisions = argmax_rule(probabilities, ops)
+            valid = ops.all(probabilities >= 0)  # their scale does not change the likeliest
         else:
             raise ValueError(
                 '`rule="argmax"` needs one decision per class. '
                 f"Received: {choices} decisions for {classes} classes."
             )
-        weights = self._example_weights.of(labels, y_pred, sample_weight)
         outcomes = expectation(labels, costs, ops) * weights[..., None]
         outcomes = ops.reshape(ops.cast(outcomes, self._sum_dtype), (-1, choices))
         chosen = ops.one_hot(ops.reshape(decisions, (-1,)), choices, dtype=self._sum_dtype)
         # NaN, logits and raw scores have no cost; they must not be credited with some decision.
-        valid = ops.all(probabilities >= 0)
         self.total.assign_add(_tensors.nan_unless(valid, ops.sum(outcomes * chosen)))
         self._accumulate(outcomes, ops.cast(weights, self._sum_dtype))
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "rule": self.rule, "from_logits": self.from_logits}
+        options = {"from_logits": self.from_logits, "ignore_class": self.ignore_class}
+        return {**super().get_config(), "rule": self.rule, **options}
 
 
 @register
@@ -87,6 +79,7 @@ class TotalCost(_CostMetric):
     Args:
         rule: `"bayes"` takes the decision of least expected cost, `"argmax"` the likeliest class.
         from_logits: Whether the predictions are logits.
+        ignore_class: A label whose examples do not count.
     """
 
     _default_name = "total_cost"
@@ -139,11 +132,9 @@ class Savings(_CostMetric):
 
 
 _stock = keras.metrics
-_BINARY_METRICS = (
+# The classes of two-class metrics that do not say so in their names.
+_CONFUSION_METRICS = (
     _stock.AUC,
-    _stock.BinaryAccuracy,
-    _stock.BinaryCrossentropy,
-    _stock.BinaryIoU,
     _stock.FalseNegatives,
     _stock.FalsePositives,
     _stock.Precision,
@@ -155,16 +146,23 @@ _BINARY_METRICS = (
     _stock.TrueNegatives,
     _stock.TruePositives,
 )
-_SPARSE_METRICS = (
-    _stock.SparseCategoricalAccuracy,
-    _stock.SparseCategoricalCrossentropy,
-    _stock.SparseTopKCategoricalAccuracy,
-)
-_CATEGORICAL_METRICS = (
-    _stock.CategoricalAccuracy,
-    _stock.CategoricalCrossentropy,
-    _stock.TopKCategoricalAccuracy,
-)
+
+
+def _label_form(metric: keras.metrics.Metric) -> str | None:
+    """The labels that a stock class or function takes: "sparse", "binary" or "categorical"."""
+    if isinstance(metric, _CONFUSION_METRICS):
+        return "binary"
+    function = getattr(metric, "_fn", None)
+    function = getattr(function, "func", function)  # of a functools.partial
+    for source in (*type(metric).__mro__, function, type(function)):
+        if getattr(source, "__module__", "").startswith("keras."):
+            name = getattr(source, "__name__", "").lower()
+            for form in ("sparse", "binary", "categorical"):
+                if form in name:
+                    return form
+            if "divergence" in name:
+                return "categorical"
+    return None
 
 
 @register
@@ -177,41 +175,58 @@ class OnLabels(keras.metrics.Metric):
     Args:
         metric: A Keras metric, its name, or a function of `y_true` and `y_pred`.
         from_logits: Turn the predictions into probabilities first.
+        ignore_class: A label whose examples do not count.
     """
 
     def __init__(
-        self, metric: Any, *, from_logits: bool = False, name: str | None = None, dtype: Any = None
+        self,
+        metric: Any,
+        *,
+        from_logits: bool = False,
+        ignore_class: int | None = None,
+        name: str | None = None,
+        dtype: Any = None,
     ) -> None:
         if metric in ("accuracy", "acc"):
             metric = _stock.CategoricalAccuracy(name=metric)
         metric = _stock.get(metric)
         if not isinstance(metric, _stock.Metric):
-            metric = _stock.MeanMetricWrapper(metric, name=metric.__name__)
+            function = getattr(metric, "func", metric)
+            title = getattr(function, "__name__", None) or getattr(function, "name", None)
+            metric = _stock.MeanMetricWrapper(metric, name=title)
         super().__init__(name=name or metric.name, dtype=_tensors.wide_dtype(dtype or metric.dtype))
         self.metric = metric
         self.from_logits = bool(from_logits)
-        self._example_weights = _ExampleWeights("weights", None, self.dtype)
+        self.ignore_class = _checks.check_ignore_class(ignore_class)
+        self._form = _label_form(metric)
         if isinstance(metric, _stock.FalsePositives | _stock.FalseNegatives):
             self._direction = "down"
         elif hasattr(metric, "_direction"):
             self._direction = metric._direction
-        elif isinstance(metric, _BINARY_METRICS):
+        elif isinstance(metric, (*_CONFUSION_METRICS, _stock.BinaryIoU)):
             self._direction = "up"
 
     def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
-        y_true, outputs = (ops.convert_to_tensor(y, self.dtype) for y in (y_true, y_pred))
-        labels, outputs = _tensors.read_labels(y_true, outputs, "OnLabels")
-        weights = ops.reshape(self._example_weights.of(labels, y_pred, sample_weight), (-1,))
+        batch = _counting.read_batch(y_true, y_pred, sample_weight, self.ignore_class, self.dtype)
+        labels, outputs = _tensors.read_labels(batch.y_true, batch.outputs)
+        weights = ops.reshape(batch.weights, (-1,))
         labels, outputs = (ops.reshape(y, (-1, y.shape[-1])) for y in (labels, outputs))
         truth, predictions = self._as_expected(labels, outputs)
-        if isinstance(self.metric, _BINARY_METRICS) and not isinstance(self.metric, _stock.Mean):
+        if self._form == "binary" and not isinstance(self.metric, _stock.Mean):
             weights = weights[:, None]  # these weigh every column
         self.metric.update_state(truth, predictions, sample_weight=weights)
 
+    def _wants_logits(self) -> bool:
+        function = getattr(self.metric, "_fn", None)
+        if function is None:
+            return bool(self.metric.get_config().get("from_logits"))
+        # The configuration of a wrapped function cannot be asked for unless it can be saved.
+        options = {**getattr(function, "keywords", {}), **self.metric._fn_kwargs}
+        return bool(options.get("from_logits") or getattr(function, "from_logits", False))
+
     def _as_expected(self, labels: Tensor, outputs: Tensor) -> tuple[Tensor, Tensor]:
         metric, single = self.metric, outputs.shape[-1] == 1
-        wants_logits = bool(metric.get_config().get("from_logits"))
-        if wants_logits:
+        if self._wants_logits():
             scores = _tensors.log_probabilities(outputs, from_logits=True)
             positive = scores[:, 1:] - scores[:, :1]
         else:
@@ -221,14 +236,14 @@ class OnLabels(keras.metrics.Metric):
             getattr(metric, option, None) not in (None, False)
             for option in ("top_k", "multi_label")
         ) or (getattr(metric, "class_id", None) is not None)
-        if isinstance(metric, _BINARY_METRICS) and labels.shape[-1] == 2 and not per_class:
+        if self._form == "binary" and labels.shape[-1] == 2 and not per_class:
             return labels[:, 1:], positive
         all_sparse = isinstance(metric, _stock.Accuracy)
         sparse_truth = all_sparse or getattr(metric, "sparse_y_true", False)
-        if sparse_truth or isinstance(metric, _SPARSE_METRICS):
+        if sparse_truth or self._form == "sparse":
             sparse_scores = all_sparse or getattr(metric, "sparse_y_pred", False)
             return argmax_rule(labels, ops), argmax_rule(scores, ops) if sparse_scores else scores
-        if single and not (per_class or isinstance(metric, _CATEGORICAL_METRICS)):
+        if single and not (per_class or self._form == "categorical"):
             return labels[:, 1:], positive
         return labels, scores
 
@@ -240,7 +255,8 @@ class OnLabels(keras.metrics.Metric):
 
     def get_config(self) -> dict[str, Any]:
         metric = keras.saving.serialize_keras_object(self.metric)
-        return {**super().get_config(), "metric": metric, "from_logits": self.from_logits}
+        options = {"from_logits": self.from_logits, "ignore_class": self.ignore_class}
+        return {**super().get_config(), "metric": metric, **options}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "OnLabels":

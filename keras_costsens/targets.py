@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens import _checks
+from keras_costsens import _checks, _named_costs
 
 
-def pack(labels: Any, costs: Any, *, dtype: str | None = None) -> Any:
+def pack(
+    labels: Any, costs: Any, *, dtype: str | None = None, ignore_class: int | None = None
+) -> Any:
     """Stack labels on their cost matrices, as the `y` of `model.fit`.
 
     Args:
@@ -18,6 +20,8 @@ def pack(labels: Any, costs: Any, *, dtype: str | None = None) -> Any:
             one-hot labels when there are two axes or more.
         costs: `(D, K)` or `(N, D, K)`; `costs[..., i, j]` is the cost of decision i for class j.
         dtype: By default float32 for float32 costs, and float64 for others.
+        ignore_class: A label, such as -1 for padding, whose examples become all zeros whatever
+            their costs are. No loss or metric of this package counts them.
 
     Returns:
         An array `(N, 1 + D, K)`, or a tensor inside `tf.data` and `tf.function`.
@@ -27,8 +31,10 @@ def pack(labels: Any, costs: Any, *, dtype: str | None = None) -> Any:
     """
     if dtype is not None:
         dtype = _checks.check_choice(np.dtype(dtype).name, "dtype", ("float32", "float64"))
+    ignore_class = _checks.check_ignore_class(ignore_class)
+    labels, costs = _named_costs.labels_and_costs(labels, costs)
     if in_graph(labels) or in_graph(costs):
-        return _pack_in_graph(labels, costs, dtype)
+        return _pack_in_graph(labels, costs, dtype, ignore_class)
     labels, costs = _checks.as_array(labels, "labels"), _checks.as_array(costs, "costs")
     _checks.check_cost_shape(costs.shape)
     decisions, classes = costs.shape[-2:]
@@ -38,6 +44,14 @@ def pack(labels: Any, costs: Any, *, dtype: str | None = None) -> Any:
     dtype = dtype or ("float32" if costs.dtype in (np.float16, np.float32) else "float64")
     shape = (*examples, 1 + decisions, classes)
     _check_fits_in_memory(shape, dtype)
+    if ignore_class is not None:
+        if width == classes:
+            ignored = (labels * (np.arange(classes) == ignore_class)).sum(axis=-1) == 1
+        else:
+            ignored = labels.reshape(examples) == ignore_class
+            labels = np.where(ignored, 0, labels.reshape(examples))
+        if costs.ndim > 2:
+            costs = np.where(ignored[..., None, None], 0, costs)
     _checks.check_finite(costs, "costs")
     _checks.require(np.abs(costs) <= np.finfo(dtype).max, costs, "costs", f"finite in {dtype}")
 
@@ -49,6 +63,8 @@ def pack(labels: Any, costs: Any, *, dtype: str | None = None) -> Any:
         indices = _checks.check_indices(labels.reshape(examples), "labels", classes)
         packed[..., 0, :] = indices[..., None] == np.arange(classes)
     packed[..., 1:, :] = costs
+    if ignore_class is not None:
+        packed[ignored] = 0
     return packed
 
 
@@ -88,12 +104,15 @@ def _check_fits_in_memory(shape: tuple[int, ...], dtype: str) -> None:
         )
 
 
-def _pack_in_graph(labels: Any, costs: Any, dtype: str | None) -> Any:
+def _pack_in_graph(labels: Any, costs: Any, dtype: str | None, ignore_class: int | None) -> Any:
     # tf.data runs TensorFlow whatever the Keras back end, so keras.ops will not do here.
     import tensorflow as tf
 
     if not in_graph(costs):
-        costs = _checks.check_costs(costs)
+        costs = _checks.as_array(costs, "costs")
+        _checks.check_cost_shape(costs.shape)
+        if costs.ndim == 2 or ignore_class is None:
+            _checks.check_finite(costs, "costs")
     labels, costs = tf.convert_to_tensor(labels), tf.convert_to_tensor(costs)
     if costs.shape.rank is None or costs.shape.rank < 2 or costs.shape[-1] is None:
         raise ValueError(
@@ -106,23 +125,27 @@ def _pack_in_graph(labels: Any, costs: Any, dtype: str | None) -> Any:
     width = _label_width(tuple(labels.shape), tuple(costs.shape))
     if soft and costs.shape.rank == 2 and tuple(labels.shape) == (classes,):
         width = classes  # one example of a data set that is not batched yet
-    if width != classes:
+    if width == classes:
+        marks = labels * tf.cast(np.arange(classes) == ignore_class, dtype)
+        ignored = tf.reduce_sum(marks, axis=-1) == 1
+    else:
         indices = labels[..., 0] if width else labels
-        labels = tf.cast(indices[..., None] == tf.range(classes, dtype=dtype), dtype)
-    costs = tf.debugging.check_numerics(costs, "`costs` must be finite")
-    sums = tf.reduce_sum(labels, axis=-1)
-    checks = [
-        tf.debugging.Assert(
-            tf.reduce_all(labels >= 0) & tf.reduce_all(tf.abs(sums - 1) <= _checks.SUM_TOLERANCE),
-            [f"`labels` must be whole numbers from 0 to {classes - 1}, or rows that sum to 1."],
+        ignored = (
+            tf.zeros_like(indices, tf.bool) if ignore_class is None else indices == ignore_class
         )
-    ]
-    with tf.control_dependencies(checks):
-        if costs.shape.rank == 2:
-            costs = costs + tf.zeros_like(labels)[..., None, :]
-        elif not costs.shape[:-2].is_compatible_with(labels.shape[:-1]):
-            raise ValueError(
-                "`costs` must be one matrix, or one per example: leading axes "
-                f"{labels.shape[:-1]}. Received: shape {costs.shape}."
-            )
-        return tf.concat([labels[..., None, :], costs], axis=-2)
+        labels = tf.cast(indices[..., None] == tf.range(classes, dtype=dtype), dtype)
+    if costs.shape.rank == 2:
+        costs = costs + tf.zeros_like(labels)[..., None, :]
+    elif not costs.shape[:-2].is_compatible_with(labels.shape[:-1]):
+        raise ValueError(
+            "`costs` must be one matrix, or one per example: leading axes "
+            f"{labels.shape[:-1]}. Received: shape {costs.shape}."
+        )
+    whole = tf.abs(tf.reduce_sum(labels, axis=-1) - 1) <= _checks.SUM_TOLERANCE
+    valid = tf.reduce_all(labels >= 0) & tf.reduce_all(whole | ignored)
+    message = f"`labels` must be whole numbers from 0 to {classes - 1}, or rows that sum to 1."
+    with tf.control_dependencies([tf.debugging.Assert(valid, [message])]):
+        packed = tf.concat([labels[..., None, :], costs], axis=-2)
+    if ignore_class is not None:
+        packed = tf.where(ignored[..., None, None], tf.zeros_like(packed), packed)
+    return tf.debugging.check_numerics(packed, "`costs` must be finite")

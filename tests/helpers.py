@@ -11,6 +11,7 @@ import pytest
 from hypothesis import strategies as st
 
 ROOT = Path(__file__).parent.parent
+STORED = ROOT / "tests" / "stored"
 BLOCK_PACKAGE = "import sys; sys.modules['keras_costsens'] = None\n"
 
 seeds = st.integers(0, 2**31 - 1)

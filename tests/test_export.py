@@ -82,3 +82,57 @@ def test_only_a_model_folder_is_ever_replaced(tmp_path):
     (tmp_path / "thesis.txt").write_text("years of work")
     with pytest.raises(FileExistsError, match="not a model folder"):
         kc.export(small(), tmp_path, overwrite=True)
+
+
+@pytest.mark.parametrize("scores", [[2, 3], [0.2, 0.3], [3]])
+def test_scores_that_are_no_probabilities_are_not_served(tmp_path, scores):
+    model = small(len(scores), None)
+    model.set_weights([np.zeros((4, len(scores))), np.array(scores)])
+    with pytest.warns(UserWarning, match="not probabilities.*from_logits"):
+        kc.export(model, tmp_path)
+    loaded = tf.saved_model.load(tmp_path)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="not probabilities"):
+        loaded.serving_default(X)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="not probabilities"):
+        loaded.decide(X, np.ones((60, 2, 2), "float32"))
+
+
+def test_steps_are_not_taken_for_classes(tmp_path):
+    steps = keras.Input((5, 2))
+    logits = keras.layers.Dense(1)(steps)
+    chances = keras.activations.sigmoid(logits)
+    for output in (chances[..., 0], keras.ops.sigmoid(keras.layers.Flatten()(logits))):
+        with pytest.raises(ValueError, match=r"one value per step.*\(N, T, 1\)"):
+            kc.export(keras.Model(steps, output), tmp_path)
+    with pytest.warns(UserWarning, match="served as 5 classes"):
+        kc.export(keras.Model(steps, logits[..., 0]), tmp_path / "logits", from_logits=True)
+    model, x = keras.Model(steps, chances), X[:5].reshape(2, 5, 2)
+    kc.export(model, tmp_path / "steps")
+    loaded, costs = tf.saved_model.load(tmp_path / "steps"), np.float32([[0, 2], [1, 0]])
+    decisions = loaded.decide(x, np.tile(costs, (2, 5, 1, 1)))["decision"]
+    np.testing.assert_array_equal(decisions, model(x)[..., 0] > 1 / 3)
+
+
+@pytest.mark.parametrize("keys", [("b", "a"), (0, 1)])
+def test_a_subclassed_model_with_several_inputs(tmp_path, keys):
+    class Difference(keras.Model):
+        def call(self, inputs):
+            return keras.ops.softmax(inputs[keys[0]] - inputs[keys[1]][:, :2])
+
+    model, parts = Difference(), [X[:, :2], X[:, 1:]]
+    expected = model(dict(zip(keys, parts, strict=True)) if keys[0] else parts)
+    kc.export(model, tmp_path)
+    names = keys if keys[0] else ("features_0", "features_1")
+    loaded = tf.saved_model.load(tmp_path)
+    served = loaded.signatures["serving_default"](**dict(zip(names, parts, strict=True)))
+    np.testing.assert_allclose(served["probabilities"], expected, atol=1e-6)
+
+
+def test_an_input_called_costs_is_kept_apart_from_the_matrices(tmp_path):
+    inputs = [keras.Input((2,), name="x"), keras.Input((2,), name="costs")]
+    model = keras.Model(inputs, keras.ops.softmax(inputs[0] - inputs[1]))
+    with pytest.warns(UserWarning, match="'model_costs'"):
+        kc.export(model, tmp_path)
+    loaded, costs = tf.saved_model.load(tmp_path), problem(0, 60, 2)[1].astype("float32")
+    served = loaded.signatures["decide"](x=X[:, :2], model_costs=X[:, 2:], costs=costs)
+    np.testing.assert_array_equal(served["decision"], kc.decide(model([X[:, :2], X[:, 2:]]), costs))

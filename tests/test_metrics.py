@@ -1,3 +1,5 @@
+import functools
+
 import keras
 import numpy as np
 import pytest
@@ -103,3 +105,33 @@ def test_bad_input_is_named():
         TotalCost()(np.array([0, 1]), np.array([0.5, 0.5]))
     with pytest.raises(ValueError, match="one decision per class"):
         TotalCost("argmax")(kc.pack([0], np.ones((3, 2))), np.array([0.5]))
+
+
+@pytest.mark.parametrize("kind", [TotalCost, AverageCost, Savings])
+@pytest.mark.parametrize("scores", [[2.0, 3.0], [0.2, 0.3], [3.0]])
+def test_scores_that_are_no_probabilities_have_no_cost(kind, scores):
+    assert np.isnan(stream(kind(), kc.pack([0], [[1, 5], [2, 0]]), np.array([scores])))
+
+
+@pytest.mark.parametrize("columns", [slice(None), slice(1, 2)])
+@pytest.mark.parametrize(
+    "function, truth",
+    [
+        (keras.metrics.sparse_categorical_accuracy, "accuracy"),
+        (keras.metrics.categorical_accuracy, "accuracy"),
+        (keras.metrics.binary_accuracy, "accuracy"),
+        (functools.partial(keras.metrics.sparse_top_k_categorical_accuracy, k=1), "accuracy"),
+        (keras.metrics.MeanMetricWrapper(keras.metrics.sparse_categorical_accuracy), "accuracy"),
+        (keras.losses.sparse_categorical_crossentropy, "log loss"),
+        (keras.losses.categorical_crossentropy, "log loss"),
+        (keras.losses.kl_divergence, "log loss"),
+        (keras.losses.SparseCategoricalCrossentropy(reduction=None), "log loss"),
+    ],
+)
+def test_on_labels_gives_a_stock_function_the_labels_that_it_takes(function, truth, columns):
+    labels, costs, p = problem(3, 50, 2)
+    expected = {"accuracy": np.mean(labels == p.argmax(axis=1)), "log loss": sk.log_loss(labels, p)}
+    metric = OnLabels(function)
+    metric.reset_state()
+    value = stream(metric, kc.pack(labels, costs), p[:, columns])
+    assert value == pytest.approx(expected[truth], rel=1e-4)

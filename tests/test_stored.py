@@ -5,9 +5,7 @@ import numpy as np
 import pandas as pd
 
 import keras_costsens as kc
-from tests.helpers import ROOT
-
-STORED = ROOT / "tests" / "stored"
+from tests.helpers import STORED
 
 
 def test_a_model_folder_of_version_1(command, tmp_path):

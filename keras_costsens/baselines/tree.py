@@ -2,15 +2,17 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from keras_costsens import _checks
-from keras_costsens._labels import encode_labels, name_decisions
+from keras_costsens._labels import costs_of_classes, name_decisions, read_targets
+from keras_costsens._scoring import class_indices, weighted_savings
 from keras_costsens.evaluation import outcome_costs
 
 # Prices of a leaf to choose from, largest first, as shares of the cost that a tree could save.
@@ -26,7 +28,7 @@ class _Node:
     left: int = 0  # 0 in a leaf; the right child comes next, and both come after their parent
 
 
-class CostSensitiveTree(BaseEstimator):
+class CostSensitiveTree(ClassifierMixin, BaseEstimator):
     """A greedy tree on costs, for any number of classes and decisions.
 
     A node costs what its cheapest constant decision does. It is split where that cost falls most,
@@ -40,7 +42,11 @@ class CostSensitiveTree(BaseEstimator):
         leaf_price: As a share of what perfect decisions would save on the training data. 0 turns
             pruning off, and `"auto"` takes the price of least cost in 5-fold cross-validation.
         random_state: Fixes those folds.
+        pos_label: The positive one of two classes, which is class 1 in `costs`.
     """
+
+    __metadata_request__fit: ClassVar = {"costs": True}
+    __metadata_request__score: ClassVar = {"costs": True}
 
     def __init__(
         self,
@@ -50,23 +56,27 @@ class CostSensitiveTree(BaseEstimator):
         max_bins: int = 100,
         leaf_price: Any = "auto",
         random_state: Any = 0,
+        pos_label: Any = None,
     ) -> None:
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.max_bins = max_bins
         self.leaf_price = leaf_price
         self.random_state = random_state
+        self.pos_label = pos_label
 
-    def fit(self, X: Any, y: Any, costs: Any) -> Self:
-        """Grow and prune, from numeric features, labels, and costs `(D, K)` or `(N, D, K)`."""
+    def fit(self, X: Any, y: Any, costs: Any = None) -> Self:
+        """Grow and prune, from numeric features, labels, and costs `(D, K)` or `(N, D, K)`.
+
+        Without `costs`, every mistake costs 1.
+        """
         _checks.check_count(self.min_samples_leaf, "min_samples_leaf")
         _checks.check_count(self.max_bins, "max_bins", 2)
         if self.max_depth is not None:
             _checks.check_count(self.max_depth, "max_depth", 0)
         X = validate_data(self, X, dtype=np.float64)
-        costs = _checks.check_costs(costs, X.shape[:1]).astype(np.float64)
-        self.classes_, labels = encode_labels(y, costs.shape[-1])
-        _checks.check_same_length(X=X, y=labels)
+        self._cost_classes, labels, costs = read_targets(y, costs, self.pos_label, len(X))
+        self.classes_ = np.sort(self._cost_classes)
         outcomes = outcome_costs(labels, costs)
         outcomes = outcomes - outcomes.min(axis=1, keepdims=True)
         if self.leaf_price == "auto":
@@ -82,12 +92,26 @@ class CostSensitiveTree(BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The decisions: class labels for a square cost matrix, otherwise its row numbers."""
+        decisions = self._decide(X)
+        return name_decisions(decisions, self._decisions, self._cost_classes)
+
+    def score(self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None) -> float:
+        """Savings if there are `costs`, and otherwise accuracy."""
+        decisions, labels = self._decide(X), class_indices(self._cost_classes, y)
+        if costs is None:
+            if self._decisions != len(self.classes_):
+                raise ValueError("The decisions of this tree are no classes. Give `score` `costs`.")
+            return float(accuracy_score(labels, decisions, sample_weight=sample_weight))
+        costs = costs_of_classes(costs, self._cost_classes, self.pos_label is not None)
+        return weighted_savings(y, labels, decisions, costs, sample_weight)
+
+    def _decide(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "n_leaves_")
         X = validate_data(self, X, dtype=np.float64, reset=False)
         decisions = np.empty(len(X), np.intp)
         for _, node, rows in _route(self._nodes, X):
             decisions[rows] = node.decision
-        return name_decisions(decisions, self._decisions, self.classes_)
+        return decisions
 
     def _grow(self, X: np.ndarray, outcomes: np.ndarray) -> list[_Node]:
         thresholds = [_thresholds(column, self.max_bins) for column in X.T]

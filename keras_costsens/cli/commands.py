@@ -1,6 +1,8 @@
 """From parsed arguments to the library, and from its results to standard output."""
 
+import contextlib
 import io
+import os
 import shutil
 import sys
 import tempfile
@@ -9,7 +11,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from keras_costsens._files import atomic_file, atomic_folder, check_destination, to_json, user_path
+import keras
+
+from keras_costsens._files import atomic_file, check_output, to_json, user_path
+from keras_costsens._folders import (
+    FOLDER_WITH_REPORT,
+    atomic_folder,
+    check_destination,
+    model_files,
+)
 from keras_costsens.cli import display, page
 from keras_costsens.fitting import deciding, workflows
 from keras_costsens.fitting.diagnostics import diagnose
@@ -41,11 +51,13 @@ def compare(args: Namespace) -> None:
 
 
 def fit(args: Namespace) -> None:
-    check_destination(args.out, args.overwrite)  # before the training, not after it
+    check_destination(args.out, FOLDER_WITH_REPORT, args.overwrite)  # before the training
     if built_in := _is_built_in(args):
         report = _study(args).fit(args.out, args.loss or "EDBD", args.seed, args.overwrite)
     else:
         report = _fit_table(args)
+    if keras.config.backend() != "tensorflow":
+        _tell("note", ["saved_model/ is left out: it needs the TensorFlow back end."])
     if args.json:
         print(to_json(report), end="")
         return
@@ -58,14 +70,16 @@ def fit(args: Namespace) -> None:
 
 
 def decide(args: Namespace) -> None:
-    if args.out and user_path(args.out).exists():
-        if not user_path(args.out).is_file():
-            raise FileExistsError(f"{args.out} is not a regular file.")
-        if not args.overwrite:
-            raise FileExistsError(f"{args.out} already exists. Replace it with --overwrite.")
+    if args.out:
+        check_output(args.out, args.overwrite, [args.file, *model_files(args.model)])
+    elif _is_standard_output(args.file):
+        raise FileExistsError(f"Standard output is the input {args.file}. Choose another output.")
     job = TableModel.read(args.model), _request(args, args.file)
     if args.out:
-        with atomic_file(args.out) as path, path.open("w", encoding="utf-8", newline="") as file:
+        with (
+            atomic_file(args.out, args.overwrite) as path,
+            path.open("w", encoding="utf-8", newline="") as file,
+        ):
             notes = deciding.decide_file(*job, file, not args.quiet and sys.stderr.isatty())
     else:
         # Held back until the last row is decided, so that an error leaves no half of a table.
@@ -80,10 +94,16 @@ def decide(args: Namespace) -> None:
     _tell("note", notes)
 
 
+def _is_standard_output(path: str) -> bool:
+    """As under `>> FILE`."""
+    with contextlib.suppress(OSError):
+        source = user_path(path)
+        return source.is_file() and os.path.samestat(source.stat(), os.fstat(sys.stdout.fileno()))
+    return False
+
+
 def _fit_table(args: Namespace) -> dict[str, Any]:
     source = user_path(args.source)
-    if user_path(args.out).resolve() in source.resolve().parents:
-        raise ValueError(f"{args.source} is inside {args.out}, and would be lost with it.")
     problem, warnings = _problem(args)
     settings = args.loss or "auto", args.seed, args.epochs or _TABLE_EPOCHS, not args.quiet
     model, report = workflows.fit(problem, source, *settings)
@@ -93,7 +113,7 @@ def _fit_table(args: Namespace) -> dict[str, Any]:
             [f"Left out, as empty, constant or unique: {listing(report['unused_columns'])}."],
         )
     report |= {"warnings": warnings, "notes": problem.notes}
-    with atomic_folder(args.out, args.overwrite) as folder:
+    with atomic_folder(args.out, FOLDER_WITH_REPORT, args.overwrite) as folder:
         model.write(folder)
         (folder / "report.json").write_text(to_json(report), encoding="utf-8")
         (folder / "report.html").write_text(page.render(report), encoding="utf-8")

@@ -1,15 +1,19 @@
 """What the builders share."""
 
 import dataclasses
+import itertools
 import logging
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from keras_costsens._examples import Examples
 from keras_costsens._files import StrPath
+
+_FOR_RANDOM_ACCESS = (tfds.core.FileFormat.ARRAY_RECORD, tfds.core.FileFormat.PARQUET)
 
 
 def _is_informative(record: logging.LogRecord) -> bool:
@@ -65,11 +69,29 @@ class CostBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
 
     def _stored(self) -> Any:
         """Every example, always in the same order."""
+        if self.info.file_format in _FOR_RANDOM_ACCESS:
+            return self._stored_for_random_access()
         config = tfds.ReadConfig(try_autocache=False, skip_prefetch=True, interleave_cycle_length=1)
         return self.as_dataset(split="train+test", read_config=config)
+
+    def _stored_for_random_access(self) -> tf.data.Dataset:
+        """TFDS makes no `tf.data` set of these files, which users prepare for JAX or PyTorch."""
+        sources = [self.as_data_source(split) for split in ("train", "test")]
+        return tf.data.Dataset.from_generator(
+            lambda: itertools.chain(*sources), output_signature=self.info.features.get_tensor_spec()
+        )
 
     def _columns(self, *names: str) -> dict[str, np.ndarray]:
         """Some fields of every example, in the order in which they are stored."""
         wanted = self._stored().map(lambda example: {name: example[name] for name in names})
         batches = list(wanted.batch(1024).as_numpy_iterator())
+        found, expected = (
+            sum(len(batch[names[0]]) for batch in batches),
+            self.info.splits.total_num_examples,
+        )
+        if found != expected:  # TFDS 4.9.10 loses examples when it writes Parquet
+            raise ValueError(
+                f"{self.data_dir} should hold {expected:,} examples, but holds {found:,}. Delete "
+                "it, and prepare it again as TFRecord or ArrayRecord."
+            )
         return {name: np.concatenate([batch[name] for batch in batches]) for name in names}

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 
 import tensorflow as tf
 import tensorflow_datasets as tfds
+import tqdm
 
 from keras_costsens import _checks
 from keras_costsens._files import StrPath
+from keras_costsens._signals import unwind_on_termination
 from keras_costsens.datasets.base import CostBuilder
 from keras_costsens.datasets.costsens_german_credit.builder import CostsensGermanCredit
 from keras_costsens.datasets.costsens_msd_genre.builder import CostsensMsdGenre
@@ -74,7 +76,7 @@ def prepare(
         builder.progress = progress
         builder.check_inputs(manual_dir)
         if not builder.is_prepared():
-            with _without_tfds_chatter():
+            with unwind_on_termination(), _without_tfds_chatter():
                 builder.download_and_prepare(
                     download_config=tfds.download.DownloadConfig(manual_dir=manual_dir)
                 )
@@ -86,9 +88,11 @@ def prepare(
 @contextlib.contextmanager
 def _without_tfds_chatter() -> Iterator[None]:
     """TFDS announces downloads that do not happen, on standard output. Builders have own bars."""
+    probe = tfds.core.utils.tqdm([], disable=True)  # TFDS has no getter for this setting
+    were_on = isinstance(probe, tqdm.tqdm)
     tfds.disable_progress_bar()
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             yield
     finally:
-        tfds.enable_progress_bar()
+        tfds.display_progress_bar(were_on)

@@ -57,7 +57,7 @@ class Checkpoint(keras.callbacks.Callback):
         if stopper := self.stopper:
             arrays |= {f"best{i}": value for i, value in enumerate(stopper.best_weights)}
             state["stopper"] = [stopper.best, stopper.last_progress, len(stopper.best_weights)]
-        with atomic_file(path) as scratch:
+        with atomic_file(path, overwrite=True) as scratch:
             np.savez(scratch, state=json.dumps(state), **arrays)
 
 

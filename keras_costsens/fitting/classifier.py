@@ -1,23 +1,25 @@
 """The scikit-learn face of the tabular network."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import check_random_state
-from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import check_is_fitted
 
-from keras_costsens import _checks, decide, evaluate
-from keras_costsens._files import StrPath, atomic_folder
-from keras_costsens._labels import encode_labels, name_decisions
+from keras_costsens import _named_costs, decide
+from keras_costsens._files import StrPath
+from keras_costsens._folders import MODEL_FOLDER, atomic_folder
+from keras_costsens._labels import costs_of_classes, name_decisions, read_targets
+from keras_costsens._scoring import class_indices, weighted_savings
 from keras_costsens.fitting.ensemble import fit_ensemble
 from keras_costsens.fitting.folder import TableModel
-from keras_costsens.tables import cells
 from keras_costsens.tables.columns import ColumnReader, as_frame
-from keras_costsens.tables.encoding import Encoding, novelty_notes
+from keras_costsens.tables.encoding import Encoding
 from keras_costsens.tables.labels import MAX_CLASSES
 
 
@@ -33,9 +35,11 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         random_state: Fixes folds, weights and batches.
         epochs: The most passes over the data; training stops early well before the default.
         verbose: Show a progress bar.
+        pos_label: The positive one of two classes, which is class 1 in `costs`. By default the
+            one that sorts last.
 
     Attributes:
-        classes_: The labels, in the order of the probabilities and of the cost matrix's columns.
+        classes_: The labels, in the order of the probabilities.
         model_: The Keras model.
         blend_: The loss, n and style of each group of members that was kept.
     """
@@ -52,17 +56,19 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         *,
         epochs: int = 100,
         verbose: bool = False,
+        pos_label: Any = None,
     ) -> None:
         self.loss = loss
         self.random_state = random_state
         self.epochs = epochs
         self.verbose = verbose
+        self.pos_label = pos_label
 
     def fit(self, X: Any, y: Any, costs: Any = None) -> Self:
         """Train on a data frame or an array.
 
-        `costs` is `(N, D, K)` or `(D, K)`, with a column per class in sorted order. Without it,
-        every mistake costs 1.
+        `costs` is `(N, D, K)` or `(D, K)`, with a column per class in sorted order, `pos_label`
+        last; a data frame is matched by its names. Without it, every mistake costs 1.
         """
         frame, reader = as_frame(X), ColumnReader()
         if not frame.size:
@@ -70,14 +76,10 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
                 f"`X` has {frame.shape[1]} feature(s) (shape={frame.shape}) while a minimum of 1 "
                 "is required, and as many rows."
             )
-        if costs is not None:
-            costs = _checks.check_costs(costs, (len(frame),)).astype(np.float64, copy=False)
-        classes, labels = encode_labels(y, None if costs is None else costs.shape[-1])
-        _checks.check_same_length(X=frame, y=labels)
+        classes, labels, costs = read_targets(y, costs, self.pos_label, len(frame))
         if len(np.unique(labels)) < 2 or len(classes) > MAX_CLASSES:
             found = "one class" if len(classes) <= MAX_CLASSES else f"{len(classes):,}"
             raise ValueError(f"`y` must have from 2 to {MAX_CLASSES} classes. It has {found}.")
-        costs = 1 - np.eye(len(classes)) if costs is None else costs
         columns, typed = reader.learn(frame)
         for message in reader.warnings:
             warnings.warn(message, stacklevel=2)
@@ -93,11 +95,15 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             "matrix": costs.tolist() if costs.ndim == 2 else None,
             "blend": ensemble.summary(),
         }
+        if self.pos_label is not None:
+            details["pos_label"] = self.pos_label
         return self._adopt(TableModel(ensemble.model(), classes, None, details))
 
     def _adopt(self, model: TableModel) -> Self:
         self._table_model, details = model, model.estimator
         self.classes_, self.blend_ = model.classes, details["blend"]
+        if "pos_label" in details:  # scikit-learn's metrics count on sorted classes
+            self.classes_ = np.sort(model.classes)
         self.n_features_in_ = len(details["columns"])
         self.__dict__.pop("feature_names_in_", None)
         if details["named"]:
@@ -121,36 +127,86 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         return frame.set_axis(details["columns"], axis=1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Probabilities `(N, K)`. A frame's columns are matched by name, an array's by place."""
+        """Probabilities `(N, K)`, in the order of `classes_`.
+
+        A frame's columns are matched by name, an array's by place.
+        """
+        probabilities = self._probabilities(X)
+        return probabilities[:, class_indices(self._table_model.classes, self.classes_)]
+
+    def _probabilities(self, X: Any) -> np.ndarray:
+        """In the order of the cost matrix's columns."""
         frame = self._frame(X)
         positions = self.model_.encode(frame)
-        for note in novelty_notes(self.model_.encoding.novelties(positions)):
-            warnings.warn(note, stacklevel=2)
         probabilities = self.model_.probabilities(positions)
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any, costs: Any = None) -> np.ndarray:
         """The cheapest decisions: labels for a square matrix, and otherwise its row numbers.
 
-        Without `costs`, the formulas of a folder from the command line are used, and give named
-        decisions; or else the one matrix given to `fit`; or else every mistake costs 1.
+        A model from the command line gives its decisions by name. Without `costs` it uses its
+        formulas, and any other model the one matrix given to `fit`.
         """
-        probabilities, table = self.predict_proba(X), self._table_model.costs
-        if costs is None and table is not None:
-            columns = table.with_features(self.model_.encoding.columns)
-            costs = table.matrices(ColumnReader().read(self._frame(X), columns))
-            return np.array(table.decisions, object)[decide(probabilities, costs)]
-        if costs is None:
-            costs = self._table_model.estimator.get("matrix") or 1 - np.eye(len(self.classes_))
-        costs = _checks.check_costs(costs)
-        return name_decisions(decide(probabilities, costs), costs.shape[-2], self.classes_)
-
-    def score(self, X: Any, y: Any, costs: Any = None) -> float:
-        """Savings if there are `costs`, and otherwise the accuracy of the likeliest class."""
+        probabilities, model = self._probabilities(X), self._table_model
+        table, names = model.costs, None
         if costs is not None:
-            return savings_scorer(self, X, y, costs=costs)
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return float(np.mean(likeliest == _class_indices(self.classes_, y)))
+            matrices, names = self._matrices(costs), self._decision_names(costs)
+        elif table is not None:
+            columns = table.with_features(self.model_.encoding.columns)
+            matrices = table.matrices(ColumnReader().read(self._frame(X), columns))
+            names = table.decisions
+        else:
+            self._warn_if_costs_are_due("`predict` gives the likeliest class, not the cheapest")
+            matrices = np.array(model.estimator.get("matrix") or 1 - np.eye(len(model.classes)))
+        decisions = decide(probabilities, matrices)
+        if names is not None and len(names) == matrices.shape[-2]:
+            return np.array(names, object)[decisions]
+        return name_decisions(decisions, matrices.shape[-2], model.classes)
+
+    def _decision_names(self, costs: Any) -> Sequence[Any] | None:
+        """What a model with formulas calls the rows of `costs`; None if they are its classes."""
+        table, frame = self._table_model.costs, _named_costs.as_frame(costs)
+        given = None if frame is None else _named_costs.names_of(frame.index)
+        if table is None:
+            return None
+        if given is None or _named_costs.permutation(table.decisions, given):
+            return table.decisions
+        return None if _named_costs.permutation(table.classes, given) else given
+
+    def _positive_class(self) -> Any:
+        """The class that the user has made class 1 of the costs, or None."""
+        if not hasattr(self, "classes_"):
+            return self.pos_label
+        model = self._table_model
+        if model.costs is not None and len(model.classes) == 2:
+            return model.classes[1]
+        return model.estimator.get("pos_label")
+
+    def _matrices(self, costs: Any) -> np.ndarray:
+        model = self._table_model
+        positive_known = self._positive_class() is not None
+        decisions = model.costs.decisions if model.costs else None
+        return costs_of_classes(costs, model.classes, positive_known, decisions)
+
+    def _warn_if_costs_are_due(self, consequence: str) -> None:
+        model = self._table_model
+        if model.costs is None and model.estimator.get("matrix") is None:
+            warnings.warn(
+                f"This model was fitted with costs for each row. Without `costs`, {consequence}.",
+                stacklevel=3,
+            )
+
+    def score(self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None) -> float:
+        """Savings if there are `costs`, and otherwise the accuracy of the likeliest class."""
+        probabilities = self._probabilities(X)
+        labels = class_indices(self._table_model.classes, y)
+        if costs is None:
+            self._warn_if_costs_are_due("`score` gives accuracy, not savings")
+            likeliest = probabilities.argmax(axis=1)
+            return float(accuracy_score(labels, likeliest, sample_weight=sample_weight))
+        matrices = self._matrices(costs)
+        decisions = decide(probabilities, matrices)
+        return weighted_savings(y, labels, decisions, matrices, sample_weight)
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write a model folder, with a SavedModel that takes the raw columns."""
@@ -158,8 +214,9 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         parameters = self.get_params()
         if not isinstance(self.random_state, int | np.integer):
             parameters["random_state"] = None
+        parameters["pos_label"] = self._table_model.estimator.get("pos_label")
         self._table_model.estimator["parameters"] = parameters
-        with atomic_folder(path, overwrite) as folder:
+        with atomic_folder(path, MODEL_FOLDER, overwrite) as folder:
             self._table_model.write(folder)
 
     @classmethod
@@ -172,40 +229,3 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _class_indices(classes: np.ndarray, y: Any) -> np.ndarray:
-    """-1 for an unknown label. A model from the command line has its classes as text."""
-    y = np.ravel(y)
-    exact = pd.Index(classes).get_indexer(y)
-    known, given = (list(cells.tidy(pd.Series(labels))) for labels in (classes, y))
-    by_text = {text: index for index, text in enumerate(known)}
-    return np.where(exact >= 0, exact, [by_text.get(text, -1) for text in given])
-
-
-class _SavingsScorer:
-    """Savings of the Bayes decisions of any classifier or pipeline that has `predict_proba`.
-
-    Use it as `scoring=kc.savings_scorer`, with metadata routing on and `costs` among the params.
-    """
-
-    def __call__(self, estimator: Any, X: Any, y: Any, costs: Any = None) -> float:
-        if costs is None:
-            raise ValueError(
-                "`savings_scorer` needs `costs`. Call sklearn.set_config(enable_metadata_routing="
-                'True), and pass params={"costs": costs}.'
-            )
-        labels = _class_indices(estimator.classes_, y)
-        _checks.require(labels >= 0, np.ravel(y), "y", "among the classes seen in training")
-        return evaluate(labels, decide(estimator.predict_proba(X), costs), costs).savings
-
-    def get_metadata_routing(self) -> MetadataRequest:
-        request = MetadataRequest(owner="savings_scorer")
-        request.score.add_request(param="costs", alias=True)
-        return request
-
-    def __repr__(self) -> str:
-        return "savings_scorer"
-
-
-savings_scorer = _SavingsScorer()

@@ -23,7 +23,7 @@ from keras_costsens.tables.writing import CsvWriter
 def decide_file(model: TableModel, request: Request, out: IO[str], progress: bool) -> list[str]:
     """Write each row with its decision, probabilities and expected cost. Returns notes."""
     encoding = model.network.encoding
-    file, reader = request.open([column.name for column in encoding.columns])
+    file, reader = request.open([column.name for column in encoding.columns], chunked=True)
     table = _costs(model, request, file.columns)
     kinds = {column.name: column for column in table.with_features(encoding.columns)}
     if missing := [name for name in kinds if names.lookup(name, file.columns) is None]:

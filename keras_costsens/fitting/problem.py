@@ -6,11 +6,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 from sklearn.model_selection import StratifiedShuffleSplit
 
 from keras_costsens._files import StrPath
-from keras_costsens.decisions import regrets
+from keras_costsens.decisions import rows_by_class
 from keras_costsens.tables import names
 from keras_costsens.tables.columns import Column, ColumnReader
 from keras_costsens.tables.cost_table import CostTable, Entry, binary_entries
@@ -29,9 +28,17 @@ class Request:
     date_order: str | None = None
     sheet: str | None = None
 
-    def open(self, expected: Sequence[str]) -> tuple[TableFile, ColumnReader]:
+    def open(
+        self, expected: Sequence[str], chunked: bool = False
+    ) -> tuple[TableFile, ColumnReader]:
         file = TableFile(self.path, expected, self.sheet)
-        return file, ColumnReader(self.decimal, self.date_order, file.delimiter)
+
+        def afresh() -> Iterator[pd.DataFrame]:
+            return TableFile(self.path, expected, self.sheet).chunks()
+
+        return file, ColumnReader(
+            self.decimal, self.date_order, file.delimiter, afresh if chunked else None
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,6 +98,6 @@ def _aligned(table: CostTable, costs: np.ndarray) -> tuple[CostTable, np.ndarray
     """In a square matrix, decision i counts as right for class i. Order named decisions so."""
     if len(table.decisions) != len(table.classes) or table.decisions == table.classes:
         return table, costs
-    order = linear_sum_assignment(regrets(costs).mean(axis=0).T)[1]
+    order = rows_by_class(costs)
     decisions = [table.decisions[index] for index in order]
     return dataclasses.replace(table, decisions=decisions), costs[:, order]

@@ -14,7 +14,8 @@ import numpy as np
 import keras_costsens as kc
 from keras_costsens import _checks
 from keras_costsens._examples import Examples
-from keras_costsens._files import StrPath, atomic_folder, to_json
+from keras_costsens._files import StrPath, to_json
+from keras_costsens._folders import FOLDER_WITH_REPORT, atomic_folder
 from keras_costsens._progress import progress_bar
 from keras_costsens.datasets import loading
 from keras_costsens.datasets.costsens_german_credit import builder as german_credit
@@ -126,9 +127,10 @@ class Study:
                 "rows": comparison.rows(),
                 "history": history,
             }
-            with atomic_folder(out, overwrite) as folder:
+            with atomic_folder(out, FOLDER_WITH_REPORT, overwrite) as folder:
                 model.save(folder / "model.keras")
-                kc.export(model, folder / "saved_model")
+                if keras.config.backend() == "tensorflow":
+                    kc.export(model, folder / "saved_model")
                 (folder / "report.json").write_text(to_json(report))
         return report
 

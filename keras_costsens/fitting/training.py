@@ -1,7 +1,5 @@
 """The one training function."""
 
-import dataclasses
-import hashlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +11,7 @@ from keras_costsens._examples import Examples
 from keras_costsens._files import StrPath
 from keras_costsens._progress import progress_bar
 from keras_costsens.fitting.checkpoints import Checkpoint
+from keras_costsens.fitting.identity import describe_run
 from keras_costsens.fitting.recipes import MLP_RECIPES, Recipe
 from keras_costsens.fitting.stopping import Stopper
 from keras_costsens.targets import unpack
@@ -61,8 +60,11 @@ def train(
 
     stopper = None
     if validation is not None:
+        validation = validation if callable(validation) else _as_examples(validation)
         stopper = Stopper(_scorer(model, loss, validation), recipe.patience)
-    identity = checkpoint_dir and _identity(model, data, loss, recipe, seed)
+    identity = None
+    if checkpoint_dir is not None:
+        identity = describe_run(model, loss, recipe, seed, data, validation)
     checkpoint = Checkpoint(checkpoint_dir, identity, stopper)
     checkpoint.restore(model)
     epochs = range(checkpoint.epochs_done, recipe.epochs)
@@ -98,8 +100,7 @@ def predict(model: keras.Model, examples: Examples) -> np.ndarray:
 def _scorer(model: keras.Model, loss: keras.losses.Loss, validation: Any) -> Callable[[], float]:
     if callable(validation):
         return validation
-    examples = _as_examples(validation)
-    return lambda: float(keras.ops.mean(loss(examples.targets, predict(model, examples))))
+    return lambda: float(keras.ops.mean(loss(validation.targets, predict(model, validation))))
 
 
 def _as_examples(data: Any) -> Examples:
@@ -122,12 +123,3 @@ def _as_examples(data: Any) -> Examples:
     if isinstance(features, dict):
         return Examples({name: checked(array) for name, array in features.items()}, targets)
     return Examples(checked(features), targets)
-
-
-def _identity(model: keras.Model, data: Examples, loss: Any, recipe: Recipe, seed: int) -> Any:
-    """All that a run depends on, but for the later batches of features."""
-    digest = hashlib.sha256(data.targets.tobytes())
-    for array in keras.tree.flatten(next(data.feature_batches())):
-        digest.update(np.asarray(array).tobytes())
-    shapes = [tuple(variable.shape) for variable in model.variables]
-    return [digest.hexdigest(), shapes, loss.get_config(), dataclasses.asdict(recipe), seed]

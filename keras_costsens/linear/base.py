@@ -1,7 +1,7 @@
 """The scikit-learn interface that the linear estimators share."""
 
 import warnings
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import keras
 import numpy as np
@@ -18,6 +18,7 @@ from keras_costsens.decisions import both_classes
 from keras_costsens.linear import selection, solver
 from keras_costsens.linear.design import Design, check_block, row_blocks
 from keras_costsens.linear.objectives import Objective
+from keras_costsens.linear.uncertainty import sandwich
 
 # Values are checked block by block, so that a memory-mapped array is never copied.
 _AS_GIVEN = {"accept_sparse": "csr", "dtype": "numeric", "ensure_all_finite": False}
@@ -25,6 +26,9 @@ _AS_GIVEN = {"accept_sparse": "csr", "dtype": "numeric", "ensure_all_finite": Fa
 
 class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
     """Fits `F(X @ coef + intercept)` by Newton's method. Subclasses give the loss."""
+
+    # With metadata routing on, the groups of an outer cross-validation reach the inner one too.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     xi: Any
     alpha: Any
@@ -46,10 +50,11 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
         """The data to fit, and what to add to the intercept afterwards."""
         return Design(X, y, weights, positive), 0.0
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit on a dense, memory-mapped or sparse matrix or a data frame, and two kinds of label.
 
-        The later label in sorted order is class 1.
+        The later label in sorted order is class 1. `groups` has a key for each row; the folds of
+        `cv` then keep each group whole.
         """
         xis, alphas = self._xi_grid(), _grid(self.alpha, "alpha", selection.ALPHAS, 0)
         _checks.check_number(self.tol, "tol", above=0)
@@ -57,6 +62,9 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
         _checks.check_choice(self.scale_penalty, "scale_penalty", ("auto", True, False))
         scaled = len(alphas) > 1 if self.scale_penalty == "auto" else self.scale_penalty
         X, y, weights, classes = self._check_data(X, y, sample_weight)
+        if groups is not None:
+            groups = column_or_1d(groups)
+            _checks.check_same_length(y=y, groups=groups)
         random = check_random_state(self.random_state)
         design, shift = self._design(X, y, weights, classes[1], random)
 
@@ -69,7 +77,7 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
 
         xi, alpha = xis[0], alphas[0]
         if len(xis) * len(alphas) > 1:
-            if folds := self._folds(X, y == classes[1], weights, random):
+            if folds := self._folds(X, y == classes[1], weights, groups, random):
                 refine = len(xis) > 1 and isinstance(self.xi, str)
                 xi, alpha = selection.choose(folds, self._objective, rough_fit, xis, alphas, refine)
             else:  # a class of one example leaves nothing to validate on
@@ -77,13 +85,21 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
                 alpha = min(alphas, key=lambda value: abs(value - 1))
         final = problem(design, self._objective(xi), alpha)
         solution = solver.solve(final, self.tol, self.max_iter)
-        uncertainty = solver.sandwich(final, solution.beta)
+        uncertainty = sandwich(final, solution.beta)
         self.converged_ = solution.converged and not (uncertainty.separated and alpha == 0)
         if not self.converged_:
             separable = "the classes are separable, so no finite solution exists. Raise `alpha`."
             cause = separable if uncertainty.separated else "raise `alpha` or `max_iter`."
             message = f"No convergence after {solution.iterations} iterations: {cause}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        elif uncertainty.unbounded.any():
+            names = [self._names()[index] for index in np.flatnonzero(uncertainty.unbounded)]
+            warnings.warn(
+                f"The data do not determine the coefficients of {names[:10]}: they bear only on "
+                "rows that are fitted with certainty, so their intervals are infinite.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
 
         coefficients = design.coefficients(solution.beta)
         self.classes_, self.link_ = classes, final.objective.link
@@ -117,19 +133,16 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
                 f"Only binary classification is supported. `y` has {found}: {classes[:5].tolist()}."
             )
         if weights is not None:
-            weights = _checks.check_finite(weights, "sample_weight")
-            if weights.shape != y.shape:
-                raise ValueError(
-                    f"`sample_weight` must have shape {y.shape}. Received: shape {weights.shape}."
-                )
-            _checks.require(weights >= 0, weights, "sample_weight", "0 or more")
+            weights = _checks.check_weights(weights, len(y))
         return X, y, weights, np.sort(classes)
 
-    def _folds(self, X: Any, positive: np.ndarray, weights: Any, random: Any) -> list[Any]:
+    def _folds(
+        self, X: Any, positive: np.ndarray, weights: Any, groups: Any, random: Any
+    ) -> list[Any]:
         if isinstance(self.cv, int | np.integer):
             _checks.check_count(self.cv, "cv", 2)
         given = np.ones(len(positive), np.int8) if weights is None else weights
-        splits, weights = selection.fold_rows(self.cv, positive, given, random)
+        splits, weights = selection.fold_rows(self.cv, positive, given, groups, random)
         return [
             selection.Fold(
                 *self._design(X[rows], positive[rows], weights[rows], True, random),
@@ -174,10 +187,13 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
         error = np.sqrt(np.abs(np.diag(self.covariance_)))
         error = np.where(self._determined & self.converged_, error, np.inf)
         margin = special.ndtri((1 + level) / 2) * error
-        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
         columns = {"estimate": estimate, "std_error": error}
         columns |= {"lower": estimate - margin, "upper": estimate + margin}
-        return pd.DataFrame(columns, index=["intercept", *names])
+        return pd.DataFrame(columns, index=self._names())
+
+    def _names(self) -> list[str]:
+        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
+        return ["intercept", *names]
 
     def to_keras(self, dtype: str = "float32") -> keras.Model:
         """The same model in Keras: raw features in, the probability of class 1 `(N, 1)` out."""

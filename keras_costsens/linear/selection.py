@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold, check_cv
+from sklearn.model_selection import GroupKFold, StratifiedKFold, check_cv
 
 from keras_costsens.linear.design import Design
 from keras_costsens.linear.objectives import Objective
@@ -31,7 +31,11 @@ class Fold:
 
 
 def fold_rows(
-    cv: Any, positive: np.ndarray, weights: np.ndarray, random: np.random.RandomState
+    cv: Any,
+    positive: np.ndarray,
+    weights: np.ndarray,
+    groups: np.ndarray | None,
+    random: np.random.RandomState,
 ) -> tuple[list[tuple[np.ndarray, np.ndarray]], np.ndarray]:
     """Training and validation rows of each fold, and the weights to use with them.
 
@@ -39,7 +43,7 @@ def fold_rows(
     search takes bounded time and keeps every rare example.
     """
     if not isinstance(cv, int | np.integer):
-        return list(check_cv(cv).split(positive, positive)), weights
+        return list(check_cv(cv).split(positive, positive, groups)), weights
     weights, kept = weights.astype(np.float64), []
     for label in (False, True):
         rows = np.flatnonzero((positive == label) & (weights > 0))
@@ -48,9 +52,18 @@ def fold_rows(
             rows = random.choice(rows, _MOST_ROWS_OF_A_CLASS, replace=False)
         kept.append(rows)
     count, rows = min(cv, *map(len, kept)), np.sort(np.concatenate(kept))
+    if groups is not None:
+        count = min(count, len(np.unique(groups[rows])))
     if count < 2:
         return [], weights
-    splits = StratifiedKFold(count, shuffle=True, random_state=random).split(rows, positive[rows])
+    if groups is None:
+        splits = StratifiedKFold(count, shuffle=True, random_state=random).split(
+            rows, positive[rows]
+        )
+    else:
+        splits = GroupKFold(count, shuffle=True, random_state=random).split(
+            rows, groups=groups[rows]
+        )
     return [(rows[training], rows[validation]) for training, validation in splits], weights
 
 

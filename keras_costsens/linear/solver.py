@@ -1,4 +1,4 @@
-"""Newton's method (Algorithm 1 of the slides) with a line search, and the sandwich covariance."""
+"""Newton's method (Algorithm 1 of the slides) with a line search."""
 
 import dataclasses
 import math
@@ -10,7 +10,7 @@ from scipy import linalg
 from keras_costsens.linear.design import Design
 from keras_costsens.linear.objectives import Objective
 
-_FLAT = 1e-12  # curvature below this share of the largest is rounding
+FLAT = 1e-12  # curvature below this share of the largest is rounding
 _TRIALS = 40
 
 
@@ -91,24 +91,24 @@ def solve(problem: Problem, tol: float, max_iter: int, start: np.ndarray | None 
 
 
 def _newton_step(point: Point) -> np.ndarray:
-    unit = _unit(point.hessian)
+    unit = unit_diagonal(point.hessian)
     hessian, gradient = point.hessian * unit * unit[:, None], point.gradient * unit
     hessian[unit == 0, unit == 0] = 1
     if not point.gradient[unit == 0].any():
         factor, failed = linalg.lapack.dpotrf(hessian)
-        if not failed and np.diag(factor).min() ** 2 > 100 * _FLAT:
+        if not failed and np.diag(factor).min() ** 2 > 100 * FLAT:
             return -unit * linalg.lapack.dpotrs(factor, gradient)[0]
     # Columns repeat, or the weights have vanished, or the loss is not convex here.
     unit = np.where(unit == 0, 1, unit)
     curvatures, axes = linalg.eigh(point.hessian * unit * unit[:, None])
     along = axes.T @ (point.gradient * unit)
-    floor = _FLAT * max(np.abs(curvatures).max(), 1)
+    floor = FLAT * max(np.abs(curvatures).max(), 1)
     # Go downhill along a flat axis too, unless its slope is mere rounding.
     along[(np.abs(curvatures) <= floor) & (np.abs(along) <= 1e-11 + 1e-6 * np.abs(along).max())] = 0
     return -unit * (axes @ (along / np.maximum(np.abs(curvatures), floor)))
 
 
-def _unit(hessian: np.ndarray) -> np.ndarray:
+def unit_diagonal(hessian: np.ndarray) -> np.ndarray:
     """Factors that bring the diagonal to 1, or 0 where it is 0."""
     diagonal = np.abs(np.diag(hessian))
     return (diagonal > 1e-200) / np.sqrt(np.maximum(diagonal, 1e-200))
@@ -144,37 +144,3 @@ def _search_by_value(problem: Problem, start: Point, step: np.ndarray) -> Point 
         if point.feasible and point.value <= start.value + length * promised + rounding:
             return point
     return None
-
-
-class Uncertainty(NamedTuple):
-    covariance: np.ndarray  # of the intercept and the coefficients of X as given
-    determined: np.ndarray  # False for those that the data leave open
-    separated: bool
-
-
-def sandwich(problem: Problem, beta: np.ndarray) -> Uncertainty:
-    """`H^-1 B H^-1`, with H the Hessian and B the summed outer products of the rows' gradients."""
-    design, scale = problem.design, problem.design.scale
-    hessian, spread = np.zeros((2, len(beta), len(beta)))
-    highest_negative, lowest_positive = -math.inf, math.inf
-    for block in design.blocks():
-        scores = block.scores(beta * scale)
-        terms = problem.objective.terms(block.positive, scores)
-        hessian += block.weighted_gram(block.weights * terms.curvature)
-        spread += block.weighted_gram((block.weights * terms.slope) ** 2)
-        highest_negative = scores[~block.positive].max(initial=highest_negative)
-        lowest_positive = scores[block.positive].min(initial=lowest_positive)
-    hessian = hessian * scale * scale[:, None] + np.diag(problem.penalty)
-    unit = np.where((unit := _unit(hessian)) == 0, 1, unit)
-    curvatures, axes = linalg.eigh(hessian * unit * unit[:, None])
-    firm = np.abs(curvatures) > 100 * _FLAT
-    original = design.to_original() * unit @ axes
-    half = (original[:, firm] / curvatures[firm]) @ (axes[:, firm].T * unit * scale)
-    loose = np.abs(original[:, ~firm]).sum(axis=1) > 1e-6 * np.abs(original).sum(axis=1)
-    separated = bool(highest_negative < lowest_positive)
-    if not separated and not firm.all() and not problem.penalty.any():
-        # Flat directions beyond those of repeated columns: some group of rows is all one class.
-        level = problem.at(problem.intercept_only()).hessian
-        level = level * _unit(level) * _unit(level)[:, None]
-        separated = firm.sum() < np.linalg.matrix_rank(level, 100 * _FLAT, hermitian=True)
-    return Uncertainty(half @ spread @ half.T, ~loose & (scale > 0), separated)

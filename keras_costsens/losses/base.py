@@ -1,13 +1,15 @@
 """What the losses share: precision, reading the targets, and serialisation."""
 
+import warnings
 from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
-from keras_costsens import _checks, _tensors
+from keras_costsens import _checks, _counting, _tensors
 from keras_costsens._tensors import Tensor
+from keras_costsens.decisions import are_distributions
 
 
 class WideLoss(keras.losses.Loss):
@@ -16,20 +18,40 @@ class WideLoss(keras.losses.Loss):
     def __init__(
         self,
         *,
+        ignore_class: int | None = None,
         reduction: str | None = "sum_over_batch_size",
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
         name = name or type(self).__name__.lower()
         super().__init__(name=name, reduction=reduction, dtype=_tensors.wide_dtype(dtype))
+        self.ignore_class = _checks.check_ignore_class(ignore_class)
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
         # Keras would take a nested list for a structure of several outputs.
         y_true, y_pred = (np.asarray(y) if isinstance(y, list) else y for y in (y_true, y_pred))
-        return super().__call__(y_true, y_pred, sample_weight)
+        batch = _counting.read_batch(y_true, y_pred, sample_weight, self.ignore_class, self.dtype)
+        if not getattr(self, "from_logits", True):
+            self._warn_unless_probabilities(batch.outputs)
+        weights = batch.weights
+        if self.reduction in ("mean", "sum_over_batch_size"):
+            # As under Keras's own mask, the mean is over the examples that are present.
+            weights = ops.divide_no_nan(weights, ops.mean(batch.present))
+        return super().__call__(batch.y_true, batch.outputs, weights)
+
+    def _warn_unless_probabilities(self, outputs: Tensor) -> None:
+        values = _tensors.concrete(_tensors.probabilities(outputs, from_logits=False))
+        if values is None or np.isnan(values).any():  # NaN shows in the loss
+            return
+        if not are_distributions(values).all():
+            warnings.warn(
+                f"The predictions given to {type(self).__name__} are not probabilities that sum "
+                "to 1. For logits, pass from_logits=True.",
+                stacklevel=3,
+            )
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "dtype": self.dtype}
+        return {**super().get_config(), "dtype": self.dtype, "ignore_class": self.ignore_class}
 
 
 class CostLoss(WideLoss):
@@ -68,7 +90,7 @@ class SharedCosts(CostLoss):
             )
 
     def read(self, y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        labels, outputs = _tensors.read_labels(y_true, y_pred, type(self).__name__)
+        labels, outputs = _tensors.read_labels(y_true, y_pred)
         if labels.shape[-1] != self.costs.shape[-1]:
             raise ValueError(
                 f"`y_pred` must have the {self.costs.shape[-1]} classes of `costs`. "

@@ -57,6 +57,7 @@ class EDBD(CostLoss):
             still proper, and confidently wrong examples keep a gradient.
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
+        ignore_class: A label, such as -1 for padding, whose examples do not count.
         **kwargs: `reduction`, `name` and `dtype`, as for any Keras loss.
 
     Targets are packed, `(N, 1 + D, K)`; predictions are `(N, K)`, `(N, 1)` or `(N,)`. The gradient

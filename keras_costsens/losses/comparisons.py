@@ -19,7 +19,7 @@ class CE(WideLoss):
         self.from_logits = bool(from_logits)
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        return cross_entropy(*_tensors.read_labels(y_true, y_pred, "CE"), self.from_logits)
+        return cross_entropy(*_tensors.read_labels(y_true, y_pred), self.from_logits)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "from_logits": self.from_logits}
@@ -33,7 +33,7 @@ class EDCE(CostLoss):
         weighting: With `"prediction"`, the paper's form, the weight is the regret of the likeliest
             class, so it is zero on correct examples. With `"label"`, the usual toolbox form, it
             is the mean regret of the other decisions for the true class.
-        **kwargs: `cost_scale`, `from_logits`, `reduction`, `name` and `dtype`, as for `EDBD`.
+        **kwargs: `cost_scale`, `from_logits` and the others, as for `EDBD`.
     """
 
     def __init__(self, weighting: str = "prediction", **kwargs: Any) -> None:

@@ -43,7 +43,7 @@ class GEVLoss(WideLoss):
             )
         if not _tensors.is_packed(y_true, y_pred):
             y_true = ops.where(y_true == -1, ops.zeros_like(y_true), y_true)
-        labels, scores = _tensors.read_labels(y_true, y_pred, type(self).__name__)
+        labels, scores = _tensors.read_labels(y_true, y_pred)
         return with_slope(*self.value_and_slope(labels[..., 1:], scores), scores)
 
     def get_config(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from keras_costsens import _checks
 from keras_costsens._tensors import Tensor, register
 from keras_costsens.models.ensemble_layers import Expansion, Members, Style
 from keras_costsens.tables.columns import ColumnReader, as_frame
-from keras_costsens.tables.encoding import Encoding
+from keras_costsens.tables.encoding import Encoding, novelty_notes
 
 
 def tabular(
@@ -41,7 +42,10 @@ def tabular(
         l2: Multiplies the squared norm (not half of it) of a member's kernels.
         seed: Fixes the initial weights and the dropout.
     """
-    encoding = Encoding.fit(*ColumnReader().learn(as_frame(frame)))
+    reader = ColumnReader()
+    encoding = Encoding.fit(*reader.learn(as_frame(frame)))
+    for message in reader.warnings:
+        warnings.warn(message, stacklevel=2)
     styles = [Style()] * _checks.check_count(members, "members")
     return TabularModel(encoding, num_classes, styles, hidden, dropout, l2, seed)
 
@@ -86,7 +90,11 @@ class TabularModel(keras.Model):
 
     def encode(self, frame: Any) -> np.ndarray:
         """The array that the network runs on, from a frame with the training frame's columns."""
-        return self.encoding.positions(ColumnReader().read(as_frame(frame), self.encoding.columns))
+        reader = ColumnReader()
+        positions = self.encoding.positions(reader.read(as_frame(frame), self.encoding.columns))
+        for message in (*reader.warnings, *novelty_notes(self.encoding.novelties(positions))):
+            warnings.warn(message, stacklevel=2)
+        return positions
 
     def call(self, positions: Tensor, training: bool = False) -> Tensor:
         if positions.shape[-1] != len(self.encoding.features):

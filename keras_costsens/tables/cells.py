@@ -1,6 +1,5 @@
 """Cells as text: one spelling for each value, whichever file or data frame it came from."""
 
-import contextlib
 import datetime
 import decimal
 from typing import Any
@@ -31,9 +30,13 @@ def as_text(column: pd.Series) -> pa.Array:
         return cells.fill_null("")
     if is_numeric(column):
         values = pa.array(column, from_pandas=True)
-        with contextlib.suppress(pa.ArrowInvalid):  # a long code must not get an exponent
-            values = values.cast(pa.int64())
-        return values.cast(pa.string()).fill_null("")
+        if not pa.types.is_floating(values.type):
+            return values.cast(pa.string()).fill_null("")
+        # A long code must not get an exponent, whatever the other rows hold.
+        floats = column.to_numpy(np.float64, na_value=np.nan)
+        whole = (floats == np.floor(floats)) & (np.abs(floats) < 2**63)
+        digits = pa.array(np.where(whole, floats, 0).astype(np.int64)).cast(pa.string())
+        return compute.if_else(whole, digits, values.cast(pa.string())).fill_null("")
     return pa.array(map(_text, column), pa.string())
 
 
@@ -42,7 +45,9 @@ def _text(cell: Any) -> str:
         return ""
     if isinstance(cell, datetime.datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
+        return str(int(cell))
+    return str(cell)
 
 
 def native_numbers(column: pd.Series) -> np.ndarray:

@@ -1,12 +1,12 @@
 """Settling what each column holds, and reading its cells as that."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from keras_costsens.tables import cells, dates, names, numbers
+from keras_costsens.tables import cells, conventions, dates, names, numbers
 
 # A column of mixed numbers and words is a category up to this many distinct numbers, as in
 # "1, 2, 3, more". With more, the words are taken for damage.
@@ -28,15 +28,22 @@ class ColumnReader:
         decimal: The decimal mark, if the user gave it.
         date_order: One of `dates.ORDERS`, likewise.
         delimiter: Of the file. Between semicolons or tabs, "1,234" is not assumed to be English.
+        whole_table: Gives all the chunks afresh. It is called once at most, if a cell is in doubt.
     """
 
     def __init__(
-        self, decimal: str | None = None, date_order: str | None = None, delimiter: str = ""
+        self,
+        decimal: str | None = None,
+        date_order: str | None = None,
+        delimiter: str = "",
+        whole_table: Callable[[], Iterable[pd.DataFrame]] | None = None,
     ) -> None:
         self._decimal, self._date_order = decimal, date_order
         self._delimiter = delimiter
-        self._marks: dict[str, str] = {}
-        self._orders: dict[str, set[str]] = {}  # those that the cells so far allow
+        self._whole_table = whole_table
+        self._allowed: dict[str, set[str]] = {}  # the conventions that the cells so far allow
+        self._chosen: dict[str, str] = {}  # where they allow several that differ
+        self._dotted: set[str] = set()
         self._units: dict[str, set[str]] = {}
         self.warnings: list[str] = []
 
@@ -48,7 +55,8 @@ class ColumnReader:
             Column(name, (kinds or {}).get(name) or self._kind(frame[name])) for name in frame
         ]
         typed = self.read(frame, columns)
-        shown = self._marks | {name: min(o) for name, o in self._orders.items() if len(o) == 1}
+        shown = {name: min(ways) for name, ways in self._allowed.items() if len(ways) == 1}
+        shown |= self._chosen
         return [
             Column(column.name, column.kind, shown.get(column.name)) for column in columns
         ], typed
@@ -78,79 +86,125 @@ class ColumnReader:
 
     def read(self, frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
         """`columns`, found by name: floats for numbers and dates, and tidy categories."""
-        available = list(frame.columns)
-        raw = {column.name: frame[names.find(column.name, available)] for column in columns}
-        numeric = {c.name: numbers.read(raw[c.name]) for c in columns if c.kind == "number"}
-        dated = {c.name: dates.read(raw[c.name]) for c in columns if c.kind == "date"}
-        for name, reading in numeric.items():  # every column's evidence first
-            self._note_mark(raw[name], reading)
-        for name, days in dated.items():
-            self._note_order(raw[name], days)
-        marks = {c.convention for c in columns if c.kind == "number" and c.convention}
+        raw = _select(frame, columns)
+        readings = self._take_evidence(raw, columns)
         values = {}
-        for name, kind, convention in map(dataclasses.astuple, columns):
-            if kind == "number":
-                known = {convention} if convention else marks
-                values[name] = self._numbers(raw[name], numeric[name], known)
-            elif kind == "date":
-                values[name] = self._dates(raw[name], dated[name], convention)
+        for column in columns:
+            if column.kind == "category":
+                values[column.name] = cells.categories(raw[column.name])
             else:
-                values[name] = cells.categories(raw[name])
+                reading = readings[column.name]
+                values[column.name] = self._settled(column, raw[column.name], reading, columns)
         return pd.DataFrame(values, index=frame.index)
 
-    def _note_mark(self, column: pd.Series, reading: numbers.Readings) -> None:
-        _refuse(column, reading.unreadable, "is not a number")
-        units = self._units.setdefault(column.name, set())
-        units |= reading.units
-        if len(units) > 1:
-            raise ValueError(f"Column {column.name!r} mixes {names.listing(sorted(units))}.")
-        shown = {mark: reading.only_under(mark) for mark in ".,"}
-        if self._decimal or any(mask.any() for mask in shown.values()):
-            commoner = max(shown, key=lambda mark: shown[mark].sum())
-            mark = self._marks.setdefault(column.name, self._decimal or commoner)
-            problem = f"does not fit the decimal mark {mark!r} that the column otherwise has"
-            _refuse(column, shown["," if mark == "." else "."], problem)
+    def _take_evidence(
+        self, raw: Mapping[str, pd.Series], columns: Sequence[Column]
+    ) -> dict[str, dict[str, np.ndarray]]:
+        """Each column's values under every convention. Notes which of those its cells allow."""
+        readings = {}
+        for column in columns:
+            if column.kind == "number":
+                readings[column.name] = self._note_marks(column.name, raw[column.name])
+            elif column.kind == "date":
+                readings[column.name] = self._note_orders(column.name, raw[column.name])
+        return readings
 
-    def _numbers(self, column: pd.Series, reading: numbers.Readings, known: set[str]) -> np.ndarray:
-        if column.name not in self._marks and reading.ambiguous.any():
-            # The file's other columns decide. Failing them, the delimiter's custom and what
-            # training saw must agree; semicolons alone are too weak a hint.
-            custom = {",": {"."}, ";": {","} if known else set(), "": set() if known else {"."}}
-            marks = set(self._marks.values()) or known | custom.get(self._delimiter, set())
-            if len(marks) != 1:
-                problem = "could have a decimal mark or a thousands separator. Give --decimal"
-                _refuse(column, reading.ambiguous, problem)
-            self._marks[column.name] = mark = marks.pop()
-            if (self._delimiter, mark) in ((";", "."), (",", ",")):
-                self.warnings.append(
-                    f"Column {column.name!r}: {cells.where(column, reading.ambiguous.argmax())} is "
-                    f"read with the decimal mark {mark!r} of other columns; see --decimal."
-                )
-        return reading.by_mark[self._marks.get(column.name, ".")]
+    def _note_marks(self, name: str, raw: pd.Series) -> dict[str, np.ndarray]:
+        reading = numbers.read(raw)
+        _refuse(raw, reading.unreadable, "is not a number")
+        units = self._units[name] = self._units.get(name, set()) | reading.units
+        if len(currencies := units - {numbers.PERCENT, numbers.PLAIN}) > 1:
+            raise ValueError(f"Column {raw.name!r} mixes {names.listing(sorted(currencies))}.")
+        if {numbers.PERCENT, numbers.PLAIN} <= units:
+            raise ValueError(f"Column {raw.name!r} mixes '%' and 'plain numbers'.")
+        problem = "does not fit the decimal mark {!r} that the column otherwise has"
+        self._narrow(name, raw, reading.by_mark, reading.missing, self._decimal, problem)
+        return reading.by_mark
 
-    def _note_order(self, column: pd.Series, reading: dates.Readings) -> None:
-        _refuse(column, reading.unreadable, "is not a date")
-        allowed = {self._date_order} if self._date_order else set(dates.ORDERS)
-        allowed = self._orders.get(column.name, allowed)
-        failures = {o: np.isnan(reading.by_order[o]) & ~reading.missing for o in sorted(allowed)}
-        likeliest = min(failures, key=lambda order: failures[order].sum())
-        _refuse(
-            column, failures[likeliest], f"does not fit the order {likeliest} of the other dates"
+    def _note_orders(self, name: str, raw: pd.Series) -> dict[str, np.ndarray]:
+        reading = dates.read(raw)
+        _refuse(raw, reading.unreadable, "is not a date")
+        if reading.dotted:
+            self._dotted.add(name)
+        problem = "does not fit the order {} of the other dates"
+        self._narrow(name, raw, reading.by_order, reading.missing, self._date_order, problem)
+        return reading.by_order
+
+    def _narrow(
+        self,
+        name: str,
+        raw: pd.Series,
+        values: Mapping[str, np.ndarray],
+        missing: np.ndarray,
+        given: str | None,
+        problem: str,
+    ) -> None:
+        """Rule out the conventions under which some cell cannot be read."""
+        allowed = self._allowed.get(name, {given} if given else set(values))
+        if name in self._chosen:
+            allowed = {self._chosen[name]}
+        failures = {way: np.isnan(values[way]) & ~missing for way in values if way in allowed}
+        likeliest = min(failures, key=lambda way: failures[way].sum())
+        _refuse(raw, failures[likeliest], problem.format(likeliest))
+        if name not in self._chosen:
+            self._allowed[name] = {way for way in allowed if not failures[way].any()}
+
+    def _settled(
+        self,
+        column: Column,
+        raw: pd.Series,
+        values: Mapping[str, np.ndarray],
+        columns: Sequence[Column],
+    ) -> np.ndarray:
+        """The values under the column's one convention."""
+        if column.name not in self._chosen and self._ambiguous(column, values).any():
+            self._survey(columns)
+            if (ambiguous := self._ambiguous(column, values)).any():
+                self._chosen[column.name] = self._choose(column, raw, ambiguous, columns)
+        return values[self._chosen.get(column.name) or min(self._allowed[column.name])]
+
+    def _ambiguous(self, column: Column, values: Mapping[str, np.ndarray]) -> np.ndarray:
+        first, *others = (values[way] for way in self._allowed[column.name])
+        differ = np.zeros(len(first), bool)
+        for other in others:
+            differ |= (first != other) & ~np.isnan(first)
+        return differ
+
+    def _survey(self, columns: Sequence[Column]) -> None:
+        """Take the evidence of the whole table, so that it is no matter where a chunk ends."""
+        chunks, self._whole_table = self._whole_table, None
+        for chunk in chunks() if chunks else ():
+            self._take_evidence(_select(chunk, columns), columns)
+
+    def _choose(
+        self, column: Column, raw: pd.Series, ambiguous: np.ndarray, columns: Sequence[Column]
+    ) -> str:
+        alike = [other for other in columns if other.kind == column.kind]
+        evidence = conventions.Evidence(
+            allowed={other.name: self._allowed[other.name] for other in alike},
+            stored={other.name: other.convention for other in alike if other.convention},
         )
-        self._orders[column.name] = {order for order in allowed if not failures[order].any()}
+        if column.kind == "number":
+            choice = conventions.choose_mark(column.name, evidence, self._delimiter)
+            question = "could have a decimal mark or a thousands separator. Give --decimal"
+            what, flag = "decimal mark", "--decimal"
+        else:
+            choice = conventions.choose_order(column.name, evidence, column.name in self._dotted)
+            question = "could have the day or the month first. Give --date-order, or ISO dates"
+            what, flag = "order", "--date-order"
+        cell = f"Column {raw.name!r}: {cells.where(raw, ambiguous.argmax())}"
+        if choice is None:
+            raise ValueError(f"{cell} {question}.")
+        if choice.doubt:
+            self.warnings.append(
+                f"{cell} is read with the {what} {choice.convention!r}, {choice.doubt}; see {flag}."
+            )
+        return choice.convention
 
-    def _dates(self, column: pd.Series, reading: dates.Readings, known: str | None) -> np.ndarray:
-        allowed = self._orders[column.name]
-        differ = np.ptp([reading.by_order[order] for order in allowed], axis=0) > 0
-        if differ.any():
-            others = {min(orders) for orders in self._orders.values() if len(orders) == 1}
-            hints = others, {known, "dmy" if reading.dotted else None}
-            chosen = next((allowed & hint for hint in hints if len(allowed & hint) == 1), None)
-            if chosen is None:
-                problem = "could have the day or the month first. Give --date-order, or ISO dates"
-                _refuse(column, differ, problem)
-            self._orders[column.name] = allowed = chosen or allowed
-        return reading.by_order[min(allowed)]
+
+def _select(frame: pd.DataFrame, columns: Sequence[Column]) -> dict[str, pd.Series]:
+    available = list(frame.columns)
+    return {column.name: frame[names.find(column.name, available)] for column in columns}
 
 
 def _refuse(column: pd.Series, bad: np.ndarray, problem: str) -> None:
@@ -160,12 +214,12 @@ def _refuse(column: pd.Series, bad: np.ndarray, problem: str) -> None:
 
 def as_frame(X: object) -> pd.DataFrame:
     """A data frame with text for names; the columns of an array are called x0, x1, ..."""
+    if hasattr(X, "tocsr"):  # first, as one kind of sparse matrix is a dict
+        raise TypeError("`X` is sparse, which is not supported: pass a data frame or an array.")
     if isinstance(X, pd.DataFrame | dict):
         frame = pd.DataFrame(X)
     elif hasattr(X, "to_pandas"):
         frame = X.to_pandas()
-    elif hasattr(X, "tocsr"):
-        raise TypeError("`X` is sparse, which is not supported: pass a data frame or an array.")
     else:
         array = np.asarray(X, object) if isinstance(X, list) else np.asarray(X)
         if array.ndim != 2:

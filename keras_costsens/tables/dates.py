@@ -46,7 +46,7 @@ def read(column: pd.Series) -> Readings:
         return Readings(dict.fromkeys(ORDERS, days), np.isnan(days))
     values = cells.categories(column)
     table = np.array([*map(_every_way, values.categories), _NO_DATE])
-    dotted = any(re.match(r"\d+\.", text) for text in values.categories[:100])
+    dotted = any(re.match(r"\d+\.", text) for text in values.categories)
     return Readings(dict(zip(ORDERS, table[values.codes].T, strict=True)), values.codes < 0, dotted)
 
 

@@ -18,6 +18,8 @@ _TO_BARE = (
     (r"^\( ?(\d.*?) ?\)$", r"-\1"),  # an accountant's negative
     (r"^(\d[^-]*)-$", r"-\1"),
 )
+# Units that may not share a column: 5 beside 5% is surely not 500%.
+PERCENT, PLAIN = "%", "plain numbers"
 _SPACERS = " '\u2019"
 
 
@@ -39,15 +41,6 @@ class Readings(NamedTuple):
     def unreadable(self) -> np.ndarray:
         return np.isnan(self.by_mark["."]) & np.isnan(self.by_mark[","]) & ~self.missing
 
-    def only_under(self, mark: str) -> np.ndarray:
-        """Cells such as 1.5 or 1,5, which show the mark."""
-        return ~np.isnan(self.by_mark[mark]) & np.isnan(self.by_mark["," if mark == "." else "."])
-
-    @property
-    def ambiguous(self) -> np.ndarray:
-        """Cells such as 1,234, whose value depends on it."""
-        return (self.by_mark["."] < self.by_mark[","]) | (self.by_mark["."] > self.by_mark[","])
-
 
 def read(column: pd.Series) -> Readings:
     native = cells.native_numbers(column)
@@ -59,8 +52,9 @@ def read(column: pd.Series) -> Readings:
     percent, units = np.zeros(len(column), bool), set()
     if compute.any(compute.match_substring_regex(text, r"[^-0-9.,e]|-$")).as_py():
         text = compute.replace_substring_regex(text, r"\pZ+", " ")
-        if compute.any(compute.match_substring_regex(text, "[\uff10-\uff19]")).as_py():
-            text = compute.utf8_normalize(text, "NFKC")  # full-width digits
+        full_width = compute.match_substring_regex(text, "[\uff10-\uff19]")
+        if compute.any(full_width).as_py():
+            text = compute.if_else(full_width, compute.utf8_normalize(text, "NFKC"), text)
         text = compute.replace_substring_regex(text, "[\u2212\u2013]", "-")
         percent = _mask(compute.match_substring_regex(text, r"%[-)]?$"))
         signs = compute.extract_regex(text, rf"(?P<sign>{_CURRENCY})")
@@ -77,8 +71,10 @@ def read(column: pd.Series) -> Readings:
         values = values.to_numpy(zero_copy_only=False) / np.where(percent, 100, 1)
         by_mark[mark] = np.where(np.isnan(native), values, native)
     plain = np.fmin(*map(np.abs, by_mark.values()))[~percent]
-    if percent.any() and (plain > 1).any():
-        units |= {"%", "plain numbers"}  # as in 5% beside 5
+    if percent.any():
+        units.add(PERCENT)
+    if (plain > 1).any():
+        units.add(PLAIN)
     return Readings(by_mark, _mask(missing), units)
 
 

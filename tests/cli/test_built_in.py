@@ -63,3 +63,12 @@ def test_tensorflow_and_tfds_add_nothing_to_that_line(tmp_path):
     arguments += ["--data-dir", tmp_path, "--manual-dir", tmp_path]
     done = subprocess.run(arguments, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
+
+
+@pytest.mark.any_backend
+def test_fit_writes_what_the_back_end_can(command, data_dir, tmp_path):
+    arguments = "--out", tmp_path, "--data-dir", data_dir, "--epochs", 1
+    status, _, err = command("fit", "german_credit", *arguments)
+    exported = keras.config.backend() == "tensorflow"
+    assert status == 0 and keras.saving.load_model(tmp_path / "model.keras").built
+    assert (tmp_path / "saved_model").exists() == exported == ("left out" not in err)

@@ -61,3 +61,27 @@ def test_every_bin_of_every_label_is_split_three_to_one(seed):
 def test_unknown_names(name, message):
     with pytest.raises(ValueError, match=message):
         kc.datasets.load(name)
+
+
+@pytest.mark.parametrize("setting", [False, True])
+def test_the_users_progress_bars_stay_as_they_were(tmp_path, setting):
+    tfds.display_progress_bar(setting)
+    kc.datasets.load("german_credit", data_dir=tmp_path)
+    assert tfds.core.utils.tqdm_utils._active is setting
+
+
+def test_data_prepared_as_array_record_loads_alike(tmp_path, data_dir):
+    builder = tfds.builder("costsens_german_credit", data_dir=tmp_path, file_format="array_record")
+    builder.download_and_prepare()
+    ours, usual = (kc.datasets.load("german_credit", data_dir=d)[1] for d in (tmp_path, data_dir))
+    np.testing.assert_equal(arrays(ours), arrays(usual))
+
+
+def test_data_that_tfds_wrote_short_is_refused(tmp_path, monkeypatch):
+    adapter = tfds.core.file_adapters.ParquetFileAdapter
+    write = adapter.write_examples
+    monkeypatch.setattr(adapter, "write_examples", lambda path, rows: write(path, list(rows)[1:]))
+    builder = tfds.builder("costsens_german_credit", data_dir=tmp_path, file_format="parquet")
+    builder.download_and_prepare()
+    with pytest.raises(ValueError, match="should hold 1,000 examples"):
+        kc.datasets.load("german_credit", data_dir=tmp_path)

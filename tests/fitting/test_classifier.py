@@ -112,3 +112,21 @@ def test_the_factory_gives_a_keras_model_that_takes_frames(tmp_path):
     specs = signature.structured_input_signature[1]
     inputs = {name: tf.constant(raw[name].tolist(), spec.dtype) for name, spec in specs.items()}
     np.testing.assert_allclose(signature(**inputs)["probabilities"], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "model", [kc.CostSensitiveClassifier("CE", 0, epochs=10), kc.baselines.CostSensitiveTree()]
+)
+def test_a_routed_pipeline_scores_by_its_savings(model):
+    x, labels, costs = loans()
+    train, test = next(KFold(2).split(x))
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(StandardScaler(), model)
+        (score,) = cross_val_score(pipeline, x, labels, cv=[(train, test)], params={"costs": costs})
+        pipeline.fit(x[train], labels[train], costs=costs[train])
+        given = {"costs": costs[test]} if hasattr(model, "predict_proba") else {}
+        decisions = pipeline.predict(x[test], **given)
+    assert score == kc.evaluate(labels[test], decisions, costs[test]).savings
+    weights = np.arange(len(x)) % 3
+    repeated = (array.repeat(weights, axis=0) for array in (x, labels, costs))
+    assert model.score(x, labels, costs, weights) == pytest.approx(model.score(*repeated))

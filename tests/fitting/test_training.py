@@ -65,3 +65,42 @@ def test_bad_input_is_named():
         run((X[1:], DATA[1]))
     with pytest.raises(ValueError, match="`recipe`"):
         run(recipe="fast")
+
+
+class Scaled(keras.Model):
+    def __init__(self, activation):
+        super().__init__()
+        self.hidden, self.last = keras.layers.Dense(3), keras.layers.Dense(2, "softmax")
+        self.activation = activation
+
+    def call(self, x):
+        return self.last(self.activation(self.hidden(x)))
+
+
+def test_only_the_same_run_is_resumed(tmp_path):
+    x, labels, costs = loans(6000)
+    later_rows_differ = np.r_[x[:-1], x[-1:] + 1]
+
+    def network(activation="relu", penalty=None, mean=0.0):
+        scaling = keras.layers.Normalization(mean=mean, variance=1.0)
+        hidden = keras.layers.Dense(3, activation, kernel_regularizer=penalty)
+        features = keras.Input((4,))
+        return keras.Model(
+            features, keras.layers.Dense(2, "softmax")(hidden(scaling(features)) * 2)
+        )
+
+    def epochs_trained(model, features=x, validation=DATA):
+        seen, recipe = [], Recipe(epochs=1, batch_size=3000)
+        note = keras.callbacks.LambdaCallback(lambda epoch, logs: seen.append(epoch))
+        options = {"validation": validation, "callbacks": [note], "checkpoint_dir": tmp_path}
+        model(x[:1])
+        train(model, (features, kc.pack(labels, costs)), "CE", recipe, progress=False, **options)
+        return len(seen)
+
+    assert [epochs_trained(network()), epochs_trained(network())] == [1, 0]
+    for other in (network("tanh"), network(penalty="l2"), network(mean=1.0)):
+        assert epochs_trained(other) == 1
+    assert epochs_trained(network(), later_rows_differ) == 1
+    assert epochs_trained(network(), validation=(X + 1, DATA[1])) == 1
+    activations = keras.ops.relu, keras.ops.relu, keras.ops.tanh
+    assert [epochs_trained(Scaled(activation)) for activation in activations] == [1, 0, 1]

@@ -5,14 +5,16 @@ import keras
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 import statsmodels.api as sm
 import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, sparse, stats
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.model_selection import GroupKFold, cross_validate
 
 import keras_costsens as kc
 from keras_costsens.linear import BinaryRegression, GEVCanonicalRegression, correct_prior
@@ -34,14 +36,6 @@ def parameters(model):
 
 X, Y = sample()
 RAW = X * [1, 50, 0.01] + [0, 1000, 1]
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@parametrize_with_checks(
-    [GEVCanonicalRegression(), BinaryRegression(), BinaryRegression("cloglog", alpha=1.0)]
-)
-def test_scikit_learn_conventions(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("name", ["Logit", "Probit", "CLogLog"])
@@ -218,3 +212,34 @@ def test_five_positives_in_a_hundred_thousand(model):
 def test_bad_input_is_named(options, features, labels, message):
     with pytest.raises(ValueError, match=message):
         BinaryRegression(**options).fit(features, labels)
+
+
+@pytest.mark.parametrize("xi, pure_class", [(-0.1, 1), (-0.3, 1), (-0.9, 1), (0.3, 0), (1.2, 0)])
+@pytest.mark.parametrize("loss", ["canonical", "log"])
+def test_a_coefficient_that_could_be_any_larger_has_no_finite_interval(xi, pure_class, loss):
+    flag = (pure_class == Y) & (np.arange(len(Y)) % 5 == 0)
+    model = (
+        GEVCanonicalRegression(xi, 0) if loss == "canonical" else BinaryRegression("gev", 0, xi=xi)
+    )
+    with pytest.warns(ConvergenceWarning):
+        table = model.fit(np.c_[X, flag], Y).confidence_intervals()
+    assert np.isinf(table["std_error"]["x3"])
+    if model.converged_:  # the other coefficients are those of the other rows
+        others = clone(model).fit(X[~flag], Y[~flag]).confidence_intervals()
+        np.testing.assert_allclose(table[:4], others, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [GEVCanonicalRegression, BinaryRegression])
+def test_folds_keep_groups_whole(kind):
+    # Each group repeats one row of noise: only folds that split a group reward a weak penalty.
+    random = np.random.default_rng(0)
+    groups = np.arange(40).repeat(8)
+    X, y = random.normal(size=(40, 30))[groups], random.integers(2, size=40)[groups]
+    options = {"xi": 0.0, "alpha": [1e4, 0.1]}
+    assert kind(**options).fit(X, y).alpha_ == 0.1
+    for cv in (GroupKFold(4), 4):
+        assert kind(**options, cv=cv).fit(X, y, groups=groups).alpha_ == 1e4
+    with sklearn.config_context(enable_metadata_routing=True):
+        model, given = kind(**options, cv=GroupKFold(4)), {"groups": groups}
+        results = cross_validate(model, X, y, cv=GroupKFold(2), params=given, error_score="raise")
+    assert np.isfinite(results["test_score"]).all()

@@ -164,8 +164,9 @@ def test_new_rows_keep_the_conventions_of_training_or_are_refused():
     training = pd.DataFrame({"x": ["8.765", "3.158,50"], "day": ["01/02/1970", "01/25/1970"]})
     columns, typed = ColumnReader().learn(training)
     pd.testing.assert_frame_equal(ColumnReader().read(training[:1], columns), typed[:1])
-    with pytest.raises(ValueError, match="--decimal"):
-        ColumnReader(delimiter=",").read(training[:1], columns)
+    reader = ColumnReader(delimiter=",")
+    pd.testing.assert_frame_equal(reader.read(training[:1], columns), typed[:1])
+    assert "--decimal" in reader.warnings[0]
     with pytest.raises(ValueError, match="--date-order"):
         ColumnReader().learn(pd.DataFrame({"day": ["24-01-15"]}))
 

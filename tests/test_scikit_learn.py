@@ -1,0 +1,26 @@
+"""scikit-learn's own checks, on every estimator. None is excepted."""
+
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import keras_costsens as kc
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@parametrize_with_checks(
+    [
+        kc.linear.GEVCanonicalRegression(),
+        kc.linear.BinaryRegression(),
+        kc.linear.BinaryRegression("cloglog", alpha=1.0),
+        kc.baselines.CostSensitiveTree(),
+    ]
+)
+def test_the_quick_estimators(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.slow
+@parametrize_with_checks([kc.CostSensitiveClassifier("CE", 0, epochs=20)])
+def test_the_classifier(estimator, check):
+    check(estimator)
