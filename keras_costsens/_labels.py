@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from keras_costsens import _checks, _named_costs
+from keras_costsens._utils import checks, named_costs
 from keras_costsens.decisions import rows_by_class
 
 
@@ -40,11 +40,9 @@ def encode_labels(y: Any, count: int | None) -> tuple[np.ndarray, np.ndarray]:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     y = column_or_1d(y, warn=True)
-    _checks.require(~pd.isna(y), y, "y", "a label in every row")
+    checks.require(~pd.isna(y), y, "y", "a label in every row")
     if y.dtype.kind == "f":
-        _checks.require(
-            np.isfinite(y) & (y == np.floor(y)), y, "y", "labels, not continuous values"
-        )
+        checks.require(np.isfinite(y) & (y == np.floor(y)), y, "y", "labels, not continuous values")
     try:
         classes, indices = np.unique(y, return_inverse=True)
     except TypeError:
@@ -82,7 +80,7 @@ def costs_of_classes(
         positive_known: Whether the user has said which of two classes comes last.
         decisions: The rows that the result is to have, if the model has named decisions.
     """
-    matrices, frame, names = _numbers_of(costs), _named_costs.as_frame(costs), classes.tolist()
+    matrices, frame, names = _numbers_of(costs), named_costs.as_frame(costs), classes.tolist()
     columns = None if frame is None else _columns_of_classes(frame, names)
     named = columns is not None
     if columns is None:
@@ -96,9 +94,9 @@ def costs_of_classes(
         if frame is None:
             return matrices
         columns = list(range(matrices.shape[-1]))
-    matrices, own_names = matrices[..., columns], _named_costs.names_of(frame.index)
-    rows = _named_costs.permutation(decisions, own_names) if decisions else None
-    rows = rows or _named_costs.rows_of_classes(frame, [frame.columns[i] for i in columns])
+    matrices, own_names = matrices[..., columns], named_costs.names_of(frame.index)
+    rows = named_costs.permutation(decisions, own_names) if decisions else None
+    rows = rows or named_costs.rows_of_classes(frame, [frame.columns[i] for i in columns])
     if rows is not None:
         return matrices[..., rows, :]
     if named and len(frame) == len(names) and not decisions:
@@ -110,12 +108,12 @@ def costs_of_classes(
 
 def _columns_of_classes(frame: pd.DataFrame, classes: list[Any]) -> list[int] | None:
     """Each class's column, or None where the columns are merely numbered."""
-    given = _named_costs.names_of(frame.columns)
-    columns = _named_costs.permutation(classes, given)
+    given = named_costs.names_of(frame.columns)
+    columns = named_costs.permutation(classes, given)
     if given is None or columns is not None or given == list(range(len(given))):
         return columns
     are_indices = classes == list(range(len(given)))
-    if not are_indices or set(_named_costs.find(classes, given)) != {None}:
+    if not are_indices or set(named_costs.find(classes, given)) != {None}:
         raise ValueError(
             f"The columns of `costs` must be the classes {classes}. Received: {given}."
         )
@@ -128,9 +126,9 @@ def _columns_of_classes(frame: pd.DataFrame, classes: list[Any]) -> list[int] | 
 
 def _numbers_of(costs: Any, examples: tuple[int, ...] | None = None) -> np.ndarray:
     """The matrices as they stand, whatever their names."""
-    if _named_costs.as_frame(costs) is not None:
-        costs = _named_costs.values_of(costs)
-    return _checks.check_costs(costs, examples).astype(np.float64, copy=False)
+    if named_costs.as_frame(costs) is not None:
+        costs = named_costs.values_of(costs)
+    return checks.check_costs(costs, examples).astype(np.float64, copy=False)
 
 
 def name_decisions(decisions: np.ndarray, count: int, classes: np.ndarray) -> np.ndarray:

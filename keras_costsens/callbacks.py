@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 
-from keras_costsens import _checks
+from keras_costsens._utils import checks
 from keras_costsens.losses import EDBD
 
 __all__ = ["Sharpen"]
@@ -33,9 +33,9 @@ class Sharpen(keras.callbacks.Callback):
         loss: EDBD | None = None,
     ) -> None:
         super().__init__()
-        self.start = None if start is None else _checks.check_number(start, "start", above=1)
-        self.end = _checks.check_number(end, "end", above=1)
-        self.epochs = None if epochs is None else _checks.check_count(epochs, "epochs")
+        self.start = None if start is None else checks.check_number(start, "start", above=1)
+        self.end = checks.check_number(end, "end", above=1)
+        self.epochs = None if epochs is None else checks.check_count(epochs, "epochs")
         self.loss = loss
 
     def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:

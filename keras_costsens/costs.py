@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens import _checks
+from keras_costsens._utils import checks
 from keras_costsens.decisions import regrets
 
 __all__ = [
@@ -41,14 +41,14 @@ def loan(amount: Any, periods: Any, rate: Any = 0.05) -> np.ndarray:
     """
     amount, periods, rate = _aligned(amount=amount, periods=periods, rate=rate)
     for name, values in (("amount", amount), ("periods", periods), ("rate", rate)):
-        _checks.require(values >= 0, values, name, "0 or more")
+        checks.require(values >= 0, values, name, "0 or more")
     return binary(fp=amount * np.expm1(periods * np.log1p(rate)), fn=amount)
 
 
 def popularity(listens: Any) -> np.ndarray:
     """`log(listens + 1)` over its largest value: a factor from 0 to 1 for each example's costs."""
-    listens = _checks.check_finite(listens, "listens").astype(np.float64)
-    _checks.require(listens >= 0, listens, "listens", "0 or more")
+    listens = checks.check_finite(listens, "listens").astype(np.float64)
+    checks.require(listens >= 0, listens, "listens", "0 or more")
     logs = np.log1p(listens)
     return logs / (logs.max(initial=0) or 1)
 
@@ -82,7 +82,7 @@ def from_costcla(cost_mat: Any) -> np.ndarray:
 
     The columns of a data frame go by name if they are called so, as in `fp` or `cost_fp`.
     """
-    table = _checks.check_finite(cost_mat, "cost_mat")
+    table = checks.check_finite(cost_mat, "cost_mat")
     if table.ndim != 2 or table.shape[1] != 4:
         raise ValueError(f"`cost_mat` must have shape (N, 4). Received: shape {table.shape}.")
     cells = ["fp", "fn", "tp", "tn"]
@@ -100,14 +100,14 @@ def threshold(costs: Any) -> np.ndarray:
     A value outside [0, 1], or an infinite one, means that one decision always wins. Where the two
     always cost the same it is 0.5, as the likelier class then gets the decision.
     """
-    costs = _checks.check_costs(costs).astype(np.float64)
+    costs = checks.check_costs(costs).astype(np.float64)
     if costs.shape[-2:] != (2, 2):
         raise ValueError(f"`costs` must be 2 x 2 matrices. Received: shape {costs.shape}.")
     false_positive = costs[..., 1, 0] - costs[..., 0, 0]
     false_negative = costs[..., 0, 1] - costs[..., 1, 1]
     total = false_positive + false_negative
     expected = "matrices whose wrong decisions cost, in sum, no less than the right ones"
-    _checks.require(total >= 0, costs.reshape(*total.shape, 4), "costs", expected)
+    checks.require(total >= 0, costs.reshape(*total.shape, 4), "costs", expected)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where((total == 0) & (false_positive == 0), 0.5, false_positive / total)[()]
 
@@ -117,13 +117,13 @@ def typical_regret(costs: Any) -> float:
 
     As a loss's `cost_scale`, it makes training independent of the unit of money.
     """
-    worst = regrets(_checks.check_costs(costs).astype(np.float64)).max(axis=-2)
+    worst = regrets(checks.check_costs(costs).astype(np.float64)).max(axis=-2)
     return float(worst.mean()) if worst.any() else 1.0
 
 
 def _aligned(**values: Any) -> list[np.ndarray]:
     """Finite arrays of one shape. Only scalars are repeated: `(N,)` with `(N, 1)` is a mistake."""
-    arrays = {name: _checks.check_finite(value, name) for name, value in values.items()}
+    arrays = {name: checks.check_finite(value, name) for name, value in values.items()}
     shapes = {name: array.shape for name, array in arrays.items() if array.ndim}
     if len(set(shapes.values())) > 1:
         received = ", ".join(f"`{name}` of shape {shape}" for name, shape in shapes.items())

@@ -9,7 +9,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_costsens import _checks, _named_costs
+from keras_costsens._utils import checks, named_costs
 
 RULES = ("bayes", "argmax")
 
@@ -85,7 +85,7 @@ def argmax_rule(scores: Any, xp: Any = np) -> Any:
 def are_distributions(probabilities: Any, xp: Any = np) -> Any:
     """For each row, whether it holds probabilities that sum to 1."""
     in_range = xp.logical_and(probabilities >= 0, probabilities <= 1 + 1e-6)
-    whole = xp.abs(xp.sum(probabilities, axis=-1) - 1) <= _checks.SUM_TOLERANCE
+    whole = xp.abs(xp.sum(probabilities, axis=-1) - 1) <= checks.SUM_TOLERANCE
     return xp.logical_and(xp.all(in_range, axis=-1), whole)
 
 
@@ -96,11 +96,11 @@ def both_classes(positive: Any, xp: Any = np) -> Any:
 
 def _checked(probabilities: Any, costs: Any) -> tuple[np.ndarray, np.ndarray]:
     name = "probabilities"
-    probabilities, costs = _named_costs.probabilities_and_costs(probabilities, costs)
-    given = _checks.as_array(probabilities, name).astype(np.float64)
-    costs = _checks.check_costs(costs).astype(np.float64, copy=False)
+    probabilities, costs = named_costs.probabilities_and_costs(probabilities, costs)
+    given = checks.as_array(probabilities, name).astype(np.float64)
+    costs = checks.check_costs(costs).astype(np.float64, copy=False)
     classes = costs.shape[-1]
-    _checks.require((given >= 0) & (given <= 1 + 1e-6), given, name, "between 0 and 1")
+    checks.require((given >= 0) & (given <= 1 + 1e-6), given, name, "between 0 and 1")
     full = given
     if classes == 2 and (given.ndim < 2 or given.shape == costs.shape[:-2]):
         full = given[..., None]
@@ -111,6 +111,6 @@ def _checked(probabilities: Any, costs: Any) -> tuple[np.ndarray, np.ndarray]:
             f"`probabilities` must have shape (N, {classes}), as `costs` has {classes} classes. "
             f"Received: shape {given.shape}."
         )
-    _checks.check_distributions(full, name)
-    _checks.check_cost_shape(costs.shape, full.shape[:-1])
+    checks.check_distributions(full, name)
+    checks.check_cost_shape(costs.shape, full.shape[:-1])
     return full, costs

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens import _checks, _named_costs
+from keras_costsens._utils import checks, named_costs
 from keras_costsens.decisions import regrets, right_decisions
 
 
@@ -44,24 +44,24 @@ def evaluate(labels: Any, decisions: Any, costs: Any, stakes: Any = None) -> Eva
     >>> evaluate([0, 0, 1], [0, 1, 1], [[0, 5], [1, 0]]).savings
     0.5
     """
-    decisions = _named_costs.decision_indices(decisions, costs)
-    labels, costs = _named_costs.labels_and_costs(labels, costs)
-    costs = _checks.check_costs(costs).astype(np.float64, copy=False)
-    decisions = _checks.check_indices(decisions, "decisions", costs.shape[-2])
-    labels = _checks.as_array(labels, "labels")
+    decisions = named_costs.decision_indices(decisions, costs)
+    labels, costs = named_costs.labels_and_costs(labels, costs)
+    costs = checks.check_costs(costs).astype(np.float64, copy=False)
+    decisions = checks.check_indices(decisions, "decisions", costs.shape[-2])
+    labels = checks.as_array(labels, "labels")
     if decisions.ndim > 1 and decisions.shape[-1] == 1:
         decisions = decisions[..., 0]
     if labels.shape == (*decisions.shape, costs.shape[-1]):
-        _checks.require((labels == 0) | (labels == 1), labels, "labels", "indices or one-hot")
-        _checks.check_distributions(labels, "labels")
+        checks.require((labels == 0) | (labels == 1), labels, "labels", "indices or one-hot")
+        checks.check_distributions(labels, "labels")
         labels = labels.argmax(axis=-1)
     elif labels.shape == (*decisions.shape, 1):
         labels = labels[..., 0]
-    labels = _checks.check_indices(labels, "labels", costs.shape[-1])
-    stakes = _checks.check_finite(
+    labels = checks.check_indices(labels, "labels", costs.shape[-1])
+    stakes = checks.check_finite(
         regrets(costs).max(axis=(-2, -1)) if stakes is None else stakes, "stakes"
     )
-    _checks.check_cost_shape(costs.shape, labels.shape)
+    checks.check_cost_shape(costs.shape, labels.shape)
     for name, array in (("decisions", decisions), ("stakes", stakes)):
         if array.shape != labels.shape and (array.ndim or name == "decisions"):
             raise ValueError(

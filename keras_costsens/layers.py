@@ -4,8 +4,9 @@ from typing import Any
 
 import keras
 
-from keras_costsens import _tensors, links
-from keras_costsens._tensors import Tensor, register
+from keras_costsens import links
+from keras_costsens._keras import tensors
+from keras_costsens._keras.tensors import Tensor, register
 
 __all__ = ["InverseLink"]
 
@@ -19,7 +20,7 @@ class InverseLink(keras.layers.Layer):
     """
 
     def __init__(self, link: links.Link | str, *, dtype: Any = None, **kwargs: Any) -> None:
-        super().__init__(dtype=_tensors.wide_dtype(dtype), **kwargs)
+        super().__init__(dtype=tensors.wide_dtype(dtype), **kwargs)
         self.link = links.get(link)
         self.supports_masking = True
 

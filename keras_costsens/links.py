@@ -12,7 +12,7 @@ import numpy as np
 from keras import ops
 from scipy import special
 
-from keras_costsens import _checks
+from keras_costsens._utils import checks
 
 __all__ = ["GEV", "CLogLog", "Link", "Logit", "Probit"]
 
@@ -38,7 +38,7 @@ class Link:
         """The scores that stand for these probabilities."""
         p, xp = _prepare(probabilities)
         if xp is _NUMPY:
-            _checks.require((p >= 0) & (p <= 1), p, "probabilities", "between 0 and 1")
+            checks.require((p >= 0) & (p <= 1), p, "probabilities", "between 0 and 1")
         with np.errstate(divide="ignore"):
             return self._link(p, xp)
 
@@ -117,7 +117,7 @@ class GEV(Link):
     xi: float
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "xi", _checks.check_number(self.xi, "xi"))
+        object.__setattr__(self, "xi", checks.check_number(self.xi, "xi"))
 
     @property
     def _is_gumbel(self) -> bool:
@@ -185,7 +185,7 @@ def get(link: Link | str | dict[str, Any]) -> Link:
     if isinstance(link, Link):
         return link
     options = dict(link) if isinstance(link, dict) else {"name": link}
-    name = _checks.check_choice(options.pop("name"), "link", _BY_NAME)
+    name = checks.check_choice(options.pop("name"), "link", _BY_NAME)
     if name == "gev" and not options:
         raise ValueError("The GEV `link` needs its shape: pass `kc.links.GEV(xi)`.")
     return _BY_NAME[name](**options)

@@ -5,8 +5,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_costsens import _checks, _counting, _tensors
-from keras_costsens._tensors import Tensor, register
+from keras_costsens._keras import counting, tensors
+from keras_costsens._keras.tensors import Tensor, register
+from keras_costsens._utils import checks
 from keras_costsens.decisions import RULES, are_distributions, argmax_rule, bayes_rule, expectation
 from keras_costsens.evaluation import savings
 
@@ -28,11 +29,11 @@ class _CostMetric(keras.metrics.Metric):
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
-        suffix = "" if _checks.check_choice(rule, "rule", RULES) == "bayes" else "_argmax"
-        super().__init__(name=name or self._default_name + suffix, dtype=_tensors.wide_dtype(dtype))
+        suffix = "" if checks.check_choice(rule, "rule", RULES) == "bayes" else "_argmax"
+        super().__init__(name=name or self._default_name + suffix, dtype=tensors.wide_dtype(dtype))
         self.rule = rule
         self.from_logits = bool(from_logits)
-        self.ignore_class = _checks.check_ignore_class(ignore_class)
+        self.ignore_class = checks.check_ignore_class(ignore_class)
         # A float32 sum stops taking in small costs once it is large. JAX has no float64 by default.
         self._sum_dtype = "float64" if keras.config.backend() == "tensorflow" else self.dtype
         self.total = self._add_sum("total")
@@ -44,10 +45,10 @@ class _CostMetric(keras.metrics.Metric):
         """Keep what else the metric needs of the weighted costs of all decisions, `(N, D)`."""
 
     def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
-        batch = _counting.read_batch(y_true, y_pred, sample_weight, self.ignore_class, self.dtype)
+        batch = counting.read_batch(y_true, y_pred, sample_weight, self.ignore_class, self.dtype)
         owner, weights = type(self).__name__, batch.weights
-        labels, costs, outputs = _tensors.read_packed(batch.y_true, batch.outputs, owner)
-        probabilities = _tensors.probabilities(outputs, self.from_logits)
+        labels, costs, outputs = tensors.read_packed(batch.y_true, batch.outputs, owner)
+        probabilities = tensors.probabilities(outputs, self.from_logits)
         choices, classes = costs.shape[-2:]
         if self.rule == "bayes":
             decisions = bayes_rule(probabilities, costs, ops)
@@ -64,7 +65,7 @@ class _CostMetric(keras.metrics.Metric):
         outcomes = ops.reshape(ops.cast(outcomes, self._sum_dtype), (-1, choices))
         chosen = ops.one_hot(ops.reshape(decisions, (-1,)), choices, dtype=self._sum_dtype)
         # NaN, logits and raw scores have no cost; they must not be credited with some decision.
-        self.total.assign_add(_tensors.nan_unless(valid, ops.sum(outcomes * chosen)))
+        self.total.assign_add(tensors.nan_unless(valid, ops.sum(outcomes * chosen)))
         self._accumulate(outcomes, ops.cast(weights, self._sum_dtype))
 
     def get_config(self) -> dict[str, Any]:
@@ -194,10 +195,10 @@ class OnLabels(keras.metrics.Metric):
             function = getattr(metric, "func", metric)
             title = getattr(function, "__name__", None) or getattr(function, "name", None)
             metric = _stock.MeanMetricWrapper(metric, name=title)
-        super().__init__(name=name or metric.name, dtype=_tensors.wide_dtype(dtype or metric.dtype))
+        super().__init__(name=name or metric.name, dtype=tensors.wide_dtype(dtype or metric.dtype))
         self.metric = metric
         self.from_logits = bool(from_logits)
-        self.ignore_class = _checks.check_ignore_class(ignore_class)
+        self.ignore_class = checks.check_ignore_class(ignore_class)
         self._form = _label_form(metric)
         if isinstance(metric, _stock.FalsePositives | _stock.FalseNegatives):
             self._direction = "down"
@@ -207,8 +208,8 @@ class OnLabels(keras.metrics.Metric):
             self._direction = "up"
 
     def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
-        batch = _counting.read_batch(y_true, y_pred, sample_weight, self.ignore_class, self.dtype)
-        labels, outputs = _tensors.read_labels(batch.y_true, batch.outputs)
+        batch = counting.read_batch(y_true, y_pred, sample_weight, self.ignore_class, self.dtype)
+        labels, outputs = tensors.read_labels(batch.y_true, batch.outputs)
         weights = ops.reshape(batch.weights, (-1,))
         labels, outputs = (ops.reshape(y, (-1, y.shape[-1])) for y in (labels, outputs))
         truth, predictions = self._as_expected(labels, outputs)
@@ -227,10 +228,10 @@ class OnLabels(keras.metrics.Metric):
     def _as_expected(self, labels: Tensor, outputs: Tensor) -> tuple[Tensor, Tensor]:
         metric, single = self.metric, outputs.shape[-1] == 1
         if self._wants_logits():
-            scores = _tensors.log_probabilities(outputs, from_logits=True)
+            scores = tensors.log_probabilities(outputs, from_logits=True)
             positive = scores[:, 1:] - scores[:, :1]
         else:
-            scores = _tensors.probabilities(outputs, self.from_logits)
+            scores = tensors.probabilities(outputs, self.from_logits)
             positive = scores[:, 1:]
         per_class = any(
             getattr(metric, option, None) not in (None, False)

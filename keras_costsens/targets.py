@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens import _checks, _named_costs
+from keras_costsens._utils import checks, named_costs
 
 
 def pack(
@@ -30,17 +30,17 @@ def pack(
     [[[0.0, 1.0], [0.0, 5.0], [1.0, 0.0]]]
     """
     if dtype is not None:
-        dtype = _checks.check_choice(np.dtype(dtype).name, "dtype", ("float32", "float64"))
-    ignore_class = _checks.check_ignore_class(ignore_class)
-    labels, costs = _named_costs.labels_and_costs(labels, costs)
+        dtype = checks.check_choice(np.dtype(dtype).name, "dtype", ("float32", "float64"))
+    ignore_class = checks.check_ignore_class(ignore_class)
+    labels, costs = named_costs.labels_and_costs(labels, costs)
     if in_graph(labels) or in_graph(costs):
         return _pack_in_graph(labels, costs, dtype, ignore_class)
-    labels, costs = _checks.as_array(labels, "labels"), _checks.as_array(costs, "costs")
-    _checks.check_cost_shape(costs.shape)
+    labels, costs = checks.as_array(labels, "labels"), checks.as_array(costs, "costs")
+    checks.check_cost_shape(costs.shape)
     decisions, classes = costs.shape[-2:]
     width = _label_width(labels.shape, costs.shape)
     examples = labels.shape[:-1] if width else labels.shape
-    _checks.check_cost_shape(costs.shape, examples)
+    checks.check_cost_shape(costs.shape, examples)
     dtype = dtype or ("float32" if costs.dtype in (np.float16, np.float32) else "float64")
     shape = (*examples, 1 + decisions, classes)
     _check_fits_in_memory(shape, dtype)
@@ -52,15 +52,15 @@ def pack(
             labels = np.where(ignored, 0, labels.reshape(examples))
         if costs.ndim > 2:
             costs = np.where(ignored[..., None, None], 0, costs)
-    _checks.check_finite(costs, "costs")
-    _checks.require(np.abs(costs) <= np.finfo(dtype).max, costs, "costs", f"finite in {dtype}")
+    checks.check_finite(costs, "costs")
+    checks.require(np.abs(costs) <= np.finfo(dtype).max, costs, "costs", f"finite in {dtype}")
 
     packed = np.empty(shape, dtype)
     if width == classes:
-        _checks.check_distributions(labels, "labels")
+        checks.check_distributions(labels, "labels")
         packed[..., 0, :] = labels
     else:
-        indices = _checks.check_indices(labels.reshape(examples), "labels", classes)
+        indices = checks.check_indices(labels.reshape(examples), "labels", classes)
         packed[..., 0, :] = indices[..., None] == np.arange(classes)
     packed[..., 1:, :] = costs
     if ignore_class is not None:
@@ -71,7 +71,7 @@ def pack(
 def unpack(targets: Any) -> tuple[Any, Any]:
     """Split packed targets into one-hot labels `(N, K)` and costs `(N, D, K)`."""
     if not hasattr(targets, "dtype") or hasattr(targets, "iloc"):
-        targets = _checks.as_array(targets, "targets")
+        targets = checks.as_array(targets, "targets")
     shape = tuple(targets.shape)
     if len(shape) < 2 or (shape[-2] or 3) < 3 or (shape[-1] or 2) < 2:
         raise ValueError(
@@ -94,7 +94,7 @@ def _label_width(labels: tuple[Any, ...], costs: tuple[Any, ...]) -> int:
 
 
 def _check_fits_in_memory(shape: tuple[int, ...], dtype: str) -> None:
-    size, limit = math.prod(shape) * np.dtype(dtype).itemsize, _checks.memory_limit()
+    size, limit = math.prod(shape) * np.dtype(dtype).itemsize, checks.memory_limit()
     if size > limit / 2:  # training makes a copy
         raise MemoryError(
             f"Packed targets of shape {shape} would take {size / 1e9:,.1f} GB, over half of the "
@@ -109,10 +109,10 @@ def _pack_in_graph(labels: Any, costs: Any, dtype: str | None, ignore_class: int
     import tensorflow as tf
 
     if not in_graph(costs):
-        costs = _checks.as_array(costs, "costs")
-        _checks.check_cost_shape(costs.shape)
+        costs = checks.as_array(costs, "costs")
+        checks.check_cost_shape(costs.shape)
         if costs.ndim == 2 or ignore_class is None:
-            _checks.check_finite(costs, "costs")
+            checks.check_finite(costs, "costs")
     labels, costs = tf.convert_to_tensor(labels), tf.convert_to_tensor(costs)
     if costs.shape.rank is None or costs.shape.rank < 2 or costs.shape[-1] is None:
         raise ValueError(
@@ -141,7 +141,7 @@ def _pack_in_graph(labels: Any, costs: Any, dtype: str | None, ignore_class: int
             "`costs` must be one matrix, or one per example: leading axes "
             f"{labels.shape[:-1]}. Received: shape {costs.shape}."
         )
-    whole = tf.abs(tf.reduce_sum(labels, axis=-1) - 1) <= _checks.SUM_TOLERANCE
+    whole = tf.abs(tf.reduce_sum(labels, axis=-1) - 1) <= checks.SUM_TOLERANCE
     valid = tf.reduce_all(labels >= 0) & tf.reduce_all(whole | ignored)
     message = f"`labels` must be whole numbers from 0 to {classes - 1}, or rows that sum to 1."
     with tf.control_dependencies([tf.debugging.Assert(valid, [message])]):

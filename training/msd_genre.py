@@ -12,7 +12,7 @@ from published import GENRES, GENRES_BY_N, print_beside
 
 import keras_costsens as kc
 from keras_costsens.fitting.recipes import LOSSES
-from keras_costsens.fitting.studies import Study
+from keras_costsens.workflows.studies import Study
 
 
 def rows_for(args: argparse.Namespace, n: float, losses: tuple[str, ...]) -> list[dict]:

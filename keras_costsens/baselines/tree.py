@@ -10,9 +10,9 @@ from sklearn.metrics import accuracy_score
 from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from keras_costsens import _checks
 from keras_costsens._labels import costs_of_classes, name_decisions, read_targets
-from keras_costsens._scoring import class_indices, weighted_savings
+from keras_costsens._utils import checks
+from keras_costsens.classifier.scorer import class_indices, weighted_savings
 from keras_costsens.evaluation import outcome_costs
 
 # Prices of a leaf to choose from, largest first, as shares of the cost that a tree could save.
@@ -70,10 +70,10 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
 
         Without `costs`, every mistake costs 1.
         """
-        _checks.check_count(self.min_samples_leaf, "min_samples_leaf")
-        _checks.check_count(self.max_bins, "max_bins", 2)
+        checks.check_count(self.min_samples_leaf, "min_samples_leaf")
+        checks.check_count(self.max_bins, "max_bins", 2)
         if self.max_depth is not None:
-            _checks.check_count(self.max_depth, "max_depth", 0)
+            checks.check_count(self.max_depth, "max_depth", 0)
         X = validate_data(self, X, dtype=np.float64)
         self._cost_classes, labels, costs = read_targets(y, costs, self.pos_label, len(X))
         self.classes_ = np.sort(self._cost_classes)
@@ -82,7 +82,7 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
         if self.leaf_price == "auto":
             self.leaf_price_ = self._choose_price(X, outcomes)
         else:
-            self.leaf_price_ = _checks.check_number(self.leaf_price, "leaf_price", at_least=0)
+            self.leaf_price_ = checks.check_number(self.leaf_price, "leaf_price", at_least=0)
         self._nodes, self._decisions = self._grow(X, outcomes), costs.shape[-2]
         kept = _kept_splits(self._nodes, np.array([self.leaf_price_]))[:, 0]
         for node, keep in zip(self._nodes, kept, strict=True):

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from keras_costsens import __version__
 from keras_costsens.fitting.recipes import LOSSES
-from keras_costsens.tables.dates import ORDERS
+from keras_costsens.tables.cells.dates import ORDERS
 
 _BINARY_COSTS = {
     "fp": "deciding positive wrongly",

@@ -13,20 +13,22 @@ from typing import Any
 
 import keras
 
-from keras_costsens._files import atomic_file, check_output, to_json, user_path
-from keras_costsens._folders import (
+from keras_costsens._utils.files import atomic_file, check_output, to_json, user_path
+from keras_costsens._utils.folders import (
     FOLDER_WITH_REPORT,
     atomic_folder,
     check_destination,
     model_files,
 )
-from keras_costsens.cli import display, page
-from keras_costsens.fitting import deciding, workflows
-from keras_costsens.fitting.diagnostics import diagnose
-from keras_costsens.fitting.folder import TableModel
-from keras_costsens.fitting.problem import Problem, Request
-from keras_costsens.tables.cost_table import BINARY_CELLS
-from keras_costsens.tables.names import listing
+from keras_costsens.cli import display
+from keras_costsens.reports import page
+from keras_costsens.reports.diagnostics import diagnose
+from keras_costsens.runtime.folder import TableModel
+from keras_costsens.tables.cells.names import listing
+from keras_costsens.tables.formulas.cost_table import BINARY_CELLS
+from keras_costsens.workflows import decide as decide_
+from keras_costsens.workflows import fit as fit_
+from keras_costsens.workflows.problem import Problem, Request
 
 _BUILT_IN = ("german_credit", "msd_genre")
 _FOR_BUILT_IN = ("recipe", "n", "manual_dir", "checkpoint_dir")
@@ -43,7 +45,7 @@ def compare(args: Namespace) -> None:
     else:
         problem, _ = _problem(args)
         epochs = args.epochs or _TABLE_EPOCHS
-        rows = workflows.compare(problem, args.splits or 5, args.seed, epochs, not args.quiet)
+        rows = fit_.compare(problem, args.splits or 5, args.seed, epochs, not args.quiet)
     if args.json:
         print(to_json({"rows": rows}), end="")
     else:
@@ -80,11 +82,11 @@ def decide(args: Namespace) -> None:
             atomic_file(args.out, args.overwrite) as path,
             path.open("w", encoding="utf-8", newline="") as file,
         ):
-            notes = deciding.decide_file(*job, file, not args.quiet and sys.stderr.isatty())
+            notes = decide_.decide_file(*job, file, not args.quiet and sys.stderr.isatty())
     else:
         # Held back until the last row is decided, so that an error leaves no half of a table.
         with io.TextIOWrapper(tempfile.TemporaryFile(), "utf-8", newline="") as file:
-            notes = deciding.decide_file(*job, file, not args.quiet and sys.stderr.isatty())
+            notes = decide_.decide_file(*job, file, not args.quiet and sys.stderr.isatty())
             file.seek(0)
             if hasattr(sys.stdout, "buffer"):
                 shutil.copyfileobj(file.buffer, sys.stdout.buffer)
@@ -106,7 +108,7 @@ def _fit_table(args: Namespace) -> dict[str, Any]:
     source = user_path(args.source)
     problem, warnings = _problem(args)
     settings = args.loss or "auto", args.seed, args.epochs or _TABLE_EPOCHS, not args.quiet
-    model, report = workflows.fit(problem, source, *settings)
+    model, report = fit_.fit(problem, source, *settings)
     if report["unused_columns"]:
         _tell(
             "note",
@@ -136,7 +138,7 @@ def _is_built_in(args: Namespace) -> bool:
 
 
 def _study(args: Namespace) -> Any:
-    from keras_costsens.fitting.studies import Study  # TFDS takes seconds to load
+    from keras_costsens.workflows.studies import Study
 
     changes = {name: value for name in ("epochs", "n") if (value := vars(args)[name]) is not None}
     return Study(

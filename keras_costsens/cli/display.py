@@ -8,7 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from keras_costsens.cli.wording import money, percent, span
+from keras_costsens.reports.wording import money, percent, span
 
 
 def comparison(rows: list[dict[str, Any]], spread: bool) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_datasets as tfds
 
-from keras_costsens._examples import Examples
-from keras_costsens._files import StrPath
+from keras_costsens._utils.files import StrPath
+from keras_costsens.fitting.examples import Examples
 
 _FOR_RANDOM_ACCESS = (tfds.core.FileFormat.ARRAY_RECORD, tfds.core.FileFormat.PARQUET)
 

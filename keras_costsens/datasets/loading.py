@@ -9,9 +9,9 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 import tqdm
 
-from keras_costsens import _checks
-from keras_costsens._files import StrPath
-from keras_costsens._signals import unwind_on_termination
+from keras_costsens._utils import checks
+from keras_costsens._utils.files import StrPath
+from keras_costsens._utils.signals import unwind_on_termination
 from keras_costsens.datasets.base import CostBuilder
 from keras_costsens.datasets.costsens_german_credit.builder import CostsensGermanCredit
 from keras_costsens.datasets.costsens_msd_genre.builder import CostsensMsdGenre
@@ -38,21 +38,21 @@ def load(
         batch_size: By default the sets are not batched. They are never shuffled.
         standardize: Scale the features to mean 0 and variance 1 on the training set.
     """
-    _checks.check_count(split_seed, "split_seed", 0)
+    checks.check_count(split_seed, "split_seed", 0)
     train, test = prepare(name, data_dir, manual_dir).all_examples().split(split_seed)
     sets = [train.dataset(), test.dataset()]
     if standardize:
         scale, offset = train.scaling()
         sets = [part.map(lambda x, target: (x * scale + offset, target)) for part in sets]
     if batch_size is not None:
-        sets = [part.batch(_checks.check_count(batch_size, "batch_size")) for part in sets]
+        sets = [part.batch(checks.check_count(batch_size, "batch_size")) for part in sets]
     return sets[0], sets[1]
 
 
 def parse_name(name: str) -> tuple[str, str | None]:
     """The data set and the config that `name` stands for."""
     base, _, config = name.removeprefix("costsens_").partition("/")
-    _checks.check_choice(base, "name", _BUILDERS)
+    checks.check_choice(base, "name", _BUILDERS)
     if config:
         configs = [known.name for known in _BUILDERS[base].BUILDER_CONFIGS]
         if config not in configs:

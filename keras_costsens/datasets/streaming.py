@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_costsens._examples import Examples
+from keras_costsens.fitting.examples import Examples
 
 # TFDS stores the examples in random order, so a small buffer is enough to vary the batches.
 _SHUFFLE_BUFFER = 2048

@@ -11,7 +11,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_costsens._examples import Examples
+from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.recipes import Recipe
 
 # These differ between two builds of one model, or come from compiling it.

@@ -6,7 +6,8 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_costsens import _checks, losses
+from keras_costsens import losses
+from keras_costsens._utils import checks
 from keras_costsens.costs import typical_regret
 
 LOSSES = ("CE", "CDCE", "EDCE", "BD", "EDBD")
@@ -44,13 +45,13 @@ class Recipe:
     xla: bool = False
 
     def __post_init__(self) -> None:
-        _checks.check_choice(self.optimizer, "optimizer", ("adam", "sgd"))
-        _checks.check_number(self.learning_rate, "learning_rate", above=0)
-        _checks.check_number(self.n, "n", above=1)
-        _checks.check_count(self.batch_size, "batch_size")
-        _checks.check_count(self.epochs, "epochs")
+        checks.check_choice(self.optimizer, "optimizer", ("adam", "sgd"))
+        checks.check_number(self.learning_rate, "learning_rate", above=0)
+        checks.check_number(self.n, "n", above=1)
+        checks.check_count(self.batch_size, "batch_size")
+        checks.check_count(self.epochs, "epochs")
         if self.patience is not None:
-            _checks.check_count(self.patience, "patience")
+            checks.check_count(self.patience, "patience")
         if not 0 < self.validation_fraction < 1:
             raise ValueError(
                 "`validation_fraction` must be between 0 and 1. "
@@ -63,7 +64,7 @@ class Recipe:
 
     def make_loss(self, name: str, costs: np.ndarray, class_costs: Any = None) -> keras.losses.Loss:
         """One of `LOSSES`. BD and CDCE use `class_costs`, by default the mean of `costs`."""
-        if _checks.check_choice(name, "loss", LOSSES) == "CE":
+        if checks.check_choice(name, "loss", LOSSES) == "CE":
             return losses.CE()
         shared = []
         if name in ("BD", "CDCE"):

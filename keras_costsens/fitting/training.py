@@ -6,11 +6,11 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_costsens import _checks
-from keras_costsens._examples import Examples
-from keras_costsens._files import StrPath
-from keras_costsens._progress import progress_bar
+from keras_costsens._utils import checks
+from keras_costsens._utils.files import StrPath
+from keras_costsens._utils.progress import progress_bar
 from keras_costsens.fitting.checkpoints import Checkpoint
+from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.identity import describe_run
 from keras_costsens.fitting.recipes import MLP_RECIPES, Recipe
 from keras_costsens.fitting.stopping import Stopper
@@ -45,8 +45,8 @@ def train(
         progress: Show a bar on standard error.
     """
     if isinstance(recipe, str):
-        recipe = MLP_RECIPES[_checks.check_choice(recipe, "recipe", MLP_RECIPES)]
-    seed = _checks.check_count(seed, "seed", 0)
+        recipe = MLP_RECIPES[checks.check_choice(recipe, "recipe", MLP_RECIPES)]
+    seed = checks.check_count(seed, "seed", 0)
     data = _as_examples(data)
     if validation is None and recipe.patience is not None:
         data, validation = data.split(seed, recipe.validation_fraction)
@@ -112,12 +112,12 @@ def _as_examples(data: Any) -> Examples:
             f"`model.fit`. Received: {type(data).__name__}."
         )
     features, targets = data
-    targets = _checks.check_finite(targets, "targets")
+    targets = checks.check_finite(targets, "targets")
     unpack(targets if targets.ndim > 2 else targets.ravel())
 
     def checked(array: Any) -> np.ndarray:
-        array = _checks.check_finite(array, "features")
-        _checks.check_same_length(targets=targets, features=array)
+        array = checks.check_finite(array, "features")
+        checks.check_same_length(targets=targets, features=array)
         return array
 
     if isinstance(features, dict):

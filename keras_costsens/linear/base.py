@@ -13,7 +13,8 @@ from sklearn.utils import check_consistent_length, check_random_state, column_or
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from keras_costsens import _checks, layers
+from keras_costsens import layers
+from keras_costsens._utils import checks
 from keras_costsens.decisions import both_classes
 from keras_costsens.linear import selection, solver
 from keras_costsens.linear.design import Design, check_block, row_blocks
@@ -57,14 +58,14 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
         `cv` then keep each group whole.
         """
         xis, alphas = self._xi_grid(), _grid(self.alpha, "alpha", selection.ALPHAS, 0)
-        _checks.check_number(self.tol, "tol", above=0)
-        _checks.check_count(self.max_iter, "max_iter")
-        _checks.check_choice(self.scale_penalty, "scale_penalty", ("auto", True, False))
+        checks.check_number(self.tol, "tol", above=0)
+        checks.check_count(self.max_iter, "max_iter")
+        checks.check_choice(self.scale_penalty, "scale_penalty", ("auto", True, False))
         scaled = len(alphas) > 1 if self.scale_penalty == "auto" else self.scale_penalty
         X, y, weights, classes = self._check_data(X, y, sample_weight)
         if groups is not None:
             groups = column_or_1d(groups)
-            _checks.check_same_length(y=y, groups=groups)
+            checks.check_same_length(y=y, groups=groups)
         random = check_random_state(self.random_state)
         design, shift = self._design(X, y, weights, classes[1], random)
 
@@ -133,14 +134,14 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
                 f"Only binary classification is supported. `y` has {found}: {classes[:5].tolist()}."
             )
         if weights is not None:
-            weights = _checks.check_weights(weights, len(y))
+            weights = checks.check_weights(weights, len(y))
         return X, y, weights, np.sort(classes)
 
     def _folds(
         self, X: Any, positive: np.ndarray, weights: Any, groups: Any, random: Any
     ) -> list[Any]:
         if isinstance(self.cv, int | np.integer):
-            _checks.check_count(self.cv, "cv", 2)
+            checks.check_count(self.cv, "cv", 2)
         given = np.ones(len(positive), np.int8) if weights is None else weights
         splits, weights = selection.fold_rows(self.cv, positive, given, groups, random)
         return [
@@ -160,7 +161,7 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
             check_block(X[rows], rows.start)
             with np.errstate(over="ignore", invalid="ignore"):
                 scores[rows] = X[rows] @ self.coef_[0] + self.intercept_[0]
-        _checks.require(~np.isnan(scores), scores, "X", "small enough to give a score")
+        checks.require(~np.isnan(scores), scores, "X", "small enough to give a score")
         return scores
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -181,7 +182,7 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
         data do not determine, as for a repeated column or a fit that did not converge, is infinite.
         """
         check_is_fitted(self, "coef_")
-        if not 0 < _checks.check_number(level, "level") < 1:
+        if not 0 < checks.check_number(level, "level") < 1:
             raise ValueError(f"`level` must be between 0 and 1. Received: level={level}.")
         estimate = np.concatenate([self.intercept_, self.coef_[0]])
         error = np.sqrt(np.abs(np.diag(self.covariance_)))
@@ -218,4 +219,4 @@ def _grid(setting: Any, name: str, default: Any, least: float | None) -> list[An
     if isinstance(setting, str) and setting == "auto":
         return list(default)
     values = list(setting) if np.ndim(setting) == 1 and len(setting) else [setting]
-    return [_checks.check_number(value, name, at_least=least) for value in values]
+    return [checks.check_number(value, name, at_least=least) for value in values]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from keras_costsens import _checks
+from keras_costsens._utils import checks
 
 _BLOCK_VALUES = 2**17  # a block and its weighted copy stay in the processor's cache
 
@@ -78,14 +78,14 @@ class Design:
     ) -> None:
         self.X, self._y, self._weights, self._positive = X, y, weights, positive
         self._class_weights = np.array(class_weights, np.float64)
-        if 8 * 8 * X.shape[1] ** 2 > _checks.memory_limit():
+        if 8 * 8 * X.shape[1] ** 2 > checks.memory_limit():
             raise MemoryError(
                 f"Newton's method keeps several square matrices, and `X` has {X.shape[1]:,} "
                 "columns. Train a Keras model with `kc.losses.GEVCanonical` instead."
             )
         with np.errstate(over="ignore", invalid="ignore"):
             mean, deviation = self._moments()
-        _checks.require(np.isfinite(deviation), deviation, "X", "small enough to be squared")
+        checks.require(np.isfinite(deviation), deviation, "X", "small enough to be squared")
         # Centring would fill a sparse matrix in; the intercept makes up for it.
         self.center = np.zeros_like(mean) if sparse.issparse(X) else mean
         varies = deviation > 1e-14 * np.abs(mean)

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens import _checks, links
+from keras_costsens import links
+from keras_costsens._utils import checks
 from keras_costsens.linear.base import LinearBinaryClassifier
 from keras_costsens.linear.design import Design
 from keras_costsens.linear.objectives import Canonical, LogLoss, Objective
@@ -101,7 +102,7 @@ class BinaryRegression(LinearBinaryClassifier):
     def _design(
         self, X: Any, y: np.ndarray, weights: np.ndarray | None, positive: Any, random: Any
     ) -> tuple[Design, float]:
-        _checks.check_choice(self.balance, "balance", (None, "undersample", "weight"))
+        checks.check_choice(self.balance, "balance", (None, "undersample", "weight"))
         if self.balance and self.link not in ("logit", links.Logit()):
             raise ValueError(
                 f"`balance` needs the logit link, for its correction. Received: link={self.link!r}."

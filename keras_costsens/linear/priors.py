@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens import _checks
+from keras_costsens._utils import checks
 from keras_costsens.decisions import both_classes
 
 
@@ -22,10 +22,10 @@ def correct_prior(probabilities: Any, train_prior: Any, true_prior: Any) -> np.n
     >>> correct_prior([0.5, 0.9], train_prior=0.5, true_prior=0.1).round(3).tolist()
     [0.1, 0.5]
     """
-    given = _checks.as_array(probabilities, "probabilities").astype(np.float64)
+    given = checks.as_array(probabilities, "probabilities").astype(np.float64)
     single = given.ndim < 2 or given.shape[-1] == 1
     full = both_classes(given.reshape(-1, 1)) if single else given
-    _checks.check_distributions(full, "probabilities")
+    checks.check_distributions(full, "probabilities")
     classes = full.shape[-1]
     ratios = _shares(true_prior, "true_prior", classes) / _shares(
         train_prior, "train_prior", classes
@@ -35,10 +35,10 @@ def correct_prior(probabilities: Any, train_prior: Any, true_prior: Any) -> np.n
 
 
 def _shares(prior: Any, name: str, classes: int) -> np.ndarray:
-    shares = _checks.as_array(prior, name).astype(np.float64)
-    _checks.require((shares > 0) & (shares < 1), shares, name, "strictly between 0 and 1")
+    shares = checks.as_array(prior, name).astype(np.float64)
+    checks.require((shares > 0) & (shares < 1), shares, name, "strictly between 0 and 1")
     shares = both_classes(shares[None]) if shares.ndim == 0 else shares
     if shares.shape != (classes,):
         raise ValueError(f"`{name}` must give the shares of {classes} classes. Received: {prior}.")
-    _checks.check_distributions(shares, name)
+    checks.check_distributions(shares, name)
     return shares

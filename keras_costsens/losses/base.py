@@ -7,8 +7,9 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_costsens import _checks, _counting, _tensors
-from keras_costsens._tensors import Tensor
+from keras_costsens._keras import counting, tensors
+from keras_costsens._keras.tensors import Tensor
+from keras_costsens._utils import checks
 from keras_costsens.decisions import are_distributions
 
 
@@ -24,13 +25,13 @@ class WideLoss(keras.losses.Loss):
         dtype: Any = None,
     ) -> None:
         name = name or type(self).__name__.lower()
-        super().__init__(name=name, reduction=reduction, dtype=_tensors.wide_dtype(dtype))
-        self.ignore_class = _checks.check_ignore_class(ignore_class)
+        super().__init__(name=name, reduction=reduction, dtype=tensors.wide_dtype(dtype))
+        self.ignore_class = checks.check_ignore_class(ignore_class)
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
         # Keras would take a nested list for a structure of several outputs.
         y_true, y_pred = (np.asarray(y) if isinstance(y, list) else y for y in (y_true, y_pred))
-        batch = _counting.read_batch(y_true, y_pred, sample_weight, self.ignore_class, self.dtype)
+        batch = counting.read_batch(y_true, y_pred, sample_weight, self.ignore_class, self.dtype)
         if not getattr(self, "from_logits", True):
             self._warn_unless_probabilities(batch.outputs)
         weights = batch.weights
@@ -40,7 +41,7 @@ class WideLoss(keras.losses.Loss):
         return super().__call__(batch.y_true, batch.outputs, weights)
 
     def _warn_unless_probabilities(self, outputs: Tensor) -> None:
-        values = _tensors.concrete(_tensors.probabilities(outputs, from_logits=False))
+        values = tensors.concrete(tensors.probabilities(outputs, from_logits=False))
         if values is None or np.isnan(values).any():  # NaN shows in the loss
             return
         if not are_distributions(values).all():
@@ -59,7 +60,7 @@ class CostLoss(WideLoss):
 
     def __init__(self, *, cost_scale: float = 1, from_logits: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.cost_scale = _checks.check_number(cost_scale, "cost_scale", above=0)
+        self.cost_scale = checks.check_number(cost_scale, "cost_scale", above=0)
         self.from_logits = bool(from_logits)
 
     def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
@@ -67,7 +68,7 @@ class CostLoss(WideLoss):
         raise NotImplementedError
 
     def read(self, y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return _tensors.read_packed(y_true, y_pred, type(self).__name__)
+        return tensors.read_packed(y_true, y_pred, type(self).__name__)
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         return self.per_example(*self.read(y_true, y_pred))
@@ -82,7 +83,7 @@ class SharedCosts(CostLoss):
 
     def __init__(self, costs: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.costs = _checks.check_costs(costs).astype("float64")
+        self.costs = checks.check_costs(costs).astype("float64")
         if self.costs.ndim != 2:
             raise ValueError(
                 "`costs` must be one (D, K) matrix; for a matrix per example use `kc.pack` with "
@@ -90,7 +91,7 @@ class SharedCosts(CostLoss):
             )
 
     def read(self, y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        labels, outputs = _tensors.read_labels(y_true, y_pred)
+        labels, outputs = tensors.read_labels(y_true, y_pred)
         if labels.shape[-1] != self.costs.shape[-1]:
             raise ValueError(
                 f"`y_pred` must have the {self.costs.shape[-1]} classes of `costs`. "
@@ -104,7 +105,7 @@ class SharedCosts(CostLoss):
 
 def cross_entropy(labels: Tensor, outputs: Tensor, from_logits: bool) -> Tensor:
     """`-sum(labels * log(p))` for each example."""
-    return -ops.sum(labels * _tensors.log_probabilities(outputs, from_logits), axis=-1)
+    return -ops.sum(labels * tensors.log_probabilities(outputs, from_logits), axis=-1)
 
 
 def with_slope(value: Tensor, slope: Tensor, x: Tensor) -> Tensor:

@@ -6,8 +6,9 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_costsens import _checks, _tensors
-from keras_costsens._tensors import Tensor, register
+from keras_costsens._keras import tensors
+from keras_costsens._keras.tensors import Tensor, register
+from keras_costsens._utils import checks
 from keras_costsens.decisions import expectation
 from keras_costsens.losses.base import CostLoss, SharedCosts, cross_entropy, with_slope
 
@@ -70,9 +71,9 @@ class EDBD(CostLoss):
 
     def __init__(self, n: float = 2.15, *, log_weight: float = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._n = _checks.check_number(n, "n", above=1)
+        self._n = checks.check_number(n, "n", above=1)
         self._n_variable: keras.Variable | None = None
-        self.log_weight = _checks.check_number(log_weight, "log_weight", at_least=0)
+        self.log_weight = checks.check_number(log_weight, "log_weight", at_least=0)
 
     @property
     def n(self) -> float:
@@ -92,7 +93,7 @@ class EDBD(CostLoss):
 
     def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
         n = self._n if self._n_variable is None else ops.convert_to_tensor(self._n_variable)
-        probabilities = _tensors.probabilities(outputs, self.from_logits)
+        probabilities = tensors.probabilities(outputs, self.from_logits)
         # Scaled afterwards: XLA would fuse it into the gains, and round a zero one below zero.
         loss = bregman(labels, costs, probabilities, n) / self.cost_scale
         if self.log_weight:

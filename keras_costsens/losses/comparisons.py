@@ -4,8 +4,9 @@ from typing import Any
 
 from keras import ops
 
-from keras_costsens import _checks, _tensors
-from keras_costsens._tensors import Tensor, register
+from keras_costsens._keras import tensors
+from keras_costsens._keras.tensors import Tensor, register
+from keras_costsens._utils import checks
 from keras_costsens.decisions import argmax_rule, expectation, regrets
 from keras_costsens.losses.base import CostLoss, SharedCosts, WideLoss, cross_entropy
 
@@ -19,7 +20,7 @@ class CE(WideLoss):
         self.from_logits = bool(from_logits)
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        return cross_entropy(*_tensors.read_labels(y_true, y_pred), self.from_logits)
+        return cross_entropy(*tensors.read_labels(y_true, y_pred), self.from_logits)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "from_logits": self.from_logits}
@@ -38,14 +39,14 @@ class EDCE(CostLoss):
 
     def __init__(self, weighting: str = "prediction", **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.weighting = _checks.check_choice(weighting, "weighting", ("prediction", "label"))
+        self.weighting = checks.check_choice(weighting, "weighting", ("prediction", "label"))
 
     def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
         _check_square(costs, type(self).__name__)
         classes = costs.shape[-1]
         regret = regrets(costs, ops)
         if self.weighting == "prediction":
-            likeliest = argmax_rule(_tensors.probabilities(outputs, self.from_logits), ops)
+            likeliest = argmax_rule(tensors.probabilities(outputs, self.from_logits), ops)
             decided = ops.one_hot(likeliest, classes, dtype=self.dtype)
             weights = expectation(decided, ops.swapaxes(regret, -1, -2), ops)
         else:
@@ -73,7 +74,7 @@ class ExpectedCost(CostLoss):
 
     def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
         _check_square(costs, "ExpectedCost")
-        chances = _tensors.probabilities(outputs, self.from_logits)
+        chances = tensors.probabilities(outputs, self.from_logits)
         return ops.sum(chances * expectation(labels, costs, ops), axis=-1) / self.cost_scale
 
 

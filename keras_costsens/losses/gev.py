@@ -7,8 +7,9 @@ import numpy as np
 from keras import ops
 from scipy import special
 
-from keras_costsens import _tensors, links
-from keras_costsens._tensors import Tensor, register
+from keras_costsens import links
+from keras_costsens._keras import tensors
+from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens.losses.base import WideLoss, with_slope
 
 # The incomplete gamma functions of the back ends fail for xi >= 0, so G(-xi, t) is computed here:
@@ -41,9 +42,9 @@ class GEVLoss(WideLoss):
                 f"{type(self).__name__} needs one raw score per example: `y_pred` must have shape "
                 f"(N, 1). Received: shape {tuple(y_pred.shape)}."
             )
-        if not _tensors.is_packed(y_true, y_pred):
+        if not tensors.is_packed(y_true, y_pred):
             y_true = ops.where(y_true == -1, ops.zeros_like(y_true), y_true)
-        labels, scores = _tensors.read_labels(y_true, y_pred)
+        labels, scores = tensors.read_labels(y_true, y_pred)
         return with_slope(*self.value_and_slope(labels[..., 1:], scores), scores)
 
     def get_config(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import keras
 
-from keras_costsens import _checks
+from keras_costsens._utils import checks
 from keras_costsens.models.parts import kernel_options, softmax_output
 
 
@@ -26,9 +26,7 @@ def mlp(
         seed: Fixes the initial weights.
     """
     options = kernel_options(l2, seed)
-    x = features = keras.Input(
-        (_checks.check_count(num_features, "num_features"),), name="features"
-    )
+    x = features = keras.Input((checks.check_count(num_features, "num_features"),), name="features")
     for units in hidden:
-        x = keras.layers.Dense(_checks.check_count(units, "hidden"), "relu", **next(options))(x)
+        x = keras.layers.Dense(checks.check_count(units, "hidden"), "relu", **next(options))(x)
     return keras.Model(features, softmax_output(x, num_classes, next(options)), name="mlp")

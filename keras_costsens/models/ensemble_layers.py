@@ -9,8 +9,8 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_costsens._tensors import Tensor
-from keras_costsens.tables.encoding import MISSING, Feature
+from keras_costsens._keras.tensors import Tensor
+from keras_costsens.tables.encoding.features import MISSING, Feature
 
 
 class Expansion(keras.layers.Layer):

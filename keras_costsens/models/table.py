@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from keras import ops
 
-from keras_costsens import _checks
-from keras_costsens._tensors import Tensor, register
+from keras_costsens._keras.tensors import Tensor, register
+from keras_costsens._utils import checks
 from keras_costsens.models.ensemble_layers import Expansion, Members, Style
-from keras_costsens.tables.columns import ColumnReader, as_frame
-from keras_costsens.tables.encoding import Encoding, novelty_notes
+from keras_costsens.tables.cells.reader import ColumnReader, as_frame
+from keras_costsens.tables.encoding.features import Encoding, novelty_notes
 
 
 def tabular(
@@ -46,7 +46,7 @@ def tabular(
     encoding = Encoding.fit(*reader.learn(as_frame(frame)))
     for message in reader.warnings:
         warnings.warn(message, stacklevel=2)
-    styles = [Style()] * _checks.check_count(members, "members")
+    styles = [Style()] * checks.check_count(members, "members")
     return TabularModel(encoding, num_classes, styles, hidden, dropout, l2, seed)
 
 
@@ -69,16 +69,16 @@ class TabularModel(keras.Model):
         self.encoding = (
             Encoding.from_dict(json.loads(encoding)) if isinstance(encoding, str) else encoding
         )
-        self.num_classes = _checks.check_count(num_classes, "num_classes", 2)
+        self.num_classes = checks.check_count(num_classes, "num_classes", 2)
         if not 0 <= dropout < 1:
             raise ValueError(f"`dropout` must be from 0 to below 1. Received: dropout={dropout}.")
         self._settings = json.dumps(  # as text, since Keras would track a dict as a sublayer
             {
                 "num_classes": self.num_classes,
                 "styles": [[float(value) for value in style] for style in styles],
-                "hidden": [_checks.check_count(units, "hidden") for units in hidden],
+                "hidden": [checks.check_count(units, "hidden") for units in hidden],
                 "dropout": float(dropout),
-                "l2": _checks.check_number(l2, "l2", at_least=0),
+                "l2": checks.check_number(l2, "l2", at_least=0),
                 "seed": None if seed is None else int(seed),
             }
         )

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 import keras_costsens as kc
-from keras_costsens import _checks
+from keras_costsens._utils import checks
 
 ProbabilityMap = Callable[[np.ndarray], np.ndarray]
 
@@ -73,7 +73,7 @@ def decision_boundaries(
 
 def listens_histogram(listens: Any) -> Figure:
     """How often songs were played, on logarithmic axes. Unplayed songs are counted in the title."""
-    listens = _checks.check_finite(listens, "listens")
+    listens = checks.check_finite(listens, "listens")
     played = listens[listens > 0]
     figure = Figure((5.5, 3.5), layout="constrained")
     axes = figure.add_subplot(xlabel="Listens", ylabel="Songs", xscale="log")

@@ -10,9 +10,9 @@ from sklearn.model_selection import StratifiedShuffleSplit
 
 import keras_costsens as kc
 from keras_costsens.cli import main
-from keras_costsens.fitting.diagnostics import diagnose
-from keras_costsens.fitting.problem import Problem, Request
-from keras_costsens.tables import files
+from keras_costsens.reports.diagnostics import diagnose
+from keras_costsens.tables.files import table_file
+from keras_costsens.workflows.problem import Problem, Request
 from tests.helpers import BLOCK_PACKAGE, loan_table, outside, run_python
 
 TABLE = loan_table(800).replace({"paid": "<b>paid</b>"})
@@ -44,7 +44,7 @@ def decided(command, model, tmp_path):
 
 
 def test_the_report_is_what_decide_does_on_the_held_out_rows(model, decided, monkeypatch):
-    monkeypatch.setattr(files, "_CHUNK_CELLS", 500)
+    monkeypatch.setattr(table_file, "_CHUNK_CELLS", 500)
     bad = TABLE["status"] == "default"
     _, held = next(StratifiedShuffleSplit(1, test_size=0.25, random_state=0).split(bad, bad))
     rows, _ = decided(TABLE.iloc[held])
@@ -103,7 +103,7 @@ def test_new_formulas_need_no_retraining(decided):
 def test_a_failed_decide_writes_nothing_and_nothing_is_replaced(
     command, model, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(files, "_CHUNK_CELLS", 500)
+    monkeypatch.setattr(table_file, "_CHUNK_CELLS", 500)
     source = save(
         TABLE.assign(amount=TABLE["amount"].where(TABLE.index != 700)), tmp_path / "a.csv"
     )

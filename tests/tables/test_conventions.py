@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 
 import keras_costsens as kc
-from keras_costsens.tables import files
-from keras_costsens.tables.columns import ColumnReader
+from keras_costsens.tables.cells.reader import ColumnReader
+from keras_costsens.tables.files import table_file
 from tests.helpers import STORED, seeds
 
 GERMAN = str.maketrans(",.", ".,")
@@ -81,7 +81,7 @@ def test_a_mix_of_units_is_refused_across_chunks_too():
 
 @pytest.mark.parametrize("cells_in_a_chunk", [1, 40, 10**6])
 def test_decide_does_not_depend_on_the_chunks(command, tmp_path, monkeypatch, cells_in_a_chunk):
-    monkeypatch.setattr(files, "_CHUNK_CELLS", cells_in_a_chunk)
+    monkeypatch.setattr(table_file, "_CHUNK_CELLS", cells_in_a_chunk)
     rows = pd.read_csv(STORED / "folder_v1_rows.csv").assign(amount=[1234] * 19 + [2500.5])
     rows.to_csv(tmp_path / "plain.csv", index=False)
     rows.assign(amount=["1.234"] * 19 + ["2.500,50"]).to_csv(tmp_path / "german.csv", index=False)

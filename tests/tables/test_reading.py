@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_costsens.fitting.problem import Problem, Request
-from keras_costsens.tables import dates, numbers
-from keras_costsens.tables.columns import Column, ColumnReader
-from keras_costsens.tables.writing import CsvWriter
+from keras_costsens.tables.cells import dates, numbers
+from keras_costsens.tables.cells.reader import Column, ColumnReader
+from keras_costsens.tables.files.writing import CsvWriter
+from keras_costsens.workflows.problem import Problem, Request
 from tests.helpers import loan_table
 
 TABLE = loan_table(80)

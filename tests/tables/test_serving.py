@@ -4,9 +4,9 @@ import pytest
 import tensorflow as tf
 from hypothesis import given
 
-from keras_costsens.tables import serving
-from keras_costsens.tables.columns import Column, ColumnReader
-from keras_costsens.tables.encoding import Encoding
+from keras_costsens.exporting import columns as serving
+from keras_costsens.tables.cells.reader import Column, ColumnReader
+from keras_costsens.tables.encoding.features import Encoding
 from tests.helpers import seeds
 
 

@@ -9,10 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow_datasets as tfds
 
-from keras_costsens import costs, pack
-from keras_costsens._examples import Examples
-from keras_costsens._splits import held_out
+from keras_costsens import costs
+from keras_costsens._utils.splits import held_out
 from keras_costsens.datasets.base import CostBuilder
+from keras_costsens.fitting.examples import Examples
+from keras_costsens.targets import pack
 
 CLASSES = ("good", "bad")
 # UCI's matrix. The paper prints it the other way round.

@@ -13,14 +13,15 @@ import numpy as np
 import tensorflow_datasets as tfds
 from tensorflow_datasets.core import shuffle
 
-from keras_costsens import costs, pack
-from keras_costsens._files import StrPath, user_path
-from keras_costsens._progress import progress_bar
-from keras_costsens._splits import held_out
+from keras_costsens import costs
+from keras_costsens._utils.files import StrPath, user_path
+from keras_costsens._utils.progress import progress_bar
+from keras_costsens._utils.splits import held_out
 from keras_costsens.datasets.base import CostBuilder
 from keras_costsens.datasets.costsens_msd_genre import lists, tracks
 from keras_costsens.datasets.costsens_msd_genre.genres import CLASS_COSTS, GENRES
 from keras_costsens.datasets.streaming import StreamedExamples
+from keras_costsens.targets import pack
 
 _BYTES = 4 * tracks.SHAPE[0] * tracks.SHAPE[1]
 

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute, csv
 
-from keras_costsens._progress import progress_bar
+from keras_costsens._utils.progress import progress_bar
 from keras_costsens.datasets.costsens_msd_genre.genres import GENRES
 
 LABELS, PLAYS = "msd-topMAGD-genreAssignment.cls", "train_triplets.txt"

@@ -1,0 +1,152 @@
+"""Reading the `y_true` and `y_pred` that Keras hands to losses and metrics."""
+
+import math
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_costsens._utils import checks
+from keras_costsens.decisions import both_classes
+from keras_costsens.targets import in_graph, unpack
+
+Tensor = Any  # a tensor of whichever back end Keras runs on
+
+register = keras.saving.register_keras_serializable(package="keras_costsens")
+
+_HALF_PRECISION_ERROR = 1e-2
+_STEEPEST = 1e36  # leaves float32 room for the sums on the way back
+
+
+def wide_dtype(dtype: Any) -> str:
+    """float64 if that was asked for, else float32: a cost of 1e5 is infinite in float16."""
+    policy = keras.dtype_policies.get(dtype or keras.config.floatx())
+    return "float64" if policy.compute_dtype == "float64" else "float32"
+
+
+def is_packed(y_true: Tensor, y_pred: Tensor) -> bool:
+    """Whether `y_true` has the extra axis of packed targets."""
+    shape = tuple(y_true.shape)
+    return len(shape) >= max(3, len(y_pred.shape) + 1) and shape[-1] != 1
+
+
+def widened(y_pred: Tensor, dtype: str) -> Tensor:
+    """The predictions in `dtype`."""
+    if not ops.is_tensor(y_pred):
+        return ops.convert_to_tensor(y_pred, dtype)
+    outputs = ops.cast(y_pred, dtype)
+    if keras.backend.standardize_dtype(y_pred.dtype) != "float16":
+        return outputs
+    # On its way back, the slope 1 / p of a logarithm would overflow float16. Damp it near 0.
+    fixed, smallest = ops.stop_gradient(outputs), float(np.finfo("float16").tiny)
+    small = ops.logical_and(fixed > 0, fixed < smallest)
+    damping = ops.where(small, fixed / smallest, ops.ones_like(fixed))
+    return ops.where(small, fixed + damping * (outputs - fixed), outputs)
+
+
+def aligned(y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
+    """Labels and predictions of the same examples, each with a last axis of K or of 1."""
+    if is_packed(y_true, y_pred):
+        labels = unpack(y_true)[0]
+        outputs = ops.expand_dims(y_pred, -1) if len(y_pred.shape) < len(labels.shape) else y_pred
+    else:
+        outputs = ops.expand_dims(y_pred, -1) if len(y_pred.shape) == 1 else y_pred
+        labels = ops.expand_dims(y_true, -1) if len(y_true.shape) < len(outputs.shape) else y_true
+    _check_shapes(labels, outputs, y_true, y_pred)
+    return labels, outputs
+
+
+def read_packed(y_true: Tensor, y_pred: Tensor, owner: str) -> tuple[Tensor, Tensor, Tensor]:
+    """Labels `(..., K)`, costs `(..., D, K)`, and predictions with a last axis of K or 1."""
+    if not is_packed(y_true, y_pred):
+        raise ValueError(
+            f"{owner} needs costs: `y_true` must be packed targets of shape (N, 1 + D, K), from "
+            f"`kc.pack(labels, costs)`. Received: shape {tuple(y_true.shape)}, as of plain labels."
+        )
+    labels, outputs = aligned(y_true, y_pred)
+    return labels, unpack(y_true)[1], outputs
+
+
+def read_labels(y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
+    """As `read_packed`, less the costs; class indices and one-hot labels will do too."""
+    labels, outputs = aligned(y_true, y_pred)
+    if labels.shape[-1] == 1:
+        classes = max(outputs.shape[-1], 2)
+        if (values := concrete(labels)) is not None:
+            checks.check_indices(values, "y_true", classes)
+        labels = ops.cast(labels == ops.arange(classes, dtype=labels.dtype), labels.dtype)
+        labels = nan_unless(ops.max(labels, axis=-1, keepdims=True) > 0, labels)
+    return labels, outputs
+
+
+def nan_unless(valid: Tensor, values: Tensor) -> Tensor:
+    """Poison what a compiled graph cannot raise an error for, so that it does not pass unseen."""
+    return ops.where(valid, values, ops.zeros_like(values) + math.nan)
+
+
+def concrete(tensor: Tensor) -> np.ndarray | None:
+    """The values of an eager tensor, or None while a graph is being traced."""
+    if in_graph(tensor):
+        return None
+    try:
+        return np.asarray(ops.convert_to_numpy(tensor))
+    except (TypeError, NotImplementedError):  # a tracer of another back end
+        return None
+
+
+def probabilities(outputs: Tensor, from_logits: bool) -> Tensor:
+    """`(..., K)` probabilities from K outputs, or from one for class 1."""
+    if from_logits:
+        return ops.softmax(_class_logits(outputs))
+    return both_classes(outputs, ops) if outputs.shape[-1] == 1 else outputs
+
+
+def log_probabilities(outputs: Tensor, from_logits: bool) -> Tensor:
+    """Their logarithms: exact from logits, and from those that Keras keeps behind a softmax."""
+    if from_logits:
+        return ops.log_softmax(_class_logits(outputs))
+    given = probabilities(outputs, False)
+    logits = getattr(outputs, "_keras_logits", None)
+    if logits is None:
+        return _floored_log(given)
+    # Keras also keeps them behind several sigmoids, and behind a softmax over another axis.
+    exact = log_probabilities(logits, from_logits=True)
+    gaps = ops.abs(ops.exp(exact) - given)
+    fitting = ops.all(gaps <= _HALF_PRECISION_ERROR, axis=-1, keepdims=True)
+    return ops.where(fitting, exact, _floored_log(given))
+
+
+def _floored_log(p: Tensor) -> Tensor:
+    """Floored as Keras floors it. The slope stays `1 / p`, or a wrong example could not recover."""
+
+    @ops.custom_gradient
+    def floored(p: Tensor) -> Any:
+        def gradient(*args: Tensor, upstream: Tensor = None) -> Tensor:
+            upstream = args[0] if upstream is None else upstream  # PyTorch passes it by name
+            slope = ops.divide_no_nan(upstream, ops.relu(p))
+            return ops.clip(slope, -_STEEPEST, _STEEPEST)
+
+        return ops.log(ops.maximum(p, keras.config.epsilon())), gradient
+
+    return floored(p)
+
+
+def _class_logits(outputs: Tensor) -> Tensor:
+    if outputs.shape[-1] == 1:
+        return ops.concatenate([ops.zeros_like(outputs), outputs], axis=-1)
+    return outputs
+
+
+def _check_shapes(labels: Tensor, outputs: Tensor, y_true: Tensor, y_pred: Tensor) -> None:
+    received = (*outputs.shape[:-1], 2 if outputs.shape[-1] == 1 else outputs.shape[-1])
+    expected = (*labels.shape[:-1], received[-1] if labels.shape[-1] == 1 else labels.shape[-1])
+    if len(expected) != len(received) or any(
+        isinstance(a, int) and isinstance(b, int) and a != b
+        for a, b in zip(expected, received, strict=True)
+    ):
+        raise ValueError(
+            f"`y_pred` must have shape {expected}, a row per example and a column per class, to "
+            f"match `y_true` of shape {tuple(y_true.shape)}; for two classes one column will do. "
+            f"Received: shape {tuple(y_pred.shape)}."
+        )

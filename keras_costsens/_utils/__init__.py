@@ -1,0 +1,1 @@
+"""Argument checks, atomic files and progress."""

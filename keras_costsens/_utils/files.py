@@ -1,0 +1,137 @@
+"""Writing a file so that it appears whole or not at all, and replaces nothing unasked."""
+
+import contextlib
+import errno
+import json
+import math
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from keras_costsens._utils.signals import unwind_on_termination
+
+StrPath = str | os.PathLike[str]
+
+SCRATCH_PREFIX = ".keras-costsens-"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def user_path(path: StrPath) -> Path:
+    """With `~` expanded. `Path.expanduser` raises for a name such as `~$book.xlsx`."""
+    return Path(os.path.expanduser(path))
+
+
+def nearest_folder(target: Path) -> Path:
+    """`target` if it is a folder, or else the closest one above it; checked for writing."""
+    existing = next(part for part in target.parents if part.exists())
+    if target.is_dir():
+        existing = target
+    if not existing.is_dir():
+        raise NotADirectoryError(f"Cannot write {target}: {existing} is a file.")
+    if not os.access(existing, os.W_OK):
+        raise PermissionError(f"Cannot write {target}: permission denied.")
+    return existing
+
+
+@contextlib.contextmanager
+def scratch_folder(target: Path) -> Iterator[Path]:
+    """A private folder on the file system of `target`, so that a rename is atomic."""
+    with unwind_on_termination():
+        try:
+            scratch = tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=nearest_folder(target))
+            try:
+                yield Path(scratch)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+        except Exception as error:
+            # HDF5 and TensorFlow report a full disk in their own ways, and name a scratch file.
+            for code in _NO_ROOM:
+                if os.strerror(code) in str(error):
+                    raise OSError(code, f"Cannot write {target}: {os.strerror(code)}.") from error
+            raise
+
+
+def check_output(path: StrPath, overwrite: bool, inputs: Iterable[StrPath] = ()) -> None:
+    """Raise unless a file may be written at `path`. It may never be one of the `inputs`."""
+    target = user_path(path)
+    if not target.exists():
+        return
+    if not target.is_file():
+        raise FileExistsError(f"{path} is not a regular file.")
+    for source in map(user_path, inputs):
+        if source.exists() and target.samefile(source):
+            raise FileExistsError(
+                f"{path} already exists, and is the input {source}. Choose another output."
+            )
+    if not overwrite:
+        raise FileExistsError(f"{path} already exists. Replace it with --overwrite.")
+
+
+@contextlib.contextmanager
+def atomic_file(path: StrPath, overwrite: bool) -> Iterator[Path]:
+    """Yield a path whose file becomes `path` when the block succeeds."""
+    check_output(path, overwrite)
+    target = user_path(path).resolve()
+    with scratch_folder(target) as scratch:
+        new = scratch / target.name
+        yield new
+        flush(new)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if overwrite:
+            inherit_permissions(new, target)
+            new.replace(target)
+            return
+        try:
+            _move_to_free_name(new, target)
+        except FileExistsError:
+            raise FileExistsError(
+                f"{path} already exists: it appeared during this run, and was left as it is."
+            ) from None
+
+
+def _move_to_free_name(new: Path, target: Path) -> None:
+    """Of several processes that try this at once, all but one get a `FileExistsError`."""
+    try:
+        os.link(new, target)
+    except FileExistsError:
+        raise
+    except OSError:  # a file system without hard links
+        target.touch(exist_ok=False)
+        new.replace(target)
+
+
+def flush(path: Path) -> None:
+    """Get a file onto the disk. Some file systems say only now that they are full."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def inherit_permissions(new: Path, old: Path) -> None:
+    """Give `new` the mode of the file that it replaces, and if allowed its group and owner."""
+    if not old.is_file():
+        return
+    status = old.stat()
+    if hasattr(os, "chown"):
+        with contextlib.suppress(OSError):
+            os.chown(new, -1, status.st_gid)
+            os.chown(new, status.st_uid, -1)
+    new.chmod(stat.S_IMODE(status.st_mode))
+
+
+def to_json(value: Any) -> str:
+    """Strict JSON: NumPy values become plain ones, and undefined numbers null."""
+
+    def plain(item: Any) -> Any:
+        if hasattr(item, "tolist"):
+            item = item.tolist()
+        if isinstance(item, dict):
+            return {key: plain(entry) for key, entry in item.items()}
+        if isinstance(item, list | tuple):
+            return [plain(entry) for entry in item]
+        return None if isinstance(item, float) and not math.isfinite(item) else item
+
+    return json.dumps(plain(value), indent=2, allow_nan=False) + "\n"

@@ -1,0 +1,43 @@
+"""Seeded splits that give both sides the same mix of labels and stakes."""
+
+import numpy as np
+
+from keras_costsens._utils import checks
+
+_BINS = 10
+
+
+def stratified_order(labels: np.ndarray, stakes: np.ndarray, seed: int) -> np.ndarray:
+    """Rows by label, then by equal-sized bins of stakes, and at random inside each bin.
+
+    Taking every k-th of them takes the same share, to one row, of every label and every bin.
+    """
+    random = np.random.default_rng(checks.check_count(seed, "seed", 0))
+    ranked = np.lexsort((random.random(len(labels)), stakes, labels))
+    by_label = np.split(ranked, np.flatnonzero(np.diff(labels[ranked])) + 1)
+    bins = (
+        part
+        for rows in by_label
+        for part in np.array_split(rows, np.clip(len(rows) // 4, 1, _BINS))
+    )
+    return np.concatenate([random.permutation(rows) for rows in bins])
+
+
+def held_out(
+    labels: np.ndarray,
+    stakes: np.ndarray,
+    seed: int,
+    fraction: float = 0.25,
+    groups: np.ndarray | None = None,
+) -> np.ndarray:
+    """A mask of the rows to hold out. The rows of a group stay together."""
+    if groups is not None:
+        # Each group is represented by the same member, whatever the order of the rows.
+        group, ranked = np.unique(groups, return_inverse=True)[1], np.lexsort((stakes, labels))
+        first = ranked[np.unique(group[ranked], return_index=True)[1]]
+        return held_out(labels[first], stakes[first], seed, fraction)[group]
+    order = stratified_order(labels, stakes, seed)
+    start = np.random.default_rng([seed, 1]).random()
+    mask = np.empty(len(labels), bool)
+    mask[order] = np.diff(np.floor(start + fraction * np.arange(len(labels) + 1))) > 0
+    return mask

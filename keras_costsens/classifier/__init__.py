@@ -1,0 +1,1 @@
+"""The estimator for tables: its members, their blend, and its score."""

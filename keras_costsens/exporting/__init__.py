@@ -1,0 +1,1 @@
+"""SavedModels that decide, and that need nothing but TensorFlow to run."""

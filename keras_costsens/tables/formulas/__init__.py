@@ -1,0 +1,1 @@
+"""Costs as arithmetic over columns."""

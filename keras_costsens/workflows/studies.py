@@ -1,0 +1,166 @@
+"""The paper's case studies: a built-in data set, its network and its recipes."""
+
+import contextlib
+import dataclasses
+import hashlib
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+import keras_costsens as kc
+from keras_costsens._utils import checks
+from keras_costsens._utils.files import StrPath, to_json
+from keras_costsens._utils.folders import FOLDER_WITH_REPORT, atomic_folder
+from keras_costsens._utils.progress import progress_bar
+from keras_costsens.datasets import loading
+from keras_costsens.datasets.costsens_german_credit import builder as german_credit
+from keras_costsens.datasets.costsens_msd_genre import genres
+from keras_costsens.fitting.examples import Examples
+from keras_costsens.fitting.recipes import CONVNET_RECIPES, LOSSES, MLP_RECIPES, Recipe
+from keras_costsens.fitting.training import predict, train
+from keras_costsens.reports.comparison import Comparison, Truth
+
+REPORT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class _Design:
+    network: Callable[..., keras.Model]
+    recipes: dict[str, Recipe]
+    class_costs: np.ndarray
+    splits: int
+
+
+_DESIGNS = {
+    "german_credit": _Design(
+        lambda **options: kc.models.mlp(24, 2, **options), MLP_RECIPES, german_credit.CLASS_COSTS, 5
+    ),
+    "msd_genre": _Design(kc.models.strided_convnet, CONVNET_RECIPES, genres.CLASS_COSTS, 3),
+}
+
+
+class Study:
+    """Trains and compares losses on a built-in data set, all with one network and one recipe.
+
+    Args:
+        name: As for `kc.datasets.load`, as are `data_dir` and `manual_dir`.
+        recipe: `"recommended"` or `"paper"`.
+        checkpoint_dir: Where unfinished runs are kept. By default, runs that stream from disk
+            keep theirs beside the prepared data, and others keep none.
+        **changes: Fields of the recipe to replace.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        recipe: str = "recommended",
+        *,
+        data_dir: StrPath | None = None,
+        manual_dir: StrPath | None = None,
+        checkpoint_dir: StrPath | None = None,
+        progress: bool = True,
+        **changes: Any,
+    ) -> None:
+        self.design = _DESIGNS[loading.parse_name(name)[0]]
+        self.recipe_name = checks.check_choice(recipe, "recipe", self.design.recipes)
+        self.recipe = dataclasses.replace(self.design.recipes[recipe], **changes)
+        self.builder = loading.prepare(name, data_dir, manual_dir, progress)
+        self.examples = self.builder.all_examples()
+        self.progress = progress
+        if checkpoint_dir is None and not self.examples.in_memory:
+            checkpoint_dir = Path(self.builder.data_dir_root, "costsens_checkpoints")
+        self.checkpoint_dir = checkpoint_dir
+
+    def compare(
+        self, splits: int | None = None, seed: int = 0, losses: Sequence[str] = LOSSES
+    ) -> list[dict[str, Any]]:
+        """The rows of the table: every loss under both rules, EDDT on flat features, constant."""
+        splits = checks.check_count(self.design.splits if splits is None else splits, "splits")
+        comparison, short = Comparison(), self.examples.in_memory
+        with (
+            self._checkpoints("compare", seed, losses) as folder,
+            progress_bar("Comparing", splits * len(losses), self.progress and short) as advance,
+        ):
+            for split_seed in range(seed, seed + splits):
+                training, test = self.examples.split(split_seed)
+                truth, scaling = Truth(test.labels, test.costs, test.stakes), training.scaling()
+                for loss in losses:
+                    advance(0, f"split {split_seed - seed + 1}, {loss}")
+                    model, _ = self._train(loss, training, scaling, split_seed, folder, not short)
+                    comparison.add_probabilities(loss, predict(model, test), truth)
+                    advance()
+                if self.examples.in_memory:
+                    tree = kc.baselines.CostSensitiveTree(random_state=split_seed)
+                    tree.fit(training.features, training.labels, training.costs)
+                    comparison.add_decisions("EDDT", tree.predict(test.features), truth)
+                comparison.add_constant(truth)
+        return comparison.rows()
+
+    def fit(
+        self, out: StrPath, loss: str = "EDBD", seed: int = 0, overwrite: bool = False
+    ) -> dict[str, Any]:
+        """Train on one split, write the model folder, and return its report on the test set."""
+        training, test = self.examples.split(seed)
+        with self._checkpoints("fit", seed, loss) as checkpoints:
+            model, history = self._train(
+                loss, training, training.scaling(), seed, checkpoints, True
+            )
+            probabilities, truth = predict(model, test), Truth(test.labels, test.costs, test.stakes)
+            comparison = Comparison()
+            comparison.add_probabilities(loss, probabilities, truth)
+            comparison.add_constant(truth)
+            decisions = kc.decide(probabilities, test.costs)
+            report = {
+                "format_version": REPORT_VERSION,
+                "source": self.builder.info.full_name,
+                "classes": self.builder.info.features["label"].names,
+                "loss": loss,
+                "recipe": {"name": self.recipe_name, **dataclasses.asdict(self.recipe)},
+                "seed": seed,
+                "train_rows": len(training),
+                "test_rows": len(test),
+                **dataclasses.asdict(kc.evaluate(test.labels, decisions, test.costs, test.stakes)),
+                "rows": comparison.rows(),
+                "history": history,
+            }
+            with atomic_folder(out, FOLDER_WITH_REPORT, overwrite) as folder:
+                model.save(folder / "model.keras")
+                if keras.config.backend() == "tensorflow":
+                    kc.export(model, folder / "saved_model")
+                (folder / "report.json").write_text(to_json(report))
+        return report
+
+    def _train(
+        self,
+        name: str,
+        data: Examples,
+        scaling: tuple[np.ndarray, np.ndarray],
+        seed: int,
+        checkpoints: Path | None,
+        show: bool,
+    ) -> tuple[keras.Model, dict[str, list[float]]]:
+        network = self.design.network(l2=self.recipe.l2, seed=seed)
+        # The scaling is part of the model, so that the exported one takes raw features.
+        features = keras.Input(network.input_shape[1:], name="features")
+        standardized = keras.layers.Rescaling(*(part.tolist() for part in scaling))(features)
+        model = keras.Model(features, network(standardized))
+        loss = self.recipe.make_loss(name, data.costs, self.design.class_costs)
+        show = show and self.progress
+        return model, train(
+            model, data, loss, self.recipe, seed=seed, checkpoint_dir=checkpoints, progress=show
+        )
+
+    @contextlib.contextmanager
+    def _checkpoints(self, *job: Any) -> Iterator[Path | None]:
+        """A folder of the job's own, removed once the job is done."""
+        if self.checkpoint_dir is None:
+            yield None
+            return
+        identity = repr((self.builder.info.full_name, self.recipe, job))
+        folder = Path(self.checkpoint_dir, hashlib.sha256(identity.encode()).hexdigest()[:16])
+        yield folder
+        shutil.rmtree(folder, ignore_errors=True)
