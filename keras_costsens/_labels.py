@@ -96,7 +96,7 @@ def costs_of_classes(
         columns = list(range(matrices.shape[-1]))
     matrices, own_names = matrices[..., columns], named_costs.names_of(frame.index)
     rows = named_costs.permutation(decisions, own_names) if decisions else None
-    rows = rows or named_costs.rows_of_classes(frame, [frame.columns[i] for i in columns])
+    rows = rows or named_costs.rows_of_classes(frame, names)
     if rows is not None:
         return matrices[..., rows, :]
     if named and len(frame) == len(names) and not decisions:
@@ -112,8 +112,8 @@ def _columns_of_classes(frame: pd.DataFrame, classes: list[Any]) -> list[int] | 
     columns = named_costs.permutation(classes, given)
     if given is None or columns is not None or given == list(range(len(given))):
         return columns
-    are_indices = classes == list(range(len(given)))
-    if not are_indices or set(named_costs.find(classes, given)) != {None}:
+    words_for_codes = isinstance(given[0], str) and not isinstance(classes[0], str)
+    if not words_for_codes or set(named_costs.find(classes, given)) != {None}:
         raise ValueError(
             f"The columns of `costs` must be the classes {classes}. Received: {given}."
         )

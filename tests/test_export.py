@@ -136,3 +136,19 @@ def test_an_input_called_costs_is_kept_apart_from_the_matrices(tmp_path):
     loaded, costs = tf.saved_model.load(tmp_path), problem(0, 60, 2)[1].astype("float32")
     served = loaded.signatures["decide"](x=X[:, :2], model_costs=X[:, 2:], costs=costs)
     np.testing.assert_array_equal(served["decision"], kc.decide(model([X[:, :2], X[:, 2:]]), costs))
+
+
+def test_the_loss_knows_steps_from_classes(tmp_path):
+    model = small(3, None)
+    model.compile("adam", kc.EDBD(from_logits=True))
+    model.fit(X, kc.pack(X[:, :3] > 0, [[0, 5], [1, 0]]), verbose=0)
+    kc.export(model, tmp_path)
+    loaded = tf.saved_model.load(tmp_path)
+    served = loaded.serving_default(X)["probabilities"]
+    np.testing.assert_allclose(served[..., 1], tf.sigmoid(model(X)), atol=1e-6)
+
+
+def test_export_leaves_the_state_of_a_model_alone(tmp_path):
+    recurrent, last = keras.layers.GRU(3, stateful=True), keras.layers.Dense(2, "softmax")
+    kc.export(keras.Sequential([keras.Input(batch_shape=(4, 3, 2)), recurrent, last]), tmp_path)
+    assert not recurrent.states[0].numpy().any()

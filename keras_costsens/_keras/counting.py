@@ -52,7 +52,8 @@ def read_batch(
 
     counted = weights != 0
     outputs = _only(counted, outputs, 1 / max(outputs.shape[-1], 2))
-    if (logits := getattr(y_pred, "_keras_logits", None)) is not None:
+    logits = getattr(y_pred, "_keras_logits", None)
+    if logits is not None:
         logits = ops.reshape(ops.cast(logits, dtype), ops.shape(outputs))
         outputs._keras_logits = _only(counted, logits, 0)
     return Batch(_only(counted, y_true, 0), outputs, weights, present)

@@ -15,7 +15,7 @@ Tensor = Any  # a tensor of whichever back end Keras runs on
 
 register = keras.saving.register_keras_serializable(package="keras_costsens")
 
-_HALF_PRECISION_ERROR = 1e-2
+_HALF_PRECISION_ERROR = 0.1
 _STEEPEST = 1e36  # leaves float32 room for the sums on the way back
 
 
@@ -73,7 +73,8 @@ def read_labels(y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
     labels, outputs = aligned(y_true, y_pred)
     if labels.shape[-1] == 1:
         classes = max(outputs.shape[-1], 2)
-        if (values := concrete(labels)) is not None:
+        values = concrete(labels)
+        if values is not None:
             checks.check_indices(values, "y_true", classes)
         labels = ops.cast(labels == ops.arange(classes, dtype=labels.dtype), labels.dtype)
         labels = nan_unless(ops.max(labels, axis=-1, keepdims=True) > 0, labels)
@@ -113,7 +114,9 @@ def log_probabilities(outputs: Tensor, from_logits: bool) -> Tensor:
     # Keras also keeps them behind several sigmoids, and behind a softmax over another axis.
     exact = log_probabilities(logits, from_logits=True)
     gaps = ops.abs(ops.exp(exact) - given)
-    fitting = ops.all(gaps <= _HALF_PRECISION_ERROR, axis=-1, keepdims=True)
+    fitting = ops.all(
+        gaps <= _HALF_PRECISION_ERROR * given + keras.config.epsilon(), axis=-1, keepdims=True
+    )
     return ops.where(fitting, exact, _floored_log(given))
 
 

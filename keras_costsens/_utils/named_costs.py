@@ -59,7 +59,7 @@ def rows_of_classes(frame: Any, classes: Sequence[Any]) -> list[int] | None:
     if decisions is None or len(decisions) != len(classes):
         return None
     rows = permutation(classes, decisions)
-    numbered = decisions == list(range(len(decisions)))
+    numbered = frame.index.dtype.kind in "iu"
     if rows is None and not numbered and set(find(classes, decisions)) != {None}:
         raise ValueError(
             f"The rows of `costs` must be the classes {list(classes)}, or decisions with names of "
@@ -101,7 +101,7 @@ def labels_and_costs(labels: Any, costs: Any) -> tuple[Any, Any]:
     classes = None if frame is None else _class_names(frame)
     if classes is None:
         return labels, for_indices(costs)
-    if _is_frame(labels) and labels.shape[1] > 1:
+    if _is_frame(labels) and labels.shape[1] > 1:  # one-hot
         return probabilities_and_costs(labels, costs)
     if not _holds_text(labels):
         return labels, for_indices(costs)
@@ -121,16 +121,41 @@ def decision_indices(decisions: Any, costs: Any) -> Any:
 def probabilities_and_costs(probabilities: Any, costs: Any) -> tuple[Any, Any]:
     """`for_indices(costs)`, and probabilities whose named columns follow its own."""
     frame = as_frame(costs)
-    if frame is None or not _is_frame(probabilities) or probabilities.shape[1] == 1:
+    if frame is None:
+        return probabilities, costs
+    if frame.shape[1] == 2 and np.shape(probabilities)[1:] in ((), (1,)):
+        return _of_second_class(probabilities, frame), for_indices(costs, matched=True)
+    if not _is_frame(probabilities):
         return probabilities, for_indices(costs)
     classes = _class_names(frame) or list(range(frame.shape[1]))
-    given = names_of(probabilities.columns) or []
-    given = [name.removeprefix("probability_") if isinstance(name, str) else name for name in given]
+    given = [_class_of(name) for name in names_of(probabilities.columns) or []]
     if order := permutation(classes, given):
         return probabilities.iloc[:, order], for_indices(costs, matched=True)
     if _class_names(frame) and set(find(classes, given)) != {None}:
         raise ValueError(f"`costs` has the classes {classes}. Received columns for {given}.")
     return probabilities, for_indices(costs)
+
+
+def _of_second_class(probabilities: Any, frame: Any) -> Any:
+    """One column of probabilities, which may be named after either of two classes."""
+    classes = _class_names(frame)
+    if classes is None:
+        return probabilities
+    name = (
+        probabilities.columns[0] if _is_frame(probabilities) else getattr(probabilities, "name", "")
+    )
+    (place,) = find([_class_of(name)], classes)
+    if place is None:
+        warnings.warn(
+            f"One column of probabilities is taken as that of {classes[1]!r}, the second column "
+            "of `costs`. If that is right, name it so, or pass `costs.to_numpy()`.",
+            stacklevel=5,
+        )
+    return 1 - probabilities if place == 0 else probabilities
+
+
+def _class_of(column: Any) -> Any:
+    return column.removeprefix("probability_") if isinstance(column, str) else column
 
 
 def _class_names(frame: Any) -> list[Any] | None:

@@ -26,10 +26,10 @@ def weighted_savings(
     y: Any, labels: np.ndarray, decisions: np.ndarray, costs: np.ndarray, sample_weight: Any
 ) -> float:
     """The savings of `decisions`. `labels` is `class_indices` of `y`."""
-    checks.require(labels >= 0, np.ravel(y), "y", "among the classes seen in training")
     if sample_weight is not None:
         weights = checks.check_weights(sample_weight, len(labels))
-        costs = weights[:, None, None] * costs
+        labels, costs = np.where(weights > 0, labels, 0), weights[:, None, None] * costs
+    checks.require(labels >= 0, np.ravel(y), "y", "among the classes seen in training")
     return evaluate(labels, decisions, costs).savings
 
 

@@ -51,10 +51,14 @@ def warn_unless_probabilities(function: Any, specs: Sequence[Any]) -> None:
             inputs.append(tf.constant(random.normal(size=shape), spec.dtype))
         else:
             inputs.append(tf.zeros(shape, spec.dtype))
+    states = [(value, value.numpy()) for value in function.variables if not value.trainable]
     try:
         outputs = function(*inputs).numpy()
     except tf.errors.OpError:
         return
+    finally:
+        for variable, state in states:  # a stateful layer must not remember the trial
+            variable.assign(state)
     rows = outputs.reshape(-1, outputs.shape[-1])
     bad = rows[~are_distributions(rows) & ~np.isnan(rows).any(axis=1)]
     if len(bad):

@@ -40,10 +40,11 @@ def export(
         return
     structure = _input_specs(model)
     features = keras.tree.flatten(structure)
-    compiled = getattr(model, "loss", None) if from_logits is None else None
-    loss = next(iter(keras.tree.flatten(compiled)), None)
+    own_loss = next(iter(keras.tree.flatten(getattr(model, "loss", None))), None)
+    loss = own_loss if from_logits is None else None
     link = getattr(loss, "link", None)
     from_logits = bool(from_logits or getattr(loss, "from_logits", False))
+    per_step = getattr(own_loss, "_one_value_per_step", False)
     dtype = tensors.wide_dtype(model.dtype_policy)
 
     def output_of(*inputs: Tensor) -> Tensor:
@@ -51,7 +52,7 @@ def export(
         outputs = keras.tree.flatten(model(given, training=False))
         if len(outputs) != 1:
             raise ValueError(f"`model` must have one output. Received: {len(outputs)} outputs.")
-        return outputs[0]
+        return outputs[0][..., None] if per_step else outputs[0]
 
     def probabilities_of(*inputs: Tensor) -> Tensor:
         output = ops.cast(output_of(*inputs), dtype)

@@ -2,26 +2,39 @@
 
 import dataclasses
 import hashlib
+import inspect
 import re
 import types
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import keras
 import numpy as np
 
+from keras_costsens.callbacks import Sharpen
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.recipes import Recipe
 
 # These differ between two builds of one model, or come from compiling it.
 _INCIDENTAL = ("shared_object_id", "compile_config", "build_config")
+_DEPTH = 4
 _NAMING = ("name", "keras_history", "input_layers", "output_layers")
-_STATE = re.compile("^_|^built$|^compiled$|^stop_|_function$")  # attributes that `fit` sets
+# Attributes that are private, differ between builds, or are set by `compile` and `fit`.
+_STATE = re.compile(
+    "^_|^stop_|_(function|initializer|names)$|"
+    "^(built|call|compiled|history|loss|optimizer|steps_per_execution)$"
+)
 
 
 def describe_run(
-    model: keras.Model, loss: Any, recipe: Recipe, seed: int, data: Examples, validation: Any
+    model: keras.Model,
+    loss: Any,
+    recipe: Recipe,
+    seed: int,
+    data: Examples,
+    validation: Any,
+    callbacks: Sequence[keras.callbacks.Callback],
 ) -> dict[str, Any]:
     """Plain data. The weights that training will change are left out: they may start at random."""
     layers = list(_layers(model))
@@ -35,9 +48,19 @@ def describe_run(
         "optimizer": _plain(_settings(recipe.make_optimizer()), {}),
         "recipe": dataclasses.asdict(recipe),
         "seed": seed,
+        "schedules": [_schedule(callback) for callback in callbacks if _schedule(callback)],
         "data": _digest(_arrays(data)),
         "validation": _digest(_arrays(validation)) if isinstance(validation, Examples) else None,
     }
+
+
+def _schedule(callback: keras.callbacks.Callback) -> Any:
+    """Most callbacks only watch, and may come and go. These change what is trained."""
+    if isinstance(callback, Sharpen):
+        return ["n", callback.end, callback.epochs]
+    if isinstance(callback, keras.callbacks.LearningRateScheduler):
+        return ["learning rate", _content(callback.schedule)]
+    return None
 
 
 def _layers(layer: keras.Layer) -> Iterator[keras.Layer]:
@@ -47,23 +70,59 @@ def _layers(layer: keras.Layer) -> Iterator[keras.Layer]:
 
 
 def _settings(part: Any) -> list[Any]:
-    """The class, the configuration, and for a user's own class its attributes and its code."""
+    """The class, its configuration, and what a configuration leaves out of a user's own code."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about lambdas, which are never loaded from here
             config = keras.saving.serialize_keras_object(part.get_config())
     except (NotImplementedError, TypeError, ValueError):
         config = None
-    if type(part).__module__.startswith(("keras.", "keras_costsens.")):
-        return [type(part).__name__, config]
-    plain = {
-        name: getattr(value, "__name__", value)
-        for name, value in vars(part).items()
-        if isinstance(value, str | int | float | types.FunctionType) and not _STATE.search(name)
+    if _is_stock(type(part)) and config is not None:
+        pluggable = {key: value for key, value in _attributes(part).items() if callable(value)}
+        return [type(part).__name__, config, _content(pluggable)]
+    return [_content(part), config]
+
+
+def _is_stock(definition: Any) -> bool:
+    return (definition.__module__ or "").startswith(("keras.", "keras_costsens."))
+
+
+def _attributes(part: Any) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in getattr(part, "__dict__", {}).items()
+        if not _STATE.search(name) and not isinstance(value, keras.Layer | keras.Variable)
     }
-    code = getattr(getattr(type(part), "call", None), "__code__", None)
-    constants = [value for value in code.co_consts if np.isscalar(value)] if code else None
-    return [type(part).__name__, config, plain, constants, code and code.co_names]
+
+
+def _content(value: Any, depth: int = _DEPTH) -> Any:
+    """The numbers and the code in an object or a function, as far as they can be seen."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if depth == 0:
+        return type(value).__name__
+    if isinstance(value, dict):
+        return {str(key): _content(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_content(item, depth - 1) for item in value]
+    if isinstance(value, keras.Layer) and depth < _DEPTH:  # it is described in its own turn
+        return "layer"
+    if isinstance(value, types.FunctionType):
+        return value.__name__ if _is_stock(value) else _code(value, depth)
+    methods = [vars(type(value)).get(name) for name in ("call", "__call__")]
+    return [type(value).__name__, _content(methods, depth), _content(_attributes(value), depth)]
+
+
+def _code(function: types.FunctionType, depth: int) -> list[Any]:
+    code, outer = function.__code__, inspect.getclosurevars(function)
+    values = [
+        *code.co_consts,
+        function.__defaults__,
+        *outer.nonlocals.values(),
+        *outer.globals.values(),
+    ]
+    scalars = [value for value in values if isinstance(value, str | int | float | tuple)]
+    return [code.co_code.hex(), code.co_names, _content(scalars, depth)]
 
 
 def _plain(value: Any, numbers: dict[str, str], is_name: bool = False) -> Any:

@@ -64,7 +64,7 @@ def train(
         stopper = Stopper(_scorer(model, loss, validation), recipe.patience)
     identity = None
     if checkpoint_dir is not None:
-        identity = describe_run(model, loss, recipe, seed, data, validation)
+        identity = describe_run(model, loss, recipe, seed, data, validation, callbacks)
     checkpoint = Checkpoint(checkpoint_dir, identity, stopper)
     checkpoint.restore(model)
     epochs = range(checkpoint.epochs_done, recipe.epochs)

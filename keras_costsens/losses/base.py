@@ -27,11 +27,14 @@ class WideLoss(keras.losses.Loss):
         name = name or type(self).__name__.lower()
         super().__init__(name=name, reduction=reduction, dtype=tensors.wide_dtype(dtype))
         self.ignore_class = checks.check_ignore_class(ignore_class)
+        # Only the targets tell `(N, T)` values for class 1 from T classes, and export must know.
+        self._one_value_per_step = False
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
         # Keras would take a nested list for a structure of several outputs.
         y_true, y_pred = (np.asarray(y) if isinstance(y, list) else y for y in (y_true, y_pred))
         batch = counting.read_batch(y_true, y_pred, sample_weight, self.ignore_class, self.dtype)
+        self._one_value_per_step = 2 <= len(y_pred.shape) < len(batch.outputs.shape)
         if not getattr(self, "from_logits", True):
             self._warn_unless_probabilities(batch.outputs)
         weights = batch.weights

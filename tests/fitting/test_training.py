@@ -77,6 +77,21 @@ class Scaled(keras.Model):
         return self.last(self.activation(self.hidden(x)))
 
 
+class Penalty(keras.Regularizer):
+    def __init__(self, factor):
+        self.factor = factor
+
+    def __call__(self, weights):
+        return self.factor * keras.ops.sum(weights**2)
+
+
+def leaky(slope):
+    def activation(x):
+        return keras.ops.leaky_relu(x, slope)
+
+    return activation
+
+
 def test_only_the_same_run_is_resumed(tmp_path):
     x, labels, costs = loans(6000)
     later_rows_differ = np.r_[x[:-1], x[-1:] + 1]
@@ -102,5 +117,7 @@ def test_only_the_same_run_is_resumed(tmp_path):
         assert epochs_trained(other) == 1
     assert epochs_trained(network(), later_rows_differ) == 1
     assert epochs_trained(network(), validation=(X + 1, DATA[1])) == 1
+    assert [epochs_trained(network(penalty=Penalty(k))) for k in (0.1, 0.1, 0.2)] == [1, 0, 1]
+    assert [epochs_trained(network(leaky(k))) for k in (0.1, 0.1, 0.2)] == [1, 0, 1]
     activations = keras.ops.relu, keras.ops.relu, keras.ops.tanh
     assert [epochs_trained(Scaled(activation)) for activation in activations] == [1, 0, 1]

@@ -60,5 +60,6 @@ def choose_order(name: str, evidence: Evidence, dotted: bool) -> Choice | None:
     if len(orders) != 1:
         return None
     (order,) = orders
-    source = "as is usual between dots" if custom else "as in other columns"
-    return Choice(order, source if (news | trained) - {order} else None)
+    if custom:
+        return Choice(order, "as is usual between dots" if (news | trained) - custom else None)
+    return Choice(order, None if trained == orders else "as in other columns")
