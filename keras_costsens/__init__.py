@@ -1,25 +1,41 @@
-"""Train, decide and export with example-dependent costs in Keras."""
+"""Train, decide and export with example-dependent costs in Keras.
+
+Each name is loaded when it is first used, so that deciding never waits for Keras.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from keras_costsens import _quiet  # noqa: F401  (must come before Keras)
+import wrapt
 
-# isort: split
-from keras_costsens import callbacks, costs, layers, links, losses, metrics, models
-from keras_costsens.decisions import decide, expected_cost
-from keras_costsens.evaluation import evaluate
-from keras_costsens.exporting.saved_model import export
-from keras_costsens.losses import BD, CDCE, CE, EDBD, EDCE, ExpectedCost, GEVCanonical, GEVLog
-from keras_costsens.targets import pack, unpack
+from keras_costsens._utils.version import VERSION
 
 if TYPE_CHECKING:
-    from keras_costsens import baselines, datasets, fitting, linear
+    from keras_costsens import (
+        baselines,
+        callbacks,
+        costs,
+        datasets,
+        fitting,
+        layers,
+        linear,
+        links,
+        losses,
+        metrics,
+        models,
+    )
     from keras_costsens import plots as plots
+    from keras_costsens import spark as spark
     from keras_costsens.classifier.estimator import CostSensitiveClassifier
     from keras_costsens.classifier.scorer import savings_scorer
+    from keras_costsens.decisions import decide, expected_cost
+    from keras_costsens.evaluation import evaluate
+    from keras_costsens.exporting.dispatch import export
+    from keras_costsens.losses import BD, CDCE, CE, EDBD, EDCE, ExpectedCost, GEVCanonical, GEVLog
+    from keras_costsens.runtime.loading import load
+    from keras_costsens.targets import pack, unpack
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 __all__ = [
     "BD",
@@ -43,6 +59,7 @@ __all__ = [
     "layers",
     "linear",
     "links",
+    "load",
     "losses",
     "metrics",
     "models",
@@ -51,15 +68,59 @@ __all__ = [
     "unpack",
 ]
 
-# These load TFDS, scikit-learn or matplotlib, which a loss has no need of.
-_LAZY_MODULES = ("baselines", "datasets", "fitting", "linear", "plots")
+_NEEDING_EXTRAS = ("plots", "spark")  # so `import *` leaves them out
+# Where each function and class is defined. The other names are modules.
+_HOMES = {
+    "BD": "losses",
+    "CDCE": "losses",
+    "CE": "losses",
+    "EDBD": "losses",
+    "EDCE": "losses",
+    "CostSensitiveClassifier": "classifier.estimator",
+    "ExpectedCost": "losses",
+    "GEVCanonical": "losses",
+    "GEVLog": "losses",
+    "decide": "decisions",
+    "evaluate": "evaluation",
+    "expected_cost": "decisions",
+    "export": "exporting.dispatch",
+    "load": "runtime.loading",
+    "pack": "targets",
+    "savings_scorer": "classifier.scorer",
+    "unpack": "targets",
+}
+# The modules whose classes a .keras file can name.
+_REGISTERING = (
+    "losses.bregman",
+    "losses.comparisons",
+    "losses.gev",
+    "metrics",
+    "layers",
+    "models.table",
+)
 
 
 def __getattr__(name: str) -> Any:
-    if name in _LAZY_MODULES:
+    if name in _HOMES:
+        globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return globals()[name]
+    if name in __all__ or name in _NEEDING_EXTRAS:
         return importlib.import_module(f"{__name__}.{name}")
-    if name == "savings_scorer":
-        return importlib.import_module(f"{__name__}.classifier.scorer").savings_scorer
-    if name == "CostSensitiveClassifier":
-        return getattr(importlib.import_module(f"{__name__}.classifier.estimator"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+def _register_classes(keras: Any) -> None:
+    """Runs as soon as Keras is loaded, by anyone, so that `load_model` finds the classes.
+
+    It may run inside one of these very modules. So each of them, and each package above them,
+    imports Keras before anything of ours, and none takes a name from another's `__init__`.
+    """
+    for module in _REGISTERING:
+        importlib.import_module(f"{__name__}.{module}")
+
+
+wrapt.register_post_import_hook(_register_classes, "keras")

@@ -6,10 +6,10 @@ models all run the same code.
 
 from typing import Any
 
-import keras
 import numpy as np
 
 from keras_costsens._utils import checks, named_costs
+from keras_costsens._utils.tensor_types import dtype_name
 
 RULES = ("bayes", "argmax")
 
@@ -70,7 +70,7 @@ def bayes_rule(probabilities: Any, costs: Any, xp: Any = np) -> Any:
     """Indices of the Bayes decisions, for checked inputs of one float type."""
     # Regrets are never negative, so their sum has a small relative error whatever the offsets.
     risk = expectation(probabilities, regrets(costs, xp), xp)
-    rounding = 4 * float(np.finfo(keras.backend.standardize_dtype(risk.dtype)).eps)
+    rounding = 4 * float(np.finfo(dtype_name(risk)).eps)
     tied = risk <= xp.min(risk, axis=-1, keepdims=True) * (1 + rounding)
     chance = expectation(probabilities, right_decisions(costs, xp), xp)
     return argmax_rule(xp.where(tied, chance, -xp.ones_like(risk)), xp)

@@ -9,10 +9,10 @@ import types
 from typing import Any
 
 import numpy as np
-from keras import ops
 from scipy import special
 
 from keras_costsens._utils import checks
+from keras_costsens._utils.tensor_types import keras_ops
 
 __all__ = ["GEV", "CLogLog", "Link", "Logit", "Probit"]
 
@@ -27,7 +27,8 @@ _LARGEST_LOG_T = 50.0
 
 def _prepare(values: Any) -> tuple[Any, Any]:
     """The values, and the functions that suit them."""
-    return (values, ops) if ops.is_tensor(values) else (np.asarray(values, np.float64), _NUMPY)
+    ops = keras_ops(values)
+    return (values, ops) if ops else (np.asarray(values, np.float64), _NUMPY)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Probit(Link):
     """The quantile function of the standard normal distribution."""
 
     def _link(self, p: Any, xp: Any) -> Any:
-        return special.ndtri(p) if xp is _NUMPY else math.sqrt(2) * ops.erfinv(2 * p - 1)
+        return special.ndtri(p) if xp is _NUMPY else math.sqrt(2) * xp.erfinv(2 * p - 1)
 
     def _inverse(self, v: Any, xp: Any) -> Any:
         return xp.erfc(-v / math.sqrt(2)) / 2

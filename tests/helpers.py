@@ -37,6 +37,15 @@ def run_python(code, *arguments, **options):
     return done.stdout
 
 
+def as_frame(table):
+    """The values of a `TypedTable`."""
+    columns = {
+        name: cells if isinstance(cells, np.ndarray) else cells.lookup(cells.levels, None)
+        for name, cells in table.values.items()
+    }
+    return pd.DataFrame(columns, table.rows)
+
+
 def numpy(tensor):
     return np.asarray(keras.ops.convert_to_numpy(tensor))
 

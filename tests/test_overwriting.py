@@ -125,9 +125,9 @@ def test_a_replaced_file_keeps_its_mode(command, tmp_path):
 
 def test_sigterm_leaves_nothing_behind(tmp_path):
     code = """
-import csv, os, signal, sys
+import os, signal, sys
 from keras_costsens.cli import main
-os.fsync = csv.writer = lambda *arguments: signal.raise_signal(signal.SIGTERM)
+os.fsync = lambda *arguments: signal.raise_signal(signal.SIGTERM)
 main(sys.argv[1:])"""
     arguments = "decide", FOLDER, ROWS, "--out", tmp_path / "deep/out.csv"
     done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True)
@@ -139,7 +139,6 @@ def test_a_full_disk_is_an_os_error_that_names_the_folder(tmp_path):
 import os, resource, sys
 import keras_costsens as kc
 table_model, network = kc.CostSensitiveClassifier.load(sys.argv[1]), kc.models.mlp(4, 2)
-table_model.model_
 sys.dont_write_bytecode = True
 for limit in (10_000, 60_000):
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))

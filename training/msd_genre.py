@@ -5,26 +5,28 @@ A table that is killed goes on from its last epoch when the same command is run 
 
 import argparse
 import contextlib
+import dataclasses
 import json
 from pathlib import Path
 
 from published import GENRES, GENRES_BY_N, print_beside
 
 import keras_costsens as kc
-from keras_costsens.fitting.recipes import LOSSES
+from keras_costsens._utils.choices import LOSSES
+from keras_costsens.reports.comparison import Row
 from keras_costsens.workflows.studies import Study
 
 
-def rows_for(args: argparse.Namespace, n: float, losses: tuple[str, ...]) -> list[dict]:
+def rows_for(args: argparse.Namespace, n: float, losses: tuple[str, ...]) -> list[Row]:
     """Finished comparisons are kept in the output folder, since each can take hours."""
     folders = {"data_dir": args.data_dir, "manual_dir": args.manual_dir}
     study = Study("msd_genre", args.recipe, n=n, epochs=args.epochs, **folders)
     settings = args.recipe, len(study.examples), args.splits, args.epochs, n, *losses
     path = args.out / f"msd_{'_'.join(map(str, settings))}.json"
     with contextlib.suppress(FileNotFoundError, json.JSONDecodeError):
-        return json.loads(path.read_text())
+        return [Row(**row) for row in json.loads(path.read_text())]
     rows = study.compare(args.splits, losses=losses)
-    path.write_text(json.dumps(rows))
+    path.write_text(json.dumps([dataclasses.asdict(row) for row in rows]))
     return rows
 
 
@@ -43,10 +45,10 @@ def main() -> None:
         print_beside("Table 2", rows_for(args, 2.15, LOSSES), GENRES)
     elif args.what == "table3":
         rows = [
-            {**row, "method": f"n = {n}"}
+            dataclasses.replace(row, method=f"n = {n}")
             for n in GENRES_BY_N
             for row in rows_for(args, n, ("EDBD",))
-            if row["method"] == "EDBD"
+            if row.method == "EDBD"
         ]
         print_beside("Table 3", rows, {f"n = {n}": row for n, row in GENRES_BY_N.items()})
     else:

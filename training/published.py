@@ -4,6 +4,8 @@ from typing import Any
 
 from reporting import print_markdown
 
+from keras_costsens.reports.comparison import Row
+
 # Accuracy %, accuracy % on the top tenth, total cost; each as mean and standard deviation.
 CREDIT = {
     "CE": (71.46, 4.53, 61.99, 15.84, 6.85, 2.25),
@@ -28,15 +30,15 @@ GENRES_BY_N = {
 }
 
 
-def print_beside(title: str, rows: list[dict[str, Any]], published: dict[str, Any]) -> None:
+def print_beside(title: str, rows: list[Row], published: dict[str, Any]) -> None:
     """The paper does not say which rule it used; its figures go in the argmax rows."""
     lines = []
     for row in rows:
-        paper = published.get(row["method"]) if row["rule"] != "bayes" else None
-        line = [row["method"], row["rule"] or ""]
+        paper = published.get(row.method) if row.rule != "bayes" else None
+        line = [row.method, row.rule or ""]
         for index, measure in enumerate(("accuracy", "top_accuracy", "total_cost")):
             factor, digits = (1, 2) if measure == "total_cost" else (100, 1)
-            ours = row[measure] * factor, row[f"{measure}_sd"] * factor
+            ours = getattr(row, measure) * factor, getattr(row, f"{measure}_sd") * factor
             for pair in (ours, paper and paper[2 * index : 2 * index + 2]):
                 line.append(f"{pair[0]:.{digits}f} ± {pair[1]:.{digits}f}" if pair else "")
         lines.append(line)

@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 
 from keras_costsens._utils import named_costs
+from keras_costsens._utils.tensor_types import keras_ops
 
 # Half-precision softmax outputs miss 1 by up to about this much.
 SUM_TOLERANCE = 2e-2
@@ -20,8 +20,8 @@ _MOST_PLAUSIBLE_DECISIONS = 8
 def as_array(value: Any, name: str) -> np.ndarray:
     """Turn a list, pandas object or eager tensor into a numeric array, copying only if need be."""
     try:
-        if keras.ops.is_tensor(value):
-            value = keras.ops.convert_to_numpy(value)
+        if ops := keras_ops(value):
+            value = ops.convert_to_numpy(value)
         if np.ma.isMaskedArray(value):
             value = np.ma.filled(value.astype(float), np.nan)
         array = np.asarray(value)
@@ -49,7 +49,7 @@ def check_number(
     """Return a finite scalar as a float."""
     bound = "" if above is None else f" greater than {above:g}"
     bound += "" if at_least is None else f" of at least {at_least:g}"
-    if np.ndim(value) == 0 and (isinstance(value, np.ndarray) or keras.ops.is_tensor(value)):
+    if np.ndim(value) == 0 and (isinstance(value, np.ndarray) or keras_ops(value)):
         value = float(value)
     if (
         not isinstance(value, numbers.Real)

@@ -2,15 +2,14 @@
 
 import contextlib
 import errno
-import json
-import math
+import io
 import os
 import shutil
 import stat
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 from keras_costsens._utils.signals import unwind_on_termination
 
@@ -122,16 +121,24 @@ def inherit_permissions(new: Path, old: Path) -> None:
     new.chmod(stat.S_IMODE(status.st_mode))
 
 
-def to_json(value: Any) -> str:
-    """Strict JSON: NumPy values become plain ones, and undefined numbers null."""
+@contextlib.contextmanager
+def held_back(stream: IO[str]) -> Iterator[IO[bytes]]:
+    """Yield a file for UTF-8 text that goes to `stream` only if the block succeeds."""
+    with tempfile.TemporaryFile() as file:
+        yield file
+        file.seek(0)
+        if hasattr(stream, "buffer"):
+            shutil.copyfileobj(file, stream.buffer)
+        else:
+            shutil.copyfileobj(io.TextIOWrapper(file, "utf-8", newline=""), stream)
+        stream.flush()
 
-    def plain(item: Any) -> Any:
-        if hasattr(item, "tolist"):
-            item = item.tolist()
-        if isinstance(item, dict):
-            return {key: plain(entry) for key, entry in item.items()}
-        if isinstance(item, list | tuple):
-            return [plain(entry) for entry in item]
-        return None if isinstance(item, float) and not math.isfinite(item) else item
 
-    return json.dumps(plain(value), indent=2, allow_nan=False) + "\n"
+def check_stream(stream: IO[str], source: StrPath) -> None:
+    """Raise if `stream` writes to the file `source`, as under `>> FILE`."""
+    try:
+        written, read = os.fstat(stream.fileno()), user_path(source).stat()
+    except OSError:
+        return
+    if stat.S_ISREG(read.st_mode) and os.path.samestat(written, read):
+        raise FileExistsError(f"Standard output is the input {source}. Choose another output.")

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from keras_costsens._utils.advice import advice
 from keras_costsens._utils.files import (
     SCRATCH_PREFIX,
     StrPath,
@@ -100,7 +101,7 @@ def check_destination(path: StrPath, layout: Layout, overwrite: bool) -> Path:
     if not overwrite:
         raise FileExistsError(
             f"{path} already exists. Choose another folder, or replace its model with "
-            "overwrite=True (--overwrite)."
+            f"{advice('overwrite=True', '--overwrite')}."
         )
     if not any((target / name).exists() for name in (_GRAPH, "model.keras", "model.json")):
         raise FileExistsError(f"{path} is not a model folder, so it will not be replaced.")

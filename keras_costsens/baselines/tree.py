@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from keras_costsens._labels import costs_of_classes, name_decisions, read_targets
+from keras_costsens._classes import costs_of_classes, decision_names
+from keras_costsens._estimators import read_targets, weighted_savings
 from keras_costsens._utils import checks
-from keras_costsens.classifier.scorer import class_indices, weighted_savings
 from keras_costsens.evaluation import outcome_costs
 
 # Prices of a leaf to choose from, largest first, as shares of the cost that a tree could save.
@@ -93,11 +94,11 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """The decisions: class labels for a square cost matrix, otherwise its row numbers."""
         decisions = self._decide(X)
-        return name_decisions(decisions, self._decisions, self._cost_classes)
+        return decision_names(self._decisions, self._cost_classes)[decisions]
 
     def score(self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None) -> float:
         """Savings if there are `costs`, and otherwise accuracy."""
-        decisions, labels = self._decide(X), class_indices(self._cost_classes, y)
+        decisions, labels = self._decide(X), pd.Index(self._cost_classes).get_indexer(np.ravel(y))
         if costs is None:
             if self._decisions != len(self.classes_):
                 raise ValueError("The decisions of this tree are no classes. Give `score` `costs`.")

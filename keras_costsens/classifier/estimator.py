@@ -1,27 +1,30 @@
 """The scikit-learn face of the tabular network."""
 
+import dataclasses
 import warnings
-from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from keras_costsens._labels import costs_of_classes, name_decisions, read_targets
-from keras_costsens._utils import named_costs
+from keras_costsens._estimators import read_targets, weighted_savings
 from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.folders import MODEL_FOLDER, atomic_folder
 from keras_costsens.classifier.networks import fit_ensemble
-from keras_costsens.classifier.scorer import class_indices, weighted_savings
+from keras_costsens.classifier.scorer import class_indices
 from keras_costsens.decisions import decide
-from keras_costsens.runtime.folder import TableModel
+from keras_costsens.exporting.tables import write_folder
+from keras_costsens.models.table import TabularModel
+from keras_costsens.runtime import pricing
+from keras_costsens.runtime.folder import read_folder
+from keras_costsens.runtime.model import Parameters, TrainedModel, Training
+from keras_costsens.runtime.pipeline import Pipeline, frame_for
 from keras_costsens.tables.cells.labels import MAX_CLASSES
-from keras_costsens.tables.cells.reader import ColumnReader, as_frame
-from keras_costsens.tables.encoding.features import Encoding
+from keras_costsens.tables.cells.reader import ColumnReader
+from keras_costsens.tables.frames import as_frame
+from keras_costsens.tables.typed import TypedTable
 
 
 class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
@@ -40,9 +43,17 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             one that sorts last.
 
     Attributes:
-        classes_: The labels, in the order of the probabilities.
+        classes_: The labels, in the order of `predict_proba`.
         model_: The Keras model.
         blend_: The loss, n and style of each group of members that was kept.
+
+    Example:
+        >>> loans = pd.DataFrame({"rate": np.linspace(0.02, 0.2, 200), "amount": 1000})
+        >>> status = np.where(loans["rate"] > 0.15, "bad", "good")
+        >>> costs = kc.costs.binary(fp=loans["rate"] * loans["amount"], fn=loans["amount"])
+        >>> model = kc.CostSensitiveClassifier(random_state=0, pos_label="bad")
+        >>> model.fit(loans, status, costs).predict(loans, costs)[[0, -1]].tolist()
+        ['good', 'bad']
     """
 
     # With metadata routing on, cross-validation and pipelines pass `costs` on without being asked.
@@ -66,167 +77,187 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         self.pos_label = pos_label
 
     def fit(self, X: Any, y: Any, costs: Any = None) -> Self:
-        """Train on a data frame or an array.
+        """Train on a table.
 
-        `costs` is `(N, D, K)` or `(D, K)`, with a column per class in sorted order, `pos_label`
-        last; a data frame is matched by its names. Without it, every mistake costs 1.
+        Args:
+            X: A data frame or an array, `(N, features)`.
+            y: Labels `(N,)`, of any type.
+            costs: `(N, D, K)` or `(D, K)`, with a column per class in sorted order, `pos_label`
+                last; a data frame is matched by its names. By default every mistake costs 1.
+
+        Returns:
+            This estimator.
         """
-        frame, reader = as_frame(X), ColumnReader()
-        if not frame.size:
-            raise ValueError(
-                f"`X` has {frame.shape[1]} feature(s) (shape={frame.shape}) while a minimum of 1 "
-                "is required, and as many rows."
-            )
-        classes, labels, costs = read_targets(y, costs, self.pos_label, len(frame))
+        table = X if isinstance(X, TypedTable) else _read(X)
+        classes, labels, costs = read_targets(y, costs, self.pos_label, len(table))
         if len(np.unique(labels)) < 2 or len(classes) > MAX_CLASSES:
             found = "one class" if len(classes) <= MAX_CLASSES else f"{len(classes):,}"
             raise ValueError(f"`y` must have from 2 to {MAX_CLASSES} classes. It has {found}.")
-        columns, typed = reader.learn(frame)
-        for message in reader.warnings:
-            warnings.warn(message, stacklevel=2)
-        encoding, seed = Encoding.fit(columns, typed), check_random_state(self.random_state)
         ensemble = fit_ensemble(
-            *(encoding, encoding.positions(typed), labels, costs, self.loss),
-            *(seed.randint(2**31 - 1), self.epochs, self.verbose),
+            table, labels, costs, self.loss, self.random_state, self.epochs, self.verbose
         )
-        named = hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
-        details = {
-            "columns": list(frame.columns),
-            "named": named or isinstance(X, dict),
-            "matrix": costs.tolist() if costs.ndim == 2 else None,
-            "blend": ensemble.summary(),
-        }
-        if self.pos_label is not None:
-            details["pos_label"] = self.pos_label
-        return self._adopt(TableModel(ensemble.model(), classes, None, details))
-
-    def _adopt(self, model: TableModel) -> Self:
-        self._table_model, details = model, model.estimator
-        self.classes_, self.blend_ = model.classes, details["blend"]
-        if "pos_label" in details:  # scikit-learn's metrics count on sorted classes
-            self.classes_ = np.sort(model.classes)
-        self.n_features_in_ = len(details["columns"])
-        self.__dict__.pop("feature_names_in_", None)
-        if details["named"]:
-            self.feature_names_in_ = np.array(details["columns"], object)
-        return self
-
-    @property
-    def model_(self) -> Any:
-        return self._table_model.network
-
-    def _frame(self, X: Any) -> pd.DataFrame:
-        check_is_fitted(self, "classes_")
-        frame, details = as_frame(X), self._table_model.estimator
-        if details["named"] and (hasattr(X, "columns") or isinstance(X, dict)):
-            return frame
-        if frame.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {frame.shape[1]} features, but CostSensitiveClassifier is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return frame.set_axis(details["columns"], axis=1)
+        is_seed = isinstance(self.random_state, int | np.integer)
+        parameters = Parameters(**self.get_params())
+        training = Training(
+            columns=[column.name for column in table.columns],
+            named=_has_text_names(X),
+            blend=ensemble.blend,
+            parameters=parameters
+            if is_seed
+            else dataclasses.replace(parameters, random_state=None),
+            matrix=costs.tolist() if costs.ndim == 2 else None,
+        )
+        return self._adopt(TrainedModel(ensemble.network(), classes, training))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Probabilities `(N, K)`, in the order of `classes_`.
+        """The probability of each class.
 
-        A frame's columns are matched by name, an array's by place.
+        Args:
+            X: `(N, features)`. A frame's columns are matched by name, an array's by place.
+
+        Returns:
+            `(N, K)`, in the order of `classes_`.
         """
-        probabilities = self._probabilities(X)
-        return probabilities[:, class_indices(self._table_model.classes, self.classes_)]
-
-    def _probabilities(self, X: Any) -> np.ndarray:
-        """In the order of the cost matrix's columns."""
-        frame = self._frame(X)
-        positions = self.model_.encode(frame)
-        probabilities = self.model_.probabilities(positions)
-        return probabilities / probabilities.sum(axis=1, keepdims=True)
+        model = trained_model(self)
+        order = [model.classes.tolist().index(label) for label in self.classes_.tolist()]
+        return self._probabilities(model, X)[:, order]
 
     def predict(self, X: Any, costs: Any = None) -> np.ndarray:
-        """The cheapest decisions: labels for a square matrix, and otherwise its row numbers.
+        """The cheapest decision for each row.
 
-        A model from the command line gives its decisions by name. Without `costs` it uses its
-        formulas, and any other model the one matrix given to `fit`.
+        Args:
+            X: As for `predict_proba`.
+            costs: As for `fit`. By default, the formulas of a model from the command line, or the
+                one matrix given to `fit`. Without either, the likeliest class, and a warning.
+
+        Returns:
+            `(N,)`: labels for a square matrix, and otherwise its row numbers. A model from the
+            command line gives its decisions by name.
         """
-        probabilities, model = self._probabilities(X), self._table_model
-        table, names = model.costs, None
+        model, prices = trained_model(self), None
         if costs is not None:
-            matrices, names = self._matrices(costs), self._decision_names(costs)
-        elif table is not None:
-            columns = table.with_features(self.model_.encoding.columns)
-            matrices = table.matrices(ColumnReader().read(self._frame(X), columns))
-            names = table.decisions
-        else:
-            self._warn_if_costs_are_due("`predict` gives the likeliest class, not the cheapest")
-            matrices = np.array(model.estimator.get("matrix") or 1 - np.eye(len(model.classes)))
-        decisions = decide(probabilities, matrices)
-        if names is not None and len(names) == matrices.shape[-2]:
-            return np.array(names, object)[decisions]
-        return name_decisions(decisions, matrices.shape[-2], model.classes)
-
-    def _decision_names(self, costs: Any) -> Sequence[Any] | None:
-        """What a model with formulas calls the rows of `costs`; None if they are its classes."""
-        table, frame = self._table_model.costs, named_costs.as_frame(costs)
-        given = None if frame is None else named_costs.names_of(frame.index)
-        if table is None:
-            return None
-        if given is None or named_costs.permutation(table.decisions, given):
-            return table.decisions
-        return None if named_costs.permutation(table.classes, given) else given
-
-    def _positive_class(self) -> Any:
-        """The class that the user has made class 1 of the costs, or None."""
-        if not hasattr(self, "classes_"):
-            return self.pos_label
-        model = self._table_model
-        if model.costs is not None and len(model.classes) == 2:
-            return model.classes[1]
-        return model.estimator.get("pos_label")
-
-    def _matrices(self, costs: Any) -> np.ndarray:
-        model = self._table_model
-        positive_known = self._positive_class() is not None
-        decisions = model.costs.decisions if model.costs else None
-        return costs_of_classes(costs, model.classes, positive_known, decisions)
-
-    def _warn_if_costs_are_due(self, consequence: str) -> None:
-        model = self._table_model
-        if model.costs is None and model.estimator.get("matrix") is None:
-            warnings.warn(
-                f"This model was fitted with costs for each row. Without `costs`, {consequence}.",
-                stacklevel=3,
-            )
+            prices = pricing.given_pricing(model, costs)
+        elif not pricing.has_costs(model):
+            _warn_of_forgotten_costs("`predict` gives the likeliest class, not the cheapest")
+            prices = pricing.matrix_pricing(model, 1 - np.eye(len(model.classes)))
+        pipeline = Pipeline(model)
+        decided = pipeline.decide(frame_for(model, X, "CostSensitiveClassifier"), prices)
+        for note in pipeline.notes():
+            warnings.warn(note, stacklevel=2)
+        return decided.decisions
 
     def score(self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None) -> float:
-        """Savings if there are `costs`, and otherwise the accuracy of the likeliest class."""
-        probabilities = self._probabilities(X)
-        labels = class_indices(self._table_model.classes, y)
-        if costs is None:
-            self._warn_if_costs_are_due("`score` gives accuracy, not savings")
-            likeliest = probabilities.argmax(axis=1)
-            return float(accuracy_score(labels, likeliest, sample_weight=sample_weight))
-        matrices = self._matrices(costs)
-        decisions = decide(probabilities, matrices)
-        return weighted_savings(y, labels, decisions, matrices, sample_weight)
+        """How good the decisions on labelled rows are.
+
+        Args:
+            X: As for `predict_proba`.
+            y: Labels `(N,)`.
+            costs: As for `fit`.
+            sample_weight: `(N,)`, how much each row counts.
+
+        Returns:
+            Savings if there are `costs`, and otherwise the accuracy of the likeliest class.
+        """
+        model = trained_model(self)
+        probabilities, labels = self._probabilities(model, X), class_indices(model.classes, y)
+        if costs is not None:
+            matrices = pricing.given_pricing(model, costs).matrices
+            decisions = decide(probabilities, matrices)
+            return weighted_savings(y, labels, decisions, matrices, sample_weight)
+        if not pricing.has_costs(model):
+            _warn_of_forgotten_costs("`score` gives accuracy, not savings")
+        likeliest = probabilities.argmax(axis=1)
+        return float(accuracy_score(labels, likeliest, sample_weight=sample_weight))
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Write a model folder, with a SavedModel that takes the raw columns."""
-        check_is_fitted(self, "classes_")
-        parameters = self.get_params()
-        if not isinstance(self.random_state, int | np.integer):
-            parameters["random_state"] = None
-        parameters["pos_label"] = self._table_model.estimator.get("pos_label")
-        self._table_model.estimator["parameters"] = parameters
+        """Write a model folder, with a SavedModel that takes the raw columns.
+
+        Args:
+            path: The folder to create.
+            overwrite: Replace a model at `path`. Other files there are kept.
+        """
+        model = trained_model(self)
         with atomic_folder(path, MODEL_FOLDER, overwrite) as folder:
-            self._table_model.write(folder)
+            write_folder(model, folder)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Read a folder from `save` or from `keras-costsens fit`."""
-        model = TableModel.read(path)
-        return cls(**model.estimator["parameters"])._adopt(model)
+        """Read a model folder. To decide without Keras, use `kc.load`.
+
+        Args:
+            path: A folder from `save`, or from `keras-costsens fit`.
+
+        Returns:
+            A fitted estimator.
+        """
+        model = read_folder(path)
+        return cls(**dataclasses.asdict(model.training.parameters))._adopt(model)
+
+    @property
+    def model_(self) -> TabularModel:
+        """The Keras model, built on first use. Training it further changes the estimator."""
+        if self._keras_model is None:
+            self._keras_model: TabularModel | None = TabularModel.from_network(self._model.network)
+        return self._keras_model
+
+    def _adopt(self, model: TrainedModel) -> Self:
+        self._model, self._keras_model = model, None
+        training = model.training
+        # scikit-learn's metrics count on sorted classes, wherever the positive one falls.
+        reordered = training.parameters.pos_label is not None
+        self.classes_ = np.sort(model.classes) if reordered else model.classes
+        self.blend_ = [dataclasses.asdict(group) for group in training.blend]
+        self.n_features_in_ = len(training.columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if training.named:
+            self.feature_names_in_ = np.array(training.columns, object)
+        return self
+
+    def _probabilities(self, model: TrainedModel, X: Any) -> np.ndarray:
+        pipeline = Pipeline(model)
+        probabilities = pipeline.probabilities(frame_for(model, X, "CostSensitiveClassifier"))
+        for note in pipeline.notes():
+            warnings.warn(note, stacklevel=3)
+        return probabilities
+
+    def _positive_class(self) -> Any:
+        return self._model.positive_class if hasattr(self, "classes_") else self.pos_label
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def trained_model(estimator: CostSensitiveClassifier) -> TrainedModel:
+    """What a fitted estimator holds, with any further training that its `model_` has had."""
+    check_is_fitted(estimator, "classes_")
+    if estimator._keras_model is None:
+        return estimator._model
+    return dataclasses.replace(estimator._model, network=estimator._keras_model.to_network())
+
+
+def _read(X: Any) -> TypedTable:
+    frame, reader = as_frame(X), ColumnReader()
+    if not frame.size:
+        raise ValueError(
+            f"`X` has {frame.shape[1]} feature(s) (shape={frame.shape}) while a minimum of 1 "
+            "is required, and as many rows."
+        )
+    table = reader.learn(frame)
+    for message in reader.warnings:
+        warnings.warn(message, stacklevel=3)
+    return table
+
+
+def _has_text_names(X: Any) -> bool:
+    if isinstance(X, TypedTable | dict):
+        return True
+    return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
+
+
+def _warn_of_forgotten_costs(consequence: str) -> None:
+    warnings.warn(
+        f"This model was fitted with costs for each row. Without `costs`, {consequence}.",
+        stacklevel=3,
+    )

@@ -6,82 +6,72 @@ predictions stop the training and choose the losses.
 """
 
 import dataclasses
-import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
+from sklearn.utils import check_random_state
 
 from keras_costsens import losses
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens._utils import checks
 from keras_costsens._utils.splits import stratified_order
+from keras_costsens.classifier.blending import choose_blend
 from keras_costsens.costs import typical_regret
 from keras_costsens.decisions import regrets
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.recipes import Recipe
 from keras_costsens.fitting.training import train
-from keras_costsens.models.ensemble_layers import Style
 from keras_costsens.models.table import TabularModel
-from keras_costsens.tables.encoding.features import Encoding
+from keras_costsens.runtime.model import Group
+from keras_costsens.runtime.network import Architecture, Network, Style
+from keras_costsens.tables.encoding.learning import learn_encoding
+from keras_costsens.tables.typed import TypedTable
 from keras_costsens.targets import pack
 
 FOLDS = 5
 _LOG_WEIGHT = 0.1
-_BRIER_SLACK = 1.005  # a blend's probabilities may be this much worse than the best blend's
-_JUDGE_N = 4  # near the cost itself, but far less noisy than it
 _MOST_VALIDATION_VALUES = 2**20
 
-
-class Group(NamedTuple):
-    n: float | None  # None for cross entropy
-    style: str
-
-    @property
-    def loss(self) -> str:
-        return "CE" if self.n is None else "EDBD"
-
-
 # Sparse, smooth members suit a weak signal among many columns; flexible ones, interactions.
-_STYLES = {"flexible": Style(sparsity=0.1, bend=3), "sparse": Style(sparsity=0.8, bend=1)}
-_ALL = Group(None, "flexible"), Group(None, "sparse"), Group(2.15, "flexible"), Group(4, "sparse")
-GROUPS = {"auto": _ALL, "CE": _ALL[:2], "EDBD": _ALL[2:]}
+_STYLES = {"flexible": Style(sparsity=0.1, bend=3.0), "sparse": Style(sparsity=0.8, bend=1.0)}
+_CE = Group("CE", None, "flexible"), Group("CE", None, "sparse")
+_EDBD = Group("EDBD", 2.15, "flexible"), Group("EDBD", 4, "sparse")
+_GROUPS = {"auto": (*_CE, *_EDBD), "CE": _CE, "EDBD": _EDBD}
 
 
 @dataclasses.dataclass(frozen=True)
 class Ensemble:
-    """The trained members, and the groups of them that validation preferred."""
+    """All the trained members, and the `blend` of their groups that validation preferred."""
 
-    network: TabularModel
+    members: Network
     groups: Sequence[Group]
-    chosen: Sequence[int]
-    history: dict[str, list[float]]
+    blend: Sequence[Group]
 
-    def model(self, loss: str | None = None) -> TabularModel:
-        """The chosen blend, or else all the members trained with `loss`."""
-        indices = [i for i, group in enumerate(self.groups) if group.loss == loss] or self.chosen
-        return self.network.select([FOLDS * i + fold for i in indices for fold in range(FOLDS)])
-
-    def summary(self) -> list[dict[str, Any]]:
-        return [{"loss": self.groups[i].loss, **self.groups[i]._asdict()} for i in self.chosen]
+    def network(self, loss: str = "auto") -> Network:
+        """The blend, or else all the members that were trained with `loss`."""
+        wanted = self.blend if loss == "auto" else _GROUPS[loss]
+        starts = [FOLDS * self.groups.index(group) for group in wanted]
+        return self.members.select([start + fold for start in starts for fold in range(FOLDS)])
 
 
 def fit_ensemble(
-    encoding: Encoding,
-    positions: np.ndarray,
+    table: TypedTable,
     labels: np.ndarray,
     costs: np.ndarray,
-    loss: str = "auto",
-    seed: int = 0,
-    epochs: int | None = None,
-    progress: bool = False,
+    loss: str,
+    random_state: Any,
+    epochs: int,
+    progress: bool,
 ) -> Ensemble:
-    """Train on encoded rows, with costs `(N, D, K)` or `(D, K)`."""
-    groups = GROUPS[checks.check_choice(loss, "loss", GROUPS)]
-    rows, classes = len(labels), costs.shape[-1]
+    """Train on class indices, with costs `(N, D, K)` or `(D, K)`."""
+    groups = _GROUPS[checks.check_choice(loss, "loss", _GROUPS)]
+    seed = int(check_random_state(random_state).randint(2**31 - 1))
+    encoding, rows, classes = learn_encoding(table), len(labels), costs.shape[-1]
+    positions = encoding.positions(table)
     costs = regrets(costs) / typical_regret(costs)  # in float64, before float32 loses digits
     targets = pack(labels, costs, dtype="float32")
     folds = np.empty(rows, int)
@@ -89,21 +79,18 @@ def fit_ensemble(
     folds[stratified_order(labels, stakes, seed)] = np.arange(rows) % FOLDS
     prior = (np.bincount(labels, minlength=classes) + 0.5) / (rows + classes / 2)
 
-    # As for the lasso, the penalty follows the noise in the gradient of a useless feature.
-    noise = math.sqrt((1 - prior @ prior) / 2 / rows)
-    styles = [_STYLES[group.style] for group in groups for _ in range(FOLDS)]
-    styles = [style._replace(sparsity=style.sparsity * noise) for style in styles]
-    network = TabularModel(encoding, classes, styles, seed=seed)
+    styles = _member_styles(groups, prior, rows)
+    model = TabularModel(encoding, Architecture(classes, styles, seed=seed))
     start = np.log(prior[1:] / prior[0] if classes == 2 else prior)
-    network.members.biases[-1].assign(np.tile(start, (len(styles), 1, 1)))
+    model.members.weights[-1].assign(np.tile(start, (len(styles), 1, 1)))
 
     size = max(_MOST_VALIDATION_VALUES // targets[0].size, 2000)
     sample = np.random.default_rng(seed).permutation(rows)[:size]
-    validation = _Validation(network, positions[sample], targets[sample], folds[sample])
+    validation = _Validation(model, positions[sample], targets[sample], folds[sample])
     group_loss = _GroupLoss(groups, validation.targets, prior)
     counted = np.tile(folds[:, None] != np.arange(FOLDS), len(groups)).astype("float32")
-    history = train(
-        _MemberLogits(network),
+    train(
+        _MemberLogits(model),
         Examples(positions, targets, weights=counted),
         group_loss,
         _recipe(rows, epochs),
@@ -112,7 +99,18 @@ def fit_ensemble(
         callbacks=[keras.callbacks.SwapEMAWeights(swap_on_epoch=True)],
         progress=progress,
     )
-    return Ensemble(network, groups, validation.choose(), history)
+    chosen = choose_blend(ops.convert_to_numpy(validation.logits()), validation.targets)
+    return Ensemble(model.to_network(), groups, [groups[index] for index in chosen])
+
+
+def _member_styles(groups: Sequence[Group], prior: np.ndarray, rows: int) -> list[Style]:
+    # As for the lasso, the penalty follows the noise in the gradient of a useless feature.
+    noise = math.sqrt((1 - prior @ prior) / 2 / rows)
+    styles = []
+    for group in groups:
+        sparsity, bend = _STYLES[group.style]
+        styles += [Style(sparsity * noise, bend)] * FOLDS
+    return styles
 
 
 class _AveragedRecipe(Recipe):
@@ -120,7 +118,7 @@ class _AveragedRecipe(Recipe):
         return keras.optimizers.Adam(self.learning_rate, use_ema=True, ema_momentum=0.99)
 
 
-def _recipe(rows: int, epochs: int | None) -> Recipe:
+def _recipe(rows: int, epochs: int) -> Recipe:
     batch_size = int(np.clip(rows // 24, 32, 512))
     steps = max(rows // batch_size, 1)
     return _AveragedRecipe(
@@ -135,12 +133,12 @@ def _recipe(rows: int, epochs: int | None) -> Recipe:
 class _MemberLogits(keras.Model):
     """The network before its members are averaged, so that each is trained on its own."""
 
-    def __init__(self, network: TabularModel) -> None:
+    def __init__(self, model: TabularModel) -> None:
         super().__init__(name="member_logits", dtype="float32")
-        self.network, self.built = network, True
+        self.model, self.built = model, True
 
     def call(self, positions: Tensor, training: bool = False) -> Tensor:
-        return self.network.members(self.network.expansion(positions), training=training)
+        return self.model.members(self.model.expansion(positions), training=training)
 
 
 class _GroupLoss(keras.losses.Loss):
@@ -148,19 +146,8 @@ class _GroupLoss(keras.losses.Loss):
 
     def __init__(self, groups: Sequence[Group], targets: np.ndarray, prior: np.ndarray) -> None:
         super().__init__(name="ensemble", dtype="float32")
-        options: dict[str, Any] = {"from_logits": True, "dtype": "float32"}
         guess = np.tile(np.log(prior), (len(targets), 1))
-        self._losses: list[keras.losses.Loss] = []
-        for group in groups:
-            loss: keras.losses.Loss = losses.CE(**options)
-            if group.n is not None:
-                # Scaled to the size of cross entropy, so that a penalty means the same to both.
-                ratio = float(
-                    losses.EDBD(group.n, **options)(targets, guess) / loss(targets, guess)
-                )
-                scale = max(ratio, 1e-6) / (1 - _LOG_WEIGHT)
-                loss = losses.EDBD(group.n, log_weight=_LOG_WEIGHT, cost_scale=scale, **options)
-            self._losses.append(loss)
+        self._losses = [_loss_of(group, targets, guess) for group in groups]
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         slices = ops.split(y_pred, len(self._losses), axis=1)
@@ -169,39 +156,38 @@ class _GroupLoss(keras.losses.Loss):
         return ops.concatenate(values, axis=1)
 
 
+def _loss_of(group: Group, targets: np.ndarray, guess: np.ndarray) -> keras.losses.Loss:
+    cross_entropy = losses.CE(from_logits=True, dtype="float32")
+    if group.n is None:
+        return cross_entropy
+    # Scaled to the size of cross entropy, so that a penalty means the same to both.
+    bare = losses.EDBD(group.n, from_logits=True, dtype="float32")
+    ratio = float(bare(targets, guess) / cross_entropy(targets, guess))
+    scale = max(ratio, 1e-6) / (1 - _LOG_WEIGHT)
+    return losses.EDBD(
+        group.n, log_weight=_LOG_WEIGHT, cost_scale=scale, from_logits=True, dtype="float32"
+    )
+
+
 class _Validation:
     """Rows, sorted by fold, with the predictions of the members that left them out."""
 
     def __init__(
-        self, network: TabularModel, positions: np.ndarray, targets: np.ndarray, folds: np.ndarray
+        self, model: TabularModel, positions: np.ndarray, targets: np.ndarray, folds: np.ndarray
     ) -> None:
-        self.network, self.targets = network, targets[np.argsort(folds, kind="stable")]
+        self.model, self.targets = model, targets[np.argsort(folds, kind="stable")]
         self._positions = [positions[folds == fold] for fold in range(FOLDS)]
 
     def logits(self) -> Tensor:
         """`(N, groups, K or 1)`."""
-        members, parts = self.network.members, []
+        parts = []
         for fold, positions in enumerate(self._positions):
             for start in range(0, len(positions), 4096):
-                codes = self.network.expansion.call(positions[start : start + 4096])
-                parts.append(members.forward(codes, slice(fold, None, FOLDS)))
+                codes = self.model.expansion.call(positions[start : start + 4096])
+                parts.append(self.model.members.of_some(codes, slice(fold, None, FOLDS)))
         return ops.concatenate(parts)
 
     def scores(self, loss: _GroupLoss) -> np.ndarray:
         """For each member, its group's loss: one fold alone is too noisy to stop on."""
         values = loss.call(ops.convert_to_tensor(self.targets), self.logits())
         return ops.convert_to_numpy(values).mean(axis=0, dtype=np.float64).repeat(FOLDS)
-
-    def choose(self) -> tuple[int, ...]:
-        """The even blend of groups that costs least, among those with good probabilities."""
-        logits, judge = self.logits(), losses.EDBD(_JUDGE_N, dtype="float32")
-        count, scores = logits.shape[1], {}
-        for size in range(count, count // 2 - 1, -1):  # a lone winner among four is mostly luck
-            for blend in itertools.combinations(range(count), size):
-                p = ops.convert_to_numpy(self.network.average(ops.take(logits, blend, axis=1)))
-                scores[blend] = (
-                    float(judge(self.targets, p)),
-                    np.mean((p - self.targets[:, 0]) ** 2),
-                )
-        limit = _BRIER_SLACK * min(brier for _, brier in scores.values())
-        return min(scores, key=lambda blend: (scores[blend][1] > limit, scores[blend][0]))

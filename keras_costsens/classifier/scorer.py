@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from keras_costsens._labels import cost_order, costs_of_classes
-from keras_costsens._utils import checks
+from keras_costsens._classes import cost_order, costs_of_classes
+from keras_costsens._estimators import weighted_savings
 from keras_costsens.decisions import decide
-from keras_costsens.evaluation import evaluate
 from keras_costsens.tables.cells import spelling
 
 
@@ -17,24 +16,15 @@ def class_indices(classes: np.ndarray, y: Any) -> np.ndarray:
     """-1 for an unknown label. A model from the command line has its classes as text."""
     y = np.ravel(y)
     exact = pd.Index(classes).get_indexer(y)
-    known, given = (list(spelling.tidy(pd.Series(labels))) for labels in (classes, y))
-    by_text = {text: index for index, text in enumerate(known)}
-    return np.where(exact >= 0, exact, [by_text.get(text, -1) for text in given])
-
-
-def weighted_savings(
-    y: Any, labels: np.ndarray, decisions: np.ndarray, costs: np.ndarray, sample_weight: Any
-) -> float:
-    """The savings of `decisions`. `labels` is `class_indices` of `y`."""
-    if sample_weight is not None:
-        weights = checks.check_weights(sample_weight, len(labels))
-        labels, costs = np.where(weights > 0, labels, 0), weights[:, None, None] * costs
-    checks.require(labels >= 0, np.ravel(y), "y", "among the classes seen in training")
-    return evaluate(labels, decisions, costs).savings
+    known = spelling.categories(pd.Series(classes), missing=())
+    given = spelling.categories(pd.Series(y), missing=())
+    places = {known.levels[code]: index for index, code in enumerate(known.codes)}
+    by_text = given.lookup([places.get(text, -1) for text in given.levels], -1)
+    return np.where(exact >= 0, exact, by_text)
 
 
 def _positive_class(estimator: Any) -> Any:
-    """The `pos_label` of an estimator of this package, even deep inside a pipeline or a search."""
+    """That of a `CostSensitiveClassifier`, even deep inside a pipeline or a search."""
     estimator = getattr(estimator, "best_estimator_", estimator)
     parts = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
     for part in (estimator, *parts):
@@ -47,6 +37,22 @@ class _SavingsScorer:
     """Savings of the Bayes decisions of any classifier or pipeline that has `predict_proba`.
 
     Use it as `scoring=kc.savings_scorer`, with metadata routing on and `costs` among the params.
+
+    Args:
+        estimator: A fitted classifier.
+        X: The rows, `(N, features)`.
+        y: Their labels, `(N,)`.
+        costs: `(D, K)` or `(N, D, K)`, with a column per class in sorted order; or a data frame,
+            which is matched by its names.
+
+    Returns:
+        The savings, as `kc.evaluate` has them.
+
+    Example:
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> X, y = [[0], [1], [8], [9]], [0, 0, 1, 1]
+        >>> kc.savings_scorer(LogisticRegression().fit(X, y), X, y, costs=[[0, 5], [1, 0]])
+        1.0
     """
 
     def __call__(self, estimator: Any, X: Any, y: Any, costs: Any = None) -> float:

@@ -2,19 +2,20 @@
 
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
-from keras_costsens.cli import commands
+from keras_costsens._utils.advice import on_command_line
 from keras_costsens.cli.arguments import build_parser, protect_minus_signs
+from keras_costsens.cli.quiet import import_keras_silently
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. A user's mistake gives one line and exit status 2."""
     try:
-        args = build_parser().parse_args(
-            protect_minus_signs(sys.argv[1:] if argv is None else argv)
-        )
-        getattr(commands, args.command)(args)
+        arguments = protect_minus_signs(sys.argv[1:] if argv is None else argv)
+        with on_command_line():
+            _run(build_parser().parse_args(arguments))
     except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -27,3 +28,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("keras-costsens: interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def _run(args: Namespace) -> None:
+    """Each command loads what it needs, and no more."""
+    if args.command == "decide":
+        from keras_costsens.cli import deciding
+
+        deciding.decide(args)
+        return
+    import_keras_silently()
+    from keras_costsens.cli import training
+
+    if args.command == "fit":
+        training.fit(args)
+    else:
+        training.compare(args)

@@ -5,9 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from keras_costsens import __version__
-from keras_costsens.fitting.recipes import LOSSES
-from keras_costsens.tables.cells.dates import ORDERS
+from keras_costsens._utils.choices import DATE_ORDERS, LOSSES
+from keras_costsens._utils.version import VERSION
 
 _BINARY_COSTS = {
     "fp": "deciding positive wrongly",
@@ -29,7 +28,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="The cheapest decisions when mistakes cost different amounts.",
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="version", version=__version__)
+    parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -71,9 +70,8 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
     table = parser.add_argument_group("table files")
     table.add_argument("--label", metavar="COLUMN", help="the column with the true class")
     table.add_argument("--positive", metavar="VALUE", help="the rare or bad one of two classes")
-    for flag, summary in (("--ignore", "not features"), ("--categorical", "codes, not numbers")):
-        options = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
-        table.add_argument(flag, help=f"columns that are {summary}", **options)  # type: ignore[arg-type]
+    _add_columns(table, "--ignore", "columns that are not features")
+    _add_columns(table, "--categorical", "columns that are codes, not numbers")
     _add_costs_and_format(table)
     built_in = parser.add_argument_group("built-in data sets")
     built_in.add_argument("--recipe", choices=("recommended", "paper"), help="default recommended")
@@ -81,6 +79,10 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
     built_in.add_argument("--data-dir", metavar="DIR", help="where TFDS keeps prepared data")
     built_in.add_argument("--manual-dir", metavar="DIR", help="the Million Song files")
     built_in.add_argument("--checkpoint-dir", metavar="DIR", help="where unfinished runs are kept")
+
+
+def _add_columns(group: Any, flag: str, summary: str) -> None:
+    group.add_argument(flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=summary)
 
 
 def _add_costs_and_format(group: Any) -> None:
@@ -98,7 +100,7 @@ def _add_costs_and_format(group: Any) -> None:
         help="one cell of the cost matrix; TRUTH may be * for all classes",
     )
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="point or comma")
-    group.add_argument("--date-order", choices=ORDERS, help="for dates such as 01/02/2024")
+    group.add_argument("--date-order", choices=DATE_ORDERS, help="for dates such as 01/02/2024")
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
 
 

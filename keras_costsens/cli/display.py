@@ -2,56 +2,65 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from keras_costsens.reports.wording import money, percent, span
+from keras_costsens._utils.files import StrPath
+from keras_costsens.reports.comparison import Row
+from keras_costsens.reports.figures import Figures
+from keras_costsens.reports.wording import count, money, percent, span
 
 
-def comparison(rows: list[dict[str, Any]], spread: bool) -> None:
+def comparison(rows: Sequence[Row], spread: bool) -> None:
     """Print the rows of a comparison, with their standard deviations if `spread`."""
-    largest = max(abs(row["total_cost"]) for row in rows)
-    amounts = ",.0f" if largest >= 1000 else ".2f" if largest >= 0.1 else ".2g"
+    amounts = _style_of_amounts(max(abs(row.total_cost) for row in rows))
 
-    def cell(row: dict[str, Any], measure: str, factor: float = 100, style: str = ".1f") -> str:
-        if math.isnan(row[measure]):
+    def cell(mean: float, deviation: float, style: str = ".1f") -> str:
+        if math.isnan(mean):
             return "n/a"
-        deviation = f" ± {row[measure + '_sd'] * factor:{style}}" if spread else ""
-        return f"{row[measure] * factor:{style}}{deviation}"
+        return f"{mean:{style}} ± {deviation:{style}}" if spread else f"{mean:{style}}"
 
-    shares = ("savings", "accuracy", "top_accuracy")
-    print_table(
-        ["Method", "Rule", "Total cost", "Savings %", "Accuracy %", "Top-10% acc."],
-        (
-            [row["method"], row["rule"] or "-", cell(row, "total_cost", 1, amounts)]
-            + [cell(row, measure) for measure in shares]
-            for row in rows
-        ),
-        text_columns=2,
-    )
+    lines = [
+        [
+            row.method,
+            row.rule or "-",
+            cell(row.total_cost, row.total_cost_sd, amounts),
+            cell(100 * row.savings, 100 * row.savings_sd),
+            cell(100 * row.accuracy, 100 * row.accuracy_sd),
+            cell(100 * row.top_accuracy, 100 * row.top_accuracy_sd),
+        ]
+        for row in rows
+    ]
+    header = ["Method", "Rule", "Total cost", "Savings %", "Accuracy %", "Top-10% acc."]
+    _print_table(header, lines, text_columns=2)
 
 
-def report(figures: dict[str, Any]) -> None:
+def figures(result: Figures) -> None:
     """Print the essentials of a table model's report."""
-    cells = [cell for cell in figures["breakdown"] if cell["rows"]]
-    cells.sort(key=lambda cell: -abs(cell["cost"]))
-    print_table(
-        ["Decision", "Truth", "Rows", "Cost"],
-        ([c["decision"], c["class"], f"{c['rows']:,}", money(c["cost"])] for c in cells[:12]),
-        text_columns=2,
-    )
+    cells, totals = result.cells_by_cost()[:12], result.evaluation
+    lines = [[cell.decision, cell.truth, count(cell.rows), money(cell.cost)] for cell in cells]
+    _print_table(["Decision", "Truth", "Rows", "Cost"], lines, text_columns=2)
     print(
-        f"\nCost: {money(figures['total_cost'])}, against {money(figures['baseline_cost'])} for "
-        f"always deciding {figures['constant_decision']!r}\n"
-        f"Savings: {percent(figures['savings'])} ({span(figures['savings_interval'], percent)})\n"
-        f"Brier score: {figures['brier']:.4f}"
+        f"\nCost: {money(totals.total_cost)}, against {money(totals.baseline_cost)} for "
+        f"always deciding {result.constant_decision!r}\n"
+        f"Savings: {percent(totals.savings)} ({span(result.savings_interval, percent)})\n"
+        f"Brier score: {result.brier:.4f}"
     )
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> None:
+def closing_line(test_rows: int, written: StrPath) -> None:
+    print(f"Measured on {count(test_rows)} held-out rows. See {written}")
+
+
+def _style_of_amounts(largest: float) -> str:
+    if largest >= 1000:
+        return ",.0f"
+    return ".2f" if largest >= 0.1 else ".2g"
+
+
+def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for index, title in enumerate(header):
         table.add_column(title, justify="left" if index < text_columns else "right")

@@ -10,8 +10,8 @@ import tensorflow as tf
 from keras import ops
 
 from keras_costsens.tables.cells import spelling
-from keras_costsens.tables.cells.reader import Column
 from keras_costsens.tables.encoding.features import MISSING, UNSEEN, Encoding, Feature
+from keras_costsens.tables.typed import Column
 
 _ISO_DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([t ]\d\d:\d\d(:\d\d(\.\d+)?)?z?)?"
 
@@ -61,7 +61,7 @@ def _tidy(text: tf.Tensor) -> tf.Tensor:
 
 
 def _is_missing(text: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_any(text[:, None] == tf.constant(spelling.MISSING), axis=1)
+    return tf.reduce_any(text[:, None] == tf.constant(sorted(spelling.MISSING)), axis=1)
 
 
 def _level(feature: Feature, text: tf.Tensor) -> tf.Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from keras_costsens.decisions import are_distributions
 
@@ -35,14 +36,12 @@ def check_class_axis(function: Any) -> None:
         warnings.warn(
             f"The outputs of `model`, of shape {shape}, are served as {shape[-1]} classes. "
             f"{_KEEP_THE_AXIS}",
-            stacklevel=3,
+            stacklevel=4,
         )
 
 
 def warn_unless_probabilities(function: Any, specs: Sequence[Any]) -> None:
     """Try made-up inputs. They may be unlike the real ones, so a failure is only suspect."""
-    import tensorflow as tf
-
     random = np.random.default_rng(0)
     inputs = []
     for spec in specs:
@@ -65,5 +64,5 @@ def warn_unless_probabilities(function: Any, specs: Sequence[Any]) -> None:
         warnings.warn(
             f"On a trial input `model` gives {bad[0][:5].round(3)}, which are not probabilities; "
             "the exported model refuses to serve such outputs. For logits, pass from_logits=True.",
-            stacklevel=3,
+            stacklevel=4,
         )

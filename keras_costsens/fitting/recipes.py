@@ -8,9 +8,8 @@ import numpy as np
 
 from keras_costsens import losses
 from keras_costsens._utils import checks
+from keras_costsens._utils.choices import LOSSES
 from keras_costsens.costs import typical_regret
-
-LOSSES = ("CE", "CDCE", "EDCE", "BD", "EDBD")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import warnings
 from typing import Any, ClassVar, Self
 
-import keras
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -13,7 +12,6 @@ from sklearn.utils import check_consistent_length, check_random_state, column_or
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from keras_costsens import layers
 from keras_costsens._utils import checks
 from keras_costsens.decisions import both_classes
 from keras_costsens.linear import selection, solver
@@ -144,14 +142,12 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
             checks.check_count(self.cv, "cv", 2)
         given = np.ones(len(positive), np.int8) if weights is None else weights
         splits, weights = selection.fold_rows(self.cv, positive, given, groups, random)
-        return [
-            selection.Fold(
-                *self._design(X[rows], positive[rows], weights[rows], True, random),
-                *(X[held], positive[held], weights[held]),
-            )
-            for rows, held in splits
-            if len(np.unique(positive[rows][weights[rows] > 0])) == 2
-        ]
+        folds = []
+        for rows, held in splits:
+            if len(np.unique(positive[rows][weights[rows] > 0])) == 2:
+                design, shift = self._design(X[rows], positive[rows], weights[rows], True, random)
+                folds.append(selection.Fold(design, shift, X[held], positive[held], weights[held]))
+        return folds
 
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "coef_")
@@ -196,17 +192,12 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
         return ["intercept", *names]
 
-    def to_keras(self, dtype: str = "float32") -> keras.Model:
+    def to_keras(self, dtype: str = "float32") -> Any:
         """The same model in Keras: raw features in, the probability of class 1 `(N, 1)` out."""
         check_is_fitted(self, "coef_")
-        # Centring first keeps float32 from cancelling a large mean against the intercept.
-        center = self._center.astype(dtype)
-        features = keras.Input((self.n_features_in_,), dtype=dtype, name="features")
-        centred = keras.layers.Rescaling(1.0, (-center).tolist(), dtype=dtype)(features)
-        dense = keras.layers.Dense(1, dtype=dtype, name="score")
-        outputs = layers.InverseLink(self.link_, dtype=dtype)(dense(centred))
-        dense.set_weights([self.coef_.T, self.intercept_ + self.coef_ @ center])
-        return keras.Model(features, outputs)
+        from keras_costsens.models.linear import linear_model  # only this method needs Keras
+
+        return linear_model(self.coef_[0], self.intercept_[0], self._center, self.link_, dtype)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,7 @@
 """Keras losses for example-dependent costs, and for a rare class."""
 
+import keras  # noqa: F401  (first, for the registration in the package's __init__)
+
 from keras_costsens.losses.bregman import BD, EDBD
 from keras_costsens.losses.comparisons import CDCE, CE, EDCE, ExpectedCost
 from keras_costsens.losses.gev import GEVCanonical, GEVLog

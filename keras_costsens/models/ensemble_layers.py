@@ -1,110 +1,68 @@
-"""The layers of the tabular network. All its members are computed at once."""
+"""The layers of the tabular network: its weights, its penalties and its dropout."""
 
-import itertools
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
 from keras_costsens._keras.tensors import Tensor
-from keras_costsens.tables.encoding.features import MISSING, Feature
+from keras_costsens.runtime.network import Architecture, member_logits
+from keras_costsens.tables.encoding.codes import Codes
 
 
 class Expansion(keras.layers.Layer):
-    """From positions to centred piecewise-linear and one-hot codes.
+    """From positions to codes."""
 
-    A missing value gets the average code, so one that training never saw shifts nothing.
-    """
-
-    def __init__(self, features: Sequence[Feature], **kwargs: Any) -> None:
+    def __init__(self, codes: Codes, **kwargs: Any) -> None:
         super().__init__(autocast=False, **kwargs)
-        units: list[tuple[int, int, bool, float]] = []
-        for owner, feature in enumerate(features):
-            units += [(owner, k, bool(feature.edges), m) for k, m in enumerate(feature.means)]
-            if feature.missing_share:
-                units.append((owner, MISSING, False, feature.missing_share))
-        self.owners, levels, self._is_ramp, means = map(np.array, zip(*units, strict=True))
-        self._levels, self._means = levels.astype("float32"), means.astype("float32")
+        self._codes = codes
+        self.built = True
 
     def call(self, positions: Tensor) -> Tensor:
-        spread = ops.take(ops.cast(positions, "float32"), self.owners.astype("int32"), axis=1)
-        offsets = spread - self._levels
-        codes = ops.where(self._is_ramp, ops.clip(offsets, 0, 1), ops.cast(offsets == 0, "float32"))
-        absent = ops.logical_and(spread == MISSING, self._levels != MISSING)
-        return ops.where(absent, 0.0, codes - self._means)
-
-
-class Style(NamedTuple):
-    """What sets one member apart.
-
-    Attributes:
-        sparsity: The weight of a group lasso on the first layer, one group per feature. It lets a
-            network ignore the columns that carry nothing, as a tree does.
-        bend: The activation is `x * sigmoid(bend * x)`: nearly linear at 1, nearly a ReLU at 3.
-    """
-
-    sparsity: float = 0.0
-    bend: float = 3.0
+        return self._codes.expand(ops.cast(positions, "float32"), ops)
 
 
 class Members(keras.layers.Layer):
-    """Independent MLPs on one input. Every weight has the member as its first axis.
+    """Independent MLPs on one input, whose units code the features `owners`."""
 
-    Args:
-        owners: For each input unit, the feature that it codes.
-        sizes: Units of the hidden layers, then of the output.
-        styles: One `Style` for each member.
-    """
-
-    def __init__(
-        self,
-        owners: np.ndarray,
-        sizes: Sequence[int],
-        styles: Sequence[Style],
-        l2: float,
-        dropout: float,
-        seed: int | None,
-        **kwargs: Any,
-    ) -> None:
+    def __init__(self, owners: np.ndarray, architecture: Architecture, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._owners = owners.astype("int32")
-        self._sparsity, self._bends = np.array(styles, "float32").T
-        self._l2, self._dropout = l2, dropout
-        random = np.random.default_rng(seed)
+        self._owners, self._architecture = owners, architecture
+        self._sparsity = np.array([style.sparsity for style in architecture.styles], "float32")
+        random = np.random.default_rng(architecture.seed)
         self._seeds = keras.random.SeedGenerator(int(random.integers(2**31)))
-        self.kernels, self.biases = [], []
-        for inputs, outputs in itertools.pairwise([len(owners), *sizes]):
-            bound = 1 / math.sqrt(inputs)
+        shapes = architecture.weight_shapes(len(owners))
+        for kernel_shape, bias_shape in zip(shapes[::2], shapes[1::2], strict=True):
+            bound = 1 / math.sqrt(kernel_shape[1])
             start = keras.initializers.RandomUniform(-bound, bound, int(random.integers(2**31)))
-            self.kernels.append(self.add_weight((len(styles), inputs, outputs), start))
-            self.biases.append(self.add_weight((len(styles), 1, outputs), "zeros"))
+            self.add_weight(kernel_shape, start)
+            self.add_weight(bias_shape, "zeros")
         self.built = True
 
     def call(self, codes: Tensor, training: bool = False) -> Tensor:
         """Logits `(N, members, outputs)`."""
-        if self._l2:
-            self.add_loss(self._l2 * sum(ops.mean(ops.sum(w * w, (1, 2))) for w in self.kernels))
+        kernels, l2 = self.weights[::2], self._architecture.l2
+        if l2:
+            self.add_loss(l2 * sum(ops.mean(ops.sum(w * w, (1, 2))) for w in kernels))
         if training and self._sparsity.any():
-            squares = ops.transpose(ops.sum(ops.square(self.kernels[0]), axis=-1))
+            squares = ops.transpose(ops.sum(ops.square(kernels[0]), axis=-1))
             groups = ops.segment_sum(squares, self._owners, int(self._owners.max()) + 1)
-            self.add_loss(ops.mean(ops.sum(ops.sqrt(groups + 1e-8), axis=0) * self._sparsity))
-        return self.forward(codes, training=training)
+            norms = ops.sum(ops.sqrt(groups + 1e-8), axis=0)
+            self.add_loss(ops.mean(ops.multiply(norms, self._sparsity)))
+        dropout = self._dropout if training and self._architecture.dropout else None
+        return member_logits(codes, self.weights, self._architecture.bends, ops, dropout)
 
-    def forward(self, codes: Tensor, only: slice | None = None, training: bool = False) -> Tensor:
-        """The logits of all members, or of `only` some."""
-        kernels, biases = (
-            [weight[only] if only else weight for weight in weights]
-            for weights in (self.kernels, self.biases)
+    def of_some(self, codes: Tensor, members: slice) -> Tensor:
+        """The logits of some members only, outside training."""
+        weights = [weight[members] for weight in self.weights]
+        return member_logits(codes, weights, self._architecture.bends[members], ops)
+
+    def _dropout(self, x: Tensor) -> Tensor:
+        # One mask for all members: drawing one each would take longer than the layer.
+        rate, draws = (
+            self._architecture.dropout,
+            keras.random.uniform(ops.shape(x)[1:], seed=self._seeds),
         )
-        x = ops.einsum("bi,mio->mbo", codes, kernels[0]) + biases[0]
-        for kernel, bias in zip(kernels[1:], biases[1:], strict=True):
-            x = x * ops.sigmoid(x * self._bends[only or slice(None), None, None])
-            if training and self._dropout:
-                # One mask for all members: drawing one each would take longer than the layer.
-                draws = keras.random.uniform(ops.shape(x)[1:], seed=self._seeds)
-                x = x * (ops.cast(draws >= self._dropout, x.dtype) / (1 - self._dropout))
-            x = ops.matmul(x, kernel) + bias
-        return ops.transpose(x, (1, 0, 2))
+        return x * (ops.cast(draws >= rate, x.dtype) / (1 - rate))

@@ -8,20 +8,22 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-import keras_costsens as kc
 from keras_costsens._utils import checks
+from keras_costsens.costs import threshold as threshold_of
+from keras_costsens.losses import EDBD
+from keras_costsens.targets import pack
 
 ProbabilityMap = Callable[[np.ndarray], np.ndarray]
 
 
 def loss_curves(costs: Any = ((0, 3), (1, 0)), ns: Sequence[float] = (2, 10)) -> Figure:
     """The Bregman generator and, for each n, the two partial losses of EDBD for a 2 x 2 matrix."""
-    threshold, p = kc.costs.threshold(costs), np.linspace(0, 1, 401)
+    threshold, p = threshold_of(costs), np.linspace(0, 1, 401)
     figure = Figure((3.6 * (1 + len(ns)), 3.2), layout="constrained")
     first, *others = figure.subplots(1, 1 + len(ns))
     for n, axes in zip(ns, others, strict=True):
-        loss = kc.EDBD(n, reduction=None)
-        partial = [np.asarray(loss(kc.pack(np.full(len(p), y), costs), p)) for y in (0, 1)]
+        loss = EDBD(n, reduction=None)
+        partial = [np.asarray(loss(pack(np.full(len(p), y), costs), p)) for y in (0, 1)]
         # The generator is minus the expected loss of a truthful forecast.
         first.plot(p, -((1 - p) * partial[0] + p * partial[1]), label=f"n = {n:g}")
         axes.plot(p, partial[0], "k--", label="true class 0")
@@ -51,7 +53,7 @@ def decision_boundaries(
     """
     axis = np.linspace(-extent, extent, 301)
     points = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
-    thresholds = kc.costs.threshold(costs(points)).reshape(len(axis), -1)
+    thresholds = threshold_of(costs(points)).reshape(len(axis), -1)
     # A jump in the costs is a change of decision too, but the same one for every model.
     jumps = np.hypot(*np.gradient(thresholds)) > 0.05
     figure = Figure((3.5 * len(panels) + 0.8, 4), layout="constrained")

@@ -2,14 +2,29 @@
 
 import dataclasses
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
 from keras_costsens.decisions import argmax_rule, decide
 from keras_costsens.evaluation import Evaluation, constant_decision, evaluate
 
-MEASURES = ("total_cost", "savings", "accuracy", "top_accuracy")
+_MEASURES = ("total_cost", "savings", "accuracy", "top_accuracy")
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    """One method's means over the splits, and their sample standard deviations; 0 for one split."""
+
+    method: str
+    rule: str | None
+    total_cost: float
+    total_cost_sd: float
+    savings: float
+    savings_sd: float
+    accuracy: float
+    accuracy_sd: float
+    top_accuracy: float
+    top_accuracy_sd: float
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,14 +59,13 @@ class Comparison:
         decision = constant_decision(truth.labels, truth.costs)
         self.add_decisions("constant", np.full(len(truth.labels), decision), truth)
 
-    def rows(self) -> list[dict[str, Any]]:
-        """Mean and sample standard deviation over the splits; the latter is 0 for one split."""
+    def rows(self) -> list[Row]:
         rows = []
         for (method, rule), results in self._results.items():
-            row: dict[str, Any] = {"method": method, "rule": rule}
-            for measure in MEASURES:
+            figures = {}
+            for measure in _MEASURES:
                 values = [getattr(result, measure) for result in results]
-                row[measure] = float(np.mean(values))
-                row[f"{measure}_sd"] = float(np.std(values, ddof=1)) if len(values) > 1 else 0.0
-            rows.append(row)
+                figures[measure] = float(np.mean(values))
+                figures[f"{measure}_sd"] = float(np.std(values, ddof=1)) if len(values) > 1 else 0.0
+            rows.append(Row(method, rule, **figures))
         return rows

@@ -9,28 +9,30 @@ from sklearn.tree import DecisionTreeClassifier
 
 from keras_costsens.decisions import regrets
 from keras_costsens.tables.cells import names
-from keras_costsens.workflows.problem import Problem
+from keras_costsens.tables.cells.spelling import Categories
+from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.tables.labelled import LabelledTable
 
 _GIVEAWAY_AUC = 0.98
 _SAMPLE = 20_000
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index|row|no|nr)\.?$|^id[\W_])|[a-z]I[Dd]$")
 
 
-def diagnose(problem: Problem) -> list[str]:
-    found = [*problem.warnings, *_odd_costs(problem)]
-    order = np.random.default_rng(0).permutation(len(problem.labels))
+def diagnose(table: LabelledTable) -> list[str]:
+    found, labels = [*table.warnings, *_odd_costs(table.formulas, table.costs)], table.labels
+    order = np.random.default_rng(0).permutation(len(labels))
     # As many of each class, so that a rare one is not lost from the sample.
-    share = _SAMPLE // len(problem.table.classes)
-    by_class = (order[problem.labels[order] == k][:share] for k in np.unique(problem.labels))
-    rows = np.concatenate(list(by_class))
-    for column in problem.columns:
-        values = problem.typed[column.name]
-        if column.kind != "date" and _is_identifier(values):
+    share = _SAMPLE // len(table.formulas.classes)
+    rows = np.concatenate([order[labels[order] == label][:share] for label in np.unique(labels)])
+    for column in table.features.columns:
+        values = table.features[column.name]
+        if column.kind != "date" and _is_identifier(column.name, values):
             found.append(
                 f"Column {column.name!r} looks like an identifier: nearly every row has its own "
                 "value. Leave it out with --ignore."
             )
-        if (auc := _auc_alone(values.iloc[rows], problem.labels[rows])) >= _GIVEAWAY_AUC:
+        auc = _auc_alone(values[rows], labels[rows])
+        if auc >= _GIVEAWAY_AUC:
             found.append(
                 f"Column {column.name!r} gives the label away (AUC {auc:.3f} on its own). If it is "
                 "known only after the outcome, it is a leak: leave it out with --ignore."
@@ -38,28 +40,30 @@ def diagnose(problem: Problem) -> list[str]:
     return found
 
 
-def _is_identifier(values: pd.Series) -> bool:
-    present = values.dropna()
-    if len(present) < 20 or present.nunique() < 0.95 * len(present):
+def _is_identifier(name: str, values: np.ndarray | Categories) -> bool:
+    if isinstance(values, Categories):
+        present = values.codes[values.codes >= 0]
+    else:
+        present = values[~np.isnan(values)]
+    if len(present) < 20 or len(np.unique(present)) < 0.95 * len(present):
         return False
-    if isinstance(values.dtype, pd.CategoricalDtype):
+    if isinstance(values, Categories):
         return True
-    numbers = present.to_numpy()
-    if (numbers != np.floor(numbers)).any():
+    if (present != np.floor(present)).any():
         return False
     # Amounts of money can be whole and distinct too; they are not dense, sorted or of one length.
-    dense, steps = np.ptp(numbers) < 2 * len(numbers), np.diff(numbers)
-    one_length = numbers.min() >= 1e6 and len(np.unique(np.floor(np.log10(numbers)))) == 1
-    return bool(dense or (steps > 0).all() or one_length or _ID_NAME.search(str(values.name)))
+    dense, rising = np.ptp(present) < 2 * len(present), (np.diff(present) > 0).all()
+    one_length = present.min() >= 1e6 and len(np.unique(np.floor(np.log10(present)))) == 1
+    return bool(dense or rising or one_length or _ID_NAME.search(name))
 
 
-def _auc_alone(values: pd.Series, labels: np.ndarray) -> float:
+def _auc_alone(values: np.ndarray | Categories, labels: np.ndarray) -> float:
     """How well a small tree on this column ranks unseen rows; the mean over the classes."""
     seen = np.arange(len(labels)) % 2 == 0
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        cells = values.cat.codes.to_numpy() + 1
+    if isinstance(values, Categories):
+        cells = values.codes
     else:
-        ranks = values.rank(method="dense").fillna(0).to_numpy()[:, None]
+        ranks = pd.Series(values).rank(method="dense").fillna(0).to_numpy()[:, None]
         tree = DecisionTreeClassifier(max_leaf_nodes=16 + 2 * labels.max(), random_state=0)
         cells = tree.fit(ranks[seen], labels[seen]).apply(ranks)
     cells = np.unique(cells, return_inverse=True)[1]
@@ -69,11 +73,12 @@ def _auc_alone(values: pd.Series, labels: np.ndarray) -> float:
     return float(np.mean([roc_auc_score(labels[~seen] == k, p) for k, p in enumerate(shares.T)]))
 
 
-def _odd_costs(problem: Problem) -> list[str]:
-    table, regret, found = problem.table, regrets(problem.costs), []
+def _odd_costs(table: CostTable, costs: np.ndarray) -> list[str]:
+    regret, found = regrets(costs), []
     if set(table.classes) <= set(table.decisions):
         for index, name in enumerate(table.classes):
-            if (share := np.mean(regret[:, table.decisions.index(name), index] > 0)) > 0.5:
+            share = np.mean(regret[:, table.decisions.index(name), index] > 0)
+            if share > 0.5:
                 found.append(
                     f"When the truth is {name!r}, a wrong decision is cheaper than the right one "
                     f"in {share:.0%} of the rows. Check the cost formulas and their signs."
@@ -83,7 +88,8 @@ def _odd_costs(problem: Problem) -> list[str]:
             found.append(f"No cost was given for deciding {names.listing(free)}, so it is 0.")
     else:
         for name in table.classes:
-            if len(free := [d for d in table.decisions if (d, name) not in table.cells]) > 1:
+            free = [decision for decision in table.decisions if (decision, name) not in table.cells]
+            if len(free) > 1:
                 found.append(
                     f"For {name!r}, no cost was given for {names.listing(free)}: all are 0."
                 )

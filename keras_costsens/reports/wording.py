@@ -2,11 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+
+from keras_costsens.runtime.model import Group
 
 
 def money(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def count(value: int) -> str:
+    return f"{value:,}"
 
 
 def percent(value: float) -> str:
@@ -19,6 +24,6 @@ def span(interval: Sequence[float], spell: Callable[[float], str]) -> str:
     return f"95% interval {spell(interval[0])} to {spell(interval[1])}"
 
 
-def blend(groups: Sequence[dict[str, Any]]) -> str:
-    names = (f"EDBD (n = {group['n']:g})" if group["n"] else "cross entropy" for group in groups)
+def blend(groups: Sequence[Group]) -> str:
+    names = (f"EDBD (n = {group.n:g})" if group.n else "cross entropy" for group in groups)
     return " and ".join(dict.fromkeys(names))

@@ -3,89 +3,81 @@
 import dataclasses
 import json
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-import keras
 import numpy as np
 
-import keras_costsens as kc
-from keras_costsens._utils.files import StrPath, to_json, user_path
-from keras_costsens.exporting.saved_model import export_table
-from keras_costsens.models.table import TabularModel
+from keras_costsens._utils.files import StrPath, user_path
+from keras_costsens._utils.json_text import to_json
+from keras_costsens._utils.version import VERSION
+from keras_costsens.runtime.keras_file import read_network
+from keras_costsens.runtime.model import Group, Parameters, TrainedModel, Training
 from keras_costsens.tables.formulas.cost_table import CostTable
 
 FORMAT_VERSION = 1
 
 
-@dataclasses.dataclass(frozen=True)
-class TableModel:
-    """A trained network, with the names and costs that make its outputs decisions.
-
-    Attributes:
-        network: It holds the encoding.
-        classes: In the order of its outputs.
-        costs: The formulas, for a model from the command line.
-        estimator: What else a `CostSensitiveClassifier` needs, as plain data.
-    """
-
-    network: TabularModel
-    classes: np.ndarray
-    costs: CostTable | None = None
-    estimator: dict[str, Any] = dataclasses.field(default_factory=dict)
-
-    def write(self, folder: Path) -> None:
-        self.network.save(folder / "model.keras")
-        inputs = None
-        if keras.config.backend() == "tensorflow":
-            inputs = export_table(self.network, folder / "saved_model", self.costs)
-        costs = self.costs and {
-            "decisions": self.costs.decisions,
-            "formulas": self.costs.entries,
-            "columns": [column.name for column in self.costs.columns],
+def write_description(model: TrainedModel, inputs: Mapping[str, str] | None, folder: Path) -> None:
+    """Write model.json. `inputs` are the columns' names in the SavedModel, if there is one."""
+    costs = None
+    if model.formulas is not None:
+        costs = {
+            "decisions": model.formulas.decisions,
+            "formulas": model.formulas.entries,
+            "columns": [column.name for column in model.formulas.columns],
         }
-        description = {
-            "format_version": FORMAT_VERSION,
-            "written_by": f"keras-costsens {kc.__version__}",
-            "classes": self.classes,
-            "costs": costs,
-            "columns": {column.name: column.kind for column in self.network.encoding.columns},
-            "saved_model_inputs": inputs,
-            "estimator": self.estimator,
-        }
-        (folder / "model.json").write_text(to_json(description), encoding="utf-8")
+    description = {
+        "format_version": FORMAT_VERSION,
+        "written_by": f"keras-costsens {VERSION}",
+        "classes": model.classes,
+        "costs": costs,
+        "columns": {column.name: column.kind for column in model.network.encoding.columns},
+        "saved_model_inputs": inputs,
+        "estimator": model.training,
+    }
+    (folder / "model.json").write_text(to_json(description), encoding="utf-8")
 
-    @classmethod
-    def read(cls, path: StrPath) -> Self:
-        folder = user_path(path)
-        if not (folder / "model.json").is_file():
-            if (folder / "model.keras").is_file():
-                raise ValueError(
-                    f"{path} has no model.json, so it is not the model of a table file. A model of "
-                    "a built-in data set decides through its saved_model."
-                )
-            raise FileNotFoundError(f"{path} is not a model folder: it has no model.json.")
-        try:
-            plain = json.loads((folder / "model.json").read_text(encoding="utf-8-sig"))
-            version = plain["format_version"]
-            if version == FORMAT_VERSION:
-                return cls._from_version_1(plain, folder)
-        except (ValueError, KeyError, TypeError, OSError, zipfile.BadZipFile) as error:
-            cause = f"{type(error).__name__}: {str(error)[:200]}"
-            raise ValueError(f"The model folder {path} is damaged ({cause}).") from error
-        raise ValueError(
-            f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
-            "Upgrade keras-costsens."
-        )
 
-    @classmethod
-    def _from_version_1(cls, plain: dict[str, Any], folder: Path) -> Self:
-        network = keras.saving.load_model(folder / "model.keras", compile=False)
-        classes, costs = plain["classes"], plain["costs"]
-        if not isinstance(network, TabularModel) or network.num_classes != len(classes):
-            raise ValueError("model.keras does not belong to model.json")
-        if costs:
-            table = CostTable.parse(costs["formulas"], classes, costs["columns"])
-            costs = dataclasses.replace(table, decisions=costs["decisions"])
-        labels = np.array(classes, object if isinstance(classes[0], str) else None)
-        return cls(network, labels, costs, plain["estimator"])
+def read_folder(path: StrPath) -> TrainedModel:
+    folder = user_path(path)
+    if not (folder / "model.json").is_file():
+        if (folder / "model.keras").is_file():
+            raise ValueError(
+                f"{path} has no model.json, so it is not the model of a table file. A model of "
+                "a built-in data set decides through its saved_model."
+            )
+        raise FileNotFoundError(f"{path} is not a model folder: it has no model.json.")
+    try:
+        description = json.loads((folder / "model.json").read_text(encoding="utf-8-sig"))
+        version = description["format_version"]
+        if version == FORMAT_VERSION:
+            return _from_version_1(description, folder)
+    except (ValueError, LookupError, TypeError, OSError, zipfile.BadZipFile) as error:
+        cause = f"{type(error).__name__}: {str(error)[:200]}"
+        raise ValueError(f"The model folder {path} is damaged ({cause}).") from error
+    raise ValueError(
+        f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+        "Upgrade keras-costsens."
+    )
+
+
+def _from_version_1(description: dict[str, Any], folder: Path) -> TrainedModel:
+    network = read_network(folder / "model.keras")
+    classes, costs, estimator = (description[key] for key in ("classes", "costs", "estimator"))
+    if network.architecture.num_classes != len(classes):
+        raise ValueError("model.keras does not belong to model.json")
+    formulas = None
+    if costs:
+        formulas = CostTable.parse(costs["formulas"], classes, costs["columns"])
+        formulas = dataclasses.replace(formulas, decisions=costs["decisions"])
+    training = Training(
+        columns=estimator["columns"],
+        named=estimator["named"],
+        blend=[Group(**group) for group in estimator["blend"]],
+        parameters=Parameters(**estimator["parameters"]),
+        matrix=estimator.get("matrix"),
+    )
+    labels = np.array(classes, object if isinstance(classes[0], str) else None)
+    return TrainedModel(network, labels, training, formulas)

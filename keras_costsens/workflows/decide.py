@@ -1,102 +1,96 @@
 """`decide` on a table file, a chunk at a time."""
 
-import collections
 import dataclasses
-import itertools
 from collections.abc import Sequence
 from typing import IO
 
-import numpy as np
 import pandas as pd
 
+from keras_costsens._utils.files import StrPath, atomic_file, check_output, check_stream, held_back
+from keras_costsens._utils.folders import model_files
 from keras_costsens._utils.progress import progress_bar
-from keras_costsens.decisions import decide, expected_cost
-from keras_costsens.runtime.folder import TableModel
+from keras_costsens.runtime.folder import read_folder
+from keras_costsens.runtime.model import TrainedModel
+from keras_costsens.runtime.pipeline import Pipeline, added_names
+from keras_costsens.runtime.pricing import require_costs
 from keras_costsens.tables.cells import names
-from keras_costsens.tables.cells.labels import find_class
-from keras_costsens.tables.encoding.features import novelty_notes
+from keras_costsens.tables.files.table_file import TableFile
 from keras_costsens.tables.files.writing import CsvWriter
-from keras_costsens.tables.formulas.cost_table import CostTable, binary_entries
-from keras_costsens.workflows.problem import Request
+from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.tables.formulas.revision import revise
+from keras_costsens.tables.request import Request
+
+_MOST_COSTS_AT_ONCE = 2**21
 
 
-def decide_file(model: TableModel, request: Request, out: IO[str], progress: bool) -> list[str]:
+def decide_to_file(
+    folder: StrPath, request: Request, out: StrPath, overwrite: bool, progress: bool
+) -> list[str]:
     """Write each row with its decision, probabilities and expected cost. Returns notes."""
-    encoding = model.network.encoding
-    file, reader = request.open([column.name for column in encoding.columns], chunked=True)
-    table = _costs(model, request, file.columns)
-    kinds = {column.name: column for column in table.with_features(encoding.columns)}
-    if missing := [name for name in kinds if names.lookup(name, file.columns) is None]:
-        hint = names.suggestion(missing[0], [name for name in file.columns if name not in kinds])
-        raise ValueError(f"{file.path} lacks the column {names.listing(missing)}. {hint}")
+    check_output(out, overwrite, [request.path, *model_files(folder)])
+    model = read_folder(folder)
+    with atomic_file(out, overwrite) as path, path.open("wb") as file:
+        return _decide(model, request, file, progress)
 
-    added = ["decision", *(f"probability_{name}" for name in table.classes), "expected_cost"]
-    writer = CsvWriter(out, _with_new_names(file.columns, added))
-    novelties: collections.Counter[tuple[int, str]] = collections.Counter()
-    decision_names, rows = np.array(table.decisions, object), 0
+
+def decide_to_stream(folder: StrPath, request: Request, out: IO[str], progress: bool) -> list[str]:
+    """The same, held back until the last row is decided, so that an error leaves no half table."""
+    check_stream(out, request.path)
+    model = read_folder(folder)
+    with held_back(out) as file:
+        return _decide(model, request, file, progress)
+
+
+def _decide(stored: TrainedModel, request: Request, out: IO[bytes], progress: bool) -> list[str]:
+    file = request.open([column.name for column in stored.network.encoding.columns])
+    model = _with_requested_costs(stored, request, file.columns)
+    require_costs(model)
+    _require_columns(model, file)
+    pipeline = Pipeline(model, request.reader(file, chunked=True))
+    writer = CsvWriter(out, [*file.columns, *added_names(model, file.columns)])
+    decisions = len(model.formulas.decisions if model.formulas else model.classes)
+    rows = 0
     with progress_bar("Deciding", None, progress) as advance:
-        for chunk in file.chunks(2**21 // (len(table.decisions) * len(table.classes))):
-            typed = reader.read(chunk, list(kinds.values()))
-            positions, costs = encoding.positions(typed), table.matrices(typed)
-            probabilities = model.network.probabilities(positions)
-            decisions = decide(probabilities, costs)
-            risk = expected_cost(probabilities, costs)[np.arange(len(chunk)), decisions]
-            results = decision_names[decisions], *probabilities.T.astype("float32"), risk
-            writer.write([*(chunk[name] for name in chunk), *map(pd.Series, results)])
-            novelties.update(encoding.novelties(positions))
+        for chunk in file.chunks(_MOST_COSTS_AT_ONCE // (decisions * len(model.classes))):
+            decided = pipeline.decide(chunk)
+            # The network has no more digits than float32 shows.
+            short = dataclasses.replace(
+                decided, probabilities=decided.probabilities.astype("float32")
+            )
+            writer.write([*(chunk[name] for name in chunk), *map(pd.Series, short.columns())])
             rows += len(chunk)
             advance(len(chunk), f"{rows:,} rows")
-    notes = [*file.notes, *reader.warnings, *novelty_notes(novelties)]
-    if table is not model.costs:
-        listed = (f"{decision} for {truth}: {text}" for decision, truth, text in table.entries)
-        notes.append(f"Costs used: {'; '.join(listed)}.")
+    notes = [*file.notes, *pipeline.notes()]
+    if model.formulas is None:
+        notes.append(
+            f"Costs used: the matrix that the model was fitted with, {model.training.matrix}."
+        )
+    elif model is not stored:
+        cells = [
+            f"{decision} for {truth}: {text}" for decision, truth, text in model.formulas.entries
+        ]
+        notes.append(f"Costs used: {'; '.join(cells)}.")
     return notes
 
 
-def _costs(model: TableModel, request: Request, header: Sequence[str]) -> CostTable:
-    """New formulas replace the cells that they name; a wholly new set of decisions, all cells."""
-    old, classes = model.costs, [str(name) for name in model.classes]
-    decisions = old.decisions if old else classes
-    entries = [*request.entries, *binary_entries(request.binary, decisions, classes)]
+def _with_requested_costs(
+    model: TrainedModel, request: Request, header: Sequence[str]
+) -> TrainedModel:
+    old, classes = model.formulas, [str(name) for name in model.classes]
+    entries = request.all_entries(old.decisions if old else classes, classes)
     if not entries:
-        if old is None:
-            raise ValueError(
-                "This model holds no cost formulas. Give --cost, or --cost-fp and -fn."
-            )
-        return old
+        return model
     # The model's own spelling of a column comes first, so that it is read only once.
-    own = [
-        column.name for column in (*model.network.encoding.columns, *(old.columns if old else ()))
-    ]
+    own = [column.name for column in model.columns]
     spelled = {names.lookup(name, header) for name in own}
-    columns = list(dict.fromkeys([*own, *(name for name in header if name not in spelled)]))
-    entries = [(names.lookup(name, decisions) or name, *rest) for name, *rest in entries]
-    named = {entry[0] for entry in entries}
-    if old is None or (len(named) > 1 and not named & set(decisions)):
-        return CostTable.parse(entries, classes, columns)
-    replaced = {
-        (decision, name)
-        for decision, truth, _ in entries
-        for name in (classes if truth == "*" else [find_class(truth, classes)])
-    }
-    for decision, truth in itertools.product(sorted(named - set(decisions)), classes):
-        if (
-            decision,
-            truth,
-        ) not in replaced:  # a slip of the pen would make a decision that is free
-            raise ValueError(
-                f"{decision!r} is a new decision beside {names.listing(decisions)}, so it needs a "
-                f"cost for every class; there is none for {truth!r}."
-            )
-    kept = [entry for entry in old.entries if tuple(entry[:2]) not in replaced]
-    table = CostTable.parse([*kept, *entries], classes, columns)
-    return dataclasses.replace(table, decisions=list(dict.fromkeys([*decisions, *table.decisions])))
+    columns = [*own, *(name for name in header if name not in spelled)]
+    formulas = revise(old, entries, columns) if old else CostTable.parse(entries, classes, columns)
+    return dataclasses.replace(model, formulas=formulas)
 
 
-def _with_new_names(existing: Sequence[str], added: Sequence[str]) -> list[str]:
-    header = list(existing)
-    for name in added:
-        while name in header:
-            name += "_new"
-        header.append(name)
-    return header
+def _require_columns(model: TrainedModel, file: TableFile) -> None:
+    needed = [column.name for column in model.columns]
+    missing = [name for name in needed if names.lookup(name, file.columns) is None]
+    if missing:
+        hint = names.suggestion(missing[0], [name for name in file.columns if name not in needed])
+        raise ValueError(f"{file.path} lacks the column {names.listing(missing)}. {hint}")

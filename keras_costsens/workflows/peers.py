@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
@@ -15,44 +14,47 @@ from sklearn.preprocessing import StandardScaler
 
 from keras_costsens.linear import GEVCanonicalRegression
 from keras_costsens.tables.encoding.features import Encoding, Feature
+from keras_costsens.tables.typed import TypedTable
 
 # A Newton step grows with the square of the columns, so a wide table gets a short search.
 _WIDE = 200
 _COARSE_GRIDS: dict[str, Any] = {"xi": [-0.5, 0, 0.5], "alpha": [300, 10]}
 
 
-def _plain(features: Sequence[Feature], typed: pd.DataFrame) -> np.ndarray:
+def _plain(features: Sequence[Feature], table: TypedTable) -> np.ndarray:
     """Numbers as they are, and categories by index; NaN for what is missing or unseen."""
     columns = []
     for feature in features:
         if feature.levels:
-            index = feature.positions(typed)
+            index = feature.positions(table)
             columns.append(np.where(index < 0, np.nan, index))
         else:
-            values = typed[feature.column].to_numpy().clip(-1e30, 1e30)
+            values = table[feature.column].clip(-1e30, 1e30)
             columns.append(values % feature.cycle if feature.cycle else values)
     return np.stack(columns, axis=1)
+
+
+def _one_hot(features: Sequence[Feature], plain: np.ndarray) -> np.ndarray:
+    """`plain`, with a column for each level of a category."""
+    columns = []
+    for feature, values in zip(features, plain.T, strict=True):
+        columns.append(
+            values[:, None] == np.arange(len(feature.levels)) if feature.levels else values
+        )
+    return np.column_stack(columns).astype(np.float64)
 
 
 class Peers:
     """One split's features, in the forms that trees and linear models take."""
 
-    def __init__(self, encoding: Encoding, training: pd.DataFrame, test: pd.DataFrame) -> None:
+    def __init__(self, encoding: Encoding, training: TypedTable, test: TypedTable) -> None:
         features = encoding.features
         self._categorical = np.array([bool(feature.levels) for feature in features])
-        self._plain = [_plain(features, part) for part in (training, test)]
-        spread = [
-            np.column_stack(
-                [
-                    column[:, None] == np.arange(len(feature.levels)) if feature.levels else column
-                    for feature, column in zip(features, matrix.T, strict=True)
-                ]
-            ).astype(np.float64)
-            for matrix in self._plain
-        ]
+        self._plain_training, self._plain_test = _plain(features, training), _plain(features, test)
         filled = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-        scaler = make_pipeline(filled, StandardScaler()).fit(spread[0])
-        self.training, self.test = map(scaler.transform, spread)
+        scaler = make_pipeline(filled, StandardScaler())
+        self.training = scaler.fit_transform(_one_hot(features, self._plain_training))
+        self.test = scaler.transform(_one_hot(features, self._plain_test))
 
     def probabilities(self, labels: np.ndarray, seed: int) -> Iterator[tuple[str, np.ndarray]]:
         """Each method's name, and its probabilities for the test rows."""
@@ -69,4 +71,4 @@ class Peers:
             model = HistGradientBoostingClassifier(
                 max_depth=depth, categorical_features=self._categorical, random_state=seed
             )
-            yield name, model.fit(self._plain[0], labels).predict_proba(self._plain[1])
+            yield name, model.fit(self._plain_training, labels).predict_proba(self._plain_test)

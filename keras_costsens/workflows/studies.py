@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -11,20 +12,25 @@ from typing import Any
 import keras
 import numpy as np
 
-import keras_costsens as kc
+from keras_costsens import models
 from keras_costsens._utils import checks
-from keras_costsens._utils.files import StrPath, to_json
+from keras_costsens._utils.choices import LOSSES
+from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.folders import FOLDER_WITH_REPORT, atomic_folder
+from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.progress import progress_bar
+from keras_costsens.baselines import CostSensitiveTree
 from keras_costsens.datasets import loading
 from keras_costsens.datasets.costsens_german_credit import builder as german_credit
 from keras_costsens.datasets.costsens_msd_genre import genres
+from keras_costsens.decisions import decide
+from keras_costsens.evaluation import evaluate
+from keras_costsens.exporting.dispatch import export
 from keras_costsens.fitting.examples import Examples
-from keras_costsens.fitting.recipes import CONVNET_RECIPES, LOSSES, MLP_RECIPES, Recipe
+from keras_costsens.fitting.recipes import CONVNET_RECIPES, MLP_RECIPES, Recipe
 from keras_costsens.fitting.training import predict, train
-from keras_costsens.reports.comparison import Comparison, Truth
-
-REPORT_VERSION = 1
+from keras_costsens.reports.comparison import Comparison, Row, Truth
+from keras_costsens.reports.report import StudyReport
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,9 +43,9 @@ class _Design:
 
 _DESIGNS = {
     "german_credit": _Design(
-        lambda **options: kc.models.mlp(24, 2, **options), MLP_RECIPES, german_credit.CLASS_COSTS, 5
+        functools.partial(models.mlp, 24, 2), MLP_RECIPES, german_credit.CLASS_COSTS, 5
     ),
-    "msd_genre": _Design(kc.models.strided_convnet, CONVNET_RECIPES, genres.CLASS_COSTS, 3),
+    "msd_genre": _Design(models.strided_convnet, CONVNET_RECIPES, genres.CLASS_COSTS, 3),
 }
 
 
@@ -77,7 +83,7 @@ class Study:
 
     def compare(
         self, splits: int | None = None, seed: int = 0, losses: Sequence[str] = LOSSES
-    ) -> list[dict[str, Any]]:
+    ) -> list[Row]:
         """The rows of the table: every loss under both rules, EDDT on flat features, constant."""
         splits = checks.check_count(self.design.splits if splits is None else splits, "splits")
         comparison, short = Comparison(), self.examples.in_memory
@@ -94,7 +100,7 @@ class Study:
                     comparison.add_probabilities(loss, predict(model, test), truth)
                     advance()
                 if self.examples.in_memory:
-                    tree = kc.baselines.CostSensitiveTree(random_state=split_seed)
+                    tree = CostSensitiveTree(random_state=split_seed)
                     tree.fit(training.features, training.labels, training.costs)
                     comparison.add_decisions("EDDT", tree.predict(test.features), truth)
                 comparison.add_constant(truth)
@@ -102,7 +108,7 @@ class Study:
 
     def fit(
         self, out: StrPath, loss: str = "EDBD", seed: int = 0, overwrite: bool = False
-    ) -> dict[str, Any]:
+    ) -> StudyReport:
         """Train on one split, write the model folder, and return its report on the test set."""
         training, test = self.examples.split(seed)
         with self._checkpoints("fit", seed, loss) as checkpoints:
@@ -113,25 +119,24 @@ class Study:
             comparison = Comparison()
             comparison.add_probabilities(loss, probabilities, truth)
             comparison.add_constant(truth)
-            decisions = kc.decide(probabilities, test.costs)
-            report = {
-                "format_version": REPORT_VERSION,
-                "source": self.builder.info.full_name,
-                "classes": self.builder.info.features["label"].names,
-                "loss": loss,
-                "recipe": {"name": self.recipe_name, **dataclasses.asdict(self.recipe)},
-                "seed": seed,
-                "train_rows": len(training),
-                "test_rows": len(test),
-                **dataclasses.asdict(kc.evaluate(test.labels, decisions, test.costs, test.stakes)),
-                "rows": comparison.rows(),
-                "history": history,
-            }
+            decisions = decide(probabilities, test.costs)
+            report = StudyReport(
+                source=self.builder.info.full_name,
+                classes=self.builder.info.features["label"].names,
+                loss=loss,
+                recipe={"name": self.recipe_name, **dataclasses.asdict(self.recipe)},
+                seed=seed,
+                train_rows=len(training),
+                test_rows=len(test),
+                evaluation=evaluate(test.labels, decisions, test.costs, test.stakes),
+                rows=comparison.rows(),
+                history=history,
+            )
             with atomic_folder(out, FOLDER_WITH_REPORT, overwrite) as folder:
                 model.save(folder / "model.keras")
                 if keras.config.backend() == "tensorflow":
-                    kc.export(model, folder / "saved_model")
-                (folder / "report.json").write_text(to_json(report))
+                    export(model, folder / "saved_model")
+                (folder / "report.json").write_text(to_json(report.to_dict()))
         return report
 
     def _train(
@@ -146,7 +151,8 @@ class Study:
         network = self.design.network(l2=self.recipe.l2, seed=seed)
         # The scaling is part of the model, so that the exported one takes raw features.
         features = keras.Input(network.input_shape[1:], name="features")
-        standardized = keras.layers.Rescaling(*(part.tolist() for part in scaling))(features)
+        scale, offset = scaling
+        standardized = keras.layers.Rescaling(scale.tolist(), offset.tolist())(features)
         model = keras.Model(features, network(standardized))
         loss = self.recipe.make_loss(name, data.costs, self.design.class_costs)
         show = show and self.progress

@@ -12,7 +12,8 @@ import keras_costsens as kc
 from keras_costsens.cli import main
 from keras_costsens.reports.diagnostics import diagnose
 from keras_costsens.tables.files import table_file
-from keras_costsens.workflows.problem import Problem, Request
+from keras_costsens.tables.labelled import LabelledTable
+from keras_costsens.tables.request import Request
 from tests.helpers import BLOCK_PACKAGE, loan_table, outside, run_python
 
 TABLE = loan_table(800).replace({"paid": "<b>paid</b>"})
@@ -167,7 +168,7 @@ def test_warnings(tmp_path):
         request = Request(
             save(table, tmp_path / "t.csv"), binary={"fn": "amount", "fp": "9", **formulas}
         )
-        return diagnose(Problem.read(request, "status", "default"))
+        return diagnose(LabelledTable.read(request, "status", "default"))
 
     assert warnings(TABLE) == []
     recovered = np.where(TABLE["status"] == "default", TABLE["amount"] / 2, np.nan)
@@ -201,3 +202,13 @@ def test_a_mistake_gives_one_line_and_no_folder(command, tmp_path, arguments, ca
     status, out, err = command("fit", source, *arguments, "--out", tmp_path / "m")
     assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
     assert list(tmp_path.iterdir()) == [source]
+
+
+def test_the_command_trains_the_model_that_python_does(model):
+    bad = TABLE["status"] == "default"
+    rows, _ = next(StratifiedShuffleSplit(1, test_size=0.25, random_state=0).split(bad, bad))
+    X = TABLE.drop(columns=["status", "months"])
+    costs = kc.costs.binary(fn=X["amount"], fp=X["amount"] * X["rate"] * TABLE["months"] / 12)
+    fitted = kc.CostSensitiveClassifier(random_state=0).fit(X.iloc[rows], bad[rows], costs[rows])
+    saved = kc.load(model).decide(TABLE)
+    np.testing.assert_allclose(saved["probability_default"], fitted.predict_proba(X)[:, 1], 1e-5)

@@ -10,7 +10,7 @@ from hypothesis import given
 import keras_costsens as kc
 from keras_costsens.tables.cells.reader import ColumnReader
 from keras_costsens.tables.files import table_file
-from tests.helpers import STORED, seeds
+from tests.helpers import STORED, as_frame, seeds
 
 GERMAN = str.maketrans(",.", ".,")
 
@@ -34,32 +34,36 @@ def styled_table(random, rows):
 def test_a_row_reads_the_same_alone_and_in_any_batch(seed):
     random = np.random.default_rng(seed)
     text, truth = styled_table(random, 12)
-    columns, _ = ColumnReader().learn(text)
+    columns = ColumnReader().learn(text).columns
     for size in (1, 1, 2, 5):
         rows = random.choice(12, size, replace=False)
         reader = ColumnReader(delimiter=random.choice(["", ",", ";", "\t"]))
-        pd.testing.assert_frame_equal(reader.read(text.iloc[rows], columns), truth.iloc[rows])
+        pd.testing.assert_frame_equal(
+            as_frame(reader.read(text.iloc[rows], columns)), truth.iloc[rows]
+        )
 
 
 @given(seeds)
 def test_a_file_in_another_style_reads_the_same_in_any_chunks(seed):
     random = np.random.default_rng(seed)
-    columns, _ = ColumnReader().learn(styled_table(random, 12)[0])
+    columns = ColumnReader().learn(styled_table(random, 12)[0]).columns
     text, truth = (table.iloc[::-1] for table in styled_table(random, 12))  # the evidence is last
     size = random.integers(1, 7)
     chunks = [text[start : start + size] for start in range(0, 12, size)]
     reader = ColumnReader(whole_table=lambda: chunks)
-    pd.testing.assert_frame_equal(pd.concat(reader.read(c, columns) for c in chunks), truth)
+    pd.testing.assert_frame_equal(
+        pd.concat(as_frame(reader.read(c, columns)) for c in chunks), truth
+    )
 
 
 def test_other_columns_do_not_overrule_training_but_get_a_word():
     training = pd.DataFrame({"amount": ["2.500,50", "1.234"], "rate": ["0.05", "0.07"]})
-    columns, _ = ColumnReader().learn(training)
+    columns = ColumnReader().learn(training).columns
     for rate in ("0.07", "7"):
         reader = ColumnReader()
         assert reader.read(training[1:].assign(rate=rate), columns)["amount"].item() == 1234
         assert not reader.warnings
-    columns, _ = ColumnReader().learn(training.assign(amount=["2500.5", "1234"]))
+    columns = ColumnReader().learn(training.assign(amount=["2500.5", "1234"])).columns
     reader = ColumnReader()
     assert reader.read(training[1:].assign(rate="0,07"), columns)["amount"].item() == 1.234
     assert "'1.234' in row 1 is read with the decimal mark '.'" in reader.warnings[0]
@@ -67,12 +71,13 @@ def test_other_columns_do_not_overrule_training_but_get_a_word():
 
 def test_a_code_is_the_same_category_whatever_its_neighbours():
     frame = pd.DataFrame({"code": [12345678901.0, 1.5]})
-    columns, typed = ColumnReader().learn(frame, {"code": "category"})
-    assert ColumnReader().read(frame[:1], columns)["code"][0] == typed["code"][0]
+    typed = ColumnReader().learn(frame, {"code": "category"})
+    alone = ColumnReader().read(frame[:1], typed.columns)
+    assert as_frame(alone)["code"][0] == as_frame(typed)["code"][0]
 
 
 def test_a_mix_of_units_is_refused_across_chunks_too():
-    columns, _ = ColumnReader().learn(pd.DataFrame({"rate": [0.1]}))
+    columns = ColumnReader().learn(pd.DataFrame({"rate": [0.1]})).columns
     reader = ColumnReader()
     reader.read(pd.DataFrame({"rate": ["5%"]}), columns)
     with pytest.raises(ValueError, match="mixes '%'"):

@@ -9,11 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from keras_costsens._utils.advice import on_command_line
 from keras_costsens.tables.cells import dates, numbers
-from keras_costsens.tables.cells.reader import Column, ColumnReader
+from keras_costsens.tables.cells.reader import ColumnReader
 from keras_costsens.tables.files.writing import CsvWriter
-from keras_costsens.workflows.problem import Problem, Request
-from tests.helpers import loan_table
+from keras_costsens.tables.labelled import LabelledTable
+from keras_costsens.tables.request import Request
+from keras_costsens.tables.typed import Column
+from tests.helpers import as_frame, loan_table
 
 TABLE = loan_table(80)
 CLEAN = TABLE.to_csv(index=False, lineterminator="\n")
@@ -24,7 +27,8 @@ def read(tmp_path, content, fn="amount", **options):
     path = tmp_path / "table"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     request = Request(path, binary={"fn": fn, "fp": "amount * rate"}, **options)
-    return Problem.read(request, "status", "default")
+    with on_command_line():
+        return LabelledTable.read(request, "status", "default")
 
 
 def changed(sep=",", **columns):
@@ -83,8 +87,8 @@ VARIANTS = {
 @pytest.mark.parametrize("content", VARIANTS.values(), ids=VARIANTS)
 def test_every_variant_gives_the_values_that_were_saved(tmp_path, content):
     problem = read(tmp_path, content)
-    typed = problem.typed.rename(columns=str.lower)
-    kinds = [column.kind for column in problem.columns]
+    typed = as_frame(problem.features).rename(columns=str.lower)
+    kinds = [column.kind for column in problem.features.columns]
     assert kinds == ["number"] * 4 + ["category", "date"]
     assert problem.labels.tolist() == (TABLE["status"] == "default").tolist()
     for name in ("amount", "rate", "months", "Annual income"):
@@ -156,30 +160,36 @@ def test_a_later_chunk_cannot_change_the_convention():
     ],
 )
 def test_regional_forms(cells, options, expected):
-    _, typed = ColumnReader(**options).learn(pd.DataFrame({"x": cells}))
+    typed = ColumnReader(**options).learn(pd.DataFrame({"x": cells}))
     np.testing.assert_array_equal(typed["x"], expected)
 
 
 def test_new_rows_keep_the_conventions_of_training_or_are_refused():
     training = pd.DataFrame({"x": ["8.765", "3.158,50"], "day": ["01/02/1970", "01/25/1970"]})
-    columns, typed = ColumnReader().learn(training)
-    pd.testing.assert_frame_equal(ColumnReader().read(training[:1], columns), typed[:1])
-    reader = ColumnReader(delimiter=",")
-    pd.testing.assert_frame_equal(reader.read(training[:1], columns), typed[:1])
-    assert "--decimal" in reader.warnings[0]
-    with pytest.raises(ValueError, match="--date-order"):
-        ColumnReader().learn(pd.DataFrame({"day": ["24-01-15"]}))
+    typed = ColumnReader().learn(training)
+    for reader in (ColumnReader(), ColumnReader(delimiter=",")):
+        again = reader.read(training[:1], typed.columns)
+        pd.testing.assert_frame_equal(as_frame(again), as_frame(typed)[:1])
+    assert "decimal mark ','" in reader.warnings[0]
+
+
+def test_an_error_names_the_flag_on_the_command_line_only():
+    frame = pd.DataFrame({"day": ["24-01-15"]})
+    with pytest.raises(ValueError, match=r"^[^-]*24-01-15[^-]*pd\.to_datetime[^-]*$"):
+        ColumnReader().learn(frame)
+    with on_command_line(), pytest.raises(ValueError, match="--date-order"):
+        ColumnReader().learn(frame)
 
 
 def test_a_long_code_is_the_same_category_as_a_float_and_as_text():
     frame = pd.DataFrame({"a": [12345678901.0, np.nan], "b": ["12345678901", ""]})
-    _, typed = ColumnReader().learn(frame, dict.fromkeys("ab", "category"))
+    typed = as_frame(ColumnReader().learn(frame, dict.fromkeys("ab", "category")))
     assert typed["a"][0] == typed["b"][0]
 
 
 def test_a_few_words_among_few_numbers_are_categories():
     frame = pd.DataFrame({"doors": ["2", "3", "4", "5more"] * 10, "flag": [True, False] * 20})
-    assert [column.kind for column in ColumnReader().learn(frame)[0]] == ["category"] * 2
+    assert [column.kind for column in ColumnReader().learn(frame).columns] == ["category"] * 2
 
 
 @given(st.floats(-1e12, 1e12), st.sampled_from([",.", ".,", " ,", "'."]), st.integers(0, 3))
@@ -200,6 +210,6 @@ def test_dates_round_trip(moment):
 
 def test_text_stays_text_in_a_spreadsheet():
     cells = ["=1+1", " @SUM(A1)", "+cmd|x", "-2+3", "\tx", "-2.5", "-1,5 €", "-", "a=b"]
-    CsvWriter(out := io.StringIO(), ["=header"]).write([pd.Series(cells)])
-    written = pd.read_csv(io.StringIO(out.getvalue()), dtype=str)
+    CsvWriter(out := io.BytesIO(), ["=header"]).write([pd.Series(cells)])
+    written = pd.read_csv(io.BytesIO(out.getvalue()), dtype=str)
     assert written["'=header"].tolist() == [f"'{cell}" for cell in cells[:5]] + cells[5:]

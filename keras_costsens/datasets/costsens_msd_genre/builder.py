@@ -14,6 +14,7 @@ import tensorflow_datasets as tfds
 from tensorflow_datasets.core import shuffle
 
 from keras_costsens import costs
+from keras_costsens._utils.advice import advice
 from keras_costsens._utils.files import StrPath, user_path
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens._utils.splits import held_out
@@ -60,7 +61,7 @@ class CostsensMsdGenre(CostBuilder):
             if not folder.is_dir():
                 raise FileNotFoundError(
                     f"msd_genre is built from files that you download, and {folder} is not a "
-                    "folder. Name one with --manual-dir (manual_dir=). "
+                    f"folder. Name one with {advice('`manual_dir`', '--manual-dir')}. "
                     + " ".join(self.MANUAL_DOWNLOAD_INSTRUCTIONS.split())
                 )
             return
@@ -71,7 +72,7 @@ class CostsensMsdGenre(CostBuilder):
         if sizes not in (None, self.info.metadata["input_sizes"]):
             raise ValueError(
                 f"{self.data_dir} was prepared from other files than those in {folder}. Delete it, "
-                "or choose another --data-dir (data_dir=)."
+                f"or choose another {advice('`data_dir`', '--data-dir')}."
             )
 
     def _download_and_prepare(self, *args: Any, **kwargs: Any) -> None:

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
+from keras_costsens._utils.choices import DATE_ORDERS
 from keras_costsens.tables.cells import spelling
 
-ORDERS = ("dmy", "mdy", "ymd")
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
     name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)
@@ -22,7 +24,9 @@ _DATE = re.compile(
     rf"(?:(?:t|,? ){_TIME})?",
     re.ASCII,
 )
-_NO_DATE = [math.nan] * len(ORDERS)
+_ISO = r"^([1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?)?$"
+_MANY_CELLS = 100  # for fewer, Arrow takes longer to start than Python to finish
+_NO_DATE = [math.nan] * len(DATE_ORDERS)
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
 
 
@@ -40,14 +44,36 @@ class Readings(NamedTuple):
 
 def read(column: pd.Series) -> Readings:
     """Times with a zone become UTC; those without are taken as they are."""
-    if pd.api.types.is_datetime64_any_dtype(column.dtype):
-        moments = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[ms]")
-        days = (moments - np.datetime64(0, "ms")) / np.timedelta64(1, "D")
-        return Readings(dict.fromkeys(ORDERS, days), np.isnan(days))
-    values = spelling.categories(column)
-    table = np.array([*map(_every_way, values.categories), _NO_DATE])
-    dotted = any(re.match(r"\d+\.", text) for text in values.categories)
-    return Readings(dict(zip(ORDERS, table[values.codes].T, strict=True)), values.codes < 0, dotted)
+    days = _native_days(column) if column.dtype.kind == "M" else _iso_days(column)
+    if days is not None:
+        return Readings(dict.fromkeys(DATE_ORDERS, days), np.isnan(days))
+    cells = spelling.categories(column)
+    table = cells.lookup([_every_way(text) for text in cells.levels], _NO_DATE)
+    dotted = any(re.match(r"\d+\.", text) for text in cells.levels)
+    return Readings(dict(zip(DATE_ORDERS, table.T, strict=True)), cells.codes < 0, dotted)
+
+
+def _native_days(column: pd.Series) -> np.ndarray:
+    if not isinstance(column.dtype, np.dtype):
+        column = pd.to_datetime(column, utc=True).dt.tz_localize(None)
+    moments = column.to_numpy("datetime64[ms]")
+    return (moments - np.datetime64(0, "ms")) / np.timedelta64(1, "D")
+
+
+def _iso_days(column: pd.Series) -> np.ndarray | None:
+    """What `_every_way` gives, far sooner; or None unless every cell is an ISO date, or empty."""
+    if len(column) < _MANY_CELLS:
+        return None
+    text = spelling.as_text(column)
+    if not compute.all(compute.match_substring_regex(text, _ISO)).as_py():
+        return None
+    try:
+        moments = compute.if_else(compute.equal(text, ""), None, text).cast(pa.timestamp("s"))
+    except pa.ArrowInvalid:
+        return None
+    seconds = moments.cast(pa.int64()).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    days, rest = np.divmod(seconds, 86_400)
+    return days + rest / 86_400
 
 
 def _every_way(text: str) -> list[float]:
@@ -81,6 +107,6 @@ def _part_of_day(*parts: str | None) -> float:
     hour, minute, second, half, sign, zone_hour, zone_minute = (part or "0" for part in parts)
     if int(hour) > 24 or int(minute) > 59:
         return math.nan
-    hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half == "pm")
+    hours = int(hour) if half == "0" else int(hour) % 12 + {"am": 0, "pm": 12}[half]
     zone = (60 * int(zone_hour) + int(zone_minute)) * (-1 if sign == "-" else 1)
     return (60 * (60 * hours + int(minute) - zone) + float(second)) / 86_400

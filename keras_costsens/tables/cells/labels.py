@@ -11,18 +11,14 @@ MAX_CLASSES = 100
 _FEWEST_ROWS = 5
 
 
-def _tidy(texts: Sequence[str]) -> list[str]:
-    return list(spelling.tidy(pd.Series(texts, dtype=object)))
-
-
 def find_class(name: str, classes: Sequence[str]) -> str:
     """The class that `name` means, compared as cells are."""
     if name in classes:
         return name
-    wanted, *known = _tidy([name, *classes])
-    if wanted not in known:
-        raise ValueError(f"There is no class {name!r}. {names.suggestion(name, classes)}")
-    return classes[known.index(wanted)]
+    for candidate in classes:
+        if spelling.tidy(candidate) == spelling.tidy(name):
+            return candidate
+    raise ValueError(f"There is no class {name!r}. {names.suggestion(name, classes)}")
 
 
 def read_labels(
@@ -33,27 +29,26 @@ def read_labels(
     Classes are sorted, but of two the `positive` or else the rarer comes last. A class is spelled
     as in `mentioned` if it is there, and otherwise as most rows spell it.
     """
-    values = spelling.tidy(column)
-    spellings = dict(zip(_tidy(mentioned), (name.strip() for name in mentioned), strict=True))
+    spellings = {spelling.tidy(name): name.strip() for name in mentioned}
     # "None" is a common name for a class, and any word may be one if the user says so.
-    missing = values.isin([*set(spelling.MISSING) - {"none", *spellings}, ""])
+    cells = spelling.categories(column, (spelling.MISSING - {"none", *spellings}) | {""})
+    labels, missing = cells.codes, cells.codes < 0
     if missing.any():
         raise ValueError(
             f"The label {column.name!r} is missing: {spelling.where(column, missing.argmax())} "
             f"(rows without one: {missing.sum():,}). Fill in or remove those rows."
         )
-    if not 2 <= len(values.categories) <= MAX_CLASSES:
+    if not 2 <= len(cells.levels) <= MAX_CLASSES:
         raise ValueError(
             f"The label {column.name!r} must have from 2 classes to the limit of {MAX_CLASSES}. "
-            f"It has {len(values.categories):,}: {names.listing(values.categories, most=4)}."
+            f"It has {len(cells.levels):,}: {names.listing(cells.levels, most=4)}."
         )
-    labels = values.codes.astype(np.intp)
     text, counts = spelling.as_text(column).to_pandas(), np.bincount(labels)
     classes = [
-        spellings.get(key) or text[labels == index].str.strip().mode()[0]
-        for index, key in enumerate(values.categories)
+        spellings.get(level) or text[labels == index].str.strip().mode()[0]
+        for index, level in enumerate(cells.levels)
     ]
-    rarest = f"{spelling.where(column, (labels == counts.argmin()).argmax())}"
+    rarest = spelling.where(column, (labels == counts.argmin()).argmax())
     last = None if positive is None else classes.index(find_class(positive, classes))
     if last is not None and len(classes) > 2:
         raise ValueError(

@@ -41,7 +41,9 @@ def listing(names: Iterable[object], last: str = "and", most: int = 12) -> str:
     shown = [repr(str(name)[:60]) for name in names]
     if len(shown) > most:
         shown[most:] = [f"{len(shown) - most:,} more"]
-    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]])) or "none"
+    if len(shown) < 2:
+        return shown[0] if shown else "none"
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}"
 
 
 def check_header(names: Sequence[str]) -> None:

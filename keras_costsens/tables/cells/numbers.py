@@ -1,5 +1,6 @@
 """Numbers as people write them, read under both decimal marks."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from pyarrow import compute
 
 from keras_costsens.tables.cells import spelling
 
+MARKS = (".", ",")
 _CODES = "usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|brl|mxn|sek|nok|dkk|pln|czk|huf|zar|kr|z\u0142"
 _CURRENCY = rf"(?:us|[racs])?\p{{Sc}}|{_CODES}"
 _TO_BARE = (
@@ -39,43 +41,81 @@ class Readings(NamedTuple):
 
     @property
     def unreadable(self) -> np.ndarray:
-        return np.isnan(self.by_mark["."]) & np.isnan(self.by_mark[","]) & ~self.missing
+        return np.isnan(list(self.by_mark.values())).all(axis=0) & ~self.missing
+
+
+def are_native(column: pd.Series) -> bool:
+    """Whether the cells are stored as numbers. Durations count, in days."""
+    return spelling.is_numeric(column) or column.dtype.kind == "m"
+
+
+def read_plain(column: pd.Series, marks: Sequence[str]) -> Readings | None:
+    """What `read` gives under `marks`, far sooner; or None unless every cell is a bare number."""
+    if column.dtype == object:
+        return None
+    text = spelling.as_text(column)
+    others = spelling.characters(text).translate(None, b"0123456789+-eE")
+    if others and (len(marks) > 1 or others.replace(marks[0].encode(), b"")):
+        return None
+    if others.startswith(b","):
+        text = compute.replace_substring(text, ",", ".")
+    missing = compute.binary_length(text).to_numpy() == 0
+    if missing.any():
+        text = compute.if_else(missing, None, text)
+    try:
+        values = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    units = {PLAIN} if (np.abs(values) > 1).any() else set()
+    return Readings(dict.fromkeys(marks, values), missing, units)
 
 
 def read(column: pd.Series) -> Readings:
+    """Takes separators, currency signs, percentages and accountants' negatives."""
     native = spelling.native_numbers(column)
-    if spelling.is_numeric(column) or column.dtype.kind == "m":
-        return Readings({".": native, ",": native}, np.isnan(native), set())
+    if are_native(column):
+        return Readings(dict.fromkeys(MARKS, native), np.isnan(native), set())
     text = compute.utf8_lower(compute.utf8_trim_whitespace(spelling.as_text(column)))
     missing = compute.is_in(text, pa.array([*spelling.MISSING, "unknown"]))
     text = compute.if_else(missing, None, text)
-    percent, units = np.zeros(len(column), bool), set()
+    percent = np.zeros(len(column), bool)
+    units: set[str] = set()
     if compute.any(compute.match_substring_regex(text, r"[^-0-9.,e]|-$")).as_py():
-        text = compute.replace_substring_regex(text, r"\pZ+", " ")
-        full_width = compute.match_substring_regex(text, "[\uff10-\uff19]")
-        if compute.any(full_width).as_py():
-            text = compute.if_else(full_width, compute.utf8_normalize(text, "NFKC"), text)
-        text = compute.replace_substring_regex(text, "[\u2212\u2013]", "-")
-        percent = _mask(compute.match_substring_regex(text, r"%[-)]?$"))
-        signs = compute.extract_regex(text, rf"(?P<sign>{_CURRENCY})")
-        units = set(compute.struct_field(signs, 0).unique().drop_null().to_pylist())
-        for pattern, replacement in _TO_BARE:
-            text = compute.replace_substring_regex(text, pattern, replacement)
+        text, percent, units = _without_units(text)
     by_mark = {}
-    for mark, other in (".,", ",."):
-        valid = compute.if_else(
-            compute.match_substring_regex(text, _pattern(mark, other)), text, None
-        )
-        bare = compute.replace_substring_regex(valid, f"[{other}{_SPACERS}]", "")
-        values = compute.replace_substring(bare, mark, ".").cast(pa.float64())
-        values = values.to_numpy(zero_copy_only=False) / np.where(percent, 100, 1)
+    for mark in MARKS:
+        values = _under_mark(text, mark) / np.where(percent, 100, 1)
         by_mark[mark] = np.where(np.isnan(native), values, native)
-    plain = np.fmin(*map(np.abs, by_mark.values()))[~percent]
+    smallest = np.fmin(np.abs(by_mark["."]), np.abs(by_mark[","]))
     if percent.any():
         units.add(PERCENT)
-    if (plain > 1).any():
+    if (smallest[~percent] > 1).any():
         units.add(PLAIN)
     return Readings(by_mark, _mask(missing), units)
+
+
+def _without_units(text: pa.Array) -> tuple[pa.Array, np.ndarray, set[str]]:
+    """The bare numbers, which of them are percentages, and the currencies that they had."""
+    text = compute.replace_substring_regex(text, r"\pZ+", " ")
+    full_width = compute.match_substring_regex(text, "[\uff10-\uff19]")
+    if compute.any(full_width).as_py():
+        text = compute.if_else(full_width, compute.utf8_normalize(text, "NFKC"), text)
+    text = compute.replace_substring_regex(text, "[\u2212\u2013]", "-")
+    percent = _mask(compute.match_substring_regex(text, r"%[-)]?$"))
+    signs = compute.extract_regex(text, rf"(?P<sign>{_CURRENCY})")
+    currencies = set(compute.struct_field(signs, 0).unique().drop_null().to_pylist())
+    for pattern, replacement in _TO_BARE:
+        text = compute.replace_substring_regex(text, pattern, replacement)
+    return text, percent, currencies
+
+
+def _under_mark(text: pa.Array, mark: str) -> np.ndarray:
+    separator = "," if mark == "." else "."
+    fitting = compute.match_substring_regex(text, _pattern(mark, separator))
+    valid = compute.if_else(fitting, text, None)
+    bare = compute.replace_substring_regex(valid, f"[{separator}{_SPACERS}]", "")
+    values = compute.replace_substring(bare, mark, ".").cast(pa.float64())
+    return values.to_numpy(zero_copy_only=False)
 
 
 def _mask(flags: Any) -> np.ndarray:

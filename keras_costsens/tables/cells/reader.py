@@ -1,24 +1,15 @@
-"""Settling what each column holds, and reading its cells as that."""
+"""Reading the cells of a table as numbers, dates and categories."""
 
-import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from keras_costsens.tables.cells import conventions, dates, names, numbers, spelling
+from keras_costsens._utils.advice import advice
+from keras_costsens.tables.cells import conventions, dates, kinds, names, numbers, spelling
+from keras_costsens.tables.typed import Column, TypedTable
 
-# A column of mixed numbers and words is a category up to this many distinct numbers, as in
-# "1, 2, 3, more". With more, the words are taken for damage.
-_MOST_CODES = 20
-_SAMPLE = 5000
-
-
-@dataclasses.dataclass(frozen=True)
-class Column:
-    name: str
-    kind: str  # "number", "date" or "category"
-    convention: str | None = None  # the decimal mark or date order that the training rows had
+Readings = Mapping[str, np.ndarray]  # a column's values under each convention
 
 
 class ColumnReader:
@@ -26,7 +17,7 @@ class ColumnReader:
 
     Args:
         decimal: The decimal mark, if the user gave it.
-        date_order: One of `dates.ORDERS`, likewise.
+        date_order: The order of day, month and year, likewise.
         delimiter: Of the file. Between semicolons or tabs, "1,234" is not assumed to be English.
         whole_table: Gives all the chunks afresh. It is called once at most, if a cell is in doubt.
     """
@@ -38,7 +29,7 @@ class ColumnReader:
         delimiter: str = "",
         whole_table: Callable[[], Iterable[pd.DataFrame]] | None = None,
     ) -> None:
-        self._decimal, self._date_order = decimal, date_order
+        self._given = {"number": decimal, "date": date_order}
         self._delimiter = delimiter
         self._whole_table = whole_table
         self._allowed: dict[str, set[str]] = {}  # the conventions that the cells so far allow
@@ -47,190 +38,154 @@ class ColumnReader:
         self._units: dict[str, set[str]] = {}
         self.warnings: list[str] = []
 
-    def learn(
-        self, frame: pd.DataFrame, kinds: Mapping[str, str] | None = None
-    ) -> tuple[list[Column], pd.DataFrame]:
-        """Settle the kind of each column that `kinds` leaves open, and read them all."""
-        columns = [
-            Column(name, (kinds or {}).get(name) or self._kind(frame[name])) for name in frame
-        ]
-        typed = self.read(frame, columns)
+    def learn(self, frame: pd.DataFrame, known: Mapping[str, str] | None = None) -> TypedTable:
+        """Settle the kind of each column that `known` leaves open, and read them all."""
+        columns = []
+        for name in frame:
+            given = (known or {}).get(name)
+            kind, warning = kinds.Verdict(given) if given else kinds.infer(frame[name])
+            columns.append(Column(name, kind))
+            if warning:
+                self.warnings.append(warning)
+        table = self.read(frame, columns)
         shown = {name: min(ways) for name, ways in self._allowed.items() if len(ways) == 1}
         shown |= self._chosen
-        return [
-            Column(column.name, column.kind, shown.get(column.name)) for column in columns
-        ], typed
+        columns = [Column(column.name, column.kind, shown.get(column.name)) for column in columns]
+        return TypedTable(columns, table.values, table.rows)
 
-    def _kind(self, column: pd.Series) -> str:
-        if spelling.is_numeric(column) or column.dtype.kind == "m":  # durations count in days
-            return "number"
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            return "category"
-        present = column[spelling.categories(column).codes >= 0]
-        sample = present.iloc[:: len(present) // _SAMPLE + 1]
-        for kind, read in (("date", dates.read), ("number", numbers.read)):
-            if len(sample) and read(sample).unreadable.mean() < 0.5:
-                bad = read(present).unreadable
-                if not bad.any():
-                    return kind
-                cell = spelling.where(present, bad.argmax())
-                problem = f"Column {column.name!r} holds {kind}s, but {cell}"
-                if present[~bad].nunique() > _MOST_CODES:
-                    raise ValueError(
-                        f"{problem} is not one. Correct or empty that cell, or declare the column "
-                        "a category (--categorical, or the dtype `category`)."
-                    )
-                if bad.mean() < 0.05 or present[~bad].nunique() > 5:
-                    self.warnings.append(f"{problem} is not one, so it is read as categories.")
-        return "category"
-
-    def read(self, frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
-        """`columns`, found by name: floats for numbers and dates, and tidy categories."""
+    def read(self, frame: pd.DataFrame, columns: Sequence[Column]) -> TypedTable:
+        """`columns`, found by name."""
         raw = _select(frame, columns)
         readings = self._take_evidence(raw, columns)
-        values = {}
+        values: dict[str, object] = {}
         for column in columns:
-            if column.kind == "category":
-                values[column.name] = spelling.categories(raw[column.name])
+            cells = raw[column.name]
+            if column.name in readings:
+                values[column.name] = self._settle(column, cells, readings[column.name], columns)
+            elif column.kind == "number":
+                values[column.name] = spelling.native_numbers(cells)
             else:
-                reading = readings[column.name]
-                values[column.name] = self._settled(column, raw[column.name], reading, columns)
-        return pd.DataFrame(values, index=frame.index)
+                values[column.name] = spelling.categories(cells)
+        return TypedTable(columns, values, frame.index)
 
     def _take_evidence(
         self, raw: Mapping[str, pd.Series], columns: Sequence[Column]
-    ) -> dict[str, dict[str, np.ndarray]]:
-        """Each column's values under every convention. Notes which of those its cells allow."""
+    ) -> dict[str, Readings]:
+        """Read the columns that have a convention, and note which ones their cells allow."""
         readings = {}
         for column in columns:
-            if column.kind == "number":
-                readings[column.name] = self._note_marks(column.name, raw[column.name])
-            elif column.kind == "date":
-                readings[column.name] = self._note_orders(column.name, raw[column.name])
+            cells = raw[column.name]
+            if column.kind == "date":
+                readings[column.name] = self._read_dates(column, cells)
+            elif column.kind == "number" and not numbers.are_native(cells):
+                readings[column.name] = self._read_numbers(column, cells)
         return readings
 
-    def _note_marks(self, name: str, raw: pd.Series) -> dict[str, np.ndarray]:
-        reading = numbers.read(raw)
-        _refuse(raw, reading.unreadable, "is not a number")
-        units = self._units[name] = self._units.get(name, set()) | reading.units
-        if len(currencies := units - {numbers.PERCENT, numbers.PLAIN}) > 1:
-            raise ValueError(f"Column {raw.name!r} mixes {names.listing(sorted(currencies))}.")
+    def _read_numbers(self, column: Column, cells: pd.Series) -> Readings:
+        candidates = self._candidates(column, numbers.MARKS)
+        reading = numbers.read_plain(cells, candidates) or numbers.read(cells)
+        _refuse(cells, reading.unreadable, "is not a number")
+        units = self._units[column.name] = self._units.get(column.name, set()) | reading.units
+        currencies = units - {numbers.PERCENT, numbers.PLAIN}
+        if len(currencies) > 1:
+            raise ValueError(f"Column {cells.name!r} mixes {names.listing(sorted(currencies))}.")
         if {numbers.PERCENT, numbers.PLAIN} <= units:
-            raise ValueError(f"Column {raw.name!r} mixes '%' and 'plain numbers'.")
+            raise ValueError(f"Column {cells.name!r} mixes '%' and 'plain numbers'.")
+        readings = {mark: reading.by_mark[mark] for mark in candidates}
         problem = "does not fit the decimal mark {!r} that the column otherwise has"
-        self._narrow(name, raw, reading.by_mark, reading.missing, self._decimal, problem)
-        return reading.by_mark
+        self._narrow(column, cells, readings, reading.missing, problem)
+        return readings
 
-    def _note_orders(self, name: str, raw: pd.Series) -> dict[str, np.ndarray]:
-        reading = dates.read(raw)
-        _refuse(raw, reading.unreadable, "is not a date")
+    def _read_dates(self, column: Column, cells: pd.Series) -> Readings:
+        reading = dates.read(cells)
+        _refuse(cells, reading.unreadable, "is not a date")
         if reading.dotted:
-            self._dotted.add(name)
+            self._dotted.add(column.name)
+        candidates = self._candidates(column, list(reading.by_order))
+        readings = {order: reading.by_order[order] for order in candidates}
         problem = "does not fit the order {} of the other dates"
-        self._narrow(name, raw, reading.by_order, reading.missing, self._date_order, problem)
-        return reading.by_order
+        self._narrow(column, cells, readings, reading.missing, problem)
+        return readings
+
+    def _candidates(self, column: Column, every: Sequence[str]) -> list[str]:
+        if settled := self._chosen.get(column.name) or self._given[column.kind]:
+            return [settled]
+        return [way for way in every if way in self._allowed.get(column.name, every)]
 
     def _narrow(
         self,
-        name: str,
-        raw: pd.Series,
-        values: Mapping[str, np.ndarray],
+        column: Column,
+        cells: pd.Series,
+        readings: Readings,
         missing: np.ndarray,
-        given: str | None,
         problem: str,
     ) -> None:
         """Rule out the conventions under which some cell cannot be read."""
-        allowed = self._allowed.get(name, {given} if given else set(values))
-        if name in self._chosen:
-            allowed = {self._chosen[name]}
-        failures = {way: np.isnan(values[way]) & ~missing for way in values if way in allowed}
-        likeliest = min(failures, key=lambda way: failures[way].sum())
-        _refuse(raw, failures[likeliest], problem.format(likeliest))
-        if name not in self._chosen:
-            self._allowed[name] = {way for way in allowed if not failures[way].any()}
+        failures = {way: np.isnan(values) & ~missing for way, values in readings.items()}
+        counts = {way: np.count_nonzero(failed) for way, failed in failures.items()}
+        likeliest = min(counts, key=lambda way: counts[way])
+        _refuse(cells, failures[likeliest], problem.format(likeliest))
+        if column.name not in self._chosen:
+            self._allowed[column.name] = {way for way, count in counts.items() if not count}
 
-    def _settled(
-        self,
-        column: Column,
-        raw: pd.Series,
-        values: Mapping[str, np.ndarray],
-        columns: Sequence[Column],
+    def _settle(
+        self, column: Column, cells: pd.Series, readings: Readings, columns: Sequence[Column]
     ) -> np.ndarray:
         """The values under the column's one convention."""
-        if column.name not in self._chosen and self._ambiguous(column, values).any():
+        if column.name not in self._chosen and self._ambiguous(column, readings).any():
             self._survey(columns)
-            if (ambiguous := self._ambiguous(column, values)).any():
-                self._chosen[column.name] = self._choose(column, raw, ambiguous, columns)
-        return values[self._chosen.get(column.name) or min(self._allowed[column.name])]
+            ambiguous = self._ambiguous(column, readings)
+            if ambiguous.any():
+                self._chosen[column.name] = self._choose(column, cells, ambiguous, columns)
+        return readings[self._chosen.get(column.name) or min(self._allowed[column.name])]
 
-    def _ambiguous(self, column: Column, values: Mapping[str, np.ndarray]) -> np.ndarray:
-        first, *others = (values[way] for way in self._allowed[column.name])
+    def _ambiguous(self, column: Column, readings: Readings) -> np.ndarray:
+        first, *others = (readings[way] for way in self._allowed[column.name])
         differ = np.zeros(len(first), bool)
         for other in others:
-            differ |= (first != other) & ~np.isnan(first)
+            if other is not first:
+                differ |= (first != other) & ~np.isnan(first)
         return differ
 
     def _survey(self, columns: Sequence[Column]) -> None:
         """Take the evidence of the whole table, so that it is no matter where a chunk ends."""
-        chunks, self._whole_table = self._whole_table, None
-        for chunk in chunks() if chunks else ():
-            self._take_evidence(_select(chunk, columns), columns)
+        if self._whole_table is not None:
+            for chunk in self._whole_table():
+                self._take_evidence(_select(chunk, columns), columns)
+            self._whole_table = None
 
     def _choose(
-        self, column: Column, raw: pd.Series, ambiguous: np.ndarray, columns: Sequence[Column]
+        self, column: Column, cells: pd.Series, ambiguous: np.ndarray, columns: Sequence[Column]
     ) -> str:
         alike = [other for other in columns if other.kind == column.kind]
         evidence = conventions.Evidence(
-            allowed={other.name: self._allowed[other.name] for other in alike},
+            allowed={other.name: self._allowed.get(other.name, set()) for other in alike},
             stored={other.name: other.convention for other in alike if other.convention},
         )
         if column.kind == "number":
             choice = conventions.choose_mark(column.name, evidence, self._delimiter)
-            question = "could have a decimal mark or a thousands separator. Give --decimal"
-            what, flag = "decimal mark", "--decimal"
+            subject, doubt = "decimal mark", "a decimal mark or a thousands separator"
+            remedy = advice("convert the column to numbers", "give --decimal")
         else:
             choice = conventions.choose_order(column.name, evidence, column.name in self._dotted)
-            question = "could have the day or the month first. Give --date-order, or ISO dates"
-            what, flag = "order", "--date-order"
-        cell = f"Column {raw.name!r}: {spelling.where(raw, ambiguous.argmax())}"
+            subject, doubt = "order", "the day or the month first"
+            remedy = advice("convert the column with `pd.to_datetime`", "give --date-order")
+        cell = f"Column {cells.name!r}: {spelling.where(cells, ambiguous.argmax())}"
         if choice is None:
-            raise ValueError(f"{cell} {question}.")
+            raise ValueError(f"{cell} could have {doubt}. To settle it, {remedy}.")
         if choice.doubt:
             self.warnings.append(
-                f"{cell} is read with the {what} {choice.convention!r}, {choice.doubt}; see {flag}."
+                f"{cell} is read with the {subject} {choice.convention!r}, {choice.doubt}. "
+                f"If that is wrong, {remedy}."
             )
         return choice.convention
 
 
 def _select(frame: pd.DataFrame, columns: Sequence[Column]) -> dict[str, pd.Series]:
-    available = list(frame.columns)
+    available = frame.columns.tolist()
     return {column.name: frame[names.find(column.name, available)] for column in columns}
 
 
-def _refuse(column: pd.Series, bad: np.ndarray, problem: str) -> None:
+def _refuse(cells: pd.Series, bad: np.ndarray, problem: str) -> None:
     if bad.any():
-        raise ValueError(
-            f"Column {column.name!r}: {spelling.where(column, bad.argmax())} {problem}."
-        )
-
-
-def as_frame(X: object) -> pd.DataFrame:
-    """A data frame with text for names; the columns of an array are called x0, x1, ..."""
-    if hasattr(X, "tocsr"):  # first, as one kind of sparse matrix is a dict
-        raise TypeError("`X` is sparse, which is not supported: pass a data frame or an array.")
-    if isinstance(X, pd.DataFrame | dict):
-        frame = pd.DataFrame(X)
-    elif hasattr(X, "to_pandas"):
-        frame = X.to_pandas()
-    else:
-        array = np.asarray(X, object) if isinstance(X, list) else np.asarray(X)
-        if array.ndim != 2:
-            raise ValueError(
-                f"`X` must be a table. Received: shape {array.shape}. Reshape your data."
-            )
-        frame = pd.DataFrame(array).add_prefix("x")
-    if any(pd.api.types.is_complex_dtype(dtype) for dtype in frame.dtypes):
-        raise ValueError("Complex data not supported in `X`.")
-    header = [str(name) for name in frame.columns]
-    names.check_header(header)
-    return frame.set_axis(header, axis=1)
+        raise ValueError(f"Column {cells.name!r}: {spelling.where(cells, bad.argmax())} {problem}.")

@@ -1,7 +1,11 @@
 """Cells as text: one spelling for each value, whichever file or data frame it came from."""
 
+import dataclasses
 import datetime
 import decimal
+import re
+import unicodedata
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -9,35 +13,69 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
-MISSING = (
-    *("", "-", "--", "\u2013", "\u2014", "?", ".", "\\n", "na", "n/a", "n.a.", "#n/a", "#na"),
-    *("<na>", "nan", "-nan", "nat", "null", "#null!", "(null)", "none", "nil", "missing"),
-    "(blank)",
+MISSING = frozenset(
+    {"", "-", "--", "\u2013", "\u2014", "?", ".", "\\n", "(blank)", "(null)", "missing"}
+    | {"na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat"}
+    | {"null", "#null!", "none", "nil"}
 )
-# Applied to lower-case text, here and inside exported models; both use RE2 patterns.
-TIDYING = ((r"[\s\pZ]+", " "), (r"^ | $", ""), (r"^(-?\d+)[.,]00?$", r"\1"))
+# Applied to lower-case text, here and inside exported models, so both `re` and RE2 must take them.
+TIDYING = (
+    ("[\t\n\f\r \u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+", " "),
+    ("^ | $", ""),
+    ("^(-?[0-9]+)[.,]00?$", r"\1"),
+)
+_TIDYING = [(re.compile(pattern), replacement) for pattern, replacement in TIDYING]
+_LARGEST_INTEGER = 2**63
+
+
+@dataclasses.dataclass(frozen=True)
+class Categories:
+    """A column of words. `codes` are places among the sorted `levels`, or -1 for a missing cell."""
+
+    codes: np.ndarray
+    levels: list[str]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: np.ndarray) -> "Categories":
+        return Categories(self.codes[rows], self.levels)
+
+    def lookup(self, by_level: Any, missing: Any) -> np.ndarray:
+        """For each cell, the entry of `by_level` for its level."""
+        return np.array([*by_level, missing])[self.codes]
 
 
 def is_numeric(column: pd.Series) -> bool:
-    return pd.api.types.is_any_real_numeric_dtype(column.dtype)
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype):
+        return dtype.kind in "iuf"
+    return pd.api.types.is_any_real_numeric_dtype(dtype)
 
 
 def as_text(column: pd.Series) -> pa.Array:
     """Each cell as it would stand in a CSV file; "" where there is none."""
-    if pd.api.types.infer_dtype(column) == "string":
-        cells = pa.array(column, pa.string(), from_pandas=True)
-        cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        return cells.fill_null("")
     if is_numeric(column):
-        values = pa.array(column, from_pandas=True)
-        if not pa.types.is_floating(values.type):
-            return values.cast(pa.string()).fill_null("")
-        # A long code must not get an exponent, whatever the other rows hold.
+        return _numbers_as_text(column)
+    if pd.api.types.infer_dtype(column) != "string":
+        return pa.array(map(_text, column), pa.string())
+    cells = pa.array(column.array, pa.string(), from_pandas=True)
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.combine_chunks()
+    return cells.fill_null("") if cells.null_count else cells
+
+
+def _numbers_as_text(column: pd.Series) -> pa.Array:
+    values = pa.array(column, from_pandas=True)
+    text = values.cast(pa.string())
+    if pa.types.is_floating(values.type):
+        # A long code must not get an exponent.
         floats = column.to_numpy(np.float64, na_value=np.nan)
-        whole = (floats == np.floor(floats)) & (np.abs(floats) < 2**63)
-        digits = pa.array(np.where(whole, floats, 0).astype(np.int64)).cast(pa.string())
-        return compute.if_else(whole, digits, values.cast(pa.string())).fill_null("")
-    return pa.array(map(_text, column), pa.string())
+        whole = (floats == np.floor(floats)) & (np.abs(floats) < _LARGEST_INTEGER)
+        if whole.any():
+            digits = pa.array(np.where(whole, floats, 0).astype(np.int64)).cast(pa.string())
+            text = compute.if_else(whole, digits, text)
+    return text.fill_null("")
 
 
 def _text(cell: Any) -> str:
@@ -45,13 +83,24 @@ def _text(cell: Any) -> str:
         return ""
     if isinstance(cell, datetime.datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < _LARGEST_INTEGER:
         return str(int(cell))
     return str(cell)
 
 
+def characters(text: pa.Array) -> bytes:
+    """All the cells end to end, to search them in one go."""
+    _, offsets, data = text.buffers()
+    if not len(text) or data is None:
+        return b""
+    bounds = np.frombuffer(offsets, np.int32)
+    return data[bounds[text.offset] : bounds[text.offset + len(text)]].to_pybytes()
+
+
 def native_numbers(column: pd.Series) -> np.ndarray:
     """The cells that are stored as numbers and need no reading; NaN for the others."""
+    if isinstance(column.dtype, np.dtype) and is_numeric(column):
+        return np.asarray(column.array, np.float64)
     if is_numeric(column):
         return column.to_numpy(np.float64, na_value=np.nan)
     if column.dtype.kind == "m":
@@ -65,21 +114,24 @@ def native_numbers(column: pd.Series) -> np.ndarray:
     )
 
 
-def tidy(column: pd.Series) -> pd.Categorical:
-    """Cells without letter case, stray spaces, or the ".0" of a whole number."""
-    encoded = as_text(column).dictionary_encode()
+def tidy(text: str) -> str:
+    """Without letter case, stray spaces, or the ".0" of a whole number."""
     # Python lowers Greek and Turkish letters as TensorFlow does; Arrow does not.
-    composed = compute.utf8_normalize(encoded.dictionary, "NFC").to_pylist()
-    distinct = pa.array([text.lower() for text in composed], pa.string())
-    for pattern, replacement in TIDYING:
-        distinct = compute.replace_substring_regex(distinct, pattern, replacement)
-    return pd.Categorical(distinct.to_pylist()).take(encoded.indices.to_numpy())
+    text = unicodedata.normalize("NFC", text).lower()
+    if not text.isalnum():
+        for pattern, replacement in _TIDYING:
+            text = pattern.sub(replacement, text)
+    return text
 
 
-def categories(column: pd.Series) -> pd.Categorical:
-    """Tidy cells, with every spelling of a missing value as NaN."""
-    values = tidy(column)
-    return values.remove_categories(values.categories.intersection(MISSING))
+def categories(column: pd.Series, missing: Container[str] = MISSING) -> Categories:
+    """The tidy cells."""
+    encoded = as_text(column).dictionary_encode()
+    distinct = [tidy(text) for text in encoded.dictionary.to_pylist()]
+    levels = sorted({text for text in distinct if text not in missing})
+    places = {text: place for place, text in enumerate(levels)}
+    codes = np.array([places.get(text, -1) for text in distinct], np.intp)
+    return Categories(codes[encoded.indices.to_numpy()], levels)
 
 
 def where(column: pd.Series, position: Any) -> str:

@@ -1,111 +1,121 @@
-"""Delimited text, in whichever encoding it was saved, and compressed or not."""
+"""Delimited text. Ordinary blocks of lines go through Arrow, and the rest through `csv`."""
 
-import codecs
-import contextlib
 import csv
-import gzip
 import io
 import itertools
 import re
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO
 
-DELIMITERS = (",", ";", "\t", "|")
-Rows = Iterator[tuple[int, list[Any]]]  # each with its number, as an editor would show it
+import pandas as pd
+import pyarrow as pa
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+from keras_costsens.tables.files.decoding import detect_encoding, open_text
+from keras_costsens.tables.files.ordinary import parse_ordinary
+from keras_costsens.tables.files.rows import HEADER_WITHIN, Block, Gatherer, Row, find_header
+
+_DELIMITERS = (",", ";", "\t", "|")
 _LONGEST_LINE = 2**24
+_BLOCK_CHARACTERS = 2**21
 
 
-class TextFile:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.encoding = self._detect_encoding()
+class TextSource:
+    """Finds the encoding, the delimiter and the header, and counts lines as it reads."""
+
+    def __init__(self, path: Path, expected: Sequence[str]) -> None:
+        self.path, self._encoding = path, detect_encoding(path)
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
+        with open_text(path, self._encoding) as text:
+            lines = list(itertools.islice(self._lines(text), HEADER_WITHIN))
+        headers = {mark: find_header(_leniently(lines, mark), expected) for mark in _DELIMITERS}
+        self.delimiter = max(headers, key=lambda mark: headers[mark].merit)
+        self.header_row = headers[self.delimiter].number
+        if not self.header_row:
+            raise ValueError(f"{path} is empty.")
+        with open_text(path, self._encoding) as text:
+            self.header = next(self._from_header(text)).cells
+        self.notes: list[str] = []
 
-    def first_rows(self, delimiter: str, count: int) -> list[tuple[int, list[str]]]:
-        """Rows to look for the header in. A title above it may hold a stray quote."""
-        lines = list(itertools.islice(self._lines(), count))
-        rows, number = [], 0
-        while number < len(lines):
-            reader = csv.reader(lines[number:], delimiter=delimiter, skipinitialspace=True)
-            cells = next(reader)
-            if reader.line_num > 20 or number + reader.line_num == len(lines) > number + 1:
-                reader = csv.reader(lines[number : number + 1], delimiter=delimiter)
-                cells = next(reader)
-            rows.append((number + 1, cells))
-            number += reader.line_num
-        return rows
+    def blocks(self, gatherer: Gatherer, size: int) -> Iterator[Block]:
+        with open_text(self.path, self._encoding) as text:
+            next(self._from_header(text))
+            while block := self._next_block(text):
+                first = self._next_number
+                columns = parse_ordinary(block, self.delimiter, gatherer.width)
+                if columns is None:
+                    yield from gatherer.blocks(self._forgivingly(block, text), size)
+                    continue
+                self._next_number += len(columns[0])
+                numbers = range(first, self._next_number)
+                for start in range(0, len(numbers), size):
+                    rows = slice(start, start + size)
+                    yield Block(numbers[rows], [column[rows] for column in columns])
 
-    def rows(self, delimiter: str, first: int) -> Rows:
+    @staticmethod
+    def series(cells: Sequence[str] | pa.Array) -> pd.Series:
+        array = cells if isinstance(cells, pa.Array) else pa.array(cells, pa.string())
+        return pd.Series(pd.arrays.ArrowExtensionArray(array))
+
+    def _from_header(self, text: IO[str]) -> Iterator[Row]:
+        self._next_number = self.header_row
+        return self._rows(itertools.islice(self._lines(text), self.header_row - 1, None))
+
+    def _next_block(self, text: IO[str]) -> str:
+        """Whole lines."""
+        return text.read(_BLOCK_CHARACTERS) + self._line(text)
+
+    def _forgivingly(self, block: str, text: IO[str]) -> Iterator[Row]:
+        """The rows that begin in `block`. A quoted cell of the last may go on in `text`."""
+        lines = list(self._lines(io.StringIO(block, newline="")))
+        end = self._next_number + len(lines)
+        rows = self._rows(itertools.chain(lines, self._lines(text)))
+        while self._next_number < end:
+            yield next(rows)
+
+    def _rows(self, raw: Iterable[str]) -> Iterator[Row]:
         # Strict, because an unclosed quote would swallow rows; but spaces after a quote may pass.
-        padding = re.compile(rf'(?<![^,;|\s]")" +(?={re.escape(delimiter)}|\s*$)')
-        raw = itertools.islice(self._lines(), first - 1, None)
+        padding = re.compile(rf'(?<![^,;|\s]")" +(?={re.escape(self.delimiter)}|\s*$)')
         lines = (padding.sub('"', line) if '" ' in line else line for line in raw)
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-        number = first
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        first = self._next_number
         try:
             for cells in reader:
-                further = first + reader.line_num - number - 1
-                inside = further and max(cell.count(delimiter) for cell in cells)
-                if inside >= further * (len(cells) - 1) > 1:
-                    raise csv.Error("whole rows stand inside one cell")
-                yield number, cells
-                number += further + 1
+                number = self._next_number
+                further_lines = first + reader.line_num - number - 1
+                if further_lines:
+                    delimiters = max(cell.count(self.delimiter) for cell in cells)
+                    if delimiters >= further_lines * (len(cells) - 1) > 1:
+                        raise csv.Error("whole rows stand inside one cell")
+                self._next_number += further_lines + 1
+                yield Row(number, cells)
         except csv.Error as error:
             raise ValueError(
-                f"{self.path}, row {number}: a quotation mark is unclosed or misplaced ({error})."
+                f"{self.path}, row {self._next_number}: a quotation mark is unclosed or misplaced "
+                f"({error})."
             ) from None
 
-    def _lines(self) -> Iterator[str]:
-        with self._bytes() as raw:
-            text = io.TextIOWrapper(raw, self.encoding, newline="")
-            while line := text.readline(_LONGEST_LINE):
-                if len(line) == _LONGEST_LINE:
-                    raise ValueError(f"{self.path} has a line of over 16 MB, so it is no table.")
-                if line != "\x1a":  # the end-of-file mark of DOS
-                    yield line
+    def _lines(self, text: IO[str]) -> Iterator[str]:
+        while line := self._line(text):
+            if line != "\x1a":  # the end-of-file mark of DOS
+                yield line
 
-    @contextlib.contextmanager
-    def _bytes(self) -> Iterator[Any]:
-        try:
-            with self.path.open("rb") as file:
-                yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise ValueError(f"{self.path} is a damaged or truncated gzip file: {error}.") from None
-        except UnicodeError:
-            raise ValueError(f"{self.path} is not text in UTF-8, UTF-16 or Windows-1252.") from None
+    def _line(self, text: IO[str]) -> str:
+        line = text.readline(_LONGEST_LINE)
+        if len(line) == _LONGEST_LINE:
+            raise ValueError(f"{self.path} has a line of over 16 MB, so it is no table.")
+        return line
 
-    def _detect_encoding(self) -> str:
-        with self._bytes() as raw:
-            block = raw.read(2**20)
-            for mark, encoding in _MARKS.items():
-                if block.startswith(mark):
-                    return encoding
-            odd, even = block[1:400:2].count(0), block[:400:2].count(0)
-            if abs(odd - even) > len(block[:400]) // 4:
-                return "utf-16-le" if odd > even else "utf-16-be"
-            if 0 in block[:400]:
-                raise ValueError(f"{self.path} has NUL bytes, and is not Parquet or xlsx.")
-            # The whole file is read, since the first accented letter can come anywhere.
-            decoder, line, accented = codecs.getincrementaldecoder("utf-8")(), 1, False
-            while block:
-                try:
-                    accented |= not decoder.decode(block).isascii()
-                except UnicodeDecodeError as error:
-                    before = error.object[: error.start]
-                    if before.isascii() and not accented:
-                        return "cp1252"
-                    line += before.count(b"\n")
-                    raise ValueError(
-                        f"{self.path}, row {line}: the file mixes UTF-8 with another encoding."
-                    ) from None
-                line, block = line + block.count(b"\n"), raw.read(2**20)
-            return "cp1252" if decoder.getstate()[0] else "utf-8"
+
+def _leniently(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
+    """Rows to look for the header in. A title above it may hold a stray quote."""
+    number = 0
+    while number < len(lines):
+        reader = csv.reader(lines[number:], delimiter=delimiter, skipinitialspace=True)
+        cells = next(reader)
+        runs_to_the_end = number + reader.line_num == len(lines) and reader.line_num > 1
+        if reader.line_num > 20 or runs_to_the_end:
+            reader = csv.reader([lines[number]], delimiter=delimiter)
+            cells = next(reader)
+        yield Row(number + 1, cells)
+        number += reader.line_num

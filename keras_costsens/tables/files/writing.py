@@ -1,30 +1,51 @@
 """Writing CSV in which text stays text when a spreadsheet opens it."""
 
-import csv
 from collections.abc import Sequence
 from typing import IO
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pyarrow import compute
 
 from keras_costsens.tables.cells import numbers, spelling
 
-
-def inert(column: pd.Series) -> list[str]:
-    """The cells, with an apostrophe before any that a spreadsheet would run as a formula."""
-    text = spelling.as_text(column)
-    listed = text.to_pylist()
-    risky = compute.match_substring_regex(text, r"^[\s\pZ]*[-+=@]|^[\t\r]")
-    if len(rows := compute.indices_nonzero(risky).to_numpy()):
-        for row in rows[numbers.read(column.iloc[rows]).unreadable]:
-            listed[row] = "'" + listed[row]
-    return listed
+_FORMULA = r"^[\s\pZ]*[-+=@]|^[\t\r]"
+_FORMULA_SIGNS, _SPECIAL = b"-+=@\t\r", b',"\r\n'
 
 
 class CsvWriter:
-    def __init__(self, file: IO[str], header: Sequence[str]) -> None:
-        self._writer = csv.writer(file)
-        self._writer.writerow(inert(pd.Series(header)))
+    """Writes UTF-8 with commas, CR LF, and quotes only where they are needed."""
+
+    def __init__(self, file: IO[bytes], header: Sequence[str]) -> None:
+        self._file = file
+        self.write([pd.Series([name]) for name in header])
 
     def write(self, columns: Sequence[pd.Series]) -> None:
-        self._writer.writerows(zip(*map(inert, columns), strict=True))
+        *cells, last = (_written(column) for column in columns)
+        last = compute.binary_join_element_wise(last, "\r\n", "")
+        self._file.write(spelling.characters(compute.binary_join_element_wise(*cells, last, ",")))
+
+
+def _written(column: pd.Series) -> pa.Array:
+    text = spelling.as_text(column)
+    if spelling.is_numeric(column):
+        return text
+    characters = spelling.characters(text)
+    if any(sign in characters for sign in _FORMULA_SIGNS) and not numbers.read_plain(column, "."):
+        text = _inert(column, text)
+    if any(sign in characters for sign in _SPECIAL):
+        doubled = compute.replace_substring(text, '"', '""')
+        quoted = compute.binary_join_element_wise('"', doubled, '"', "")
+        text = compute.if_else(compute.match_substring_regex(text, '[,"\r\n]'), quoted, text)
+    return text
+
+
+def _inert(column: pd.Series, text: pa.Array) -> pa.Array:
+    """The cells, with an apostrophe before any that a spreadsheet would run as a formula."""
+    rows = compute.indices_nonzero(compute.match_substring_regex(text, _FORMULA)).to_numpy()
+    if not len(rows):
+        return text
+    risky = np.zeros(len(text), bool)
+    risky[rows] = numbers.read(column.iloc[rows]).unreadable
+    return compute.if_else(risky, compute.binary_join_element_wise("'", text, ""), text)

@@ -1,21 +1,27 @@
 """A cost matrix whose cells are formulas, with names for its decisions and classes."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.cells.labels import MAX_CLASSES, find_class
-from keras_costsens.tables.cells.reader import Column
 from keras_costsens.tables.formulas.formula import Formula
+from keras_costsens.tables.typed import Column, TypedTable
 
 MAX_DECISIONS = 2 * MAX_CLASSES
 BINARY_CELLS = {"tn": (0, 0), "fn": (0, 1), "fp": (1, 0), "tp": (1, 1)}
 
-Entry = Sequence[str]  # decision, true class, formula
+
+class Entry(NamedTuple):
+    """One cell of the matrix, as the user wrote it."""
+
+    decision: str
+    truth: str
+    formula: str
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,14 +40,14 @@ class CostTable:
 
         The class `*` stands for every class that has no entry of its own.
         """
-        entries = list(entries)
         decisions: list[str] = []
         given: dict[tuple[str, str], Formula] = {}
         for decision, truth, text in entries:
             decision = names.lookup(decision, [*classes, *decisions]) or decision.strip()
             if decision in ("", "*"):
                 raise ValueError(f"A decision needs a name of its own, not {decision!r}.")
-            decisions += [decision] * (decision not in decisions)
+            if decision not in decisions:
+                decisions.append(decision)
             if len(decisions) > MAX_DECISIONS:
                 raise ValueError(f"There are more decisions than the limit of {MAX_DECISIONS}.")
             key = decision, truth if truth == "*" else find_class(truth, classes)
@@ -62,9 +68,9 @@ class CostTable:
 
     @property
     def entries(self) -> list[Entry]:
-        return [(*key, formula.text) for key, formula in self.cells.items()]
+        return [Entry(decision, truth, cell.text) for (decision, truth), cell in self.cells.items()]
 
-    @property
+    @functools.cached_property
     def columns(self) -> list[Column]:
         used = (name for formula in self.cells.values() for name in formula.columns)
         return [Column(name, "number") for name in dict.fromkeys(used)]
@@ -73,23 +79,24 @@ class CostTable:
         """The feature columns, and then those that only the formulas need."""
         columns = {column.name: column for column in features}
         for column in self.columns:
-            if (kind := columns.setdefault(column.name, column).kind) != "number":
+            kind = columns.setdefault(column.name, column).kind
+            if kind != "number":
                 raise ValueError(f"Costs need numbers, but {column.name!r} is a {kind}.")
         return list(columns.values())
 
-    def matrices(self, typed: pd.DataFrame) -> np.ndarray:
+    def matrices(self, table: TypedTable) -> np.ndarray:
         """Costs `(N, D, K)`. The first that cannot be computed is named, with its row."""
-        columns = {column.name: typed[column.name].to_numpy() for column in self.columns}
         with np.errstate(all="ignore"):
-            costs = self.evaluate(columns, np.zeros(len(typed)))
-        if not (good := np.abs(costs) < 1e30).all():
+            costs = self.evaluate(table.values, np.zeros(len(table)))
+        good = np.abs(costs) < 1e30
+        if not good.all():
             row, decision, truth = np.unravel_index(good.argmin(), good.shape)
             formula = self.cells[self.decisions[decision], self.classes[truth]]
-            values = {name: columns[name][row] for name in formula.columns}
+            values = {name: table[name][row] for name in formula.columns}
             causes = [f"{name!r} is missing" for name, value in values.items() if np.isnan(value)]
             causes = causes or [f"{name!r} is {value:g}" for name, value in values.items()]
             raise ValueError(
-                f"The cost {formula.text[:80]!r} cannot be computed in row {typed.index[row]}: "
+                f"The cost {formula.text[:80]!r} cannot be computed in row {table.rows[row]}: "
                 f"{', '.join(causes) or 'it is not a finite number'}."
             )
         return costs
@@ -115,4 +122,4 @@ def binary_entries(
             "Use --cost DECISION TRUTH EXPR."
         )
     places = {name: BINARY_CELLS[name] for name in formulas}
-    return [(decisions[i], classes[j], formulas[name]) for name, (i, j) in places.items()]
+    return [Entry(decisions[i], classes[j], formulas[name]) for name, (i, j) in places.items()]

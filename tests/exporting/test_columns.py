@@ -5,8 +5,9 @@ import tensorflow as tf
 from hypothesis import given
 
 from keras_costsens.exporting import columns as serving
-from keras_costsens.tables.cells.reader import Column, ColumnReader
-from keras_costsens.tables.encoding.features import Encoding
+from keras_costsens.tables.cells.reader import ColumnReader
+from keras_costsens.tables.encoding.learning import learn_encoding
+from keras_costsens.tables.typed import Column
 from tests.helpers import seeds
 
 
@@ -24,8 +25,8 @@ def table(seed, words):
 
 
 TRAINING = table(0, ["a b", "Ünï", "7", "", "İzmir", "ΒΟΛΟΣ"])
-COLUMNS, TYPED = ColumnReader().learn(TRAINING)
-ENCODING = Encoding.fit(COLUMNS, TYPED)
+TYPED = ColumnReader().learn(TRAINING)
+COLUMNS, ENCODING = TYPED.columns, learn_encoding(TYPED)
 
 
 def in_graph(frame):

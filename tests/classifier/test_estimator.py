@@ -130,3 +130,12 @@ def test_a_routed_pipeline_scores_by_its_savings(model):
     weights = np.arange(len(x)) % 3
     repeated = (array.repeat(weights, axis=0) for array in (x, labels, costs))
     assert model.score(x, labels, costs, weights) == pytest.approx(model.score(*repeated))
+
+
+def test_training_the_keras_model_further_changes_the_estimator(fitted):
+    copy = pickle.loads(pickle.dumps(fitted))
+    before = copy.model_.predict(NEW[:50], verbose=0)
+    np.testing.assert_allclose(before, fitted.predict_proba(NEW[:50]), atol=1e-6)
+    copy.model_.compile("adam", kc.CE())
+    copy.model_.fit(X, np.zeros(len(X)), verbose=0)
+    assert (copy.predict_proba(NEW[:50])[:, 0] > before[:, 0]).all()

@@ -1,4 +1,4 @@
-"""From the labels that scikit-learn users have to columns of the cost matrix, and back."""
+"""From a model's named classes to the columns of a cost matrix, and from its rows to decisions."""
 
 import warnings
 from collections.abc import Sequence
@@ -6,55 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import column_or_1d
 
 from keras_costsens._utils import checks, named_costs
 from keras_costsens.decisions import rows_by_class
-
-
-def read_targets(
-    y: Any, costs: Any, pos_label: Any, rows: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The classes in the order of the costs' columns, each label's index, and the costs.
-
-    Without `costs`, every mistake costs 1.
-    """
-    count = None if costs is None else _numbers_of(costs, (rows,)).shape[-1]
-    classes, labels = encode_labels(y, count)
-    if len(labels) != rows:
-        raise ValueError(
-            f"`y` must have one row per row of `X`, which has {rows}. Received: {len(labels)}."
-        )
-    order = cost_order(classes, pos_label)
-    classes, labels = classes[order], np.argsort(order)[labels]
-    if costs is None:
-        return classes, labels, 1 - np.eye(len(classes))
-    return classes, labels, costs_of_classes(costs, classes, pos_label is not None)
-
-
-def encode_labels(y: Any, count: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """The classes in sorted order, and each label's index, for matrices of `count` columns.
-
-    Labels that are column numbers already stay so, even where some class does not occur.
-    """
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
-    checks.require(~pd.isna(y), y, "y", "a label in every row")
-    if y.dtype.kind == "f":
-        checks.require(np.isfinite(y) & (y == np.floor(y)), y, "y", "labels, not continuous values")
-    try:
-        classes, indices = np.unique(y, return_inverse=True)
-    except TypeError:
-        raise ValueError("`y` must not mix text and numbers.") from None
-    if count is None or len(classes) == count:
-        return classes, indices
-    if y.dtype.kind in "iuf" and len(classes) < count and np.isin(classes, range(count)).all():
-        return np.arange(count), y.astype(np.intp)
-    raise ValueError(
-        f"`costs` has columns for {count} classes, but `y` has {len(classes)}: "
-        f"{classes[:10].tolist()}."
-    )
 
 
 def cost_order(classes: np.ndarray, pos_label: Any) -> list[int]:
@@ -80,7 +34,7 @@ def costs_of_classes(
         positive_known: Whether the user has said which of two classes comes last.
         decisions: The rows that the result is to have, if the model has named decisions.
     """
-    matrices, frame, names = _numbers_of(costs), named_costs.as_frame(costs), classes.tolist()
+    matrices, frame, names = numbers_of(costs), named_costs.as_frame(costs), classes.tolist()
     columns = None if frame is None else _columns_of_classes(frame, names)
     named = columns is not None
     if columns is None:
@@ -124,13 +78,13 @@ def _columns_of_classes(frame: pd.DataFrame, classes: list[Any]) -> list[int] | 
     return None
 
 
-def _numbers_of(costs: Any, examples: tuple[int, ...] | None = None) -> np.ndarray:
+def numbers_of(costs: Any, examples: tuple[int, ...] | None = None) -> np.ndarray:
     """The matrices as they stand, whatever their names."""
     if named_costs.as_frame(costs) is not None:
         costs = named_costs.values_of(costs)
     return checks.check_costs(costs, examples).astype(np.float64, copy=False)
 
 
-def name_decisions(decisions: np.ndarray, count: int, classes: np.ndarray) -> np.ndarray:
+def decision_names(count: int, classes: np.ndarray) -> np.ndarray:
     """Class labels if the `count` decisions are the classes, and otherwise their row numbers."""
-    return classes[decisions] if count == len(classes) else decisions
+    return classes if count == len(classes) else np.arange(count)

@@ -1,0 +1,6 @@
+"""Names that both the library and `--help` list. They stand here so that `--help` loads nothing."""
+
+LOSSES = ("CE", "CDCE", "EDCE", "BD", "EDBD")
+TABLE_LOSSES = ("auto", "CE", "EDBD")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+TABLE_EPOCHS = 100

@@ -1,0 +1,22 @@
+"""What the commands share."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+
+from keras_costsens.tables.formulas.cost_table import BINARY_CELLS, Entry
+from keras_costsens.tables.request import Request
+
+
+def request(args: Namespace, path: str) -> Request:
+    given = {name: vars(args)[f"cost_{name}"] for name in BINARY_CELLS}
+    binary = {name: formula for name, formula in given.items() if formula is not None}
+    if binary and args.cost:
+        raise ValueError("Give either --cost, or --cost-fp and --cost-fn; not both.")
+    entries = [Entry(decision, truth, formula) for decision, truth, formula in args.cost]
+    return Request(path, entries, binary, args.decimal, args.date_order, args.sheet)
+
+
+def tell(kind: str, messages: Iterable[str]) -> None:
+    for message in messages:
+        print(f"{kind}: {message}", file=sys.stderr)

@@ -1,0 +1,60 @@
+"""`kc.load`: a saved model that decides without Keras."""
+
+import warnings
+from typing import Any
+
+import pandas as pd
+
+from keras_costsens._utils.files import StrPath
+from keras_costsens.runtime.folder import read_folder
+from keras_costsens.runtime.model import TrainedModel
+from keras_costsens.runtime.pipeline import Pipeline, added_names, frame_for
+from keras_costsens.runtime.pricing import given_pricing
+
+
+def load(folder: StrPath) -> "LoadedModel":
+    """Open a model folder, without loading Keras or TensorFlow.
+
+    Args:
+        folder: From `keras-costsens fit` on a table, or from `CostSensitiveClassifier.save`.
+
+    Returns:
+        A model with a `decide` method. It can be pickled, and shared between threads.
+
+    Example:
+        >>> loans = pd.DataFrame({"rate": np.linspace(0.02, 0.2, 200)})
+        >>> model = kc.CostSensitiveClassifier("CE", random_state=0)
+        >>> model.fit(loans, loans["rate"] > 0.15, [[0, 5], [1, 0]]).save("model")
+        >>> kc.load("model").decide(loans.iloc[[0, -1]])["decision"].tolist()
+        [False, True]
+    """
+    return LoadedModel(read_folder(folder))
+
+
+class LoadedModel:
+    """What `kc.load` gives."""
+
+    def __init__(self, model: TrainedModel) -> None:
+        self._model = model
+
+    def decide(self, frame: Any, costs: Any = None) -> pd.DataFrame:
+        """The cheapest decision for each row.
+
+        Args:
+            frame: A data frame, or a dict of columns. They are matched by name, and others are
+                passed over. Cells may be text, as in a file.
+            costs: `(D, K)` or `(N, D, K)`, in place of the model's own. A model that was fitted
+                in Python on costs for each row has none of its own.
+
+        Returns:
+            A data frame with the index of `frame`, and the columns that `keras-costsens decide`
+            adds: `decision`, a `probability_CLASS` for each class, and `expected_cost`.
+        """
+        rows = frame_for(self._model, frame, "this model")
+        pricing = None if costs is None else given_pricing(self._model, costs)
+        pipeline = Pipeline(self._model)
+        decided = pipeline.decide(rows, pricing)
+        for note in pipeline.notes():
+            warnings.warn(note, stacklevel=2)
+        columns = dict(zip(added_names(self._model), decided.columns(), strict=True))
+        return pd.DataFrame(columns, index=rows.index, copy=False)

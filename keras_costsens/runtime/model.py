@@ -1,0 +1,76 @@
+"""A trained model of a table, as plain data."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from keras_costsens.runtime.network import Network
+from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.tables.typed import Column
+
+
+@dataclasses.dataclass(frozen=True)
+class Group:
+    """Members that share a loss and a style."""
+
+    loss: str
+    n: float | None  # of EDBD
+    style: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Parameters:
+    """The arguments of the `CostSensitiveClassifier` that trained a model."""
+
+    loss: str
+    random_state: int | None
+    epochs: int
+    verbose: bool = False
+    pos_label: Any = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Training:
+    """What `fit` was given, and what it chose.
+
+    Attributes:
+        columns: All those of the training rows, used or not.
+        named: Whether they had names. If not, new rows are matched by place.
+        matrix: The costs, if they were one matrix for all rows.
+    """
+
+    columns: Sequence[str]
+    named: bool
+    blend: Sequence[Group]
+    parameters: Parameters
+    matrix: list[list[float]] | None = None
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TrainedModel:
+    """A network, with the names and costs that make its outputs decisions.
+
+    Attributes:
+        classes: In the order of the network's outputs, and of the columns of the costs.
+        formulas: The costs of a model from the command line.
+    """
+
+    network: Network
+    classes: np.ndarray
+    training: Training
+    formulas: CostTable | None = None
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        """Those that a decision needs: the features, and then those of the formulas."""
+        features = self.network.encoding.columns
+        return self.formulas.with_features(features) if self.formulas else features
+
+    @property
+    def positive_class(self) -> Any:
+        """The one that the user has made class 1 of two; None if the user has not said."""
+        if self.formulas is not None and len(self.classes) == 2:
+            return self.classes[1]
+        return self.training.parameters.pos_label

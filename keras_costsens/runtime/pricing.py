@@ -1,0 +1,55 @@
+"""The costs that a model decides by, with names for their decisions."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from keras_costsens._classes import costs_of_classes, decision_names
+from keras_costsens._utils import named_costs
+from keras_costsens._utils.advice import advice
+from keras_costsens.runtime.model import TrainedModel
+from keras_costsens.tables.typed import TypedTable
+
+
+@dataclasses.dataclass(frozen=True)
+class Pricing:
+    """Costs `(D, K)` or `(N, D, K)` in the model's order of classes, and a name for each row."""
+
+    matrices: np.ndarray
+    decisions: np.ndarray
+
+
+def given_pricing(model: TrainedModel, costs: Any) -> Pricing:
+    """A user's arrays or data frames. A model with formulas keeps naming its decisions."""
+    own = model.formulas.decisions if model.formulas else None
+    matrices = costs_of_classes(costs, model.classes, model.positive_class is not None, own)
+    frame = named_costs.as_frame(costs)
+    given = None if frame is None else named_costs.names_of(frame.index)
+    if own is not None and given is not None and not named_costs.permutation(own, given):
+        own = None if named_costs.permutation(model.classes.tolist(), given) else given
+    if own is None or len(own) != matrices.shape[-2]:
+        return matrix_pricing(model, matrices)
+    return Pricing(matrices, np.array(own, object))
+
+
+def matrix_pricing(model: TrainedModel, matrices: np.ndarray) -> Pricing:
+    return Pricing(matrices, decision_names(matrices.shape[-2], model.classes))
+
+
+def stored_pricing(model: TrainedModel, table: TypedTable) -> Pricing:
+    """The model's formulas on these rows, or else the one matrix that it was fitted with."""
+    if model.formulas is not None:
+        return Pricing(model.formulas.matrices(table), np.array(model.formulas.decisions, object))
+    require_costs(model)
+    return matrix_pricing(model, np.array(model.training.matrix))
+
+
+def has_costs(model: TrainedModel) -> bool:
+    return model.formulas is not None or model.training.matrix is not None
+
+
+def require_costs(model: TrainedModel) -> None:
+    if not has_costs(model):
+        means = advice("`costs`", "--cost, or --cost-fp and --cost-fn")
+        raise ValueError(f"This model holds no cost formulas. Give {means}.")

@@ -1,0 +1,89 @@
+"""Deciding on a Spark data frame. Needs the `spark` extra, and this package on every worker."""
+
+import functools
+import warnings
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+try:
+    from pyspark.sql import DataFrame, types
+    from pyspark.sql.pandas.types import from_arrow_type
+except ImportError as error:
+    raise ImportError(
+        'kc.spark needs PySpark: install the `spark` extra, as in pip install ".[spark]".'
+    ) from error
+
+from keras_costsens._utils.files import StrPath
+from keras_costsens.runtime.folder import read_folder
+from keras_costsens.runtime.model import TrainedModel
+from keras_costsens.runtime.pipeline import Pipeline, added_names
+from keras_costsens.runtime.pricing import matrix_pricing, require_costs
+from keras_costsens.tables.cells import names
+from keras_costsens.tables.files.parquet import ParquetSource
+
+__all__ = ["decide"]
+
+
+def decide(frame: DataFrame, folder: StrPath) -> DataFrame:
+    """Add the cheapest decision to each row, lazily, as `keras-costsens decide` does.
+
+    Args:
+        frame: Has the model's columns, which are matched by name.
+        folder: A model folder with its own costs. Only the driver reads it.
+
+    Returns:
+        The columns of `frame` as they were, and then `decision`, a `probability_CLASS` for each
+        class, and `expected_cost`.
+
+    Example:
+        >>> loans = pd.DataFrame({"rate": np.linspace(0.02, 0.2, 200)})
+        >>> model = kc.CostSensitiveClassifier("CE", random_state=0)
+        >>> model.fit(loans, loans["rate"] > 0.15, [[0, 5], [1, 0]]).save("model")
+        >>> new = spark.createDataFrame([(0.03,), (0.19,)], ["rate"])
+        >>> [row.decision for row in kc.spark.decide(new, "model").collect()]
+        [False, True]
+    """
+    if not isinstance(frame, DataFrame):
+        raise ValueError(f"`frame` must be a Spark data frame. Received: {type(frame).__name__}.")
+    model = read_folder(folder)
+    require_costs(model)
+    header = [*frame.columns, *added_names(model, frame.columns)]
+    places = {
+        column.name: header.index(names.find(column.name, frame.columns))
+        for column in model.columns
+    }
+    # `mapInArrow` fails on a name with a dot in it, so the columns go through it numbered.
+    numbered = frame.toDF(*_numbers(len(frame.columns)))
+    schema = types.StructType(list(numbered.schema.fields))
+    decision, *figures = _numbers(len(header))[len(frame.columns) :]
+    schema.add(decision, from_arrow_type(_decision_type(model)))
+    for name in figures:
+        schema.add(name, types.DoubleType())
+    work = functools.partial(_decide_batches, model, places)
+    return numbered.mapInArrow(work, schema).toDF(*header)
+
+
+def _numbers(count: int) -> list[str]:
+    return [f"column_{place}" for place in range(count)]
+
+
+def _decision_type(model: TrainedModel) -> pa.DataType:
+    if model.formulas is not None:
+        return pa.string()
+    return pa.array(matrix_pricing(model, np.array(model.training.matrix)).decisions).type
+
+
+def _decide_batches(
+    model: TrainedModel, places: Mapping[str, int], batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    pipeline, decision_type = Pipeline(model), _decision_type(model)
+    for batch in batches:
+        cells = {name: ParquetSource.series(batch.column(place)) for name, place in places.items()}
+        decisions, *figures = pipeline.decide(pd.DataFrame(cells)).columns()
+        columns = [*batch.columns, pa.array(decisions, decision_type), *map(pa.array, figures)]
+        yield pa.RecordBatch.from_arrays(columns, _numbers(len(columns)))
+    for note in pipeline.notes():
+        warnings.warn(note, stacklevel=1)

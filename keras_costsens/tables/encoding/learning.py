@@ -1,0 +1,91 @@
+"""Learning bins and categories from training rows."""
+
+import dataclasses
+
+import numpy as np
+
+from keras_costsens.tables.cells.spelling import Categories
+from keras_costsens.tables.encoding.features import MISSING, Encoding, Feature
+from keras_costsens.tables.typed import Column, TypedTable
+
+MAX_LEVELS = 250
+MAX_UNITS = 20_000
+_BINS, _BIN_BUDGET = 32, 4000
+_CYCLES = (1.0, 7.0, 365.2425)  # in days: the time of day, the weekday and the season
+
+
+def learn_encoding(table: TypedTable) -> Encoding:
+    """A column that tells nothing is left out."""
+    numeric = [column for column in table.columns if column.kind != "category"]
+    # Few rows want smooth functions, and a wide table must stay affordable.
+    bins = int(np.clip(min(len(table) ** 0.5 / 4, _BIN_BUDGET / max(len(numeric), 1)), 4, _BINS))
+    features = []
+    for column in table.columns:
+        for draft in _drafts(column, table, bins):
+            feature = _with_statistics(draft, table)
+            if any(0 < share < 1 for share in (*feature.means, feature.missing_share)):
+                features.append(feature)
+    if not features:
+        raise ValueError(
+            "No column is of use as a feature: each is constant, empty or an identifier "
+            f"(rows: {len(table)}, columns: {len(table.columns)})."
+        )
+    units = sum(len(feature.means) for feature in features)
+    if units > MAX_UNITS:
+        raise ValueError(
+            f"The columns have {units:,} bins and categories in all; the limit is "
+            f"{MAX_UNITS:,}. Leave out some that have many categories."
+        )
+    used = {feature.column for feature in features}
+    return Encoding([column for column in table.columns if column.name in used], features)
+
+
+def bin_edges(values: np.ndarray, bins: int) -> np.ndarray:
+    """Quantiles in which no value counts for more than one bin's worth of rows.
+
+    Plain quantiles of a count that is mostly zero would put its whole tail into one bin.
+    """
+    distinct, counts = np.unique(
+        values[np.isfinite(values)].clip(-1e300, 1e300), return_counts=True
+    )
+    if len(distinct) < 2:
+        return np.array([1e300, 2e300])  # a bin that nothing reaches; a gap may still be telling
+    if len(distinct) <= bins + 1:
+        return distinct
+    weights = np.minimum(counts, counts.sum() / bins)
+    ranks = np.cumsum(weights) - weights / 2
+    return np.unique(distinct[np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], bins + 1))])
+
+
+def _drafts(column: Column, table: TypedTable, bins: int) -> list[Feature]:
+    values = table[column.name]
+    if column.kind == "category":
+        # With no level, as for an identifier, there is still missing or not.
+        return [Feature(column.name, levels=_commonest(values) or [""])]
+    drafts = [Feature(column.name, bin_edges(values, bins).tolist(), cycle=0.0)]
+    if column.kind == "date":
+        for cycle in _CYCLES:
+            drafts.append(
+                Feature(column.name, bin_edges(values % cycle, bins).tolist(), cycle=cycle)
+            )
+    return drafts
+
+
+def _commonest(cells: Categories) -> list[str]:
+    counts = np.bincount(cells.codes[cells.codes >= 0], minlength=len(cells.levels))
+    codes = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    if len(codes) > MAX_LEVELS or len(codes) > max(counts.sum() / 2, 20):
+        codes = codes[counts[codes] >= 5][:MAX_LEVELS]
+    return [cells.levels[code] for code in codes]
+
+
+def _with_statistics(feature: Feature, table: TypedTable) -> Feature:
+    positions = feature.positions(table)
+    present = positions[positions != MISSING]
+    if feature.levels:
+        sums = np.bincount(present[present >= 0], minlength=len(feature.levels))
+    else:
+        sums = np.array([(present - k).clip(0, 1).sum() for k in range(len(feature.edges) - 1)])
+    means = (sums / max(len(present), 1)).tolist()
+    share = 1 - len(present) / len(positions)
+    return dataclasses.replace(feature, means=means, missing_share=share)

@@ -1,0 +1,36 @@
+"""Whatever a Python user calls a table, as a data frame."""
+
+import numpy as np
+import pandas as pd
+
+from keras_costsens.tables.cells import names
+
+
+def has_names(X: object) -> bool:
+    """Whether the columns of `X` can be matched by name."""
+    return hasattr(X, "columns") or isinstance(X, dict)
+
+
+def as_frame(X: object) -> pd.DataFrame:
+    """A data frame with text for names; the columns of an array are called x0, x1, ..."""
+    if hasattr(X, "tocsr"):  # first, as one kind of sparse matrix is a dict
+        raise TypeError("`X` is sparse, which is not supported: pass a data frame or an array.")
+    if isinstance(X, pd.DataFrame):
+        frame = X
+    elif isinstance(X, dict):
+        frame = pd.DataFrame(X)
+    elif hasattr(X, "to_pandas"):
+        frame = X.to_pandas()
+    else:
+        array = np.asarray(X, object) if isinstance(X, list) else np.asarray(X)
+        if array.ndim != 2:
+            raise ValueError(
+                f"`X` must be a table. Received: shape {array.shape}. Reshape your data."
+            )
+        frame = pd.DataFrame(array).add_prefix("x")
+    if any(dtype.kind == "c" for dtype in frame.dtypes.to_numpy()):
+        raise ValueError("Complex data not supported in `X`.")
+    given = frame.columns.tolist()
+    header = [str(name) for name in given]
+    names.check_header(header)
+    return frame if header == given else frame.set_axis(header, axis=1)

@@ -1,0 +1,44 @@
+"""A table whose cells have been read."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+@dataclasses.dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str  # "number", "date" or "category"
+    convention: str | None = None  # the decimal mark or date order that the training rows had
+
+
+@dataclasses.dataclass(frozen=True)
+class TypedTable:
+    """What passes from the reader of cells to the formulas and the encoding.
+
+    Attributes:
+        columns: Their names, kinds and conventions.
+        values: By name: float64 for numbers and for dates, in days, or else `Categories`.
+        rows: What to call each row in a message.
+    """
+
+    columns: Sequence[Column]
+    values: Mapping[str, Any]
+    rows: pd.Index
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.values[name]
+
+    def take(self, rows: np.ndarray) -> "TypedTable":
+        values = {name: cells[rows] for name, cells in self.values.items()}
+        return TypedTable(self.columns, values, self.rows[rows])
+
+    def select(self, names: Sequence[str]) -> "TypedTable":
+        columns = [column for column in self.columns if column.name in names]
+        return TypedTable(columns, {name: self.values[name] for name in names}, self.rows)

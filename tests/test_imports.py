@@ -1,0 +1,49 @@
+"""The core is light, and Keras still finds the classes."""
+
+import pytest
+
+from tests.helpers import STORED, run_python
+
+
+def test_deciding_loads_neither_keras_nor_tensorflow(tmp_path):
+    code = """
+import contextlib, pickle, sys
+import keras_costsens as kc
+from keras_costsens.cli import main
+with contextlib.suppress(SystemExit):
+    main(["fit", "--help"])
+assert "pandas" not in sys.modules
+import pandas as pd
+assert main(["decide", *sys.argv[1:], "--out", "out.csv"]) == 0
+pickle.loads(pickle.dumps(kc.load(sys.argv[1]))).decide(pd.read_csv(sys.argv[2]))
+assert not {"sklearn", "scipy"} & set(sys.modules)
+costs = kc.costs.binary(fp=1, fn=5)
+fitted = kc.linear.GEVCanonicalRegression(0.1, 1).fit([[0], [1], [2], [3]], [0, 1, 0, 1])
+kc.evaluate([0, 1], kc.decide(fitted.predict_proba([[0], [3]]), costs), costs)
+kc.pack([0], costs), kc.links.GEV(0.1).inverse([0.0]), kc.baselines, kc.savings_scorer
+assert not {"keras", "tensorflow", "jax"} & set(sys.modules)
+print(fitted.to_keras().output_shape)"""
+    out = run_python(code, STORED / "folder_v1", STORED / "folder_v1_rows.csv", cwd=tmp_path)
+    assert out.endswith("(None, 1)\n")
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import keras_costsens; import keras",
+        "import keras; import keras_costsens",
+        "import keras_costsens, importlib.util as u; u.find_spec('keras'); import tensorflow",
+        "from keras_costsens.losses import EDBD",
+        "from keras_costsens.metrics import Savings",
+        "from keras_costsens.models import mlp",
+        "from keras_costsens import layers",
+    ],
+)
+def test_load_model_finds_the_classes_whatever_is_imported_first(imports):
+    code = f"""
+{imports}
+import keras, sys
+for path in sys.argv[1:]:
+    print(type(keras.models.load_model(path)).__name__)"""
+    out = run_python(code, STORED / "all_v1.keras", STORED / "folder_v1/model.keras")
+    assert out.split() == ["Functional", "TabularModel"]
