@@ -23,8 +23,7 @@ def choose_blend(logits: np.ndarray, targets: np.ndarray) -> tuple[int, ...]:
     costs, briers = {}, {}
     for size in range(count, count // 2 - 1, -1):  # a lone winner among four is mostly luck
         for blend in itertools.combinations(range(count), size):
-            with np.errstate(over="ignore"):
-                probabilities = average(logits[:, blend], NUMPY)
+            probabilities = average(logits[:, blend], NUMPY)
             costs[blend] = float(judge(targets, probabilities))
             briers[blend] = np.mean((probabilities - labels) ** 2)
     good = [blend for blend in costs if briers[blend] <= _BRIER_SLACK * min(briers.values())]

@@ -8,7 +8,7 @@ import numpy as np
 from keras import ops
 
 from keras_costsens._keras.tensors import Tensor
-from keras_costsens.runtime.network import Architecture, member_logits
+from keras_costsens.runtime.network import Architecture, member_logits, project
 from keras_costsens.tables.encoding.codes import Codes
 
 
@@ -52,12 +52,14 @@ class Members(keras.layers.Layer):
             norms = ops.sum(ops.sqrt(groups + 1e-8), axis=0)
             self.add_loss(ops.mean(ops.multiply(norms, self._sparsity)))
         dropout = self._dropout if training and self._architecture.dropout else None
-        return member_logits(codes, self.weights, self._architecture.bends, ops, dropout)
+        projected = project(codes, kernels[0], ops)
+        return member_logits(projected, self.weights, self._architecture.bends, ops, dropout)
 
     def of_some(self, codes: Tensor, members: slice) -> Tensor:
         """The logits of some members only, outside training."""
         weights = [weight[members] for weight in self.weights]
-        return member_logits(codes, weights, self._architecture.bends[members], ops)
+        projected = project(codes, weights[0], ops)
+        return member_logits(projected, weights, self._architecture.bends[members], ops)
 
     def _dropout(self, x: Tensor) -> Tensor:
         # One mask for all members: drawing one each would take longer than the layer.

@@ -17,16 +17,18 @@ from keras_costsens._utils.threads import map_blocks
 from keras_costsens.tables.encoding.codes import Codes
 from keras_costsens.tables.encoding.features import Encoding
 
-_BLOCK_VALUES = 2**17  # the activations of a block of rows stay in the processor's cache
+_BLOCK_VALUES = 2**16  # the activations of a block of rows stay in the processor's cache
 _FEWEST_BLOCK_ROWS = 64
+_MANY_ROWS = 2000  # from here on a table of the first layer pays for its making
 
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:
-    """In one array, which takes a fraction of the time of SciPy's."""
-    result = np.negative(x)
-    np.exp(result, out=result)
-    result += 1
-    return np.reciprocal(result, out=result)
+    """Through tanh, NumPy's quickest way. It loses values below 1e-7, as an activation may."""
+    result = x * 0.5
+    np.tanh(result, out=result)
+    result *= 0.5
+    result += 0.5
+    return result
 
 
 def _softmax(x: np.ndarray) -> np.ndarray:
@@ -49,6 +51,7 @@ NUMPY = types.SimpleNamespace(
     tensordot=np.tensordot,
     transpose=np.transpose,
     where=np.where,
+    zeros_like=np.zeros_like,
 )
 
 
@@ -89,16 +92,21 @@ class Architecture:
         return shapes
 
 
+def project(codes: Any, kernel: Any, xp: Any) -> Any:
+    """The first layer before its bias, `(N, members, outputs)`, from codes `(N, units)`."""
+    return xp.tensordot(codes, kernel, axes=[[1], [1]])
+
+
 def member_logits(
-    codes: Any,
+    projected: Any,
     weights: Sequence[Any],
     bends: np.ndarray,
     xp: Any,
     dropout: Callable[[Any], Any] | None = None,
 ) -> Any:
-    """Logits `(N, members, K or 1)` from codes `(N, units)`."""
+    """Logits `(N, members, K or 1)`, from the result of `project`."""
     kernels, biases = weights[::2], weights[1::2]
-    x = xp.transpose(xp.tensordot(codes, kernels[0], axes=[[1], [1]]), (1, 0, 2)) + biases[0]
+    x = xp.transpose(projected, (1, 0, 2)) + biases[0]
     for kernel, bias in zip(kernels[1:], biases[1:], strict=True):
         x = x * xp.sigmoid(xp.multiply(x, bends[:, None, None]))
         if dropout is not None:
@@ -109,9 +117,9 @@ def member_logits(
 
 def average(logits: Any, xp: Any) -> Any:
     """Probabilities `(N, K)`, from logits `(N, members, K or 1)`."""
-    if logits.shape[-1] > 1:
-        return xp.mean(xp.softmax(logits), axis=1)
-    return xp.mean(xp.sigmoid(xp.concatenate([-logits, logits], axis=-1)), axis=1)
+    if logits.shape[-1] == 1:
+        logits = xp.concatenate([xp.zeros_like(logits), logits], axis=-1)
+    return xp.mean(xp.softmax(logits), axis=1)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -122,29 +130,36 @@ class Network:
     architecture: Architecture
     weights: Sequence[np.ndarray] = dataclasses.field(repr=False)
 
-    @functools.cached_property
-    def codes(self) -> Codes:
-        return Codes(self.encoding.features)
-
-    @functools.cached_property
-    def _fast_weights(self) -> list[np.ndarray]:
-        """The first kernel is laid out so that all members take one product, with no copy."""
-        by_unit = np.ascontiguousarray(self.weights[0].transpose(1, 0, 2))
-        return [by_unit.transpose(1, 0, 2), *self.weights[1:]]
-
     def probabilities(self, positions: np.ndarray) -> np.ndarray:
         """Float64 `(N, K)`, from `encoding.positions`."""
-        codes, weights, bends = self.codes, self._fast_weights, self.architecture.bends
+        first_layer = self._by_table if len(positions) >= _MANY_ROWS else self._by_codes
+        bends = self.architecture.bends
         result = np.empty((len(positions), self.architecture.num_classes))
 
         def fill(rows: slice) -> None:
-            with np.errstate(over="ignore"):
-                logits = member_logits(codes.expand(positions[rows], NUMPY), weights, bends, NUMPY)
-                result[rows] = average(logits, NUMPY)
+            logits = member_logits(first_layer(positions[rows]), self.weights, bends, NUMPY)
+            result[rows] = average(logits, NUMPY)
 
-        size = max(_BLOCK_VALUES // weights[1].size, _FEWEST_BLOCK_ROWS)
+        size = max(_BLOCK_VALUES // self.weights[1].size, _FEWEST_BLOCK_ROWS)
         map_blocks(fill, len(positions), size)
         return result / result.sum(axis=1, keepdims=True)
+
+    @functools.cached_property
+    def _by_codes(self) -> Callable[[np.ndarray], np.ndarray]:
+        codes = Codes(self.encoding.features)
+        # Laid out by unit, so that all members take one product, with no copy.
+        kernel = np.ascontiguousarray(self.weights[0].transpose(1, 0, 2)).transpose(1, 0, 2)
+        return lambda positions: project(codes.expand(positions, NUMPY), kernel, NUMPY)
+
+    @functools.cached_property
+    def _by_table(self) -> Callable[[np.ndarray], np.ndarray]:
+        from keras_costsens.runtime.knots import KnotTable  # SciPy is slow to import
+
+        return KnotTable(self.encoding.features, self.weights[0], NUMPY).project
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickled without what is cached."""
+        return Network, (self.encoding, self.architecture, self.weights)
 
     def select(self, members: Sequence[int]) -> "Network":
         """A network of some of the members."""

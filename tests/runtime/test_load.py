@@ -4,7 +4,6 @@ import shutil
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
-import keras
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import keras_costsens as kc
-from tests.helpers import STORED, loan_table, loans, seeds
+from keras_costsens.runtime.keras_file import read_network
+from tests.helpers import STORED, loan_table, loans, numpy, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:Cells with", "ignore:Missing cells")
 
@@ -44,8 +44,6 @@ def test_many_rows_in_many_threads():
 @pytest.mark.any_backend
 @pytest.mark.parametrize("classes, hidden", [(2, (8, 4)), (3, (5,)), (4, ())])
 def test_numpy_computes_what_keras_does(classes, hidden, tmp_path):
-    from keras_costsens.runtime.keras_file import read_network
-
     model = kc.models.tabular(loan_table(300), classes, members=3, hidden=hidden, seed=0)
     random = np.random.default_rng(0)
     model.set_weights([random.normal(size=weight.shape) for weight in model.weights])
@@ -53,8 +51,10 @@ def test_numpy_computes_what_keras_does(classes, hidden, tmp_path):
     positions = model.encode(
         loan_table(200, seed=1).assign(région=["Ost", "Süd", None, "Nord"] * 50)
     )
-    in_numpy = read_network(tmp_path / "model.keras").probabilities(positions)
-    np.testing.assert_allclose(in_numpy, keras.ops.convert_to_numpy(model(positions)), atol=1e-5)
+    network, in_keras = read_network(tmp_path / "model.keras"), numpy(model(positions))
+    np.testing.assert_allclose(network.probabilities(positions), in_keras, atol=1e-5)
+    many = network.probabilities(np.tile(positions, (20, 1)))  # these go through a table
+    np.testing.assert_allclose(many[:200], in_keras, atol=1e-5)
 
 
 def test_a_model_from_python_decides_by_its_matrix_or_asks_for_costs(command, tmp_path):
