@@ -2,13 +2,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-backends test-slow lint
 
 demo: $(VENV)/.installed
 	$(BIN)/keras-costsens compare german_credit
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+test-backends: $(VENV)/.installed-dev
 	KERAS_BACKEND=jax $(BIN)/pytest -n 2 --dist loadfile -m "any_backend and not tensorflow"
 
 test-slow: $(VENV)/.installed-dev

@@ -4,7 +4,8 @@ import csv
 import sys
 from pathlib import Path
 
-RAW = Path(__file__).parent.parent / "keras_costsens/datasets/costsens_german_credit/german.data"
+ROOT = Path(__file__).resolve().parent.parent
+RAW = ROOT / "keras_costsens/datasets/costsens_german_credit/german.data"
 HEADER = (
     "checking account,months,credit history,purpose,amount,savings account,employed since,"
     "instalment rate,personal status,guarantors,resident since,property,age,other plans,housing,"

@@ -94,7 +94,8 @@ _REGISTERING = (
     "losses.bregman",
     "losses.comparisons",
     "losses.gev",
-    "metrics",
+    "metrics.costs",
+    "metrics.on_labels",
     "layers",
     "models.table",
 )

@@ -22,6 +22,16 @@ class Sharpen(keras.callbacks.Callback):
         end: The final n.
         epochs: The number of the epoch, from 1, that reaches `end`. By default, the last.
         loss: The loss to change. By default, every EDBD and BD that the model was compiled with.
+
+    Example:
+        >>> import numpy as np
+        >>> import keras_costsens as kc
+        >>> model = kc.models.mlp(3, 2, hidden=[4])
+        >>> model.compile("adam", kc.EDBD(n=2))
+        >>> x, targets = np.eye(3), kc.pack([0, 1, 1], [[0, 5], [1, 0]])
+        >>> sharpen = kc.callbacks.Sharpen(end=8)
+        >>> model.fit(x, targets, epochs=3, callbacks=[sharpen], verbose=0).history["n"]
+        [2.0, 4.0, 8.0]
     """
 
     def __init__(

@@ -15,22 +15,40 @@ RULES = ("bayes", "argmax")
 
 
 def decide(probabilities: Any, costs: Any) -> np.ndarray:
-    """The decision with the least expected cost for each example, shape `(N,)`.
+    """The decision with the least expected cost, `argmin_i sum_j costs[i, j] * p[j]`.
 
     A tie goes to the most probable of the tied classes, then to the highest index.
 
     Args:
         probabilities: `(N, K)`, or `(N, 1)` or `(N,)` for the probability of class 1.
-        costs: `(D, K)` or `(N, D, K)`.
+        costs: `(D, K)` or `(N, D, K)`; `costs[..., i, j]` is the cost of decision i for class j.
 
-    >>> decide([0.1, 0.3], [[0, 5], [1, 0]]).tolist()
-    [0, 1]
+    Returns:
+        Indices of decisions, `(N,)`.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.decide([0.1, 0.3], [[0, 5], [1, 0]]).tolist()
+        [0, 1]
     """
     return bayes_rule(*_checked(probabilities, costs))
 
 
 def expected_cost(probabilities: Any, costs: Any) -> np.ndarray:
-    """The expected cost of every decision, shape `(N, D)`. Takes the arguments of `decide`."""
+    """The expected cost of every decision, `sum_j costs[i, j] * p[j]`.
+
+    Args:
+        probabilities: `(N, K)`, or `(N, 1)` or `(N,)` for the probability of class 1.
+        costs: `(D, K)` or `(N, D, K)`; `costs[..., i, j]` is the cost of decision i for class j.
+
+    Returns:
+        `(N, D)`, in float64.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.expected_cost([0.25], [[0, 8], [1, 0]]).tolist()
+        [[2.0, 0.75]]
+    """
     return expectation(*_checked(probabilities, costs))
 
 

@@ -41,8 +41,13 @@ def evaluate(labels: Any, decisions: Any, costs: Any, stakes: Any = None) -> Eva
         stakes: `(N,)`, ranks the examples for `top_accuracy`. By default, each one's largest
             regret.
 
-    >>> evaluate([0, 0, 1], [0, 1, 1], [[0, 5], [1, 0]]).savings
-    0.5
+    Returns:
+        A record of `total_cost`, `baseline_cost`, `savings`, `accuracy` and `top_accuracy`.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.evaluate([0, 0, 1], [0, 1, 1], [[0, 5], [1, 0]]).savings
+        0.5
     """
     decisions = named_costs.decision_indices(decisions, costs)
     labels, costs = named_costs.labels_and_costs(labels, costs)
@@ -118,4 +123,5 @@ def _top_tenth(stakes: np.ndarray) -> np.ndarray:
     places = math.ceil(stakes.size / 10)
     edge = np.sort(stakes, axis=None)[-places]
     above, tied = stakes > edge, stakes == edge
-    return above + tied * (places - above.sum()) / tied.sum()
+    share = (places - np.count_nonzero(above)) / np.count_nonzero(tied)
+    return np.select([above, tied], [1, share], 0)

@@ -17,7 +17,12 @@ from keras_costsens._utils.tensor_types import keras_ops
 __all__ = ["GEV", "CLogLog", "Link", "Logit", "Probit"]
 
 _NUMPY = types.SimpleNamespace(
-    **{name: getattr(np, name) for name in ("exp", "expm1", "log", "log1p", "minimum", "where")},
+    exp=np.exp,
+    expm1=np.expm1,
+    log=np.log,
+    log1p=np.log1p,
+    minimum=np.minimum,
+    where=np.where,
     sigmoid=special.expit,
     erfc=special.erfc,
 )
@@ -33,10 +38,24 @@ def _prepare(values: Any) -> tuple[Any, Any]:
 
 @dataclasses.dataclass(frozen=True)
 class Link:
-    """A strictly increasing map from probabilities to scores. Its inverse is written F."""
+    """A strictly increasing map from probabilities to scores. Its inverse is written F.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> link = kc.links.Logit()
+        >>> link.inverse(link.link([0.2])).round(6).tolist(), link.derivative([0]).tolist()
+        ([0.2], [0.25])
+    """
 
     def link(self, probabilities: Any) -> Any:
-        """The scores that stand for these probabilities."""
+        """The scores that stand for some probabilities.
+
+        Args:
+            probabilities: Of class 1, in an array or a tensor of any shape.
+
+        Returns:
+            Scores of that shape.
+        """
         p, xp = _prepare(probabilities)
         if xp is _NUMPY:
             checks.require((p >= 0) & (p <= 1), p, "probabilities", "between 0 and 1")
@@ -44,11 +63,25 @@ class Link:
             return self._link(p, xp)
 
     def inverse(self, scores: Any) -> Any:
-        """`F(scores)`: the probabilities of class 1."""
+        """`F(scores)`.
+
+        Args:
+            scores: An array or a tensor of any shape.
+
+        Returns:
+            Probabilities of class 1, of that shape.
+        """
         return self._inverse(*_prepare(scores))
 
     def derivative(self, scores: Any) -> Any:
-        """`F'(scores)`: how fast the probability grows with the score."""
+        """`F'(scores)`: how fast the probability grows with the score.
+
+        Args:
+            scores: An array or a tensor of any shape.
+
+        Returns:
+            Slopes of that shape.
+        """
         v, xp = _prepare(scores)
         return xp.exp(self._log_density(v, xp))
 
@@ -72,7 +105,13 @@ class Link:
 
 @dataclasses.dataclass(frozen=True)
 class Logit(Link):
-    """`log(p / (1 - p))`."""
+    """`log(p / (1 - p))`.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.links.Logit().inverse([0]).tolist()
+        [0.5]
+    """
 
     def _link(self, p: Any, xp: Any) -> Any:
         return xp.log(p) - xp.log1p(-p)
@@ -86,7 +125,13 @@ class Logit(Link):
 
 @dataclasses.dataclass(frozen=True)
 class Probit(Link):
-    """The quantile function of the standard normal distribution."""
+    """The quantile function of the standard normal distribution.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.links.Probit().link([0.975]).round(2).tolist()
+        [1.96]
+    """
 
     def _link(self, p: Any, xp: Any) -> Any:
         return special.ndtri(p) if xp is _NUMPY else math.sqrt(2) * xp.erfinv(2 * p - 1)
@@ -111,8 +156,13 @@ class GEV(Link):
     At `xi = 0`, `t = exp(-v)`. Otherwise the support ends at `v = -1 / xi`: F is 0 below it for a
     positive xi, and 1 above it for a negative one.
 
-    >>> GEV(0.5).inverse([-3, 0]).round(4).tolist()
-    [0.0, 0.3679]
+    Args:
+        xi: The shape, any real number.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.links.GEV(0.5).inverse([-3, 0]).round(4).tolist()
+        [0.0, 0.3679]
     """
 
     xi: float
@@ -160,7 +210,13 @@ _GUMBEL = GEV(0)
 
 @dataclasses.dataclass(frozen=True)
 class CLogLog(Link):
-    """`log(-log(1 - p))`: the mirror image of `GEV(0)`."""
+    """`log(-log(1 - p))`: the mirror image of `GEV(0)`.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.links.CLogLog().inverse([0]).round(4).tolist()
+        [0.6321]
+    """
 
     def _link(self, p: Any, xp: Any) -> Any:
         return xp.log(-xp.log1p(-p))

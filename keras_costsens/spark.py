@@ -39,12 +39,12 @@ def decide(frame: DataFrame, folder: StrPath) -> DataFrame:
         class, and `expected_cost`.
 
     Example:
-        >>> loans = pd.DataFrame({"rate": np.linspace(0.02, 0.2, 200)})
-        >>> model = kc.CostSensitiveClassifier("CE", random_state=0)
-        >>> model.fit(loans, loans["rate"] > 0.15, [[0, 5], [1, 0]]).save("model")
-        >>> new = spark.createDataFrame([(0.03,), (0.19,)], ["rate"])
-        >>> [row.decision for row in kc.spark.decide(new, "model").collect()]
-        [False, True]
+        With a session `spark`, and a folder from `keras-costsens fit`::
+
+            import keras_costsens as kc
+
+            loans = spark.read.csv("loans.csv", header=True)
+            kc.spark.decide(loans, "model").write.parquet("decisions")
     """
     if not isinstance(frame, DataFrame):
         raise ValueError(f"`frame` must be a Spark data frame. Received: {type(frame).__name__}.")

@@ -19,6 +19,7 @@ def pack(
             axes work too. Beside a single `(D, K)` matrix, a last axis of length K is read as
             one-hot labels when there are two axes or more.
         costs: `(D, K)` or `(N, D, K)`; `costs[..., i, j]` is the cost of decision i for class j.
+            Beside a data frame, labels may be the names of its columns.
         dtype: By default float32 for float32 costs, and float64 for others.
         ignore_class: A label, such as -1 for padding, whose examples become all zeros whatever
             their costs are. No loss or metric of this package counts them.
@@ -26,8 +27,10 @@ def pack(
     Returns:
         An array `(N, 1 + D, K)`, or a tensor inside `tf.data` and `tf.function`.
 
-    >>> pack([1], [[0, 5], [1, 0]]).tolist()
-    [[[0.0, 1.0], [0.0, 5.0], [1.0, 0.0]]]
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.pack([1], [[0, 5], [1, 0]]).tolist()
+        [[[0.0, 1.0], [0.0, 5.0], [1.0, 0.0]]]
     """
     if dtype is not None:
         dtype = checks.check_choice(np.dtype(dtype).name, "dtype", ("float32", "float64"))
@@ -69,7 +72,20 @@ def pack(
 
 
 def unpack(targets: Any) -> tuple[Any, Any]:
-    """Split packed targets into one-hot labels `(N, K)` and costs `(N, D, K)`."""
+    """Undo `pack`.
+
+    Args:
+        targets: An array or a tensor, `(N, 1 + D, K)`.
+
+    Returns:
+        One-hot labels `(N, K)`, and costs `(N, D, K)`.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> labels, costs = kc.unpack(kc.pack([1], [[0, 5], [1, 0]]))
+        >>> labels.tolist(), costs.shape
+        ([[0.0, 1.0]], (1, 2, 2))
+    """
     if not hasattr(targets, "dtype") or hasattr(targets, "iloc"):
         targets = checks.as_array(targets, "targets")
     shape = tuple(targets.shape)

@@ -1,15 +1,13 @@
 """The package as users get it: imported, installed, and as the docs show it."""
 
-import doctest
-import importlib
 import json
 import os
-import pkgutil
 import re
 import shutil
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 import keras_costsens as kc
@@ -32,20 +30,30 @@ print("tensorflow_datasets" in sys.modules)"""
     assert run_python(code).strip() == "False"
 
 
-def test_docstring_examples():
-    names = [module.name for module in pkgutil.walk_packages(kc.__path__, "keras_costsens.")]
-    results = [doctest.testmod(importlib.import_module(n)) for n in names if "__main__" not in n]
-    assert sum(result.attempted for result in results) > 5
-    assert not any(result.failed for result in results)
+@pytest.fixture(scope="module")
+def loan_files(tmp_path_factory):
+    """What the README's commands make, run as they are written."""
+    folder = tmp_path_factory.mktemp("readme")
+    (folder / "datasets").symlink_to(ROOT / "datasets")
+    blocks = re.findall(r"```sh\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
+    (commands,) = (block for block in blocks if "keras-costsens fit" in block)
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    subprocess.run(
+        ["sh", "-ec", commands], cwd=folder, env={**os.environ, "PATH": path}, check=True
+    )
+    return folder
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
-def test_the_python_in_the_docs_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_python_in_the_docs_runs(page, loan_files, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(loan_files, tmp_path / "work", symlinks=True))
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
     namespace = {}
     exec("\n".join(examples(page)), namespace)
-    assert namespace["kc"] is kc
+    if page.name == "formats.md":
+        assert namespace["decisions"] == pd.read_csv("decisions.csv")["decision"].tolist()
+    else:
+        assert namespace["kc"] is kc
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -64,6 +72,8 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     assert [path.name for path in site.iterdir() if "dist-info" not in path.name] == [kc.__name__]
     code = """
 import os, keras_costsens.cli as cli
+from importlib import resources
+assert (resources.files("keras_costsens.reports") / "templates/page.html").is_file()
 assert cli.__file__.startswith(os.environ["PYTHONPATH"])
 cli.main("compare german_credit --splits 1 --epochs 1 --json --data-dir tfds".split())"""
     out = run_python(code, cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(site)})

@@ -7,7 +7,10 @@ import pytest
 
 from tests.helpers import STORED, loan_table, run_python
 
-pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="PySpark needs Java")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("java"), reason="PySpark needs Java"),
+]
 
 SESSION = """
 import os, sys
@@ -45,12 +48,13 @@ except ValueError as error:
     print(error)
 assert "keras" not in sys.modules
 
-import doctest, numpy as np, pandas as pd
-assert doctest.testmod(kc.spark, extraglobs=globals()) == (0, 5)"""
+import shutil, textwrap
+shutil.copy("rows.csv", "loans.csv"), shutil.copytree(sys.argv[1], "model")
+exec(textwrap.dedent(kc.spark.decide.__doc__.partition("::")[2]))"""
     assert "no column 'rate'" in run_python(SESSION + code, folder, cwd=tmp_path)
     expected = pd.read_csv(tmp_path / "command.csv", dtype={"id": "Int64"}).set_index("id")
     added = list(expected.columns[-4:])
-    for name in ("text", "typed"):
+    for name in ("text", "typed", "decisions"):
         decided = pd.read_parquet(tmp_path / name, dtype_backend="numpy_nullable")
         decided = decided.astype({"id": "Int64"}).set_index("id").loc[expected.index]
         assert list(decided) == list(expected) and added[0] == "decision_new"

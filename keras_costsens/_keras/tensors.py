@@ -57,8 +57,21 @@ def aligned(y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
     return labels, outputs
 
 
-def read_packed(y_true: Tensor, y_pred: Tensor, owner: str) -> tuple[Tensor, Tensor, Tensor]:
-    """Labels `(..., K)`, costs `(..., D, K)`, and predictions with a last axis of K or 1."""
+def read_costs(
+    y_true: Tensor, y_pred: Tensor, matrix: np.ndarray | None, owner: str
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Labels `(..., K)`, costs `(..., D, K)`, and predictions with a last axis of K or 1.
+
+    The costs are the one `matrix` if there is one, and otherwise those in the packed targets.
+    """
+    if matrix is not None:
+        labels, outputs = read_labels(y_true, y_pred)
+        if labels.shape[-1] != matrix.shape[-1]:
+            raise ValueError(
+                f"`y_pred` must have the {matrix.shape[-1]} classes of `costs`. "
+                f"Received: shape {tuple(y_pred.shape)}."
+            )
+        return labels, ops.convert_to_tensor(matrix, labels.dtype), outputs
     if not is_packed(y_true, y_pred):
         raise ValueError(
             f"{owner} needs costs: `y_true` must be packed targets of shape (N, 1 + D, K), from "
@@ -69,7 +82,7 @@ def read_packed(y_true: Tensor, y_pred: Tensor, owner: str) -> tuple[Tensor, Ten
 
 
 def read_labels(y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
-    """As `read_packed`, less the costs; class indices and one-hot labels will do too."""
+    """One-hot labels, from packed targets or plain labels, and the predictions."""
     labels, outputs = aligned(y_true, y_pred)
     if labels.shape[-1] == 1:
         classes = max(outputs.shape[-1], 2)

@@ -131,6 +131,17 @@ def check_costs(costs: Any, examples: tuple[int, ...] | None = None) -> np.ndarr
     return check_finite(array, "costs")
 
 
+def check_one_matrix(costs: Any) -> np.ndarray:
+    """Return one finite `(D, K)` matrix in float64."""
+    matrix = check_costs(costs).astype(np.float64)
+    if matrix.ndim != 2:
+        raise ValueError(
+            "`costs` must be one (D, K) matrix; for a matrix per example use `kc.pack` with "
+            f"EDBD or EDCE. Received: shape {matrix.shape}."
+        )
+    return matrix
+
+
 def check_indices(value: Any, name: str, count: int) -> np.ndarray:
     """Return class or decision indices as integers."""
     array = as_array(value, name)

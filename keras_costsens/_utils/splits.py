@@ -33,7 +33,8 @@ def held_out(
     """A mask of the rows to hold out. The rows of a group stay together."""
     if groups is not None:
         # Each group is represented by the same member, whatever the order of the rows.
-        group, ranked = np.unique(groups, return_inverse=True)[1], np.lexsort((stakes, labels))
+        group = np.unique(groups, return_inverse=True)[1]
+        ranked = np.lexsort((stakes, labels))
         first = ranked[np.unique(group[ranked], return_index=True)[1]]
         return held_out(labels[first], stakes[first], seed, fraction)[group]
     order = stratified_order(labels, stakes, seed)

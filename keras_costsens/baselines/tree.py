@@ -44,6 +44,13 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
             pruning off, and `"auto"` takes the price of least cost in 5-fold cross-validation.
         random_state: Fixes those folds.
         pos_label: The positive one of two classes, which is class 1 in `costs`.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 0, 0, 1, 0, 1]
+        >>> tree = kc.baselines.CostSensitiveTree(max_depth=1, leaf_price=0)
+        >>> tree.fit(X, y, [[0, 5], [1, 0]]).predict(X).tolist()
+        [0, 0, 0, 1, 1, 1]
     """
 
     __metadata_request__fit: ClassVar = {"costs": True}
@@ -67,9 +74,16 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
         self.pos_label = pos_label
 
     def fit(self, X: Any, y: Any, costs: Any = None) -> Self:
-        """Grow and prune, from numeric features, labels, and costs `(D, K)` or `(N, D, K)`.
+        """Grow and prune.
 
-        Without `costs`, every mistake costs 1.
+        Args:
+            X: Numbers, `(N, features)`.
+            y: Labels `(N,)`.
+            costs: `(D, K)` or `(N, D, K)`, as for `CostSensitiveClassifier`. By default every
+                mistake costs 1.
+
+        Returns:
+            This estimator.
         """
         checks.check_count(self.min_samples_leaf, "min_samples_leaf")
         checks.check_count(self.max_bins, "max_bins", 2)
@@ -87,17 +101,35 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
         self._nodes, self._decisions = self._grow(X, outcomes), costs.shape[-2]
         kept = _kept_splits(self._nodes, np.array([self.leaf_price_]))[:, 0]
         for node, keep in zip(self._nodes, kept, strict=True):
-            node.left *= bool(keep)
-        self.n_leaves_ = sum(not node.left for _, node, _ in _route(self._nodes, X))
+            if not keep:
+                node.left = 0
+        self.n_leaves_ = len([node for _, node, _ in _route(self._nodes, X) if not node.left])
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The decisions: class labels for a square cost matrix, otherwise its row numbers."""
+        """The decision of each row's leaf.
+
+        Args:
+            X: Numbers, `(N, features)`.
+
+        Returns:
+            `(N,)`: labels for a square cost matrix, and otherwise its row numbers.
+        """
         decisions = self._decide(X)
         return decision_names(self._decisions, self._cost_classes)[decisions]
 
     def score(self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None) -> float:
-        """Savings if there are `costs`, and otherwise accuracy."""
+        """How good the decisions on labelled rows are.
+
+        Args:
+            X: Numbers, `(N, features)`.
+            y: Labels `(N,)`.
+            costs: As for `fit`.
+            sample_weight: `(N,)`, how much each row counts.
+
+        Returns:
+            Savings if there are `costs`, and otherwise accuracy.
+        """
         decisions, labels = self._decide(X), pd.Index(self._cost_classes).get_indexer(np.ravel(y))
         if costs is None:
             if self._decisions != len(self.classes_):
@@ -116,12 +148,15 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
 
     def _grow(self, X: np.ndarray, outcomes: np.ndarray) -> list[_Node]:
         thresholds = [_thresholds(column, self.max_bins) for column in X.T]
-        bins = np.stack([np.searchsorted(*pair) for pair in zip(thresholds, X.T, strict=True)], 1)
+        bins = np.column_stack(
+            [np.searchsorted(cuts, x) for cuts, x in zip(thresholds, X.T, strict=True)]
+        )
         nodes: list[_Node] = []
         queue = [(np.arange(len(X)), 0)]
         for rows, depth in queue:
             totals = outcomes[rows].sum(axis=0)
-            nodes.append(node := _Node(int(totals.argmin()), totals.min()))
+            node = _Node(int(totals.argmin()), totals.min())
+            nodes.append(node)
             if depth == self.max_depth or node.cost == 0:
                 continue
             costs = self._split_costs(bins[rows], outcomes[rows])
@@ -155,7 +190,7 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
             reached = np.ones_like(kept)  # under each price, whether no ancestor is pruned
             for index, node, rows in _route(nodes, X[held]):
                 leaf = reached[index] & ~kept[index]
-                total += leaf * outcomes[held[rows], node.decision].sum()
+                total[leaf] += outcomes[held[rows], node.decision].sum()
                 if node.left:
                     reached[node.left : node.left + 2] = reached[index] & kept[index]
         return float(_PRICES[total.argmin()])
@@ -187,7 +222,8 @@ def _route(nodes: list[_Node], X: np.ndarray) -> Iterator[tuple[int, _Node, np.n
     stack = [(0, np.arange(len(X)))]
     while stack:
         index, rows = stack.pop()
-        yield index, (node := nodes[index]), rows
+        node = nodes[index]
+        yield index, node, rows
         if node.left:
             left = X[rows, node.feature] <= node.threshold
             stack += [(node.left, rows[left]), (node.left + 1, rows[~left])]

@@ -48,6 +48,9 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         blend_: The loss, n and style of each group of members that was kept.
 
     Example:
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> import keras_costsens as kc
         >>> loans = pd.DataFrame({"rate": np.linspace(0.02, 0.2, 200), "amount": 1000})
         >>> status = np.where(loans["rate"] > 0.15, "bad", "good")
         >>> costs = kc.costs.binary(fp=loans["rate"] * loans["amount"], fn=loans["amount"])

@@ -49,6 +49,7 @@ class _SavingsScorer:
         The savings, as `kc.evaluate` has them.
 
     Example:
+        >>> import keras_costsens as kc
         >>> from sklearn.linear_model import LogisticRegression
         >>> X, y = [[0], [1], [8], [9]], [0, 0, 1, 1]
         >>> kc.savings_scorer(LogisticRegression().fit(X, y), X, y, costs=[[0, 5], [1, 0]])

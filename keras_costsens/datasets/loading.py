@@ -37,6 +37,17 @@ def load(
         manual_dir: The folder of files that you downloaded, for `msd_genre`.
         batch_size: By default the sets are not batched. They are never shuffled.
         standardize: Scale the features to mean 0 and variance 1 on the training set.
+
+    Returns:
+        The training and the test set, each a `tf.data.Dataset`.
+
+    Example:
+        >>> import tempfile
+        >>> import keras_costsens as kc
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     train, test = kc.datasets.load("german_credit", data_dir=folder)
+        >>> len(train), len(test)
+        (750, 250)
     """
     checks.check_count(split_seed, "split_seed", 0)
     train, test = prepare(name, data_dir, manual_dir).all_examples().split(split_seed)
@@ -68,7 +79,8 @@ def prepare(
 ) -> CostBuilder:
     """The builder for `name`, with its data on disk."""
     base, config = parse_name(name)
-    data_dir, manual_dir = (path and os.path.expanduser(path) for path in (data_dir, manual_dir))
+    data_dir = os.path.expanduser(data_dir) if data_dir else None
+    manual_dir = os.path.expanduser(manual_dir) if manual_dir else None
     if data_dir is not None and os.path.isfile(data_dir):
         raise NotADirectoryError(f"Cannot prepare {name} in {data_dir}: it is a file.")
     try:

@@ -27,9 +27,12 @@ def export(
         overwrite: Replace an exported model at `path`. Other files there are kept.
 
     Example:
+        >>> import tempfile
         >>> import tensorflow as tf
-        >>> kc.export(kc.models.mlp(4, 2, hidden=[8]), "exported")
-        >>> loaded = tf.saved_model.load("exported")
+        >>> import keras_costsens as kc
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     kc.export(kc.models.mlp(4, 2, hidden=[8]), folder)
+        ...     loaded = tf.saved_model.load(folder)
         >>> sorted(loaded.signatures["decide"](features=tf.ones((1, 4)), costs=tf.ones((1, 2, 2))))
         ['decision', 'expected_cost', 'probabilities']
     """

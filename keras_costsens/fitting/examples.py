@@ -77,7 +77,9 @@ class Examples:
     def epochs(self, batch_size: int, steps: int, seed: int, epochs: range) -> tf.data.Dataset:
         """`steps` batches for each epoch. The order depends on seed and epoch alone, so that a
         resumed run sees what an unbroken one would."""
-        arrays = self.features, self.targets, *([] if self.weights is None else [self.weights])
+        arrays: tuple[Any, ...] = (self.features, self.targets)
+        if self.weights is not None:
+            arrays += (self.weights,)
         tensors = tf.nest.map_structure(tf.convert_to_tensor, arrays)
         whole = steps * batch_size <= len(self)
 
@@ -112,4 +114,4 @@ class Examples:
 
     def steps(self, batch_size: int, whole_batches: bool) -> int:
         """Batches in an epoch."""
-        return (math.floor if whole_batches else math.ceil)(len(self) / batch_size)
+        return len(self) // batch_size if whole_batches else math.ceil(len(self) / batch_size)

@@ -16,7 +16,7 @@ from keras_costsens.costs import typical_regret
 class Recipe:
     """How to train. The defaults are the `recommended` recipe for the credit network.
 
-    Attributes:
+    Args:
         optimizer: `"adam"` or `"sgd"`.
         learning_rate: Constant throughout.
         batch_size: Examples in a step.
@@ -29,6 +29,11 @@ class Recipe:
         log_weight: Cross entropy added to EDBD and BD, against their cold start.
         scale_costs: Divide the costs by their typical regret.
         xla: Compile the step with XLA. Each epoch then leaves out its last, partial batch.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.fitting.Recipe(epochs=20, patience=None).batch_size
+        100
     """
 
     optimizer: str = "adam"
@@ -65,15 +70,17 @@ class Recipe:
         """One of `LOSSES`. BD and CDCE use `class_costs`, by default the mean of `costs`."""
         if checks.check_choice(name, "loss", LOSSES) == "CE":
             return losses.CE()
-        shared = []
         if name in ("BD", "CDCE"):
             mean = costs.reshape(-1, *costs.shape[-2:]).mean(axis=0)
             costs = mean if class_costs is None else class_costs
-            shared = [costs]
-        options = {"cost_scale": typical_regret(costs) if self.scale_costs else 1}
-        if name in ("BD", "EDBD"):
-            options |= {"n": self.n, "log_weight": self.log_weight}
-        return getattr(losses, name)(*shared, **options)
+        scale = typical_regret(costs) if self.scale_costs else 1
+        if name == "CDCE":
+            return losses.CDCE(costs, cost_scale=scale)
+        if name == "EDCE":
+            return losses.EDCE(cost_scale=scale)
+        if name == "BD":
+            return losses.BD(costs, self.n, log_weight=self.log_weight, cost_scale=scale)
+        return losses.EDBD(self.n, log_weight=self.log_weight, cost_scale=scale)
 
 
 _AS_PUBLISHED = Recipe(patience=None, log_weight=0, scale_costs=False)

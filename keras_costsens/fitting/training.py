@@ -29,7 +29,7 @@ def train(
     checkpoint_dir: StrPath | None = None,
     progress: bool = True,
 ) -> dict[str, list[float]]:
-    """Compile `model` and train it in place. Returns the losses of each epoch.
+    """Compile `model` and train it in place.
 
     Args:
         model: Any Keras model. With the same initial weights and seed, a run repeats exactly.
@@ -43,6 +43,18 @@ def train(
         callbacks: More Keras callbacks.
         checkpoint_dir: Save there after each epoch, and resume from there.
         progress: Show a bar on standard error.
+
+    Returns:
+        For `loss`, and `val_loss` if there is validation, its value in each epoch.
+
+    Example:
+        >>> import numpy as np
+        >>> import keras_costsens as kc
+        >>> x = np.random.default_rng(0).normal(size=(100, 3))
+        >>> data = x, kc.pack(x[:, 0] > 0, [[0, 5], [1, 0]])
+        >>> model, recipe = kc.models.mlp(3, 2, hidden=[4]), kc.fitting.Recipe(epochs=2)
+        >>> len(kc.fitting.train(model, data, recipe=recipe, progress=False)["val_loss"])
+        2
     """
     if isinstance(recipe, str):
         recipe = MLP_RECIPES[checks.check_choice(recipe, "recipe", MLP_RECIPES)]
@@ -75,12 +87,13 @@ def train(
             bar = keras.callbacks.LambdaCallback(
                 on_train_batch_end=lambda _, logs: advance(stride, f"loss {logs['loss']:.4g}")
             )
+            watchers = [checkpoint, bar] if stopper is None else [stopper, checkpoint, bar]
             model.fit(
                 data.epochs(batch_size, steps, seed, epochs).repeat(),
                 initial_epoch=epochs.start,
                 epochs=recipe.epochs,
                 steps_per_epoch=steps,
-                callbacks=[*callbacks, *([stopper] if stopper else []), checkpoint, bar],
+                callbacks=[*callbacks, *watchers],
                 shuffle=False,
                 verbose=0,
             )
@@ -113,7 +126,12 @@ def _as_examples(data: Any) -> Examples:
         )
     features, targets = data
     targets = checks.check_finite(targets, "targets")
-    unpack(targets if targets.ndim > 2 else targets.ravel())
+    if targets.ndim < 3:
+        raise ValueError(
+            "`targets` must come from `kc.pack(labels, costs)` and have shape (N, 1 + D, K). "
+            f"Received: shape {targets.shape}."
+        )
+    unpack(targets)  # checks the other two axes
 
     def checked(array: Any) -> np.ndarray:
         array = checks.check_finite(array, "features")

@@ -50,10 +50,16 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
         return Design(X, y, weights, positive), 0.0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit on a dense, memory-mapped or sparse matrix or a data frame, and two kinds of label.
+        """Fit, after choosing xi and alpha if they are not given.
 
-        The later label in sorted order is class 1. `groups` has a key for each row; the folds of
-        `cv` then keep each group whole.
+        Args:
+            X: `(N, features)`: a dense, memory-mapped or sparse matrix, or a data frame.
+            y: `(N,)`, with two kinds of label. The later in sorted order is class 1.
+            sample_weight: `(N,)`, how much each row counts.
+            groups: `(N,)`, a key for each row. The folds of `cv` then keep each group whole.
+
+        Returns:
+            This estimator.
         """
         xis, alphas = self._xi_grid(), _grid(self.alpha, "alpha", selection.ALPHAS, 0)
         checks.check_number(self.tol, "tol", above=0)
@@ -161,21 +167,40 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
         return scores
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Probabilities `(N, 2)`, in the order of `classes_`."""
+        """The probability of each class.
+
+        Args:
+            X: `(N, features)`, as for `fit`.
+
+        Returns:
+            `(N, 2)`, in the order of `classes_`.
+        """
         scores = self._scores(X)
         return both_classes(self.link_.inverse(scores)[:, None])
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likelier class. For the cheaper one, give `predict_proba(X)` to `kc.decide`."""
+        """The likelier class. For the cheaper one, give `predict_proba(X)` to `kc.decide`.
+
+        Args:
+            X: `(N, features)`, as for `fit`.
+
+        Returns:
+            Labels `(N,)`.
+        """
         likelier = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likelier]
 
     def confidence_intervals(self, level: float = 0.95) -> pd.DataFrame:
-        """`estimate`, `std_error`, `lower` and `upper` for the intercept and each coefficient.
+        """Intervals from the sandwich covariance, which holds under a wrong link too.
 
-        The standard errors are the sandwich ones of `covariance_`, which hold under a wrong link
-        too. They take xi and alpha as given, and leave out the bias of a penalty. One that the
-        data do not determine, as for a repeated column or a fit that did not converge, is infinite.
+        They take xi and alpha as given, and leave out the bias of a penalty. One that the data do
+        not determine, as for a repeated column or a fit that did not converge, is infinite.
+
+        Args:
+            level: The share of such intervals that are to cover the truth.
+
+        Returns:
+            `estimate`, `std_error`, `lower` and `upper`, for the intercept and each coefficient.
         """
         check_is_fitted(self, "coef_")
         if not 0 < checks.check_number(level, "level") < 1:
@@ -193,7 +218,14 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
         return ["intercept", *names]
 
     def to_keras(self, dtype: str = "float32") -> Any:
-        """The same model in Keras: raw features in, the probability of class 1 `(N, 1)` out."""
+        """The same model in Keras.
+
+        Args:
+            dtype: Of its inputs and weights.
+
+        Returns:
+            A `keras.Model` from raw features to the probability of class 1, `(N, 1)`.
+        """
         check_is_fitted(self, "coef_")
         from keras_costsens.models.linear import linear_model  # only this method needs Keras
 

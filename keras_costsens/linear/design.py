@@ -89,7 +89,7 @@ class Design:
         # Centring would fill a sparse matrix in; the intercept makes up for it.
         self.center = np.zeros_like(mean) if sparse.issparse(X) else mean
         varies = deviation > 1e-14 * np.abs(mean)
-        self.scale = np.concatenate([[1], varies / np.where(varies, deviation, 1)])
+        self.scale = np.concatenate([[1], 1 / np.where(varies, deviation, np.inf)])
 
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:
         """Weighted means and standard deviations; also sums up the weight of each class."""
@@ -131,7 +131,7 @@ class Design:
             block = self._read(rows)
             if not block.weights.all():
                 counted = block.weights > 0
-                block = Block(*(part[counted] for part in block))
+                block = Block(block.x[counted], block.positive[counted], block.weights[counted])
             if len(block.weights):
                 yield block if sparse.issparse(block.x) else block._replace(x=block.x - self.center)
 

@@ -34,6 +34,14 @@ class GEVCanonicalRegression(LinearBinaryClassifier):
         xi_, alpha_, link_: What was given or chosen.
         n_iter_, converged_: Of the final fit.
         covariance_: The sandwich covariance of the intercept and then the coefficients.
+
+    Example:
+        >>> import numpy as np
+        >>> import keras_costsens as kc
+        >>> X = np.random.default_rng(0).normal(size=(2000, 2))
+        >>> y = X[:, 0] + np.random.default_rng(1).gumbel(size=2000) > 4
+        >>> kc.linear.GEVCanonicalRegression(xi=0, alpha=0).fit(X, y).predict_proba(X).shape
+        (2000, 2)
     """
 
     def __init__(
@@ -65,11 +73,24 @@ class BinaryRegression(LinearBinaryClassifier):
     Args:
         link: `"logit"`, `"probit"`, `"cloglog"`, `"gev"` (GEV-log, with the shape `xi`), or one of
             `kc.links`.
+        alpha: The penalty, which spares the intercept: a number, a list, or `"auto"`.
+        xi: For `"gev"`: a number, a list to choose from, or `"auto"`.
         balance: For the logit link: `"undersample"` drops rows of the larger class until the two
             are level, and `"weight"` weighs them level. The intercept is then corrected, as by
             `correct_prior`, so that the probabilities are those of the data as given.
+        scale_penalty: As for `GEVCanonicalRegression`, whose attributes this has too.
+        cv: A number of stratified folds, a scikit-learn splitter, or a list of splits.
+        tol: Bound on the gradient of the mean loss, in standardised columns.
+        max_iter: The most Newton steps.
+        random_state: Fixes the folds and the undersampling.
 
-    The other arguments and the attributes are those of `GEVCanonicalRegression`.
+    Example:
+        >>> import numpy as np
+        >>> import keras_costsens as kc
+        >>> X = np.random.default_rng(0).normal(size=(2000, 2))
+        >>> y = X[:, 0] + np.random.default_rng(1).gumbel(size=2000) > 4
+        >>> kc.linear.BinaryRegression("probit").fit(X, y).coef_.shape
+        (1, 2)
     """
 
     def __init__(
@@ -87,8 +108,13 @@ class BinaryRegression(LinearBinaryClassifier):
     ) -> None:
         self.link = link
         self.balance = balance
-        self.xi, self.alpha, self.scale_penalty, self.cv = xi, alpha, scale_penalty, cv
-        self.tol, self.max_iter, self.random_state = tol, max_iter, random_state
+        self.xi = xi
+        self.alpha = alpha
+        self.scale_penalty = scale_penalty
+        self.cv = cv
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
 
     def _xi_grid(self) -> list[Any]:
         if self.link == "gev":
@@ -119,5 +145,8 @@ class BinaryRegression(LinearBinaryClassifier):
             count = max(round(len(larger) * totals.min() / totals.max()), 1)
             kept[random.permutation(larger)[count:]] = 0
             balanced = Design(X, y, kept, positive)
-        log_odds = np.diff(np.log([totals, balanced.class_totals]))[:, 0]
-        return balanced, float(log_odds[0] - log_odds[1])
+        true_odds, trained_odds = (
+            totals[1] / totals[0],
+            balanced.class_totals[1] / balanced.class_totals[0],
+        )
+        return balanced, float(np.log(true_odds / trained_odds))

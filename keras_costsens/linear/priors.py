@@ -15,21 +15,25 @@ def correct_prior(probabilities: Any, train_prior: Any, true_prior: Any) -> np.n
     normalised again. For a logistic model this is King and Zeng's (2001) intercept correction.
 
     Args:
-        probabilities: `(N, K)`, or `(N, 1)` or `(N,)` for class 1. The result has the same shape.
+        probabilities: `(N, K)`, or `(N, 1)` or `(N,)` for class 1.
         train_prior: The share of class 1 in training, weights counted; or the shares of all K.
         true_prior: The same for the population.
 
-    >>> correct_prior([0.5, 0.9], train_prior=0.5, true_prior=0.1).round(3).tolist()
-    [0.1, 0.5]
+    Returns:
+        Probabilities of the same shape.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.linear.correct_prior([0.5, 0.9], train_prior=0.5, true_prior=0.1).round(3).tolist()
+        [0.1, 0.5]
     """
     given = checks.as_array(probabilities, "probabilities").astype(np.float64)
     single = given.ndim < 2 or given.shape[-1] == 1
     full = both_classes(given.reshape(-1, 1)) if single else given
     checks.check_distributions(full, "probabilities")
     classes = full.shape[-1]
-    ratios = _shares(true_prior, "true_prior", classes) / _shares(
-        train_prior, "train_prior", classes
-    )
+    true_shares = _shares(true_prior, "true_prior", classes)
+    ratios = true_shares / _shares(train_prior, "train_prior", classes)
     corrected = full * ratios / (full @ ratios)[..., None]
     return corrected[:, 1].reshape(given.shape) if single else corrected
 

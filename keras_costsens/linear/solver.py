@@ -111,7 +111,7 @@ def _newton_step(point: Point) -> np.ndarray:
 def unit_diagonal(hessian: np.ndarray) -> np.ndarray:
     """Factors that bring the diagonal to 1, or 0 where it is 0."""
     diagonal = np.abs(np.diag(hessian))
-    return (diagonal > 1e-200) / np.sqrt(np.maximum(diagonal, 1e-200))
+    return 1 / np.sqrt(np.where(diagonal > 1e-200, diagonal, np.inf))
 
 
 def _search_by_slope(problem: Problem, start: Point, step: np.ndarray) -> Point | None:

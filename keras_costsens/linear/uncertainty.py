@@ -60,7 +60,7 @@ def _open_without_certain_rows(problem: Problem, beta: np.ndarray) -> np.ndarray
         gram = np.zeros((len(beta), len(beta)))
         for block in design.blocks():
             errors = np.abs(link.inverse(block.scores(beta * design.scale)) - block.positive)
-            gram += block.weighted_gram(block.weights * (errors >= least_error))
+            gram += block.weighted_gram(np.where(errors >= least_error, block.weights, 0))
         return _spectrum(design, gram * design.scale * design.scale[:, None]).loose
 
     loose = loose_among_rows(certain)

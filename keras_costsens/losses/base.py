@@ -1,5 +1,6 @@
 """What the losses share: precision, reading the targets, and serialisation."""
 
+import abc
 import warnings
 from typing import Any
 
@@ -12,17 +13,14 @@ from keras_costsens._keras.tensors import Tensor
 from keras_costsens._utils import checks
 from keras_costsens.decisions import are_distributions
 
+MEAN = "sum_over_batch_size"
+
 
 class WideLoss(keras.losses.Loss):
-    """A loss computed in float32 or wider, whatever the model's precision."""
+    """A loss computed in float32 or wider, on the examples that count."""
 
     def __init__(
-        self,
-        *,
-        ignore_class: int | None = None,
-        reduction: str | None = "sum_over_batch_size",
-        name: str | None = None,
-        dtype: Any = None,
+        self, *, ignore_class: int | None, reduction: str | None, name: str | None, dtype: Any
     ) -> None:
         name = name or type(self).__name__.lower()
         super().__init__(name=name, reduction=reduction, dtype=tensors.wide_dtype(dtype))
@@ -38,7 +36,7 @@ class WideLoss(keras.losses.Loss):
         if not getattr(self, "from_logits", True):
             self._warn_unless_probabilities(batch.outputs)
         weights = batch.weights
-        if self.reduction in ("mean", "sum_over_batch_size"):
+        if self.reduction in ("mean", MEAN):
             # As under Keras's own mask, the mean is over the examples that are present.
             weights = ops.divide_no_nan(weights, ops.mean(batch.present))
         return super().__call__(batch.y_true, batch.outputs, weights)
@@ -58,52 +56,44 @@ class WideLoss(keras.losses.Loss):
         return {**super().get_config(), "dtype": self.dtype, "ignore_class": self.ignore_class}
 
 
-class CostLoss(WideLoss):
-    """Unpacks and checks its inputs, then leaves the formula to `per_example`."""
+class CostLoss(WideLoss, abc.ABC):
+    """Unpacks and checks its inputs, then leaves the formula to `per_example`.
 
-    def __init__(self, *, cost_scale: float = 1, from_logits: bool = False, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    Attributes:
+        costs: One matrix for all examples, in place of any in the targets; or None.
+    """
+
+    costs: np.ndarray | None = None
+
+    def __init__(
+        self,
+        *,
+        cost_scale: float = 1,
+        from_logits: bool = False,
+        ignore_class: int | None = None,
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(ignore_class=ignore_class, reduction=reduction, name=name, dtype=dtype)
         self.cost_scale = checks.check_number(cost_scale, "cost_scale", above=0)
         self.from_logits = bool(from_logits)
 
+    @abc.abstractmethod
     def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
         """One value per example, from labels `(..., K)` and costs `(..., D, K)`."""
-        raise NotImplementedError
-
-    def read(self, y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return tensors.read_packed(y_true, y_pred, type(self).__name__)
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        return self.per_example(*self.read(y_true, y_pred))
+        labels, costs, outputs = tensors.read_costs(y_true, y_pred, self.costs, type(self).__name__)
+        return self.per_example(labels, costs, outputs)
 
     def get_config(self) -> dict[str, Any]:
-        config = super().get_config()
-        return {**config, "cost_scale": self.cost_scale, "from_logits": self.from_logits}
-
-
-class SharedCosts(CostLoss):
-    """Gives a loss one matrix for all examples; any costs in the targets are passed over."""
-
-    def __init__(self, costs: Any, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.costs = checks.check_costs(costs).astype("float64")
-        if self.costs.ndim != 2:
-            raise ValueError(
-                "`costs` must be one (D, K) matrix; for a matrix per example use `kc.pack` with "
-                f"EDBD or EDCE. Received: shape {self.costs.shape}."
-            )
-
-    def read(self, y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        labels, outputs = tensors.read_labels(y_true, y_pred)
-        if labels.shape[-1] != self.costs.shape[-1]:
-            raise ValueError(
-                f"`y_pred` must have the {self.costs.shape[-1]} classes of `costs`. "
-                f"Received: shape {tuple(y_pred.shape)}."
-            )
-        return labels, ops.convert_to_tensor(self.costs, self.dtype), outputs
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "costs": self.costs.tolist()}
+        config = {
+            **super().get_config(),
+            "cost_scale": self.cost_scale,
+            "from_logits": self.from_logits,
+        }
+        return config if self.costs is None else {**config, "costs": self.costs.tolist()}
 
 
 def cross_entropy(labels: Tensor, outputs: Tensor, from_logits: bool) -> Tensor:

@@ -9,8 +9,9 @@ from keras import ops
 from keras_costsens._keras import tensors
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
+from keras_costsens._utils.tensor_types import dtype_name
 from keras_costsens.decisions import expectation
-from keras_costsens.losses.base import CostLoss, SharedCosts, cross_entropy, with_slope
+from keras_costsens.losses.base import MEAN, CostLoss, cross_entropy, with_slope
 
 # The slope grows as z(y) / z(p). Capping that ratio keeps it finite in float32 for any costs.
 _LARGEST_RATIO = 1e20
@@ -22,7 +23,7 @@ def bregman(labels: Tensor, costs: Tensor, probabilities: Tensor, n: Any) -> Ten
     The slope is written out: it takes half the operations of automatic differentiation, which
     also gives NaN wherever a gain is zero.
     """
-    tiny = float(np.finfo(keras.backend.standardize_dtype(costs.dtype)).tiny)
+    tiny = float(np.finfo(dtype_name(costs)).tiny)
     gains = ops.relu(ops.max(costs, axis=-2, keepdims=True) - costs)
     z_y, z_p = expectation(labels, gains, ops), expectation(probabilities, gains, ops)
     norm_y, _ = _norm(z_y, n, tiny)
@@ -50,7 +51,8 @@ class EDBD(CostLoss):
 
     With `G[i, j] = max_k C[k, j] - C[i, j]` and `z(p) = G p`, the loss is
     `||z(y)||_n - sum_i (z_i(p) / ||z(p)||_n) ** (n - 1) * z_i(y)`. The true probabilities
-    minimise it, and as n grows it tends to the regret of the Bayes decision.
+    minimise it, and as n grows it tends to the regret of the Bayes decision. The gradient is
+    taken with respect to the predictions only.
 
     Args:
         n: Sharpness, above 1. A larger n is closer to the cost, and harder to optimise.
@@ -59,18 +61,43 @@ class EDBD(CostLoss):
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
-        **kwargs: `reduction`, `name` and `dtype`, as for any Keras loss.
+        reduction: As for any Keras loss; None gives one value per example.
+        name: In the logs.
+        dtype: `"float64"` if you want it. The loss is never computed in less than float32.
 
-    Targets are packed, `(N, 1 + D, K)`; predictions are `(N, K)`, `(N, 1)` or `(N,)`. The gradient
-    is taken with respect to the predictions only.
+    Call arguments:
+        y_true: Packed targets `(N, 1 + D, K)`, from `kc.pack`.
+        y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1.
 
-    >>> from keras_costsens import pack
-    >>> round(float(EDBD(n=2)(pack([1], [[0, 3], [4, 0]]), [[0.5, 0.5]])), 4)
-    1.2
+    Example:
+        >>> import keras_costsens as kc
+        >>> round(float(kc.EDBD(n=2)(kc.pack([1], [[0, 3], [4, 0]]), [[0.5, 0.5]])), 4)
+        1.2
+
+    Reference:
+        Hepburn et al., PMLR 94 (2018), Eq. 18.
     """
 
-    def __init__(self, n: float = 2.15, *, log_weight: float = 0, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    def __init__(
+        self,
+        n: float = 2.15,
+        *,
+        log_weight: float = 0,
+        cost_scale: float = 1,
+        from_logits: bool = False,
+        ignore_class: int | None = None,
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(
+            cost_scale=cost_scale,
+            from_logits=from_logits,
+            ignore_class=ignore_class,
+            reduction=reduction,
+            name=name,
+            dtype=dtype,
+        )
         self._n = checks.check_number(n, "n", above=1)
         self._n_variable: keras.Variable | None = None
         self.log_weight = checks.check_number(log_weight, "log_weight", at_least=0)
@@ -105,12 +132,55 @@ class EDBD(CostLoss):
 
 
 @register
-class BD(SharedCosts, EDBD):
-    """`EDBD` with one `(D, K)` cost matrix for all examples. Takes plain labels too.
+class BD(EDBD):
+    """`EDBD` with one cost matrix for all examples.
 
     With `sample_weight=w` it equals EDBD on `w * costs` (at `log_weight=0`), which serves a
     thousand classes without a matrix per example.
+
+    Args:
+        costs: `(D, K)`.
+        n: Sharpness, above 1. A larger n is closer to the cost, and harder to optimise.
+        log_weight: Adds this much cross entropy, after the division by `cost_scale`. The sum is
+            still proper, and confidently wrong examples keep a gradient.
+        cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
+        from_logits: Whether the predictions are logits.
+        ignore_class: A label, such as -1 for padding, whose examples do not count.
+        reduction: As for any Keras loss; None gives one value per example.
+        name: In the logs.
+        dtype: `"float64"` if you want it. The loss is never computed in less than float32.
+
+    Call arguments:
+        y_true: Class indices `(N,)`, one-hot labels `(N, K)`, or packed targets, less their costs.
+        y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> round(float(kc.BD([[0, 3], [4, 0]], n=2)([1], [[0.5, 0.5]])), 4)
+        1.2
     """
 
-    def __init__(self, costs: Any, n: float = 2.15, **kwargs: Any) -> None:
-        super().__init__(costs, n, **kwargs)
+    def __init__(
+        self,
+        costs: Any,
+        n: float = 2.15,
+        *,
+        log_weight: float = 0,
+        cost_scale: float = 1,
+        from_logits: bool = False,
+        ignore_class: int | None = None,
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(
+            n,
+            log_weight=log_weight,
+            cost_scale=cost_scale,
+            from_logits=from_logits,
+            ignore_class=ignore_class,
+            reduction=reduction,
+            name=name,
+            dtype=dtype,
+        )
+        self.costs = checks.check_one_matrix(costs)

@@ -8,19 +8,45 @@ from keras_costsens._keras import tensors
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
 from keras_costsens.decisions import argmax_rule, expectation, regrets
-from keras_costsens.losses.base import CostLoss, SharedCosts, WideLoss, cross_entropy
+from keras_costsens.losses.base import MEAN, CostLoss, WideLoss, cross_entropy
 
 
 @register
 class CE(WideLoss):
-    """Cross entropy, `-log p[y]`, on packed targets (whose costs it ignores) or plain labels."""
+    """Cross entropy, `-log p[y]`. It ignores the costs.
 
-    def __init__(self, *, from_logits: bool = False, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    Args:
+        from_logits: Whether the predictions are logits.
+        ignore_class: A label, such as -1 for padding, whose examples do not count.
+        reduction: As for any Keras loss; None gives one value per example.
+        name: In the logs.
+        dtype: `"float64"` if you want it. The loss is never computed in less than float32.
+
+    Call arguments:
+        y_true: Class indices `(N,)`, one-hot labels `(N, K)`, or packed targets, less their costs.
+        y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> round(float(kc.CE()([1], [[0.5, 0.5]])), 4)
+        0.6931
+    """
+
+    def __init__(
+        self,
+        *,
+        from_logits: bool = False,
+        ignore_class: int | None = None,
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(ignore_class=ignore_class, reduction=reduction, name=name, dtype=dtype)
         self.from_logits = bool(from_logits)
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        return cross_entropy(*tensors.read_labels(y_true, y_pred), self.from_logits)
+        labels, outputs = tensors.read_labels(y_true, y_pred)
+        return cross_entropy(labels, outputs, self.from_logits)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "from_logits": self.from_logits}
@@ -28,17 +54,51 @@ class CE(WideLoss):
 
 @register
 class EDCE(CostLoss):
-    """Cross entropy weighted by each example's regrets (Hepburn et al. 2018, Eq. 20). Not proper.
+    """Cross entropy weighted by each example's regrets. It is not proper, and needs square costs.
 
     Args:
         weighting: With `"prediction"`, the paper's form, the weight is the regret of the likeliest
             class, so it is zero on correct examples. With `"label"`, the usual toolbox form, it
             is the mean regret of the other decisions for the true class.
-        **kwargs: `cost_scale`, `from_logits` and the others, as for `EDBD`.
+        cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
+        from_logits: Whether the predictions are logits.
+        ignore_class: A label, such as -1 for padding, whose examples do not count.
+        reduction: As for any Keras loss; None gives one value per example.
+        name: In the logs.
+        dtype: `"float64"` if you want it. The loss is never computed in less than float32.
+
+    Call arguments:
+        y_true: Packed targets `(N, 1 + D, K)`, from `kc.pack`.
+        y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> round(float(kc.EDCE()(kc.pack([1], [[0, 3], [4, 0]]), [[0.75, 0.25]])), 4)  # 3 log 4
+        4.1589
+
+    Reference:
+        Hepburn et al., PMLR 94 (2018), Eq. 20.
     """
 
-    def __init__(self, weighting: str = "prediction", **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    def __init__(
+        self,
+        weighting: str = "prediction",
+        *,
+        cost_scale: float = 1,
+        from_logits: bool = False,
+        ignore_class: int | None = None,
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(
+            cost_scale=cost_scale,
+            from_logits=from_logits,
+            ignore_class=ignore_class,
+            reduction=reduction,
+            name=name,
+            dtype=dtype,
+        )
         self.weighting = checks.check_choice(weighting, "weighting", ("prediction", "label"))
 
     def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
@@ -60,17 +120,77 @@ class EDCE(CostLoss):
 
 
 @register
-class CDCE(SharedCosts, EDCE):
-    """`EDCE` with one `(K, K)` cost matrix for all examples. Takes plain labels too."""
+class CDCE(EDCE):
+    """`EDCE` with one cost matrix for all examples.
 
-    def __init__(self, costs: Any, weighting: str = "prediction", **kwargs: Any) -> None:
-        super().__init__(costs, weighting, **kwargs)
+    Args:
+        costs: `(K, K)`.
+        weighting: With `"prediction"`, the paper's form, the weight is the regret of the likeliest
+            class, so it is zero on correct examples. With `"label"`, the usual toolbox form, it
+            is the mean regret of the other decisions for the true class.
+        cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
+        from_logits: Whether the predictions are logits.
+        ignore_class: A label, such as -1 for padding, whose examples do not count.
+        reduction: As for any Keras loss; None gives one value per example.
+        name: In the logs.
+        dtype: `"float64"` if you want it. The loss is never computed in less than float32.
+
+    Call arguments:
+        y_true: Class indices `(N,)`, one-hot labels `(N, K)`, or packed targets, less their costs.
+        y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> round(float(kc.CDCE([[0, 3], [4, 0]])([1], [[0.75, 0.25]])), 4)
+        4.1589
+    """
+
+    def __init__(
+        self,
+        costs: Any,
+        weighting: str = "prediction",
+        *,
+        cost_scale: float = 1,
+        from_logits: bool = False,
+        ignore_class: int | None = None,
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(
+            weighting,
+            cost_scale=cost_scale,
+            from_logits=from_logits,
+            ignore_class=ignore_class,
+            reduction=reduction,
+            name=name,
+            dtype=dtype,
+        )
+        self.costs = checks.check_one_matrix(costs)
         _check_square(self.costs, "CDCE")
 
 
 @register
 class ExpectedCost(CostLoss):
-    """`sum_i p[i] * C[i, y]`: the cost of drawing the decision from the outputs. Not proper."""
+    """`sum_i p[i] * C[i, y]`: the cost of drawing the decision from the outputs. It is not proper.
+
+    Args:
+        cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
+        from_logits: Whether the predictions are logits.
+        ignore_class: A label, such as -1 for padding, whose examples do not count.
+        reduction: As for any Keras loss; None gives one value per example.
+        name: In the logs.
+        dtype: `"float64"` if you want it. The loss is never computed in less than float32.
+
+    Call arguments:
+        y_true: Packed targets `(N, 1 + D, K)`, from `kc.pack`.
+        y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> float(kc.ExpectedCost()(kc.pack([1], [[0, 3], [4, 0]]), [[0.75, 0.25]]))
+        2.25
+    """
 
     def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
         _check_square(costs, "ExpectedCost")

@@ -1,5 +1,6 @@
 """Losses with the GEV link, for a rare class (Agarwal et al., PMLR 32, 2014)."""
 
+import abc
 import math
 from typing import Any
 
@@ -10,7 +11,7 @@ from scipy import special
 from keras_costsens import links
 from keras_costsens._keras import tensors
 from keras_costsens._keras.tensors import Tensor, register
-from keras_costsens.losses.base import WideLoss, with_slope
+from keras_costsens.losses.base import MEAN, WideLoss, with_slope
 
 # The incomplete gamma functions of the back ends fail for xi >= 0, so G(-xi, t) is computed here:
 # by Gauss-Laguerre quadrature for t >= 1, and by a series below. Both reach float64 precision.
@@ -22,19 +23,28 @@ _FACTORS = (-1.0) ** _ORDERS / special.factorial(_ORDERS)
 _LARGEST_LOG_LOSS = 700.0
 
 
-class GEVLoss(WideLoss):
+class GEVLoss(WideLoss, abc.ABC):
     """Reads labels and raw scores, then leaves the formula to `value_and_slope`."""
 
-    def __init__(self, xi: float, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    def __init__(
+        self,
+        xi: float,
+        *,
+        ignore_class: int | None = None,
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(ignore_class=ignore_class, reduction=reduction, name=name, dtype=dtype)
         self.link = links.GEV(xi)
 
     @property
     def xi(self) -> float:
         return self.link.xi
 
+    @abc.abstractmethod
     def value_and_slope(self, y: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
-        raise NotImplementedError
+        """The loss and its derivative, for labels y and scores v, both `(..., 1)`."""
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         if len(y_pred.shape) > 1 and y_pred.shape[-1] != 1:
@@ -45,7 +55,8 @@ class GEVLoss(WideLoss):
         if not tensors.is_packed(y_true, y_pred):
             y_true = ops.where(y_true == -1, ops.zeros_like(y_true), y_true)
         labels, scores = tensors.read_labels(y_true, y_pred)
-        return with_slope(*self.value_and_slope(labels[..., 1:], scores), scores)
+        value, slope = self.value_and_slope(labels[..., 1:], scores)
+        return with_slope(value, slope, scores)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "xi": self.xi}
@@ -59,11 +70,24 @@ class GEVCanonical(GEVLoss):
     `loss(1, v) = loss(0, v) - v + k`. The gradient is `F(v) - y` everywhere: outside the support
     the loss goes on as a straight line. For `xi >= 1`, k is 0 and the loss can be negative.
 
-    Labels are 0/1, -1/+1 or packed. Predictions are raw scores `(N, 1)`, which
-    `kc.layers.InverseLink(loss.link)` turns into probabilities.
+    Args:
+        xi: The shape of the link.
+        ignore_class: A label, such as -1 for padding, whose examples do not count.
+        reduction: As for any Keras loss; None gives one value per example.
+        name: In the logs.
+        dtype: `"float64"` if you want it. The loss is never computed in less than float32.
 
-    >>> round(float(GEVCanonical(0)([1], [[0.0]])), 4)
-    0.7966
+    Call arguments:
+        y_true: `(N,)` of 0 and 1, or of -1 and +1; or packed targets.
+        y_pred: Raw scores `(N, 1)`. `kc.layers.InverseLink(loss.link)` makes them probabilities.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> round(float(kc.GEVCanonical(0)([1], [[0.0]])), 4)
+        0.7966
+
+    Reference:
+        Agarwal et al., PMLR 32 (2014).
     """
 
     def value_and_slope(self, y: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
@@ -95,7 +119,23 @@ class GEVLog(GEVLoss):
     """Log loss under the link `kc.links.GEV(xi)`: the comparison, which is not convex.
 
     It is infinite for a wrong example outside the support. So that training can go on, it rises
-    with slope 1 from where it reaches 700. Takes the inputs of `GEVCanonical`.
+    with slope 1 from where it reaches 700.
+
+    Args:
+        xi: The shape of the link.
+        ignore_class: A label, such as -1 for padding, whose examples do not count.
+        reduction: As for any Keras loss; None gives one value per example.
+        name: In the logs.
+        dtype: `"float64"` if you want it. The loss is never computed in less than float32.
+
+    Call arguments:
+        y_true: `(N,)` of 0 and 1, or of -1 and +1; or packed targets.
+        y_pred: Raw scores `(N, 1)`. `kc.layers.InverseLink(loss.link)` makes them probabilities.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> round(float(kc.GEVLog(0)([1], [[0.0]])), 4)
+        1.0
     """
 
     def value_and_slope(self, y: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:

@@ -23,12 +23,21 @@ def strided_convnet(
         num_classes: Columns of the output.
         l2: Multiplies the squared norm (not half of it) of every kernel.
         seed: Fixes the initial weights.
+
+    Returns:
+        An uncompiled model from `(N, *input_shape)` to probabilities `(N, num_classes)`.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.models.strided_convnet((28, 28), 10).output_shape
+        (None, 10)
     """
     if len(input_shape) not in (2, 3):
         raise ValueError(f"`input_shape` must have 2 or 3 axes. Received: {input_shape}.")
     options = kernel_options(l2, seed)
     features = keras.Input(tuple(input_shape), name="features")
-    x = keras.layers.Reshape((*input_shape, 1)[:3])(features)
+    with_channels = (*input_shape, 1) if len(input_shape) == 2 else tuple(input_shape)
+    x = keras.layers.Reshape(with_channels)(features)
     for channels, strides in _CHANNELS_AND_STRIDES:
         layer = keras.layers.Conv2D(
             channels, 5, strides, "same", "channels_last", use_bias=False, **next(options)

@@ -24,6 +24,14 @@ def mlp(
         hidden: Units in each hidden layer.
         l2: Multiplies the squared norm (not half of it) of every kernel.
         seed: Fixes the initial weights.
+
+    Returns:
+        An uncompiled model from `(N, num_features)` to probabilities `(N, num_classes)`.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.models.mlp(24, 2).output_shape
+        (None, 2)
     """
     options = kernel_options(l2, seed)
     x = features = keras.Input((checks.check_count(num_features, "num_features"),), name="features")

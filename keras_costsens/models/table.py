@@ -49,6 +49,8 @@ def tabular(
         `tf.data`, `model.encode(frame)` gives the array that it runs on.
 
     Example:
+        >>> import pandas as pd
+        >>> import keras_costsens as kc
         >>> loans = pd.DataFrame({"amount": [500, 900, 700], "region": ["north", "south", None]})
         >>> kc.models.tabular(loans, seed=0).predict(loans, verbose=0).shape
         (3, 2)

@@ -17,7 +17,20 @@ ProbabilityMap = Callable[[np.ndarray], np.ndarray]
 
 
 def loss_curves(costs: Any = ((0, 3), (1, 0)), ns: Sequence[float] = (2, 10)) -> Figure:
-    """The Bregman generator and, for each n, the two partial losses of EDBD for a 2 x 2 matrix."""
+    """The Bregman generator and, for each n, the two partial losses of EDBD.
+
+    Args:
+        costs: One `(2, 2)` matrix.
+        ns: The sharpness of each panel.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> len(kc.plots.loss_curves().axes)
+        3
+    """
     threshold, p = threshold_of(costs), np.linspace(0, 1, 401)
     figure = Figure((3.6 * (1 + len(ns)), 3.2), layout="constrained")
     first, *others = figure.subplots(1, 1 + len(ns))
@@ -50,6 +63,18 @@ def decision_boundaries(
         costs: From points to their 2 x 2 matrices.
         panels: For each panel's title, the models to draw in it, by name.
         extent: Half the side of the square.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> import numpy as np
+        >>> import keras_costsens as kc
+        >>> truth = lambda points: 1 / (1 + np.exp(-points[:, 0]))
+        >>> costs = lambda points: kc.costs.binary(fp=1, fn=np.exp(points[:, 1]))
+        >>> panels = {"Too timid": {"model": lambda points: truth(points / 2)}}
+        >>> kc.plots.decision_boundaries(truth, costs, panels).axes[0].get_title()
+        'Too timid'
     """
     axis = np.linspace(-extent, extent, 301)
     points = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
@@ -74,7 +99,19 @@ def decision_boundaries(
 
 
 def listens_histogram(listens: Any) -> Figure:
-    """How often songs were played, on logarithmic axes. Unplayed songs are counted in the title."""
+    """How often songs were played, on logarithmic axes.
+
+    Args:
+        listens: A count for each song, `(N,)`. Unplayed songs are counted in the title.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.plots.listens_histogram([0, 1, 5, 900]).axes[0].get_title()
+        '3 songs, and 1 never played'
+    """
     listens = checks.check_finite(listens, "listens")
     played = listens[listens > 0]
     figure = Figure((5.5, 3.5), layout="constrained")
@@ -86,7 +123,21 @@ def listens_histogram(listens: Any) -> Figure:
 
 
 def error_curves(errors: pd.DataFrame) -> Figure:
-    """RMSE against sample size: a line per column, from an index of (truth, rarity, size)."""
+    """RMSE against sample size, with a panel for each truth and rarity.
+
+    Args:
+        errors: A column for each method, and an index of (truth, rarity, size).
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> import pandas as pd
+        >>> import keras_costsens as kc
+        >>> index = pd.MultiIndex.from_product([["logistic"], [0.05], [100, 1000]])
+        >>> len(kc.plots.error_curves(pd.DataFrame({"GEV": [0.1, 0.03]}, index)).axes)
+        1
+    """
     truths, rarities = (errors.index.unique(level) for level in (0, 1))
     figure = Figure((3.4 * len(rarities), 2.8 * len(truths) + 0.6), layout="constrained")
     grid = figure.subplots(len(truths), len(rarities), squeeze=False, sharex=True)

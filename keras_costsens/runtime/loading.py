@@ -22,10 +22,16 @@ def load(folder: StrPath) -> "LoadedModel":
         A model with a `decide` method. It can be pickled, and shared between threads.
 
     Example:
+        >>> import tempfile
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> import keras_costsens as kc
         >>> loans = pd.DataFrame({"rate": np.linspace(0.02, 0.2, 200)})
         >>> model = kc.CostSensitiveClassifier("CE", random_state=0)
-        >>> model.fit(loans, loans["rate"] > 0.15, [[0, 5], [1, 0]]).save("model")
-        >>> kc.load("model").decide(loans.iloc[[0, -1]])["decision"].tolist()
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.fit(loans, loans["rate"] > 0.15, [[0, 5], [1, 0]]).save(folder)
+        ...     loaded = kc.load(folder)
+        >>> loaded.decide(loans.iloc[[0, -1]])["decision"].tolist()
         [False, True]
     """
     return LoadedModel(read_folder(folder))

@@ -17,7 +17,7 @@ from keras_costsens._utils.threads import map_blocks
 from keras_costsens.tables.encoding.codes import Codes
 from keras_costsens.tables.encoding.features import Encoding
 
-_BLOCK_VALUES = 2**16  # the activations of a block of rows stay in the processor's cache
+_BLOCK_VALUES = 2**17  # the activations of a block of rows stay in the processor's cache
 _FEWEST_BLOCK_ROWS = 64
 _MANY_ROWS = 2000  # from here on a table of the first layer pays for its making
 
@@ -32,8 +32,9 @@ def _sigmoid(x: np.ndarray) -> np.ndarray:
 
 
 def _softmax(x: np.ndarray) -> np.ndarray:
-    powers = np.exp(x - x.max(axis=-1, keepdims=True))
-    return powers / powers.sum(axis=-1, keepdims=True)
+    by_class = np.ascontiguousarray(x.T)  # NumPy is slow to reduce over a short last axis
+    powers = np.exp(by_class - by_class.max(axis=0))
+    return (powers / powers.sum(axis=0)).T
 
 
 NUMPY = types.SimpleNamespace(

@@ -9,6 +9,7 @@ import pandas as pd
 from keras_costsens._utils.files import StrPath, atomic_file, check_output, check_stream, held_back
 from keras_costsens._utils.folders import model_files
 from keras_costsens._utils.progress import progress_bar
+from keras_costsens._utils.threads import one_ahead
 from keras_costsens.runtime.folder import read_folder
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pipeline import Pipeline, added_names
@@ -51,8 +52,9 @@ def _decide(stored: TrainedModel, request: Request, out: IO[bytes], progress: bo
     decisions = len(model.formulas.decisions if model.formulas else model.classes)
     rows = 0
     with progress_bar("Deciding", None, progress) as advance:
-        for chunk in file.chunks(_MOST_COSTS_AT_ONCE // (decisions * len(model.classes))):
-            decided = pipeline.decide(chunk)
+        # Reading, deciding and writing overlap.
+        chunks = one_ahead(file.chunks(_MOST_COSTS_AT_ONCE // (decisions * len(model.classes))))
+        for chunk, decided in one_ahead((chunk, pipeline.decide(chunk)) for chunk in chunks):
             # The network has no more digits than float32 shows.
             short = dataclasses.replace(
                 decided, probabilities=decided.probabilities.astype("float32")

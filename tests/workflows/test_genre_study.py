@@ -4,6 +4,7 @@ import sys
 import time
 
 import numpy as np
+import pytest
 import tensorflow as tf
 from generated_msd import write_collection
 
@@ -16,6 +17,7 @@ def test_the_papers_network():
     assert shapes == [(5, 5, 1, 8), (5, 5, 8, 16), (5, 5, 16, 32), (250 * 12 * 32, 100), (100, 13)]
 
 
+@pytest.mark.slow
 def test_all_five_losses_learn_a_planted_signal(command, tmp_path):
     folders = "--manual-dir", write_collection(tmp_path / "manual", 208), "--data-dir", tmp_path
     status, out, _ = command("compare", "msd_genre", *folders, "--splits=1", "--epochs=5", "--json")

@@ -79,9 +79,8 @@ class CostsensGermanCredit(CostBuilder):
     def all_examples(self) -> Examples:
         stored = self._columns("id", "features", "label", "costs", "stakes")
         targets = pack(stored["label"], stored["costs"])
-        return Examples(stored["features"], targets, stored["stakes"]).subset(
-            stored["id"].argsort()
-        )
+        examples = Examples(stored["features"], targets, stored["stakes"])
+        return examples.subset(stored["id"].argsort())
 
 
 def _lines(name: str) -> list[str]:

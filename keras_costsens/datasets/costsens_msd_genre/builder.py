@@ -61,7 +61,7 @@ class CostsensMsdGenre(CostBuilder):
             if not folder.is_dir():
                 raise FileNotFoundError(
                     f"msd_genre is built from files that you download, and {folder} is not a "
-                    f"folder. Name one with {advice('`manual_dir`', '--manual-dir')}. "
+                    "folder. Name one with `manual_dir`, or --manual-dir for a command. "
                     + " ".join(self.MANUAL_DOWNLOAD_INSTRUCTIONS.split())
                 )
             return
@@ -87,10 +87,8 @@ class CostsensMsdGenre(CostBuilder):
     def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
         folder = Path(dl_manager.manual_dir)
         inputs = lists.Inputs.find(folder)
-        labels, doubtful = (
-            lists.read_labels(inputs.labels),
-            lists.read_mismatches(inputs.mismatches),
-        )
+        labels = lists.read_labels(inputs.labels)
+        doubtful = lists.read_mismatches(inputs.mismatches)
         chosen, skipped = self._choose(folder, labels, self._scratch)
         report = "; ".join(f"{reason}: {count:,}" for reason, count in skipped.items() if count)
         songs = [track.song for track in chosen]
@@ -105,7 +103,7 @@ class CostsensMsdGenre(CostBuilder):
 
         counts = np.bincount(genres, minlength=len(GENRES)).tolist()
         self.info.metadata.update(
-            skipped=dict(+skipped),
+            skipped={reason: count for reason, count in skipped.items() if count},
             mismatched=int(disbelieved.sum()),
             tracks_per_genre=dict(zip(GENRES, counts, strict=True)),
             input_sizes=inputs.sizes(),

@@ -1,0 +1,52 @@
+"""Every public name says what it takes and gives, and shows an example that runs."""
+
+import doctest
+import importlib
+import inspect
+import pkgutil
+
+import pytest
+
+import keras_costsens as kc
+from tests.helpers import ROOT
+
+MODULES = [m.name for m in pkgutil.walk_packages(kc.__path__, "keras_costsens.")]
+METHODS = ("fit", "predict", "predict_proba", "score", "save", "load", "to_keras", "inverse")
+
+
+def public_names():
+    for name in [*kc.__all__, "plots", "spark"]:
+        value = getattr(kc, name)
+        if inspect.ismodule(value):
+            yield from ((f"{name}.{inner}", getattr(value, inner)) for inner in value.__all__)
+        else:
+            yield name, value
+
+
+PUBLIC = dict(public_names())
+
+
+def check_arguments_and_result(function, text):
+    signature = inspect.signature(function)
+    for name, parameter in signature.parameters.items():
+        assert name == "self" or f"{name}:" in text
+        passes_on = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+        assert not passes_on or "any Keras layer" in text
+    if not inspect.isclass(function) and signature.return_annotation is not None:
+        assert "Returns:" in text
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_public_name_is_documented(name):
+    value = PUBLIC[name]
+    assert "Example:" in value.__doc__
+    assert name.rpartition(".")[2] in (ROOT / "docs/reference.md").read_text()
+    check_arguments_and_result(value, value.__doc__)
+    for method in filter(None, (getattr(value, method, None) for method in METHODS)):
+        if method.__module__.startswith("keras_costsens"):
+            check_arguments_and_result(method, method.__doc__)
+
+
+@pytest.mark.parametrize("name", [name for name in MODULES if "__main__" not in name])
+def test_the_examples_run(name):
+    assert doctest.testmod(importlib.import_module(name)).failed == 0
