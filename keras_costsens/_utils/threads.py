@@ -4,7 +4,7 @@ import contextvars
 import functools
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 
 _FEWEST_BLOCKS = 16  # fewer are done before the threads have started
+_ABANDONED: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("abandoned")
 _ONE_POOL = threading.Lock()  # the limit on BLAS holds for the whole process
 
 
@@ -38,13 +39,24 @@ def map_blocks(work: Callable[[slice], None], rows: int, size: int) -> None:
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
     """The same items, the next being made in another thread while the caller works on the last."""
-    context = contextvars.copy_context()
+    context, abandoned = contextvars.copy_context(), threading.Event()
+    context.run(_ABANDONED.set, abandoned)
 
     def following() -> Item | None:
         return context.run(lambda: next(items, None))
 
     with ThreadPoolExecutor(1) as pool:
-        pending = pool.submit(following)
-        while (item := pending.result()) is not None:
+        try:
             pending = pool.submit(following)
-            yield item
+            while (item := pending.result()) is not None:
+                pending = pool.submit(following)
+                yield item
+        finally:
+            abandoned.set()
+
+
+def stop_if_abandoned() -> None:
+    """For long work under `one_ahead`, so that an interrupt need not wait for its end."""
+    abandoned = _ABANDONED.get(None)
+    if abandoned is not None and abandoned.is_set():
+        raise CancelledError

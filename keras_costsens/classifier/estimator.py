@@ -144,7 +144,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             _warn_of_forgotten_costs("`predict` gives the likeliest class, not the cheapest")
             prices = pricing.matrix_pricing(model, 1 - np.eye(len(model.classes)))
         pipeline = Pipeline(model)
-        decided = pipeline.decide(frame_for(model, X, "CostSensitiveClassifier"), prices)
+        decided = pipeline.decide(frame_for(model, X, "X", "CostSensitiveClassifier"), prices)
         for note in pipeline.notes():
             warnings.warn(note, stacklevel=2)
         return decided.decisions
@@ -218,7 +218,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
 
     def _probabilities(self, model: TrainedModel, X: Any) -> np.ndarray:
         pipeline = Pipeline(model)
-        probabilities = pipeline.probabilities(frame_for(model, X, "CostSensitiveClassifier"))
+        probabilities = pipeline.probabilities(frame_for(model, X, "X", "CostSensitiveClassifier"))
         for note in pipeline.notes():
             warnings.warn(note, stacklevel=3)
         return probabilities

@@ -66,7 +66,7 @@ def tabular(
         seed=None if seed is None else int(seed),
     )
     reader = ColumnReader()
-    encoding = learn_encoding(reader.learn(as_frame(frame)))
+    encoding = learn_encoding(reader.learn(as_frame(frame, "frame")))
     for message in reader.warnings:
         warnings.warn(message, stacklevel=2)
     return TabularModel(encoding, architecture)
@@ -99,7 +99,9 @@ class TabularModel(keras.Model):
     def encode(self, frame: Any) -> np.ndarray:
         """The array that the network runs on, from a frame with the training frame's columns."""
         reader, novelties = ColumnReader(), Novelties(self.encoding)
-        positions = self.encoding.positions(reader.read(as_frame(frame), self.encoding.columns))
+        positions = self.encoding.positions(
+            reader.read(as_frame(frame, "frame"), self.encoding.columns)
+        )
         novelties.add(positions)
         for message in (*reader.warnings, *novelties.notes()):
             warnings.warn(message, stacklevel=2)

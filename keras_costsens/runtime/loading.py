@@ -47,8 +47,9 @@ class LoadedModel:
         """The cheapest decision for each row.
 
         Args:
-            frame: A data frame, or a dict of columns. They are matched by name, and others are
-                passed over. Cells may be text, as in a file.
+            frame: A data frame, or a dict of columns or of one row's values. They are matched
+                by name, and others are passed over. Cells may be text, as in a file. A model that
+                was fitted on an array takes its columns by place, or as x0, x1, ...
             costs: `(D, K)` or `(N, D, K)`, in place of the model's own. A model that was fitted
                 in Python on costs for each row has none of its own.
 
@@ -56,7 +57,7 @@ class LoadedModel:
             A data frame with the index of `frame`, and the columns that `keras-costsens decide`
             adds: `decision`, a `probability_CLASS` for each class, and `expected_cost`.
         """
-        rows = frame_for(self._model, frame, "this model")
+        rows = frame_for(self._model, frame, "frame", "this model")
         pricing = None if costs is None else given_pricing(self._model, costs)
         pipeline = Pipeline(self._model)
         decided = pipeline.decide(rows, pricing)

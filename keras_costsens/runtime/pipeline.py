@@ -41,14 +41,14 @@ def added_names(model: TrainedModel, existing: Sequence[str] = ()) -> list[str]:
     return names
 
 
-def frame_for(model: TrainedModel, X: Any, owner: str) -> pd.DataFrame:
-    """`X` as a frame. Its columns go by name if both it and the training rows have names."""
-    frame, columns = as_frame(X), model.training.columns
-    if model.training.named and has_names(X):
+def frame_for(model: TrainedModel, X: Any, argument: str, owner: str) -> pd.DataFrame:
+    """`X` as a frame. Columns go by name where they can; those of an array are x0, x1, ..."""
+    frame, columns = as_frame(X, argument), model.training.columns
+    if has_names(X) and (model.training.named or set(columns) <= set(frame.columns)):
         return frame
     if frame.shape[1] != len(columns):
         raise ValueError(
-            f"X has {frame.shape[1]} features, but {owner} is expecting {len(columns)} features "
+            f"{argument} has {frame.shape[1]} features, but {owner} is expecting {len(columns)} features "
             "as input."
         )
     return frame.set_axis(columns, axis=1)

@@ -11,25 +11,28 @@ def has_names(X: object) -> bool:
     return hasattr(X, "columns") or isinstance(X, dict)
 
 
-def as_frame(X: object) -> pd.DataFrame:
+def as_frame(X: object, argument: str = "X") -> pd.DataFrame:
     """A data frame with text for names; the columns of an array are called x0, x1, ..."""
     if hasattr(X, "tocsr"):  # first, as one kind of sparse matrix is a dict
-        raise TypeError("`X` is sparse, which is not supported: pass a data frame or an array.")
+        raise TypeError(
+            f"`{argument}` is sparse, which is not supported: pass a data frame or an array."
+        )
     if isinstance(X, pd.DataFrame):
         frame = X
     elif isinstance(X, dict):
-        frame = pd.DataFrame(X)
+        is_one_row = all(pd.api.types.is_scalar(value) for value in X.values())
+        frame = pd.DataFrame([X] if is_one_row else X)
     elif hasattr(X, "to_pandas"):
         frame = X.to_pandas()
     else:
         array = np.asarray(X, object) if isinstance(X, list) else np.asarray(X)
         if array.ndim != 2:
             raise ValueError(
-                f"`X` must be a table. Received: shape {array.shape}. Reshape your data."
+                f"`{argument}` must be a table. Received: shape {array.shape}. Reshape your data."
             )
         frame = pd.DataFrame(array).add_prefix("x")
     if any(dtype.kind == "c" for dtype in frame.dtypes.to_numpy()):
-        raise ValueError("Complex data not supported in `X`.")
+        raise ValueError(f"Complex data not supported in `{argument}`.")
     given = frame.columns.tolist()
     header = [str(name) for name in given]
     names.check_header(header)

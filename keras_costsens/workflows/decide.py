@@ -79,6 +79,9 @@ def _with_requested_costs(
     model: TrainedModel, request: Request, header: Sequence[str]
 ) -> TrainedModel:
     old, classes = model.formulas, [str(name) for name in model.classes]
+    matrix = model.training.matrix
+    if old is None and matrix is not None and len(matrix) == len(classes):
+        old = CostTable.from_matrix(matrix, classes)
     entries = request.all_entries(old.decisions if old else classes, classes)
     if not entries:
         return model

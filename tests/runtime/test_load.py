@@ -74,6 +74,10 @@ def test_a_model_from_python_decides_by_its_matrix_or_asks_for_costs(command, tm
     pd.DataFrame(x).add_prefix("x").to_csv(tmp_path / "x.csv", index=False)
     assert "Give --cost" in command("decide", tmp_path / "rows", tmp_path / "x.csv")[2]
     assert "the matrix" in command("decide", tmp_path / "matrix", tmp_path / "x.csv")[2]
+    notes = command("decide", tmp_path / "matrix", tmp_path / "x.csv", "--cost-fp", 2)[2]
+    assert f"0 for 1: {costs[0, 0, 1]}; 1 for 0: 2." in notes
+    one_row = {"x3": x[0, 3], "id": 7, "x0": x[0, 0], "x1": x[0, 1], "x2": x[0, 2]}
+    pd.testing.assert_frame_equal(kc.load(tmp_path / "matrix").decide(one_row), decided[:1])
 
 
 @given(seeds)

@@ -30,7 +30,7 @@ _NO_DATE = [math.nan] * len(DATE_ORDERS)
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
 
 
-class Readings(NamedTuple):
+class Dates(NamedTuple):
     """Days since 1970 under each order, NaN where a cell is no date under it."""
 
     by_order: dict[str, np.ndarray]
@@ -42,15 +42,15 @@ class Readings(NamedTuple):
         return np.isnan(list(self.by_order.values())).all(axis=0) & ~self.missing
 
 
-def read(column: pd.Series) -> Readings:
+def read(column: pd.Series) -> Dates:
     """Times with a zone become UTC; those without are taken as they are."""
     days = _native_days(column) if column.dtype.kind == "M" else _iso_days(column)
     if days is not None:
-        return Readings(dict.fromkeys(DATE_ORDERS, days), np.isnan(days))
+        return Dates(dict.fromkeys(DATE_ORDERS, days), np.isnan(days))
     cells = spelling.categories(column)
     table = cells.lookup([_every_way(text) for text in cells.levels], _NO_DATE)
     dotted = any(re.match(r"\d+\.", text) for text in cells.levels)
-    return Readings(dict(zip(DATE_ORDERS, table.T, strict=True)), cells.codes < 0, dotted)
+    return Dates(dict(zip(DATE_ORDERS, table.T, strict=True)), cells.codes < 0, dotted)
 
 
 def _native_days(column: pd.Series) -> np.ndarray:

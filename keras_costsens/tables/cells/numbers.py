@@ -32,7 +32,7 @@ def _pattern(mark: str, other: str) -> str:
     return rf"^[-+]?((({grouped}|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?|inf|infinity)$"
 
 
-class Readings(NamedTuple):
+class Numbers(NamedTuple):
     """A column's values under each decimal mark, NaN where a cell is no number under it."""
 
     by_mark: dict[str, np.ndarray]
@@ -49,7 +49,7 @@ def are_native(column: pd.Series) -> bool:
     return spelling.is_numeric(column) or column.dtype.kind == "m"
 
 
-def read_plain(column: pd.Series, marks: Sequence[str]) -> Readings | None:
+def read_plain(column: pd.Series, marks: Sequence[str]) -> Numbers | None:
     """What `read` gives under `marks`, far sooner; or None unless every cell is a bare number."""
     if column.dtype == object:
         return None
@@ -67,14 +67,14 @@ def read_plain(column: pd.Series, marks: Sequence[str]) -> Readings | None:
     except pa.ArrowInvalid:
         return None
     units = {PLAIN} if (np.abs(values) > 1).any() else set()
-    return Readings(dict.fromkeys(marks, values), missing, units)
+    return Numbers(dict.fromkeys(marks, values), missing, units)
 
 
-def read(column: pd.Series) -> Readings:
+def read(column: pd.Series) -> Numbers:
     """Takes separators, currency signs, percentages and accountants' negatives."""
     native = spelling.native_numbers(column)
     if are_native(column):
-        return Readings(dict.fromkeys(MARKS, native), np.isnan(native), set())
+        return Numbers(dict.fromkeys(MARKS, native), np.isnan(native), set())
     text = compute.utf8_lower(compute.utf8_trim_whitespace(spelling.as_text(column)))
     missing = compute.is_in(text, pa.array([*spelling.MISSING, "unknown"]))
     text = compute.if_else(missing, None, text)
@@ -91,7 +91,7 @@ def read(column: pd.Series) -> Readings:
         units.add(PERCENT)
     if (smallest[~percent] > 1).any():
         units.add(PLAIN)
-    return Readings(by_mark, _mask(missing), units)
+    return Numbers(by_mark, _mask(missing), units)
 
 
 def _without_units(text: pa.Array) -> tuple[pa.Array, np.ndarray, set[str]]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from keras_costsens._utils.advice import advice
+from keras_costsens._utils.threads import stop_if_abandoned
 from keras_costsens.tables.cells import conventions, dates, kinds, names, numbers, spelling
 from keras_costsens.tables.typed import Column, TypedTable
 
@@ -151,6 +152,7 @@ class ColumnReader:
         """Take the evidence of the whole table, so that it is no matter where a chunk ends."""
         if self._whole_table is not None:
             for chunk in self._whole_table():
+                stop_if_abandoned()
                 self._take_evidence(_select(chunk, columns), columns)
             self._whole_table = None
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from keras_costsens.tables.files.rows import Block, Gatherer
+from keras_costsens.tables.files.rows import ColumnBlock, Gatherer
 
 
 class ParquetSource:
@@ -20,11 +20,11 @@ class ParquetSource:
             stored = file.schema_arrow.names
             self.header = [name for name in stored if not name.startswith("__index_level_")]
 
-    def blocks(self, gatherer: Gatherer, size: int) -> Iterator[Block]:
+    def blocks(self, gatherer: Gatherer, size: int) -> Iterator[ColumnBlock]:
         first = 1
         with self._open() as file:
             for batch in file.iter_batches(size, columns=self.header, use_threads=False):
-                yield Block(range(first, first + len(batch)), batch.columns)
+                yield ColumnBlock(range(first, first + len(batch)), batch.columns)
                 first += len(batch)
 
     @staticmethod

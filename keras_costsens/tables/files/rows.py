@@ -10,12 +10,12 @@ from keras_costsens.tables.cells import names
 HEADER_WITHIN = 100
 
 
-class Row(NamedTuple):
+class FileRow(NamedTuple):
     number: int  # as an editor or a spreadsheet would show it
     cells: list[Any]
 
 
-class Block(NamedTuple):
+class ColumnBlock(NamedTuple):
     numbers: Sequence[int]
     columns: Sequence[Any]  # each a sequence of cells, or an Arrow array
 
@@ -32,7 +32,7 @@ class Header(NamedTuple):
         return self.matches, self.width
 
 
-def find_header(rows: Iterable[Row], expected: Iterable[str]) -> Header:
+def find_header(rows: Iterable[FileRow], expected: Iterable[str]) -> Header:
     """The first row with the most expected names, unless it is a narrow title."""
     wanted, candidates = {names.plain(name) for name in expected}, []
     for number, cells in itertools.islice(rows, HEADER_WITHIN):
@@ -55,13 +55,13 @@ class Gatherer:
         self.path, self.width, self.pad = path, width, pad
         self.blank_rows = 0
 
-    def blocks(self, rows: Iterable[Row], size: int) -> Iterator[Block]:
+    def blocks(self, rows: Iterable[FileRow], size: int) -> Iterator[ColumnBlock]:
         full = self._full(rows)
         while chunk := list(itertools.islice(full, size)):
             columns = zip(*(row.cells for row in chunk), strict=True)
-            yield Block([row.number for row in chunk], list(columns))
+            yield ColumnBlock([row.number for row in chunk], list(columns))
 
-    def _full(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def _full(self, rows: Iterable[FileRow]) -> Iterator[FileRow]:
         for row in rows:
             if not _any_filled(row.cells):
                 self.blank_rows += 1
@@ -76,7 +76,7 @@ class Gatherer:
                     f"{str(row.cells[0])[:40]!r}."
                 )
             else:
-                yield Row(row.number, (row.cells + [""] * self.width)[: self.width])
+                yield FileRow(row.number, (row.cells + [""] * self.width)[: self.width])
 
 
 def _any_filled(cells: Sequence[Any]) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 from keras_costsens._utils.files import StrPath, user_path
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.files.parquet import ParquetSource
-from keras_costsens.tables.files.rows import Block, Gatherer
+from keras_costsens.tables.files.rows import ColumnBlock, Gatherer
 from keras_costsens.tables.files.text import TextSource
 from keras_costsens.tables.files.workbooks import SheetSource
 
@@ -24,7 +24,7 @@ class Source(Protocol):
     header: list[Any]
     notes: list[str]
 
-    def blocks(self, gatherer: Gatherer, size: int) -> Iterator[Block]:
+    def blocks(self, gatherer: Gatherer, size: int) -> Iterator[ColumnBlock]:
         """The rows below the header, at most `size` at a time."""
 
     def series(self, cells: Any) -> pd.Series:

@@ -13,7 +13,13 @@ import pyarrow as pa
 
 from keras_costsens.tables.files.decoding import detect_encoding, open_text
 from keras_costsens.tables.files.ordinary import parse_ordinary
-from keras_costsens.tables.files.rows import HEADER_WITHIN, Block, Gatherer, Row, find_header
+from keras_costsens.tables.files.rows import (
+    HEADER_WITHIN,
+    ColumnBlock,
+    Gatherer,
+    FileRow,
+    find_header,
+)
 
 _DELIMITERS = (",", ";", "\t", "|")
 _LONGEST_LINE = 2**24
@@ -37,7 +43,7 @@ class TextSource:
             self.header = next(self._from_header(text)).cells
         self.notes: list[str] = []
 
-    def blocks(self, gatherer: Gatherer, size: int) -> Iterator[Block]:
+    def blocks(self, gatherer: Gatherer, size: int) -> Iterator[ColumnBlock]:
         with open_text(self.path, self._encoding) as text:
             next(self._from_header(text))
             while block := self._next_block(text):
@@ -50,14 +56,14 @@ class TextSource:
                 numbers = range(first, self._next_number)
                 for start in range(0, len(numbers), size):
                     rows = slice(start, start + size)
-                    yield Block(numbers[rows], [column[rows] for column in columns])
+                    yield ColumnBlock(numbers[rows], [column[rows] for column in columns])
 
     @staticmethod
     def series(cells: Sequence[str] | pa.Array) -> pd.Series:
         array = cells if isinstance(cells, pa.Array) else pa.array(cells, pa.string())
         return pd.Series(pd.arrays.ArrowExtensionArray(array))
 
-    def _from_header(self, text: IO[str]) -> Iterator[Row]:
+    def _from_header(self, text: IO[str]) -> Iterator[FileRow]:
         self._next_number = self.header_row
         return self._rows(itertools.islice(self._lines(text), self.header_row - 1, None))
 
@@ -65,7 +71,7 @@ class TextSource:
         """Whole lines."""
         return text.read(_BLOCK_CHARACTERS) + self._line(text)
 
-    def _forgivingly(self, block: str, text: IO[str]) -> Iterator[Row]:
+    def _forgivingly(self, block: str, text: IO[str]) -> Iterator[FileRow]:
         """The rows that begin in `block`. A quoted cell of the last may go on in `text`."""
         lines = list(self._lines(io.StringIO(block, newline="")))
         end = self._next_number + len(lines)
@@ -73,7 +79,7 @@ class TextSource:
         while self._next_number < end:
             yield next(rows)
 
-    def _rows(self, raw: Iterable[str]) -> Iterator[Row]:
+    def _rows(self, raw: Iterable[str]) -> Iterator[FileRow]:
         # Strict, because an unclosed quote would swallow rows; but spaces after a quote may pass.
         padding = re.compile(rf'(?<![^,;|\s]")" +(?={re.escape(self.delimiter)}|\s*$)')
         lines = (padding.sub('"', line) if '" ' in line else line for line in raw)
@@ -88,7 +94,7 @@ class TextSource:
                     if delimiters >= further_lines * (len(cells) - 1) > 1:
                         raise csv.Error("whole rows stand inside one cell")
                 self._next_number += further_lines + 1
-                yield Row(number, cells)
+                yield FileRow(number, cells)
         except csv.Error as error:
             raise ValueError(
                 f"{self.path}, row {self._next_number}: a quotation mark is unclosed or misplaced "
@@ -107,7 +113,7 @@ class TextSource:
         return line
 
 
-def _leniently(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
+def _leniently(lines: Sequence[str], delimiter: str) -> Iterator[FileRow]:
     """Rows to look for the header in. A title above it may hold a stray quote."""
     number = 0
     while number < len(lines):
@@ -117,5 +123,5 @@ def _leniently(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
         if reader.line_num > 20 or runs_to_the_end:
             reader = csv.reader([lines[number]], delimiter=delimiter)
             cells = next(reader)
-        yield Row(number + 1, cells)
+        yield FileRow(number + 1, cells)
         number += reader.line_num

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import ParseError
 import pandas as pd
 
 from keras_costsens.tables.cells import names
-from keras_costsens.tables.files.rows import Block, Gatherer, Row, find_header
+from keras_costsens.tables.files.rows import ColumnBlock, Gatherer, FileRow, find_header
 
 
 class SheetSource:
@@ -41,7 +41,7 @@ class SheetSource:
         self._rows = _sheet_rows(path, name, best.number)
         self.header_row, self.header = next(self._rows)
 
-    def blocks(self, gatherer: Gatherer, size: int) -> Iterator[Block]:
+    def blocks(self, gatherer: Gatherer, size: int) -> Iterator[ColumnBlock]:
         return gatherer.blocks(self._rows, size)
 
     @staticmethod
@@ -55,13 +55,13 @@ def _sheet_names(path: Path) -> list[str]:
         return visible or book.sheetnames
 
 
-def _sheet_rows(path: Path, name: str, first: int = 1) -> Iterator[Row]:
+def _sheet_rows(path: Path, name: str, first: int = 1) -> Iterator[FileRow]:
     """Cells as Excel last calculated them: numbers, dates, text, and "" where empty."""
     with _open(path) as book:
         book[name].reset_dimensions()  # some programs record too small a range
         for number, cells in enumerate(book[name].iter_rows(values_only=True), 1):
             if number >= first:
-                yield Row(number, ["" if cell is None else cell for cell in cells])
+                yield FileRow(number, ["" if cell is None else cell for cell in cells])
 
 
 @contextlib.contextmanager

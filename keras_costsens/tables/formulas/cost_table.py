@@ -66,6 +66,17 @@ class CostTable:
         }
         return cls(decisions, classes, cells)
 
+    @classmethod
+    def from_matrix(cls, matrix: Sequence[Sequence[float]], classes: Sequence[str]) -> Self:
+        """From the numbers of a square matrix."""
+        cells = {
+            (decision, truth): Formula(repr(cost), ())
+            for decision, row in zip(classes, matrix, strict=True)
+            for truth, cost in zip(classes, row, strict=True)
+            if cost
+        }
+        return cls(classes, classes, cells)
+
     @property
     def entries(self) -> list[Entry]:
         return [Entry(decision, truth, cell.text) for (decision, truth), cell in self.cells.items()]

@@ -1,0 +1,26 @@
+import threading
+
+import pytest
+
+from keras_costsens._utils.threads import one_ahead, stop_if_abandoned
+
+
+def test_items_and_errors_arrive_in_order():
+    items = one_ahead(6 // number for number in (1, 2, 0))
+    assert [next(items), next(items)] == [6, 3]
+    with pytest.raises(ZeroDivisionError):
+        next(items)
+
+
+def test_long_work_ends_when_the_caller_gives_up():
+    def slow():
+        yield "first"
+        for _ in range(6000):
+            stop_if_abandoned()
+            threading.Event().wait(0.01)
+        finished.append(True)
+
+    finished, items = [], one_ahead(slow())
+    assert next(items) == "first"
+    items.close()
+    assert not finished
