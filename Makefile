@@ -12,6 +12,7 @@ test: $(VENV)/.installed-dev
 
 test-backends: $(VENV)/.installed-dev
 	KERAS_BACKEND=jax $(BIN)/pytest -n 2 --dist loadfile -m "any_backend and not tensorflow"
+	KERAS_BACKEND=torch $(BIN)/pytest -n 2 --dist loadfile -m "any_backend and not tensorflow"
 
 test-slow: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2 -m slow

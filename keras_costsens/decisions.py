@@ -12,6 +12,7 @@ from keras_costsens._utils import checks, named_costs
 from keras_costsens._utils.tensor_types import dtype_name
 
 RULES = ("bayes", "argmax")
+NO_DECISION = -1  # from a graph, which cannot raise, for NaN or for what is no probability
 
 
 def decide(probabilities: Any, costs: Any) -> np.ndarray:
@@ -72,7 +73,12 @@ def right_decisions(costs: Any, xp: Any = np) -> Any:
     decisions, classes = costs.shape[-2:]
     if decisions == classes:
         return xp.eye(classes, dtype=costs.dtype)
-    return xp.where(regrets(costs, xp) == 0, xp.ones_like(costs), xp.zeros_like(costs))
+    right = regrets(costs, xp) == 0
+    if decisions is None:  # an exported graph learns the number of decisions at the call
+        decisions = xp.shape(costs)[-2]
+        diagonal = xp.expand_dims(xp.arange(decisions), -1) == xp.arange(classes)
+        right = (diagonal & (decisions == classes)) | (right & (decisions != classes))
+    return xp.where(right, xp.ones_like(costs), xp.zeros_like(costs))
 
 
 def rows_by_class(costs: np.ndarray) -> np.ndarray:
@@ -92,6 +98,17 @@ def bayes_rule(probabilities: Any, costs: Any, xp: Any = np) -> Any:
     tied = risk <= xp.min(risk, axis=-1, keepdims=True) * (1 + rounding)
     chance = expectation(probabilities, right_decisions(costs, xp), xp)
     return argmax_rule(xp.where(tied, chance, -xp.ones_like(risk)), xp)
+
+
+def is_finite(values: Any, xp: Any = np) -> Any:
+    """As `isfinite`, which not every runtime has."""
+    return xp.abs(values) <= float(np.finfo(dtype_name(values)).max)
+
+
+def are_decidable(probabilities: Any, costs: Any, xp: Any = np) -> Any:
+    """For each example, whether it has probabilities and finite costs."""
+    finite = xp.all(is_finite(costs, xp), axis=(-2, -1))
+    return xp.logical_and(are_distributions(probabilities, xp), finite)
 
 
 def argmax_rule(scores: Any, xp: Any = np) -> Any:

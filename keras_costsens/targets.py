@@ -1,12 +1,13 @@
 """Packed targets: a label and its cost matrix in one tensor, so that Keras can carry both."""
 
 import math
-import sys
 from typing import Any
 
 import numpy as np
 
 from keras_costsens._utils import checks, named_costs
+from keras_costsens._utils.tensor_types import dtype_name, shapes_agree, tracing_framework
+from keras_costsens.decisions import are_distributions
 
 
 def pack(
@@ -25,7 +26,7 @@ def pack(
             their costs are. No loss or metric of this package counts them.
 
     Returns:
-        An array `(N, 1 + D, K)`, or a tensor inside `tf.data` and `tf.function`.
+        An array `(N, 1 + D, K)`, or a tensor inside `tf.data`, `tf.function` and `jax.jit`.
 
     Example:
         >>> import keras_costsens as kc
@@ -36,15 +37,21 @@ def pack(
         dtype = checks.check_choice(np.dtype(dtype).name, "dtype", ("float32", "float64"))
     ignore_class = checks.check_ignore_class(ignore_class)
     labels, costs = named_costs.labels_and_costs(labels, costs)
-    if in_graph(labels) or in_graph(costs):
-        return _pack_in_graph(labels, costs, dtype, ignore_class)
+    if framework := tracing_framework(labels) or tracing_framework(costs):
+        if not tracing_framework(costs):
+            costs = checks.as_array(costs, "costs")
+            checks.check_cost_shape(costs.shape)
+            if costs.ndim == 2 or ignore_class is None:
+                checks.check_finite(costs, "costs")
+        in_graph = _pack_in_jax if framework == "jax" else _pack_in_tensorflow
+        return in_graph(labels, costs, dtype, ignore_class)
     labels, costs = checks.as_array(labels, "labels"), checks.as_array(costs, "costs")
     checks.check_cost_shape(costs.shape)
     decisions, classes = costs.shape[-2:]
     width = _label_width(labels.shape, costs.shape)
     examples = labels.shape[:-1] if width else labels.shape
     checks.check_cost_shape(costs.shape, examples)
-    dtype = dtype or ("float32" if costs.dtype in (np.float16, np.float32) else "float64")
+    dtype = dtype or _default_dtype(costs)
     shape = (*examples, 1 + decisions, classes)
     _check_fits_in_memory(shape, dtype)
     if ignore_class is not None:
@@ -97,12 +104,6 @@ def unpack(targets: Any) -> tuple[Any, Any]:
     return targets[..., 0, :], targets[..., 1:, :]
 
 
-def in_graph(value: Any) -> bool:
-    """Whether `value` is a TensorFlow tensor that has no values yet."""
-    tf = sys.modules.get("tensorflow")
-    return tf is not None and tf.is_symbolic_tensor(value)
-
-
 def _label_width(labels: tuple[Any, ...], costs: tuple[Any, ...]) -> int:
     """Length of the labels' class axis: K, 1 for a column of indices, or 0 where there is none."""
     has_axis = len(labels) == len(costs) - 1 if len(costs) > 2 else len(labels) >= 2
@@ -120,48 +121,66 @@ def _check_fits_in_memory(shape: tuple[int, ...], dtype: str) -> None:
         )
 
 
-def _pack_in_graph(labels: Any, costs: Any, dtype: str | None, ignore_class: int | None) -> Any:
+def _pack_in_tensorflow(
+    labels: Any, costs: Any, dtype: str | None, ignore_class: int | None
+) -> Any:
     # tf.data runs TensorFlow whatever the Keras back end, so keras.ops will not do here.
     import tensorflow as tf
 
-    if not in_graph(costs):
-        costs = checks.as_array(costs, "costs")
-        checks.check_cost_shape(costs.shape)
-        if costs.ndim == 2 or ignore_class is None:
-            checks.check_finite(costs, "costs")
     labels, costs = tf.convert_to_tensor(labels), tf.convert_to_tensor(costs)
-    if costs.shape.rank is None or costs.shape.rank < 2 or costs.shape[-1] is None:
+    if costs.shape.rank is None:
+        raise ValueError("`costs` must have shape (..., D, K) with a known K. Received: no shape.")
+    dtype = dtype or _default_dtype(costs)
+    packed, valid = _stack(labels, costs, dtype, ignore_class, tf.experimental.numpy)
+    last = costs.shape[-1] - 1
+    message = f"`labels` must be whole numbers from 0 to {last}, or rows that sum to 1."
+    with tf.control_dependencies([tf.debugging.Assert(tf.reduce_all(valid), [message])]):
+        return tf.debugging.check_numerics(packed, "`costs` must be finite")
+
+
+def _pack_in_jax(labels: Any, costs: Any, dtype: str | None, ignore_class: int | None) -> Any:
+    """A traced function cannot raise for a bad label, so that example becomes NaN."""
+    import jax
+
+    labels, costs = jax.numpy.asarray(labels), jax.numpy.asarray(costs)
+    available = jax.dtypes.canonicalize_dtype(dtype or _default_dtype(costs)).name
+    packed, valid = _stack(labels, costs, available, ignore_class, jax.numpy)
+    return jax.numpy.where(valid[..., None, None], packed, math.nan)
+
+
+def _stack(
+    labels: Any, costs: Any, dtype: str, ignore_class: int | None, xp: Any
+) -> tuple[Any, Any]:
+    """Packed targets from tensors, and for each example whether its label is a valid one."""
+    shape = tuple(costs.shape)
+    if len(shape) < 2 or shape[-1] is None:
         raise ValueError(
-            f"`costs` must have shape (..., D, K) with a known K. Received: shape {costs.shape}."
+            f"`costs` must have shape (..., D, K) with a known K. Received: shape {shape}."
         )
-    dtype = dtype or ("float32" if costs.dtype in (tf.float16, tf.float32) else "float64")
-    soft = labels.dtype.is_floating
-    labels, costs = tf.cast(labels, dtype), tf.cast(costs, dtype)
-    classes = costs.shape[-1]
-    width = _label_width(tuple(labels.shape), tuple(costs.shape))
-    if soft and costs.shape.rank == 2 and tuple(labels.shape) == (classes,):
+    classes, width = shape[-1], _label_width(tuple(labels.shape), shape)
+    if "float" in dtype_name(labels) and len(shape) == 2 and tuple(labels.shape) == (classes,):
         width = classes  # one example of a data set that is not batched yet
+    labels, costs = xp.asarray(labels, dtype), xp.asarray(costs, dtype)
     if width == classes:
-        marks = labels * tf.cast(np.arange(classes) == ignore_class, dtype)
-        ignored = tf.reduce_sum(marks, axis=-1) == 1
+        marks = np.asarray(np.arange(classes) == ignore_class, dtype)
+        ignored = xp.sum(labels * marks, axis=-1) == 1
     else:
         indices = labels[..., 0] if width else labels
-        ignored = (
-            tf.zeros_like(indices, tf.bool) if ignore_class is None else indices == ignore_class
-        )
-        labels = tf.cast(indices[..., None] == tf.range(classes, dtype=dtype), dtype)
-    if costs.shape.rank == 2:
-        costs = costs + tf.zeros_like(labels)[..., None, :]
-    elif not costs.shape[:-2].is_compatible_with(labels.shape[:-1]):
+        ignored = indices == (math.nan if ignore_class is None else ignore_class)
+        labels = xp.asarray(indices[..., None] == np.arange(classes, dtype=dtype), dtype)
+    examples = tuple(labels.shape[:-1])
+    if len(shape) == 2:
+        costs = costs + xp.zeros_like(labels)[..., None, :]
+    elif not shapes_agree(shape[:-2], examples):
         raise ValueError(
-            "`costs` must be one matrix, or one per example: leading axes "
-            f"{labels.shape[:-1]}. Received: shape {costs.shape}."
+            f"`costs` must be one matrix, or one per example: leading axes {examples}. "
+            f"Received: shape {shape}."
         )
-    whole = tf.abs(tf.reduce_sum(labels, axis=-1) - 1) <= checks.SUM_TOLERANCE
-    valid = tf.reduce_all(labels >= 0) & tf.reduce_all(whole | ignored)
-    message = f"`labels` must be whole numbers from 0 to {classes - 1}, or rows that sum to 1."
-    with tf.control_dependencies([tf.debugging.Assert(valid, [message])]):
-        packed = tf.concat([labels[..., None, :], costs], axis=-2)
+    packed = xp.concatenate([labels[..., None, :], costs], axis=-2)
     if ignore_class is not None:
-        packed = tf.where(ignored[..., None, None], tf.zeros_like(packed), packed)
-    return tf.debugging.check_numerics(packed, "`costs` must be finite")
+        packed = xp.where(ignored[..., None, None], xp.zeros_like(packed), packed)
+    return packed, are_distributions(labels, xp) | ignored
+
+
+def _default_dtype(costs: Any) -> str:
+    return "float32" if dtype_name(costs) in ("float16", "float32") else "float64"

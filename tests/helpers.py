@@ -14,6 +14,8 @@ ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored"
 BLOCK_PACKAGE = "import sys; sys.modules['keras_costsens'] = None\n"
 
+XLA = keras.config.backend() != "torch"  # there `jit_compile` means `torch.compile`
+
 seeds = st.integers(0, 2**31 - 1)
 
 
@@ -56,6 +58,10 @@ def gradient(function, x):
         import jax
 
         return np.asarray(jax.grad(lambda value: function(value).sum())(jax.numpy.asarray(x)))
+    if keras.config.backend() == "torch":
+        x = keras.ops.convert_to_tensor(x).requires_grad_()
+        function(x).sum().backward()
+        return numpy(x.grad)
     import tensorflow as tf
 
     x = tf.constant(x)
@@ -66,11 +72,13 @@ def gradient(function, x):
 
 
 def compiled(function):
-    """`function` under XLA on the current back end."""
+    """`function` under XLA, on a back end that has it."""
     if keras.config.backend() == "jax":
         import jax
 
         return jax.jit(function)
+    if keras.config.backend() == "torch":
+        return function
     import tensorflow as tf
 
     return tf.function(function, jit_compile=True)

@@ -2,7 +2,7 @@ import keras
 import pytest
 
 import keras_costsens as kc
-from tests.helpers import loans
+from tests.helpers import XLA, loans
 
 pytestmark = pytest.mark.any_backend
 
@@ -11,7 +11,7 @@ pytestmark = pytest.mark.any_backend
 def test_the_compiled_step_uses_each_epochs_n(xla):
     x, labels, costs = loans(50)
     targets, model = kc.pack(labels, costs), kc.models.mlp(4, 2, hidden=[], seed=0)
-    model.compile(keras.optimizers.SGD(0.0), kc.EDBD(2), jit_compile=xla)
+    model.compile(keras.optimizers.SGD(0.0), kc.EDBD(2), jit_compile=xla and XLA)
     model.fit(x, targets, 50, verbose=0)  # traced before Sharpen comes along
     sharpen = kc.callbacks.Sharpen(end=8, epochs=3)
     history = model.fit(x, targets, 50, 4, verbose=0, callbacks=[sharpen]).history

@@ -37,3 +37,22 @@ def test_a_loop_on_two_workers_on_loopback():
         cluster = {"worker": [f"127.0.0.1:{server.getsockname()[1]}" for server in (a, b)]}
     configs = [{"cluster": cluster, "task": {"type": "worker", "index": i}} for i in (0, 1)]
     check("workers", distributed_run.by_loop, [{"TF_CONFIG": json.dumps(c)} for c in configs])
+
+
+@pytest.mark.slow
+def test_plain_fit_in_two_jax_processes_on_loopback():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+    env = {**os.environ, "KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu", "no_proxy": "127.0.0.1"}
+    with contextlib.ExitStack() as stack:
+        processes = []
+        for arguments in ([], [address, "0"], [address, "1"]):
+            command = [sys.executable, "-m", "tests.jax_processes", *arguments]
+            processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, cwd=ROOT, env=env))
+            stack.callback(processes[-1].kill)
+        outputs = [process.communicate(timeout=100)[0].splitlines()[-1] for process in processes]
+    alone, *together = map(json.loads, outputs)
+    assert alone["savings"][-1] > 0.1
+    for outcome in together:
+        for name in ("loss", "savings", "weights"):
+            assert outcome[name] == pytest.approx(alone[name], rel=1e-4)

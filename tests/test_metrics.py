@@ -7,7 +7,7 @@ from sklearn import metrics as sk
 
 import keras_costsens as kc
 from keras_costsens.metrics import AverageCost, OnLabels, Savings, TotalCost
-from tests.helpers import loans, problem
+from tests.helpers import XLA, loans, problem
 
 pytestmark = pytest.mark.any_backend
 
@@ -85,7 +85,7 @@ def test_early_stopping_knows_the_direction():
     x, labels, costs = loans()
     targets, model = kc.pack(labels, costs), kc.models.mlp(4, 2, hidden=[8], seed=0)
     metrics = [TotalCost(), AverageCost(), Savings(), Savings("argmax"), OnLabels("accuracy")]
-    model.compile(keras.optimizers.Adam(0.01), kc.EDBD(), metrics=metrics, jit_compile=True)
+    model.compile(keras.optimizers.Adam(0.01), kc.EDBD(), metrics=metrics, jit_compile=XLA)
     best = {"total_cost": min, "average_cost": min, "savings": max, "accuracy": max}
     stoppers = {name: keras.callbacks.EarlyStopping(f"val_{name}", patience=9) for name in best}
     history = model.fit(
@@ -135,3 +135,13 @@ def test_on_labels_gives_a_stock_function_the_labels_that_it_takes(function, tru
     metric.reset_state()
     value = stream(metric, kc.pack(labels, costs), p[:, columns])
     assert value == pytest.approx(expected[truth], rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", [TotalCost, AverageCost, Savings])
+@pytest.mark.parametrize("decisions", [3, 4])
+def test_one_matrix_serves_plain_labels(kind, decisions):
+    labels, costs, p = problem(4, 30, 3, decisions)
+    expected = stream(kind(), kc.pack(labels, costs[0]), p)
+    for targets in (labels, np.eye(3)[labels], kc.pack(labels, costs)):
+        metric = kind.from_config(kind(costs=costs[0]).get_config())
+        assert stream(metric, targets, p) == pytest.approx(expected, rel=1e-5)

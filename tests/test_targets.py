@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,3 +89,17 @@ def test_a_packed_array_beyond_memory_is_refused():
     costs = np.broadcast_to(1 - np.eye(1000), (10**6, 1000, 1000))
     with pytest.raises(MemoryError, match=r"tf\.data.*BD.*sample_weight"):
         kc.pack(np.zeros(10**6), costs)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("one_hot", [False, True])
+def test_pack_under_jax_jit(shared, one_hot):
+    labels, costs, _ = problem()
+    given = np.eye(3)[labels] if one_hot else labels
+    packed = jax.jit(lambda y, c: kc.pack(y, costs[0] if shared else c))(given, costs)
+    np.testing.assert_allclose(packed, kc.pack(labels, costs[0] if shared else costs), rtol=1e-6)
+
+
+def test_under_jax_jit_a_bad_label_is_nan_and_an_ignored_one_zero():
+    packed = jax.jit(lambda y: kc.pack(y, MATRIX, ignore_class=-1))(np.array([1, 2, -1]))
+    np.testing.assert_array_equal(packed.sum(axis=(1, 2)), [7, np.nan, 0])

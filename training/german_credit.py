@@ -14,7 +14,7 @@ def main() -> None:
     parser.add_argument("--data-dir")
     args = parser.parse_args()
     for config in ("annual", "monthly"):
-        for recipe in ("recommended", "paper"):
+        for recipe in ("recommended", "authors"):
             name = f"german_credit/{config}"
             study = Study(name, recipe, data_dir=args.data_dir, epochs=args.epochs)
             print_beside(f"`{config}`, `{recipe}` recipe", study.compare(args.splits), CREDIT)

@@ -1,9 +1,12 @@
-"""What the scripts share: finding outside data, and printing Markdown."""
+"""What the scripts share: finding outside data, intervals, and printing Markdown."""
 
 import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+import numpy as np
+from scipy import stats
 
 
 def data_folder(name: str) -> Path:
@@ -17,3 +20,9 @@ def print_markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None
     for cells in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(cells) + " |")
     print(flush=True)
+
+
+def paired_interval(differences: np.ndarray) -> tuple[float, float]:
+    """Their mean, and the half width of its 95% t interval."""
+    margin = stats.sem(differences) * stats.t.ppf(0.975, len(differences) - 1)
+    return float(differences.mean()), float(margin)

@@ -8,8 +8,9 @@ import numpy as np
 from keras import ops
 
 from keras_costsens._utils import checks
+from keras_costsens._utils.tensor_types import shapes_agree, tracing_framework
 from keras_costsens.decisions import both_classes
-from keras_costsens.targets import in_graph, unpack
+from keras_costsens.targets import unpack
 
 Tensor = Any  # a tensor of whichever back end Keras runs on
 
@@ -96,12 +97,13 @@ def read_labels(y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
 
 def nan_unless(valid: Tensor, values: Tensor) -> Tensor:
     """Poison what a compiled graph cannot raise an error for, so that it does not pass unseen."""
-    return ops.where(valid, values, ops.zeros_like(values) + math.nan)
+    # A constant: tf2onnx turns any other `where` into products, and 0 times NaN is NaN.
+    return ops.where(valid, values, ops.convert_to_tensor(math.nan, values.dtype))
 
 
 def concrete(tensor: Tensor) -> np.ndarray | None:
     """The values of an eager tensor, or None while a graph is being traced."""
-    if in_graph(tensor):
+    if tracing_framework(tensor):
         return None
     try:
         return np.asarray(ops.convert_to_numpy(tensor))
@@ -157,10 +159,7 @@ def _class_logits(outputs: Tensor) -> Tensor:
 def _check_shapes(labels: Tensor, outputs: Tensor, y_true: Tensor, y_pred: Tensor) -> None:
     received = (*outputs.shape[:-1], 2 if outputs.shape[-1] == 1 else outputs.shape[-1])
     expected = (*labels.shape[:-1], received[-1] if labels.shape[-1] == 1 else labels.shape[-1])
-    if len(expected) != len(received) or any(
-        isinstance(a, int) and isinstance(b, int) and a != b
-        for a, b in zip(expected, received, strict=True)
-    ):
+    if not shapes_agree(expected, received):
         raise ValueError(
             f"`y_pred` must have shape {expected}, a row per example and a column per class, to "
             f"match `y_true` of shape {tuple(y_true.shape)}; for two classes one column will do. "

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
+from keras_costsens._utils.advice import advice
 from keras_costsens._utils.signals import unwind_on_termination
 
 StrPath = str | os.PathLike[str]
@@ -67,7 +68,8 @@ def check_output(path: StrPath, overwrite: bool, inputs: Iterable[StrPath] = ())
                 f"{path} already exists, and is the input {source}. Choose another output."
             )
     if not overwrite:
-        raise FileExistsError(f"{path} already exists. Replace it with --overwrite.")
+        means = advice("overwrite=True", "--overwrite")
+        raise FileExistsError(f"{path} already exists. Replace it with {means}.")
 
 
 @contextlib.contextmanager

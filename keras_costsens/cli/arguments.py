@@ -74,7 +74,9 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
     _add_columns(table, "--categorical", "columns that are codes, not numbers")
     _add_costs_and_format(table)
     built_in = parser.add_argument_group("built-in data sets")
-    built_in.add_argument("--recipe", choices=("recommended", "paper"), help="default recommended")
+    built_in.add_argument(
+        "--recipe", choices=("recommended", "paper", "authors"), help="default recommended"
+    )
     built_in.add_argument("--n", type=float, help="sharpness of EDBD and BD")
     built_in.add_argument("--data-dir", metavar="DIR", help="where TFDS keeps prepared data")
     built_in.add_argument("--manual-dir", metavar="DIR", help="the Million Song files")

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from keras_costsens.fitting.examples import Examples
 
-# TFDS stores the examples in random order, so a small buffer is enough to vary the batches.
+# The examples are stored in random order, so a small buffer is enough to vary the batches.
 _SHUFFLE_BUFFER = 2048
 
 

@@ -2,26 +2,40 @@
 
 import keras
 
-from keras_costsens._utils.files import StrPath
+from keras_costsens._utils import checks
+from keras_costsens._utils.files import StrPath, atomic_file
 from keras_costsens._utils.folders import SAVED_MODEL, atomic_folder
-from keras_costsens.exporting.saved_model import export_model
+from keras_costsens.exporting.converters import to_litert, to_onnx
+from keras_costsens.exporting.forecast import Forecast
+from keras_costsens.exporting.signatures import write_saved_model
 from keras_costsens.exporting.tables import export_table
 from keras_costsens.models.table import TabularModel
 
+_CONVERTERS = {"onnx": to_onnx, "litert": to_litert}
+
 
 def export(
-    model: keras.Model, path: StrPath, *, from_logits: bool | None = None, overwrite: bool = False
+    model: keras.Model,
+    path: StrPath,
+    format: str = "saved_model",
+    *,
+    from_logits: bool | None = None,
+    overwrite: bool = False,
 ) -> None:
-    """Write `model` as a SavedModel that decides. It appears whole or not at all.
+    """Write `model` for another runtime, with its decisions. It appears whole or not at all.
 
-    It has two signatures. `serving_default(features)` gives `probabilities` `(N, K)`.
+    A SavedModel has two signatures. `serving_default(features)` gives `probabilities` `(N, K)`.
     `decide(features, costs)` takes costs `(N, D, K)` and gives `decision` `(N,)`, `probabilities`
     and `expected_cost` `(N, D)`. A model with several inputs takes them by their own names,
     and one from `kc.models.tabular` takes the raw columns.
 
+    An ONNX or a LiteRT file is `decide` alone. It cannot stop a call, so an example with NaN or
+    infinity among its inputs gets the decision -1.
+
     Args:
         model: A built model with one output: K probabilities, or the probability of class 1.
-        path: The folder to create.
+        path: The folder or the file to create.
+        format: `"saved_model"`, `"onnx"` (needs the `onnx` extra) or `"litert"`.
         from_logits: Whether the outputs are logits. By default, what the compiled loss says;
             the raw scores of a GEV loss go through its link.
         overwrite: Replace an exported model at `path`. Other files there are kept.
@@ -41,8 +55,18 @@ def export(
             f"Export needs the TensorFlow back end, not {keras.config.backend()}. Save a .keras "
             "file, and load it in a process with KERAS_BACKEND=tensorflow."
         )
-    with atomic_folder(path, SAVED_MODEL, overwrite) as folder:
-        if isinstance(model, TabularModel):
-            export_table(model, folder)
-        else:
-            export_model(model, folder, from_logits)
+    if checks.check_choice(format, "format", ("saved_model", *_CONVERTERS)) == "saved_model":
+        with atomic_folder(path, SAVED_MODEL, overwrite) as folder:
+            if isinstance(model, TabularModel):
+                export_table(model, folder)
+            else:
+                write_saved_model(folder, model, Forecast(model, from_logits).endpoints())
+        return
+    if isinstance(model, TabularModel):
+        raise ValueError(
+            f"A tabular model reads text and dates, which {format!r} cannot. Export it as a "
+            "SavedModel, or save a `CostSensitiveClassifier` and decide with `kc.load`."
+        )
+    with atomic_file(path, overwrite) as file:
+        endpoint = Forecast(model, from_logits).portable_endpoint()
+        file.write_bytes(_CONVERTERS[format](model, endpoint))

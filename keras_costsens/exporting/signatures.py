@@ -8,8 +8,15 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-from keras_costsens._keras.tensors import Tensor
-from keras_costsens.decisions import are_distributions, bayes_rule, expectation
+from keras_costsens._keras.tensors import Tensor, nan_unless
+from keras_costsens.decisions import (
+    NO_DECISION,
+    are_decidable,
+    are_distributions,
+    bayes_rule,
+    expectation,
+    is_finite,
+)
 
 
 class Endpoint(NamedTuple):
@@ -22,35 +29,30 @@ def checked_probabilities(probabilities: Tensor, allow_nan: bool = False) -> Ten
     """The same values, behind a check that stops the call unless they are probabilities."""
     good = are_distributions(probabilities, ops)
     if allow_nan:
-        good |= ops.any(ops.isnan(probabilities), axis=-1)
+        good |= ops.any(probabilities != probabilities, axis=-1)
     message = "The model's outputs are not probabilities: are the features NaN, or these logits?"
     with tf.control_dependencies([tf.debugging.Assert(tf.reduce_all(good), [message])]):
         return tf.identity(probabilities)
 
 
-def decision_outputs(probabilities: Tensor, costs: Tensor) -> dict[str, Tensor]:
+def checked_decisions(probabilities: Tensor, costs: Tensor) -> dict[str, Tensor]:
     """The outputs of a `decide` signature. Inputs that allow no decision stop the call."""
-    # The number of decisions is open until the call, and the tie rule depends on it.
-    classes = probabilities.shape[-1]
-    square = (*costs.shape[:-2], classes, classes)
-    probabilities = checked_probabilities(probabilities)
-    finite = tf.reduce_all(tf.math.is_finite(costs))
+    finite = tf.reduce_all(is_finite(costs, ops))
     with tf.control_dependencies([tf.debugging.Assert(finite, ["`costs` must be finite."])]):
         costs = tf.identity(costs)
-        decision = (
-            bayes_rule(probabilities, costs, ops)
-            if costs.shape[-2]
-            else tf.cond(
-                tf.shape(costs)[-2] == classes,
-                lambda: bayes_rule(probabilities, tf.ensure_shape(costs, square), ops),
-                lambda: bayes_rule(probabilities, costs, ops),
-            )
-        )
-        return {
-            "decision": ops.cast(decision, "int64"),
-            "probabilities": probabilities,
-            "expected_cost": expectation(probabilities, costs, ops),
-        }
+    return decision_outputs(checked_probabilities(probabilities), costs)
+
+
+def decision_outputs(probabilities: Tensor, costs: Tensor) -> dict[str, Tensor]:
+    """For runtimes that cannot stop a call: an example that allows no decision gets -1, and NaN."""
+    decidable = are_decidable(probabilities, costs, ops)
+    decisions = ops.where(decidable, bayes_rule(probabilities, costs, ops), NO_DECISION)
+    expected = expectation(probabilities, costs, ops)
+    return {
+        "decision": ops.cast(decisions, "int64"),
+        "probabilities": probabilities,
+        "expected_cost": nan_unless(ops.expand_dims(decidable, -1), expected),
+    }
 
 
 def write_saved_model(folder: Path, model: keras.Model, endpoints: Sequence[Endpoint]) -> None:

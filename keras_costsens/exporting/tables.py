@@ -8,7 +8,7 @@ from keras import ops
 
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens.exporting.columns import input_names, input_specs, positions
-from keras_costsens.exporting.signatures import Endpoint, decision_outputs, write_saved_model
+from keras_costsens.exporting.signatures import Endpoint, checked_decisions, write_saved_model
 from keras_costsens.models.table import TabularModel
 from keras_costsens.runtime.folder import write_description
 from keras_costsens.runtime.model import TrainedModel
@@ -42,10 +42,10 @@ def export_table(model: TabularModel, folder: Path, formulas: CostTable | None =
         if formulas is None:
             return {"probabilities": probabilities}
         zeros = ops.zeros_like(probabilities[:, 0])
-        return decision_outputs(probabilities, formulas.evaluate(by_name(inputs), zeros, ops))
+        return checked_decisions(probabilities, formulas.evaluate(by_name(inputs), zeros, ops))
 
     def decide(*inputs: Tensor) -> dict[str, Tensor]:
-        return decision_outputs(probabilities_of(inputs[:-1]), inputs[-1])
+        return checked_decisions(probabilities_of(inputs[:-1]), inputs[-1])
 
     costs = tf.TensorSpec((None, None, model.num_classes), "float64", name="costs")
     endpoints = [

@@ -29,6 +29,8 @@ class Recipe:
         log_weight: Cross entropy added to EDBD and BD, against their cold start.
         scale_costs: Divide the costs by their typical regret.
         xla: Compile the step with XLA. Each epoch then leaves out its last, partial batch.
+        momentum: For `"sgd"`. At 1, each step takes the sum of all gradients so far.
+        reduction: Of the loss over a batch, as for any Keras loss.
 
     Example:
         >>> import keras_costsens as kc
@@ -47,6 +49,8 @@ class Recipe:
     log_weight: float = 0.1
     scale_costs: bool = True
     xla: bool = False
+    momentum: float = 0.0
+    reduction: str = "sum_over_batch_size"
 
     def __post_init__(self) -> None:
         checks.check_choice(self.optimizer, "optimizer", ("adam", "sgd"))
@@ -63,30 +67,37 @@ class Recipe:
             )
 
     def make_optimizer(self) -> keras.optimizers.Optimizer:
-        kind = keras.optimizers.SGD if self.optimizer == "sgd" else keras.optimizers.Adam
-        return kind(self.learning_rate)
+        if self.optimizer == "sgd":
+            return keras.optimizers.SGD(self.learning_rate, float(self.momentum))
+        return keras.optimizers.Adam(self.learning_rate)
 
     def make_loss(self, name: str, costs: np.ndarray, class_costs: Any = None) -> keras.losses.Loss:
         """One of `LOSSES`. BD and CDCE use `class_costs`, by default the mean of `costs`."""
         if checks.check_choice(name, "loss", LOSSES) == "CE":
-            return losses.CE()
+            return losses.CE(reduction=self.reduction)
         if name in ("BD", "CDCE"):
             mean = costs.reshape(-1, *costs.shape[-2:]).mean(axis=0)
             costs = mean if class_costs is None else class_costs
         scale = typical_regret(costs) if self.scale_costs else 1
+        options: dict[str, Any] = {"cost_scale": scale, "reduction": self.reduction}
         if name == "CDCE":
-            return losses.CDCE(costs, cost_scale=scale)
+            return losses.CDCE(costs, **options)
         if name == "EDCE":
-            return losses.EDCE(cost_scale=scale)
+            return losses.EDCE(**options)
         if name == "BD":
-            return losses.BD(costs, self.n, log_weight=self.log_weight, cost_scale=scale)
-        return losses.EDBD(self.n, log_weight=self.log_weight, cost_scale=scale)
+            return losses.BD(costs, self.n, log_weight=self.log_weight, **options)
+        return losses.EDBD(self.n, log_weight=self.log_weight, **options)
 
 
 _AS_PUBLISHED = Recipe(patience=None, log_weight=0, scale_costs=False)
+_MLP_AS_PUBLISHED = dataclasses.replace(
+    _AS_PUBLISHED, optimizer="sgd", learning_rate=1e-6, l2=0, n=2.1
+)
 MLP_RECIPES = {
     "recommended": Recipe(),
-    "paper": dataclasses.replace(_AS_PUBLISHED, optimizer="sgd", learning_rate=1e-6, l2=0, n=2.1),
+    "paper": _MLP_AS_PUBLISHED,
+    # The authors' code sums the loss over a batch, and never clears the gradients.
+    "authors": dataclasses.replace(_MLP_AS_PUBLISHED, momentum=1.0, reduction="sum"),
 }
 CONVNET_RECIPES = {
     "recommended": Recipe(

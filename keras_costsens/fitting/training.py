@@ -36,7 +36,7 @@ def train(
         data: `(features, packed targets)`.
         loss: A Keras loss, or `"CE"`, `"CDCE"`, `"EDCE"`, `"BD"` or `"EDBD"` to have the recipe
             set it up.
-        recipe: `"recommended"`, `"paper"` or a `Recipe`.
+        recipe: `"recommended"`, `"paper"`, `"authors"` or a `Recipe`.
         validation: Data for early stopping, or a function that scores the model (lower is
             better). By default a part of `data`.
         seed: Fixes the validation split and the order of the batches.
@@ -68,7 +68,8 @@ def train(
     steps = data.steps(batch_size, whole_batches=recipe.xla)
     # A whole epoch in one call, as the overhead of a call exceeds the step of a small model.
     stride = steps if data.in_memory else 1
-    model.compile(recipe.make_optimizer(), loss, steps_per_execution=stride, jit_compile=recipe.xla)
+    xla = recipe.xla and keras.config.backend() != "torch"  # there it would mean `torch.compile`
+    model.compile(recipe.make_optimizer(), loss, steps_per_execution=stride, jit_compile=xla)
 
     stopper = None
     if validation is not None:

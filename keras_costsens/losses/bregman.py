@@ -1,6 +1,6 @@
 """The proper losses of Hepburn et al., PMLR 94 (2018), Eq. 18."""
 
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -10,11 +10,13 @@ from keras_costsens._keras import tensors
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
 from keras_costsens._utils.tensor_types import dtype_name
-from keras_costsens.decisions import expectation
+from keras_costsens.costs import typical_regret
+from keras_costsens.decisions import expectation, regrets
 from keras_costsens.losses.base import MEAN, CostLoss, cross_entropy, with_slope
 
 # The slope grows as z(y) / z(p). Capping that ratio keeps it finite in float32 for any costs.
 _LARGEST_RATIO = 1e20
+_LARGEST_LOG_WEIGHT = 10
 
 
 def bregman(labels: Tensor, costs: Tensor, probabilities: Tensor, n: Any) -> Tensor:
@@ -45,9 +47,21 @@ def _norm(z: Tensor, n: Any, tiny: float) -> tuple[Tensor, Tensor]:
     return largest * root, powers * (root / ops.maximum(total, tiny))
 
 
+def _cold_start_settings(costs: Any) -> dict[str, float]:
+    costs = checks.check_costs(costs).astype(np.float64)
+    scale = typical_regret(costs)
+    stakes = regrets(costs).max(axis=-2) / scale
+    # Kish's design effect: by this factor, uneven weights shrink the effective sample.
+    unevenness = np.clip(np.mean(stakes**2), 1, _LARGEST_LOG_WEIGHT)
+    return {"cost_scale": scale, "log_weight": float(unevenness)}
+
+
 @register
 class EDBD(CostLoss):
     """The example-dependent Bregman divergence: a proper loss shaped by each example's costs.
+
+    To train from random weights, start with `EDBD.for_costs(costs)`. The bare loss is the paper's:
+    it is bounded, so a confidently wrong example has no gradient and whole classes can die.
 
     With `G[i, j] = max_k C[k, j] - C[i, j]` and `z(p) = G p`, the loss is
     `||z(y)||_n - sum_i (z_i(p) / ||z(p)||_n) ** (n - 1) * z_i(y)`. The true probabilities
@@ -101,6 +115,29 @@ class EDBD(CostLoss):
         self._n = checks.check_number(n, "n", above=1)
         self._n_variable: keras.Variable | None = None
         self.log_weight = checks.check_number(log_weight, "log_weight", at_least=0)
+
+    @classmethod
+    def for_costs(cls, costs: Any, **overrides: Any) -> Self:
+        """The loss with the settings that train from a cold start.
+
+        `cost_scale` is the typical regret, so that the unit of money does not matter. `log_weight`
+        is 1 for equal costs, and grows up to 10 as the stakes rest on fewer and fewer examples,
+        since EDBD then learns from those alone.
+
+        Args:
+            costs: Those of the training examples, `(N, D, K)` or `(D, K)`. For `BD`, its matrix.
+            **overrides: Any argument of the constructor.
+
+        Returns:
+            The loss.
+
+        Example:
+            >>> import keras_costsens as kc
+            >>> loss = kc.EDBD.for_costs([[0, 9], [1, 0]], n=3)
+            >>> loss.cost_scale, round(loss.log_weight, 2)
+            (5.0, 1.64)
+        """
+        return cls(**{**_cold_start_settings(costs), **overrides})
 
     @property
     def n(self) -> float:
@@ -184,3 +221,8 @@ class BD(EDBD):
             dtype=dtype,
         )
         self.costs = checks.check_one_matrix(costs)
+
+    @classmethod
+    def for_costs(cls, costs: Any, **overrides: Any) -> Self:
+        matrix = checks.check_one_matrix(costs)
+        return cls(matrix, **{**_cold_start_settings(matrix), **overrides})

@@ -22,6 +22,7 @@ class _CostMetric(keras.metrics.Metric):
         self,
         rule: str = "bayes",
         *,
+        costs: Any = None,
         from_logits: bool = False,
         ignore_class: int | None = None,
         name: str | None = None,
@@ -30,6 +31,7 @@ class _CostMetric(keras.metrics.Metric):
         suffix = "" if checks.check_choice(rule, "rule", RULES) == "bayes" else "_argmax"
         super().__init__(name=name or self._default_name + suffix, dtype=tensors.wide_dtype(dtype))
         self.rule = rule
+        self.costs = None if costs is None else checks.check_one_matrix(costs)
         self.from_logits = bool(from_logits)
         self.ignore_class = checks.check_ignore_class(ignore_class)
         # A float32 sum stops taking in small costs once it is large. JAX has no float64 by default.
@@ -49,7 +51,7 @@ class _CostMetric(keras.metrics.Metric):
     def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
         batch = counting.read_batch(y_true, y_pred, sample_weight, self.ignore_class, self.dtype)
         owner, weights = type(self).__name__, batch.weights
-        labels, costs, outputs = tensors.read_costs(batch.y_true, batch.outputs, None, owner)
+        labels, costs, outputs = tensors.read_costs(batch.y_true, batch.outputs, self.costs, owner)
         probabilities = tensors.probabilities(outputs, self.from_logits)
         choices, classes = costs.shape[-2:]
         if self.rule == "bayes":
@@ -72,7 +74,8 @@ class _CostMetric(keras.metrics.Metric):
 
     def get_config(self) -> dict[str, Any]:
         options = {"from_logits": self.from_logits, "ignore_class": self.ignore_class}
-        return {**super().get_config(), "rule": self.rule, **options}
+        costs = None if self.costs is None else self.costs.tolist()
+        return {**super().get_config(), "rule": self.rule, "costs": costs, **options}
 
 
 @register
@@ -81,13 +84,14 @@ class TotalCost(_CostMetric):
 
     Args:
         rule: `"bayes"` takes the decision of least expected cost, `"argmax"` the likeliest class.
+        costs: One `(D, K)` matrix for all examples, in place of any in the targets.
         from_logits: Whether the predictions are logits. Scores that are neither give NaN.
         ignore_class: A label whose examples do not count.
         name: In the logs. By default the class's in snake case, and `_argmax` for that rule.
         dtype: Of the result: float32 or wider.
 
     Call arguments:
-        y_true: Packed targets `(N, 1 + D, K)`, from `kc.pack`.
+        y_true: Packed targets `(N, 1 + D, K)`, from `kc.pack`; with `costs`, plain labels too.
         y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1.
 
     Example:
@@ -110,13 +114,14 @@ class AverageCost(_CostMetric):
 
     Args:
         rule: `"bayes"` takes the decision of least expected cost, `"argmax"` the likeliest class.
+        costs: One `(D, K)` matrix for all examples, in place of any in the targets.
         from_logits: Whether the predictions are logits. Scores that are neither give NaN.
         ignore_class: A label whose examples do not count.
         name: In the logs. By default the class's in snake case, and `_argmax` for that rule.
         dtype: Of the result: float32 or wider.
 
     Call arguments:
-        y_true: Packed targets `(N, 1 + D, K)`, from `kc.pack`.
+        y_true: Packed targets `(N, 1 + D, K)`, from `kc.pack`; with `costs`, plain labels too.
         y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1.
 
     Example:
@@ -147,13 +152,14 @@ class Savings(_CostMetric):
 
     Args:
         rule: `"bayes"` takes the decision of least expected cost, `"argmax"` the likeliest class.
+        costs: One `(D, K)` matrix for all examples, in place of any in the targets.
         from_logits: Whether the predictions are logits. Scores that are neither give NaN.
         ignore_class: A label whose examples do not count.
         name: In the logs. By default the class's in snake case, and `_argmax` for that rule.
         dtype: Of the result: float32 or wider.
 
     Call arguments:
-        y_true: Packed targets `(N, 1 + D, K)`, from `kc.pack`.
+        y_true: Packed targets `(N, 1 + D, K)`, from `kc.pack`; with `costs`, plain labels too.
         y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1.
 
     Example:

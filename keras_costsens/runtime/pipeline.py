@@ -48,8 +48,8 @@ def frame_for(model: TrainedModel, X: Any, argument: str, owner: str) -> pd.Data
         return frame
     if frame.shape[1] != len(columns):
         raise ValueError(
-            f"{argument} has {frame.shape[1]} features, but {owner} is expecting {len(columns)} features "
-            "as input."
+            f"{argument} has {frame.shape[1]} features, but {owner} is expecting "
+            f"{len(columns)} features as input."
         )
     return frame.set_axis(columns, axis=1)
 

@@ -54,7 +54,7 @@ class Study:
 
     Args:
         name: As for `kc.datasets.load`, as are `data_dir` and `manual_dir`.
-        recipe: `"recommended"` or `"paper"`.
+        recipe: `"recommended"`, `"paper"`, or for German credit `"authors"`.
         checkpoint_dir: Where unfinished runs are kept. By default, runs that stream from disk
             keep theirs beside the prepared data, and others keep none.
         **changes: Fields of the recipe to replace.

@@ -1,9 +1,12 @@
+import dataclasses
+
 import keras
 import numpy as np
 import pytest
 
 import keras_costsens as kc
 from keras_costsens.fitting import Recipe, train
+from keras_costsens.fitting.recipes import MLP_RECIPES
 from tests.helpers import loans
 
 X, LABELS, COSTS = loans()
@@ -121,3 +124,14 @@ def test_only_the_same_run_is_resumed(tmp_path):
     assert [epochs_trained(network(leaky(k))) for k in (0.1, 0.1, 0.2)] == [1, 0, 1]
     activations = keras.ops.relu, keras.ops.relu, keras.ops.tanh
     assert [epochs_trained(Scaled(activation)) for activation in activations] == [1, 0, 1]
+
+
+def test_the_authors_recipe_sums_the_batch_and_never_clears_the_gradients():
+    model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1, "sigmoid", False, "zeros")])
+    recipe = dataclasses.replace(MLP_RECIPES["authors"], batch_size=len(X), epochs=20)
+    train(model, DATA, "CE", recipe, progress=False)
+    weights, kept = np.zeros(4), np.zeros(4)
+    for _ in range(20):
+        kept += X.T @ (1 / (1 + np.exp(-X @ weights)) - LABELS)
+        weights -= 1e-6 * kept
+    np.testing.assert_allclose(model.get_weights()[0][:, 0], weights, rtol=1e-4)

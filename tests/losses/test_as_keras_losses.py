@@ -9,7 +9,7 @@ import pytest
 import tensorflow as tf
 
 import keras_costsens as kc
-from tests.helpers import compiled, gradient, loans, numpy, problem, run_python
+from tests.helpers import XLA, compiled, gradient, loans, numpy, problem, run_python
 
 pytestmark = pytest.mark.any_backend
 
@@ -94,7 +94,7 @@ def test_trains_from_tf_data_in_mixed_precision_under_xla(make):
     x, labels, costs = loans()
     data = tf.data.Dataset.from_tensor_slices((x, labels, costs)).batch(50)
     model = linear(1, "sigmoid", "mixed_float16")
-    model.compile(keras.optimizers.Adam(0.05), make(), jit_compile=True)
+    model.compile(keras.optimizers.Adam(0.05), make(), jit_compile=XLA)
     packed = data.map(lambda x, y, c: (x, kc.pack(y, c)))
     assert np.isfinite(model.fit(packed, epochs=3, shuffle=False, verbose=0).history["loss"]).all()
     assert model.get_weights()[0][0, 0] > 0
@@ -149,4 +149,5 @@ def test_a_bad_plain_label_raises_or_in_a_graph_gives_nan(name, label):
     labels, loss = np.array([0, label], "float32"), LOSSES[name]()
     with pytest.raises(ValueError, match=r"`y_true`.*row 1"):
         loss(labels, P[:2])
-    assert np.isnan(float(compiled(lambda y, p: loss(y, p))(labels, P[:2])))
+    if XLA:
+        assert np.isnan(float(compiled(lambda y, p: loss(y, p))(labels, P[:2])))

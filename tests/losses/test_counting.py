@@ -80,7 +80,7 @@ def test_what_pack_ignores_does_not_count(make):
     kept = LABELS != 0
     without_zeros = type(make()).from_config(make(ignore_class=0).get_config())(TARGETS, P)
     expected = float(make()(TARGETS[kept], P[kept]))
-    assert float(without_zeros) == pytest.approx(expected, rel=1e-5, nan_ok=True)
+    assert float(without_zeros) == pytest.approx(expected, rel=1e-5, abs=1e-6)
 
 
 @pytest.mark.parametrize("costs", [MATRIX, spoiled(COSTS, np.nan)])

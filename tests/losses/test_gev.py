@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import keras_costsens as kc
-from tests.helpers import compiled, gradient, loans, numpy, reference_values, seeds
+from tests.helpers import XLA, compiled, gradient, loans, numpy, reference_values, seeds
 
 pytestmark = pytest.mark.any_backend
 
@@ -102,7 +102,7 @@ def test_a_one_layer_model_reaches_the_newton_solution(tmp_path):
     newton = kc.linear.GEVCanonicalRegression(xi=0.4, alpha=0).fit(x, labels)
     model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1, kernel_initializer="zeros")])
     optimizer = keras.optimizers.SGD(1.0, momentum=0.8)
-    model.compile(optimizer, kc.GEVCanonical(0.4), jit_compile=True)
+    model.compile(optimizer, kc.GEVCanonical(0.4), jit_compile=XLA)
     for _ in range(300):
         model.train_on_batch(x, labels)
     model.save(tmp_path / "model.keras")

@@ -9,8 +9,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from reporting import data_folder, print_markdown
-from scipy import stats
+from reporting import data_folder, paired_interval, print_markdown
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import StratifiedShuffleSplit
 
@@ -54,8 +53,8 @@ def measure(name: str, splits: int) -> pd.DataFrame:
 
 def interval(differences: np.ndarray) -> str:
     """A 95% t interval. The splits share rows, so it is narrower than one for new data would be."""
-    half = stats.sem(differences) * stats.t.ppf(0.975, len(differences) - 1)
-    return f"{differences.mean():+.4f} ± {half:.4f}"
+    mean, margin = paired_interval(differences)
+    return f"{mean:+.4f} ± {margin:.4f}"
 
 
 def main() -> None:

@@ -2,16 +2,15 @@
 
 import collections
 import hashlib
+import itertools
 import sys
-import tempfile
 from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow_datasets as tfds
-from tensorflow_datasets.core import shuffle
 
 from keras_costsens import costs
 from keras_costsens._utils.advice import advice
@@ -21,16 +20,16 @@ from keras_costsens._utils.splits import held_out
 from keras_costsens.datasets.base import CostBuilder
 from keras_costsens.datasets.costsens_msd_genre import lists, tracks
 from keras_costsens.datasets.costsens_msd_genre.genres import CLASS_COSTS, GENRES
+from keras_costsens.datasets.shards import write_split
 from keras_costsens.datasets.streaming import StreamedExamples
 from keras_costsens.targets import pack
-
-_BYTES = 4 * tracks.SHAPE[0] * tracks.SHAPE[1]
 
 
 class _Track(NamedTuple):
     id: str
     song: str
     label: int
+    path: str
 
 
 class CostsensMsdGenre(CostBuilder):
@@ -75,21 +74,20 @@ class CostsensMsdGenre(CostBuilder):
                 f"or choose another {advice('`data_dir`', '--data-dir')}."
             )
 
-    def _download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
-        # Popularity and the split need all tracks first, so the features wait in a scratch file.
-        # TFDS would also hold 1 GB of examples in memory before it shuffles on disk.
-        with (
-            tempfile.TemporaryFile(dir=self.data_dir) as self._scratch,
-            tfds.core.utils.temporary_assignment(shuffle, "MAX_MEM_BUFFER_SIZE", 2**25),
-        ):
-            super()._download_and_prepare(*args, **kwargs)
+    def _download_and_prepare(self, dl_manager: Any, download_config: Any) -> None:
+        most = download_config.max_examples_per_split
+        splits = [
+            write_split(self, name, itertools.islice(examples, most))
+            for name, examples in self._split_generators(dl_manager).items()
+        ]
+        self.info.set_splits(tfds.core.SplitDict(splits))
 
     def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
         folder = Path(dl_manager.manual_dir)
         inputs = lists.Inputs.find(folder)
         labels = lists.read_labels(inputs.labels)
         doubtful = lists.read_mismatches(inputs.mismatches)
-        chosen, skipped = self._choose(folder, labels, self._scratch)
+        chosen, skipped = self._choose(folder, labels)
         report = "; ".join(f"{reason}: {count:,}" for reason, count in skipped.items() if count)
         songs = [track.song for track in chosen]
         if len(set(songs)) < 4:
@@ -121,9 +119,13 @@ class CostsensMsdGenre(CostBuilder):
         }
 
     def _choose(
-        self, folder: Path, labels: dict[str, int], scratch: IO[bytes]
+        self, folder: Path, labels: dict[str, int]
     ) -> tuple[list[_Track], collections.Counter[str]]:
-        """Open tracks in a fixed random order, until each genre has enough usable ones."""
+        """Open tracks in a fixed random order, until each genre has enough usable ones.
+
+        Popularity and the split need all tracks first. So the chosen ones are opened once more for
+        their features, which is quicker than keeping those on disk.
+        """
         with progress_bar("Finding tracks", None, self.progress):
             paths, unlabelled = tracks.find_tracks(folder, labels)
         if not paths and not unlabelled:
@@ -142,12 +144,11 @@ class CostsensMsdGenre(CostBuilder):
                     skipped["genre already full"] += 1
                     continue
                 try:
-                    song, features = tracks.read_track(paths[track], track)
+                    song = tracks.read_song(paths[track], track)
                 except tracks.UnusableTrackError as error:
                     skipped[str(error)] += 1
                     continue
-                scratch.write(features.tobytes())
-                chosen.append(_Track(track, song, labels[track]))
+                chosen.append(_Track(track, song, labels[track], paths[track]))
                 taken[labels[track]] += 1
                 advance()
         return chosen, skipped
@@ -157,12 +158,11 @@ class CostsensMsdGenre(CostBuilder):
     ) -> Iterator[tuple[str, dict[str, Any]]]:
         with progress_bar(f"Writing {split}", len(rows), self.progress) as advance:
             for row in rows:
-                self._scratch.seek(int(row) * _BYTES)
-                features = np.frombuffer(self._scratch.read(_BYTES), np.float32)
+                _, features = tracks.read_track(chosen[row].path, chosen[row].id)
                 example = {
                     "id": chosen[row].id,
                     "song_id": chosen[row].song,
-                    "features": features.reshape(tracks.SHAPE),
+                    "features": features,
                     "label": chosen[row].label,
                     "listens": listens[row],
                     "stakes": stakes[row],

@@ -37,6 +37,16 @@ def find_tracks(folder: Path, wanted: Container[str]) -> tuple[dict[str, str], i
 
 def read_track(path: str, track: str) -> tuple[str, np.ndarray]:
     """The track's song, and its pitches stacked on its timbre, each stretched to 500 steps."""
+    song, series = _read(path, track)
+    return song, np.concatenate([_stretch(part) for part in series], dtype=np.float32)
+
+
+def read_song(path: str, track: str) -> str:
+    """The song of a track that is usable."""
+    return _read(path, track)[0]
+
+
+def _read(path: str, track: str) -> tuple[str, list[np.ndarray]]:
     try:
         with h5py.File(path, "r", locking=False) as file:
             series = [file[f"analysis/segments_{name}"][()] for name in ("pitches", "timbre")]
@@ -50,7 +60,7 @@ def read_track(path: str, track: str) -> tuple[str, np.ndarray]:
         raise UnusableTrackError("no segments")
     if any(part.shape[1:] != (12,) or not np.isfinite(part).all() for part in series):
         raise UnusableTrackError("malformed segments")
-    return song.upper(), np.concatenate([_stretch(part) for part in series], dtype=np.float32)
+    return song.upper(), series
 
 
 def _stretch(series: np.ndarray) -> np.ndarray:

@@ -16,8 +16,8 @@ from keras_costsens.tables.files.ordinary import parse_ordinary
 from keras_costsens.tables.files.rows import (
     HEADER_WITHIN,
     ColumnBlock,
-    Gatherer,
     FileRow,
+    Gatherer,
     find_header,
 )
 

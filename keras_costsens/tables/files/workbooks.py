@@ -12,7 +12,7 @@ from xml.etree.ElementTree import ParseError
 import pandas as pd
 
 from keras_costsens.tables.cells import names
-from keras_costsens.tables.files.rows import ColumnBlock, Gatherer, FileRow, find_header
+from keras_costsens.tables.files.rows import ColumnBlock, FileRow, Gatherer, find_header
 
 
 class SheetSource:

@@ -1,0 +1,59 @@
+"""From a TensorFlow function to an ONNX or a LiteRT file."""
+
+import contextlib
+import io
+import tempfile
+from pathlib import Path
+
+import keras
+import tensorflow as tf
+
+from keras_costsens.exporting.signatures import Endpoint, write_saved_model
+
+_ONNX_OPSET = 17
+
+
+def to_onnx(model: keras.Model, endpoint: Endpoint) -> bytes:
+    try:
+        import onnx
+        import tf2onnx
+    except ImportError as error:
+        raise ImportError(
+            'ONNX export needs the `onnx` extra, as in pip install ".[onnx]".'
+        ) from error
+
+    function = tf.function(endpoint.function, input_signature=endpoint.inputs, autograph=False)
+    converted, _ = tf2onnx.convert.from_function(function, endpoint.inputs, opset=_ONNX_OPSET)
+    # A constant that a layer holds, as an adapted Normalization does, comes out as an input.
+    captures = function.get_concrete_function().graph.captures
+    constants = {placeholder.name: value for value, placeholder in captures}
+    for entry in list(converted.graph.input):
+        if entry.name in constants:
+            converted.graph.input.remove(entry)
+            values = constants[entry.name].numpy()
+            converted.graph.initializer.append(onnx.numpy_helper.from_array(values, entry.name))
+    # tf2onnx passes on what it cannot convert, and the file would fail only when it is opened.
+    unknown = {
+        node.op_type
+        for node in converted.graph.node
+        if not onnx.defs.has(node.op_type, node.domain)
+    }
+    if unknown:
+        raise ValueError(f"`model` uses {sorted(unknown)}, which ONNX has no operation for.")
+    return converted.SerializeToString()
+
+
+def to_litert(model: keras.Model, endpoint: Endpoint) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        write_saved_model(Path(folder), model, [endpoint])
+        converter = tf.lite.TFLiteConverter.from_saved_model(folder, signature_keys=[endpoint.name])
+        try:
+            with contextlib.redirect_stdout(io.StringIO()):
+                return converter.convert()
+        except Exception as error:  # its class is private, and its text runs over pages
+            lines = str(error).splitlines()
+            causes = [line for line in lines if line.startswith(("TF Select ops", "Custom ops"))]
+            cause = (causes or [line for line in lines if "error:" in line] or lines)[0][-300:]
+            raise ValueError(
+                f"LiteRT's built-in operations cannot run `model`, and take no float64. {cause}"
+            ) from error

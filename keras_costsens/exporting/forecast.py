@@ -1,0 +1,92 @@
+"""Any Keras classifier as functions from its inputs to probabilities and decisions."""
+
+import keras
+import tensorflow as tf
+from keras import ops
+
+from keras_costsens._keras import portable, tensors
+from keras_costsens._keras.tensors import Tensor
+from keras_costsens.decisions import is_finite
+from keras_costsens.exporting.inputs import apart_from_costs, input_specs
+from keras_costsens.exporting.outputs import check_class_axis, warn_unless_probabilities
+from keras_costsens.exporting.signatures import (
+    Endpoint,
+    checked_decisions,
+    checked_probabilities,
+    decision_outputs,
+)
+
+
+class Forecast:
+    """Checks what it can of `model`, and gives the endpoints to export."""
+
+    def __init__(self, model: keras.Model, from_logits: bool | None) -> None:
+        self._model, self._structure = model, input_specs(model)
+        self._dtype = tensors.wide_dtype(model.dtype_policy)
+        loss = next(iter(keras.tree.flatten(getattr(model, "loss", None))), None)
+        self._per_step = getattr(loss, "_one_value_per_step", False)
+        self._link, self._from_logits = None, bool(from_logits)
+        if from_logits is None:
+            self._link = getattr(loss, "link", None)
+            self._from_logits = getattr(loss, "from_logits", False)
+
+        self._features = features = keras.tree.flatten(self._structure)
+        check_class_axis(tf.function(self._output).get_concrete_function(*features))
+        traced = tf.function(self._probabilities).get_concrete_function(*features)
+        warn_unless_probabilities(traced, features)
+        *steps, classes = traced.output_shapes[1:]
+        costs = tf.TensorSpec((None, *steps, None, classes), self._dtype, name="costs")
+        self._with_costs = [*apart_from_costs(features), costs]
+
+    def endpoints(self) -> list[Endpoint]:
+        """Those of a SavedModel."""
+
+        def serve(*inputs: Tensor) -> dict[str, Tensor]:
+            probabilities = checked_probabilities(self._probabilities(*inputs), allow_nan=True)
+            return {"probabilities": probabilities}
+
+        def decide(*inputs: Tensor) -> dict[str, Tensor]:
+            return checked_decisions(self._probabilities(*inputs[:-1]), inputs[-1])
+
+        return [
+            Endpoint("serving_default", serve, self._features),
+            Endpoint("decide", decide, self._with_costs),
+        ]
+
+    def portable_endpoint(self) -> Endpoint:
+        """`decide` for runtimes that cannot stop a call, and whose ReLU may turn NaN into 0."""
+
+        def decide(*inputs: Tensor) -> dict[str, Tensor]:
+            *features, costs = inputs
+            probabilities = self._probabilities(*features)
+            row_shape = (-1, *[1] * (len(probabilities.shape) - 1))
+            for values in features:
+                if values.dtype.is_floating:
+                    axes = list(range(1, len(values.shape)))
+                    finite = tf.reduce_all(is_finite(values, ops), axes)
+                    probabilities = tensors.nan_unless(
+                        ops.reshape(finite, row_shape), probabilities
+                    )
+            return decision_outputs(probabilities, costs)
+
+        return Endpoint("decide", decide, self._with_costs)
+
+    def _output(self, *inputs: Tensor) -> Tensor:
+        given = keras.tree.pack_sequence_as(self._structure, inputs)
+        outputs = keras.tree.flatten(self._model(given, training=False))
+        if len(outputs) != 1:
+            raise ValueError(f"`model` must have one output. Received: {len(outputs)} outputs.")
+        if not outputs[0].dtype.is_floating:
+            raise ValueError(
+                f"`model` must give probabilities. Received: outputs in {outputs[0].dtype.name}. "
+                "A model that ends in `kc.layers.Decide` exports by itself, with `model.export`."
+            )
+        return outputs[0][..., None] if self._per_step else outputs[0]
+
+    def _probabilities(self, *inputs: Tensor) -> Tensor:
+        output = ops.cast(self._output(*inputs), self._dtype)
+        if len(output.shape) == 1:
+            output = output[:, None]
+        if self._link is not None:
+            output = self._link._inverse(output, portable.FUNCTIONS)
+        return tensors.probabilities(output, self._from_logits)
