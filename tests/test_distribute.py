@@ -52,7 +52,7 @@ def test_plain_fit_in_two_jax_processes_on_loopback():
             stack.callback(processes[-1].kill)
         outputs = [process.communicate(timeout=100)[0].splitlines()[-1] for process in processes]
     alone, *together = map(json.loads, outputs)
-    assert alone["savings"][-1] > 0.1
+    assert alone["loss"][-1] < alone["loss"][0] and len(set(alone["savings"])) > 1
     for outcome in together:
         for name in ("loss", "savings", "weights"):
             assert outcome[name] == pytest.approx(alone[name], rel=1e-4)

@@ -1,8 +1,11 @@
 """Files as earlier releases wrote them. Add to tests/stored; never regenerate what is there."""
 
+import shutil
+
 import keras
 import numpy as np
 import pandas as pd
+from generated_msd import write_collection
 
 import keras_costsens as kc
 from tests.helpers import STORED
@@ -23,3 +26,13 @@ def test_a_keras_file_with_every_loss_and_metric():
     model, stored = keras.saving.load_model(STORED / "all_v1.keras"), np.load(STORED / "all_v1.npz")
     values = model.evaluate(stored["x"], [stored["targets"]] * len(model.outputs), verbose=0)
     np.testing.assert_allclose(values, stored["values"], rtol=1e-4)
+
+
+def test_prepared_data_of_version_1(tmp_path):
+    """Five generated tracks. Preparing the same ones today gives the same split."""
+    old = shutil.copytree(STORED / "msd_v1", tmp_path / "old")
+    manual = write_collection(tmp_path / "manual", 5)
+    for options in ({"data_dir": old}, {"data_dir": tmp_path / "new", "manual_dir": manual}):
+        _, test = kc.datasets.load("msd_genre", standardize=False, **options)
+        sums = sorted((x.sum(), target.sum()) for x, target in test.as_numpy_iterator())
+        np.testing.assert_allclose(sums, [(-58009.0, 1), (23164.2, 138)], rtol=1e-4)

@@ -10,7 +10,8 @@ from generated_msd import song_id, track_id, write_collection, write_track
 from scipy.interpolate import make_interp_spline
 
 import keras_costsens as kc
-from keras_costsens.datasets.costsens_msd_genre import lists, tracks
+from keras_costsens.datasets import shards
+from keras_costsens.datasets.costsens_msd_genre import lists
 from keras_costsens.datasets.costsens_msd_genre.builder import CostsensMsdGenre
 from keras_costsens.datasets.loading import prepare
 from tests.helpers import outside
@@ -97,8 +98,8 @@ def test_unusable_tracks_are_counted_and_replaced(manual, tmp_path, monkeypatch,
     for number in (1, 14):
         path = write_track(manual, number, 0)
         path.write_bytes(path.read_bytes()[:3000])
-    opened, read = [], tracks.read_track
-    monkeypatch.setattr(tracks, "read_track", lambda *args: opened.append(args) or read(*args))
+    opened, read = set(), h5py.File
+    monkeypatch.setattr(h5py, "File", lambda path, *a, **k: opened.add(path) or read(path, *a, **k))
     monkeypatch.setattr(CostsensMsdGenre, "MAX_PER_GENRE", 2)
     metadata = prepare("msd_genre", tmp_path, manual).info.metadata
     assert list(metadata["tracks_per_genre"].values()) == [1] + [2] * 12
@@ -169,3 +170,16 @@ def test_a_malformed_label_is_named(tmp_path, line):
     (tmp_path / "labels").write_text(f"{track_id(0)}\tRap\n\n{line}\n")
     with pytest.raises(ValueError, match="labels, line 3"):
         lists.read_labels(tmp_path / "labels")
+
+
+@pytest.mark.parametrize("file_format", ["tfrecord", "array_record"])
+def test_any_number_of_shards_holds_the_same_examples(manual, tmp_path, monkeypatch, file_format):
+    whole = kc.datasets.load("msd_genre", data_dir=tmp_path / "whole", manual_dir=manual)
+    monkeypatch.setattr(shards, "_EXAMPLES_IN_A_SHARD", 7)
+    builder = CostsensMsdGenre(data_dir=tmp_path / "cut", file_format=file_format)
+    builder.download_and_prepare(download_config=tfds.download.DownloadConfig(manual_dir=manual))
+    assert builder.info.splits["train"].num_shards == 6
+    for ours, expected in zip(
+        kc.datasets.load("msd_genre", data_dir=tmp_path / "cut"), whole, strict=True
+    ):
+        np.testing.assert_equal(list(ours.as_numpy_iterator()), list(expected.as_numpy_iterator()))

@@ -81,7 +81,7 @@ def feeding(folder: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        print(f"A process that only imports the package: {apart(int)[1]:.0f} MB")
+        print(f"A process that only imports TensorFlow and the package: {apart(int)[1]:.0f} MB")
         plays = Path(scratch, "train_triplets.txt")
         apart(write_plays, plays)
         ours, peer = apart(sum_listens, plays, SONGS, False), apart(with_pandas, plays)
