@@ -45,16 +45,24 @@ def read_batch(
     labels, outputs = tensors.aligned(y_true, tensors.widened(y_pred, dtype))
     labelled = ops.cast(_labelled(labels, tensors.is_packed(y_true, y_pred), ignore_class), dtype)
     weigh = _Weighing(name="weights", reduction=None, dtype=dtype)
-    weights = present = ops.reshape(weigh(labelled, y_pred), ops.shape(labelled))
+    masked = weigh(labelled, y_pred)
+    logits = getattr(y_pred, "_keras_logits", None)
+    if logits is not None:
+        logits = ops.reshape(ops.cast(logits, dtype), ops.shape(outputs))
+    if masked is labelled and sample_weight is None and ignore_class is None:
+        # What `kc.pack` ignores is zeros already, so the usual training step is spared the rest.
+        if logits is not None and outputs is not y_pred:
+            outputs._keras_logits = logits
+        return Batch(y_true, outputs, labelled, labelled)
+
+    weights = present = ops.reshape(masked, ops.shape(labelled))
     if sample_weight is not None:
         weights = ops.reshape(weigh(labelled, y_pred, sample_weight), ops.shape(labelled))
         weights = ops.where(present > 0, weights, ops.zeros_like(weights))
 
     counted = weights != 0
     outputs = _only(counted, outputs, 1 / max(outputs.shape[-1], 2))
-    logits = getattr(y_pred, "_keras_logits", None)
     if logits is not None:
-        logits = ops.reshape(ops.cast(logits, dtype), ops.shape(outputs))
         outputs._keras_logits = _only(counted, logits, 0)
     return Batch(_only(counted, y_true, 0), outputs, weights, present)
 
