@@ -46,25 +46,22 @@ def read_batch(
     labelled = ops.cast(_labelled(labels, tensors.is_packed(y_true, y_pred), ignore_class), dtype)
     weigh = _Weighing(name="weights", reduction=None, dtype=dtype)
     masked = weigh(labelled, y_pred)
-    logits = getattr(y_pred, "_keras_logits", None)
-    if logits is not None:
-        logits = ops.reshape(ops.cast(logits, dtype), ops.shape(outputs))
-    if masked is labelled and sample_weight is None and ignore_class is None:
-        # What `kc.pack` ignores is zeros already, so the usual training step is spared the rest.
-        if logits is not None and outputs is not y_pred:
-            outputs._keras_logits = logits
-        return Batch(y_true, outputs, labelled, labelled)
-
-    weights = present = ops.reshape(masked, ops.shape(labelled))
-    if sample_weight is not None:
-        weights = ops.reshape(weigh(labelled, y_pred, sample_weight), ops.shape(labelled))
-        weights = ops.where(present > 0, weights, ops.zeros_like(weights))
+    weights = present = labelled
+    if masked is not labelled or sample_weight is not None or ignore_class is not None:
+        # Otherwise only `kc.pack` can have ignored an example, and has made it zeros already.
+        weights = present = ops.reshape(masked, ops.shape(labelled))
+        if sample_weight is not None:
+            weights = ops.reshape(weigh(labelled, y_pred, sample_weight), ops.shape(labelled))
+            weights = ops.where(present > 0, weights, ops.zeros_like(weights))
+        y_true = _only(weights != 0, y_true, 0)
 
     counted = weights != 0
     outputs = _only(counted, outputs, 1 / max(outputs.shape[-1], 2))
+    logits = getattr(y_pred, "_keras_logits", None)
     if logits is not None:
+        logits = ops.reshape(ops.cast(logits, dtype), ops.shape(outputs))
         outputs._keras_logits = _only(counted, logits, 0)
-    return Batch(_only(counted, y_true, 0), outputs, weights, present)
+    return Batch(y_true, outputs, weights, present)
 
 
 def _labelled(labels: Tensor, packed: bool, ignore_class: int | None) -> Tensor:

@@ -17,6 +17,7 @@ from keras_costsens._utils.tensor_types import dtype_name
 
 _NEAR_ZERO = 0.25
 _TERMS = {"float32": 7, "float64": 13}
+_ERFC_END = 30.0  # beyond it the tail is 0 in any float type
 _ERFC_DEGREE = {"float32": 12, "float64": 26}
 
 
@@ -52,6 +53,7 @@ def _erfc(x: Tensor) -> Tensor:
         t = (centred + 1) / 2
         return special.erfcx(2 / t - 2) / t
 
+    x = ops.clip(x, -_ERFC_END, _ERFC_END)
     chebyshev = np.polynomial.chebyshev
     coefficients = chebyshev.cheb2poly(
         chebyshev.chebinterpolate(smooth_part, _ERFC_DEGREE[dtype_name(x)])

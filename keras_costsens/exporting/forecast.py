@@ -1,5 +1,8 @@
 """Any Keras classifier as functions from its inputs to probabilities and decisions."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import keras
 import tensorflow as tf
 from keras import ops
@@ -8,7 +11,11 @@ from keras_costsens._keras import portable, tensors
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens.decisions import is_finite
 from keras_costsens.exporting.inputs import apart_from_costs, input_specs
-from keras_costsens.exporting.outputs import check_class_axis, warn_unless_probabilities
+from keras_costsens.exporting.outputs import (
+    check_class_axis,
+    looks_for_nan,
+    warn_unless_probabilities,
+)
 from keras_costsens.exporting.signatures import (
     Endpoint,
     checked_decisions,
@@ -34,6 +41,7 @@ class Forecast:
         check_class_axis(tf.function(self._output).get_concrete_function(*features))
         traced = tf.function(self._probabilities).get_concrete_function(*features)
         warn_unless_probabilities(traced, features)
+        self._expects_nan = looks_for_nan(traced)
         *steps, classes = traced.output_shapes[1:]
         costs = tf.TensorSpec((None, *steps, None, classes), self._dtype, name="costs")
         self._with_costs = [*apart_from_costs(features), costs]
@@ -41,12 +49,17 @@ class Forecast:
     def endpoints(self) -> list[Endpoint]:
         """Those of a SavedModel."""
 
+        def forecast(features: Sequence[Tensor]) -> Tensor:
+            probabilities = self._probabilities(*features)
+            if self._expects_nan:
+                return probabilities
+            return _nan_unless_inputs(_is_number, features, probabilities)
+
         def serve(*inputs: Tensor) -> dict[str, Tensor]:
-            probabilities = checked_probabilities(self._probabilities(*inputs), allow_nan=True)
-            return {"probabilities": probabilities}
+            return {"probabilities": checked_probabilities(forecast(inputs), allow_nan=True)}
 
         def decide(*inputs: Tensor) -> dict[str, Tensor]:
-            return checked_decisions(self._probabilities(*inputs[:-1]), inputs[-1])
+            return checked_decisions(forecast(inputs[:-1]), inputs[-1])
 
         return [
             Endpoint("serving_default", serve, self._features),
@@ -54,19 +67,11 @@ class Forecast:
         ]
 
     def portable_endpoint(self) -> Endpoint:
-        """`decide` for runtimes that cannot stop a call, and whose ReLU may turn NaN into 0."""
+        """`decide` for runtimes that cannot stop a call."""
 
         def decide(*inputs: Tensor) -> dict[str, Tensor]:
             *features, costs = inputs
-            probabilities = self._probabilities(*features)
-            row_shape = (-1, *[1] * (len(probabilities.shape) - 1))
-            for values in features:
-                if values.dtype.is_floating:
-                    axes = list(range(1, len(values.shape)))
-                    finite = tf.reduce_all(is_finite(values, ops), axes)
-                    probabilities = tensors.nan_unless(
-                        ops.reshape(finite, row_shape), probabilities
-                    )
+            probabilities = _nan_unless_inputs(is_finite, features, self._probabilities(*features))
             return decision_outputs(probabilities, costs)
 
         return Endpoint("decide", decide, self._with_costs)
@@ -90,3 +95,19 @@ class Forecast:
         if self._link is not None:
             output = self._link._inverse(output, portable.FUNCTIONS)
         return tensors.probabilities(output, self._from_logits)
+
+
+def _is_number(values: Tensor, xp: Any) -> Tensor:
+    return xp.abs(values) >= 0
+
+
+def _nan_unless_inputs(
+    are_good: Callable[[Tensor, Any], Tensor], features: Sequence[Tensor], probabilities: Tensor
+) -> Tensor:
+    """NaN for the examples with a bad input. Left to itself, a ReLU may turn NaN into 0."""
+    row_shape = [-1] + [1] * (len(probabilities.shape) - 1)
+    for values in features:
+        if values.dtype.is_floating:
+            good = tf.reduce_all(are_good(values, ops), list(range(1, len(values.shape))))
+            probabilities = tensors.nan_unless(ops.reshape(good, row_shape), probabilities)
+    return probabilities

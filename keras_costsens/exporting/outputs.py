@@ -40,6 +40,17 @@ def check_class_axis(function: Any) -> None:
         )
 
 
+def looks_for_nan(function: Any) -> bool:
+    """Whether the model tests values for NaN, as one does that takes it for a missing value."""
+    graph = function.graph.as_graph_def()
+    nodes = [*graph.node, *(node for inner in graph.library.function for node in inner.node_def)]
+    for node in nodes:
+        with_itself = node.op in ("Equal", "NotEqual") and node.input[0] == node.input[1]
+        if with_itself or node.op in ("IsNan", "IsFinite"):
+            return True
+    return False
+
+
 def warn_unless_probabilities(function: Any, specs: Sequence[Any]) -> None:
     """Try made-up inputs. They may be unlike the real ones, so a failure is only suspect."""
     random = np.random.default_rng(0)

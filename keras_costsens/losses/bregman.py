@@ -49,6 +49,8 @@ def _norm(z: Tensor, n: Any, tiny: float) -> tuple[Tensor, Tensor]:
 
 def _cold_start_settings(costs: Any) -> dict[str, float]:
     costs = checks.check_costs(costs).astype(np.float64)
+    if costs.ndim > 2 and costs.any():
+        costs = costs[costs.any(axis=(-2, -1))]  # less the padding, which `kc.pack` makes zeros
     scale = typical_regret(costs)
     stakes = regrets(costs).max(axis=-2) / scale
     # Kish's design effect: by this factor, uneven weights shrink the effective sample.

@@ -152,3 +152,16 @@ def test_export_leaves_the_state_of_a_model_alone(tmp_path):
     recurrent, last = keras.layers.GRU(3, stateful=True), keras.layers.Dense(2, "softmax")
     kc.export(keras.Sequential([keras.Input(batch_shape=(4, 3, 2)), recurrent, last]), tmp_path)
     assert not recurrent.states[0].numpy().any()
+
+
+def test_a_nan_feature_stops_the_call_unless_the_model_looks_for_it(tmp_path):
+    model, x = kc.models.mlp(4, 2, hidden=[8], seed=0), np.where(X[0, 0] == X, np.nan, X)
+    features, costs = keras.Input((4,)), np.ones((60, 2, 2), "float32")
+    filled = keras.Model(features, model(keras.ops.where(keras.ops.isnan(features), 0.0, features)))
+    kc.export(model, tmp_path / "plain")
+    kc.export(filled, tmp_path / "filled")
+    plain, imputing = (tf.saved_model.load(tmp_path / name) for name in ("plain", "filled"))
+    assert np.isnan(plain.serving_default(x)["probabilities"]).any(axis=1).nonzero() == ([0],)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="features NaN"):
+        plain.decide(x, costs)
+    np.testing.assert_allclose(imputing.decide(x, costs)["probabilities"], filled(x), atol=1e-6)

@@ -34,6 +34,7 @@ def own_model():
     scaling.adapt(X * 3 + 1)
     features = keras.Input((4,))
     hidden = keras.layers.Dropout(0.5)(keras.layers.Dense(5, "relu")(scaling(features)))
+    hidden = keras.layers.Dense(5, "gelu")(hidden)
     model = keras.Model(features, keras.layers.Dense(1)(keras.layers.BatchNormalization()(hidden)))
     model.compile("adam", kc.EDBD(from_logits=True))
     return model

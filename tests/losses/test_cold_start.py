@@ -62,4 +62,5 @@ def test_the_settings_do_not_depend_on_the_unit_and_can_be_overridden():
     loss = kc.BD.for_costs(matrix, n=4, log_weight=0.1, from_logits=True)
     copy = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(loss))
     assert (copy.n, copy.log_weight, copy.cost_scale, copy.from_logits) == (4, 0.1, 5, True)
+    assert kc.EDBD.for_costs([matrix, 0 * matrix]).log_weight == pytest.approx(1.64)
     assert kc.EDBD.for_costs(np.zeros((2, 2))).log_weight == 1

@@ -76,7 +76,7 @@ def test_ignore_class_is_that_of_keras(ignored):
 def test_what_pack_ignores_does_not_count(make):
     targets = kc.pack(spoiled(LABELS, -1), spoiled(COSTS, np.nan), ignore_class=-1)
     expected = float(make()(TARGETS[KEPT], P[KEPT]))
-    assert float(make()(targets, P)) == pytest.approx(expected, rel=1e-5)
+    assert float(make()(targets, spoiled(P, np.nan))) == pytest.approx(expected, rel=1e-5)
     kept = LABELS != 0
     without_zeros = type(make()).from_config(make(ignore_class=0).get_config())(TARGETS, P)
     expected = float(make()(TARGETS[kept], P[kept]))
