@@ -56,6 +56,7 @@ LOSSES = {
     "EDCE": Method(lambda costs: kc.EDCE(cost_scale=kc.costs.typical_regret(costs))),
     "BD": dataclasses.replace(CHOSEN, loss=lambda costs: as_bd(CHOSEN.loss(costs))),
     "EDBD": CHOSEN,
+    "EDBD, plain `for_costs`": WAYS["`for_costs`"],
 }
 
 

@@ -43,7 +43,8 @@ def read_batch(
     """Merge the mask of `y_pred`, `sample_weight` and `ignore_class`."""
     y_true = ops.convert_to_tensor(y_true, dtype)
     labels, outputs = tensors.aligned(y_true, tensors.widened(y_pred, dtype))
-    labelled = ops.cast(_labelled(labels, tensors.is_packed(y_true, y_pred), ignore_class), dtype)
+    counted = _labelled(labels, tensors.is_packed(y_true, y_pred), ignore_class)
+    labelled = ops.cast(counted, dtype)
     weigh = _Weighing(name="weights", reduction=None, dtype=dtype)
     masked = weigh(labelled, y_pred)
     weights = present = labelled
@@ -53,9 +54,9 @@ def read_batch(
         if sample_weight is not None:
             weights = ops.reshape(weigh(labelled, y_pred, sample_weight), ops.shape(labelled))
             weights = ops.where(present > 0, weights, ops.zeros_like(weights))
-        y_true = _only(weights != 0, y_true, 0)
+        counted = weights != 0
+        y_true = _only(counted, y_true, 0)
 
-    counted = weights != 0
     outputs = _only(counted, outputs, 1 / max(outputs.shape[-1], 2))
     logits = getattr(y_pred, "_keras_logits", None)
     if logits is not None:
