@@ -98,6 +98,7 @@ _REGISTERING = (
     "metrics.on_labels",
     "layers",
     "models.table",
+    "models.blended",
 )
 
 

@@ -1,5 +1,6 @@
 """What the scripts share: finding outside data, intervals, and printing Markdown."""
 
+import itertools
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -17,8 +18,8 @@ def data_folder(name: str) -> Path:
 
 
 def print_markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for cells in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(cells) + " |")
+    for cells in itertools.chain([header, ["---"] * len(header)], rows):
+        print("| " + " | ".join(cells) + " |", flush=True)
     print(flush=True)
 
 

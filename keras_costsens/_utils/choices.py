@@ -2,5 +2,6 @@
 
 LOSSES = ("CE", "CDCE", "EDCE", "BD", "EDBD")
 TABLE_LOSSES = ("auto", "CE", "EDBD")
+TABLE_MEMBERS = ("auto", "networks", "trees")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 TABLE_EPOCHS = 100

@@ -32,13 +32,33 @@ def held_out(
 ) -> np.ndarray:
     """A mask of the rows to hold out. The rows of a group stay together."""
     if groups is not None:
-        # Each group is represented by the same member, whatever the order of the rows.
-        group = np.unique(groups, return_inverse=True)[1]
-        ranked = np.lexsort((stakes, labels))
-        first = ranked[np.unique(group[ranked], return_index=True)[1]]
+        group, first = _representatives(groups, labels, stakes)
         return held_out(labels[first], stakes[first], seed, fraction)[group]
     order = stratified_order(labels, stakes, seed)
     start = np.random.default_rng([seed, 1]).random()
     mask = np.empty(len(labels), bool)
     mask[order] = np.diff(np.floor(start + fraction * np.arange(len(labels) + 1))) > 0
     return mask
+
+
+def dealt(
+    labels: np.ndarray, stakes: np.ndarray, seed: int, count: int, groups: np.ndarray | None = None
+) -> np.ndarray:
+    """For each row, which of `count` parts it falls into. The rows of a group stay together."""
+    if groups is not None:
+        # A group is dealt by its rarest class, so that every part gets its share of those.
+        rarity = np.bincount(labels)[labels]
+        group, first = _representatives(groups, rarity, stakes)
+        return dealt(labels[first], stakes[first], seed, count)[group]
+    parts = np.empty(len(labels), int)
+    parts[stratified_order(labels, stakes, seed)] = np.arange(len(labels)) % count
+    return parts
+
+
+def _representatives(
+    groups: np.ndarray, ranks: np.ndarray, stakes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's group, and each group's row of lowest rank, whatever the order of the rows."""
+    group = np.unique(groups, return_inverse=True)[1]
+    ranked = np.lexsort((stakes, ranks))
+    return group, ranked[np.unique(group[ranked], return_index=True)[1]]

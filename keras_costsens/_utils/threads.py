@@ -21,6 +21,11 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def thread_limit() -> int:
+    """As many as BLAS may use, which is how joblib and users limit a process."""
+    return max((library["num_threads"] for library in _blas().info()), default=1)
+
+
 def map_blocks(work: Callable[[slice], None], rows: int, size: int) -> None:
     """Call `work` on each block of rows, in as many threads as BLAS may use.
 
@@ -32,7 +37,7 @@ def map_blocks(work: Callable[[slice], None], rows: int, size: int) -> None:
             work(block)
         return
     with _ONE_POOL:
-        threads = max((library["num_threads"] for library in _blas().info()), default=1)
+        threads = thread_limit()
         with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
             list(pool.map(work, blocks))
 

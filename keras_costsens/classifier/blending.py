@@ -1,30 +1,43 @@
-"""Choosing which groups of members to average, from their out-of-fold predictions."""
-
-import itertools
+"""Choosing each member's share of the blend, from out-of-fold predictions."""
 
 import numpy as np
+from scipy import optimize, special
 
-from keras_costsens.losses import EDBD
-from keras_costsens.runtime.network import NUMPY, average
-from keras_costsens.targets import unpack
+from keras_costsens.classifier.task import LEAST_LIKELIHOOD
 
-_BRIER_SLACK = 1.005  # a blend's probabilities may be this much worse than the best blend's
-_JUDGE_N = 4  # near the cost itself, but far less noisy than it
+_PRIOR_ROWS = 0.5  # for each member; where the rows cannot tell members apart, they share evenly
+_LEAST_SHARE = 0.05  # a smaller one is not worth its time in deciding
 
 
-def choose_blend(logits: np.ndarray, targets: np.ndarray) -> tuple[int, ...]:
-    """The even blend that costs least, among those with good probabilities.
+def choose_shares(likelihoods: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The shares `(members,)` with the least weighted log loss; some may be 0.
 
     Args:
-        logits: `(N, groups, K or 1)`.
-        targets: Packed.
+        likelihoods: `(N, members)`, the probability of each row's own class.
+        weights: What is at stake in each row. It does not depend on the row's label, so the score
+            stays proper.
     """
-    judge, labels, count = EDBD(_JUDGE_N, dtype="float32"), unpack(targets)[0], logits.shape[1]
-    costs, briers = {}, {}
-    for size in range(count, count // 2 - 1, -1):  # a lone winner among four is mostly luck
-        for blend in itertools.combinations(range(count), size):
-            probabilities = average(logits[:, blend], NUMPY)
-            costs[blend] = float(judge(targets, probabilities))
-            briers[blend] = np.mean((probabilities - labels) ** 2)
-    good = [blend for blend in costs if briers[blend] <= _BRIER_SLACK * min(briers.values())]
-    return min(good, key=lambda blend: costs[blend])
+    if not weights.any():
+        weights = np.ones(len(weights))
+    weights = weights / weights.max()
+    weights = weights * weights.sum() / np.sum(weights**2)  # they sum to the effective rows
+    likelihoods = np.maximum(likelihoods, LEAST_LIKELIHOOD)
+    kept = np.ones(likelihoods.shape[1], bool)
+    while True:
+        shares = np.zeros(len(kept))
+        shares[kept] = _likeliest_mixture(likelihoods[:, kept], weights)
+        if shares[kept].min() >= _LEAST_SHARE:
+            return shares
+        kept &= shares > shares[kept].min()
+
+
+def _likeliest_mixture(likelihoods: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def loss_and_gradient(logits: np.ndarray) -> tuple[float, np.ndarray]:
+        shares = special.softmax(logits)
+        mixed = likelihoods @ shares
+        loss = -weights @ np.log(mixed) - _PRIOR_ROWS * special.log_softmax(logits).sum()
+        explained = shares * ((weights / mixed) @ likelihoods) + _PRIOR_ROWS
+        return loss, shares * explained.sum() - explained
+
+    start = np.zeros(likelihoods.shape[1])
+    return special.softmax(optimize.minimize(loss_and_gradient, start, jac=True).x)

@@ -1,22 +1,26 @@
-"""The scikit-learn face of the tabular network."""
+"""The scikit-learn face of the blend of networks and trees."""
 
 import dataclasses
 import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from keras_costsens._estimators import read_targets, weighted_savings
+from keras_costsens._utils import checks
 from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.folders import MODEL_FOLDER, atomic_folder
-from keras_costsens.classifier.networks import fit_ensemble
+from keras_costsens.classifier.members import blend_of, check_members, train_members
 from keras_costsens.classifier.scorer import class_indices
+from keras_costsens.classifier.task import FOLDS, Task
 from keras_costsens.decisions import decide
 from keras_costsens.exporting.tables import write_folder
-from keras_costsens.models.table import TabularModel
+from keras_costsens.models.blended import keras_model
+from keras_costsens.models.encoded import EncodedModel
 from keras_costsens.runtime import pricing
 from keras_costsens.runtime.folder import read_folder
 from keras_costsens.runtime.model import Parameters, TrainedModel, Training
@@ -34,18 +38,19 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
     usable as such, so the costs can change at decision time.
 
     Args:
-        loss: `"auto"` blends networks trained with cross entropy and with EDBD, as validation
-            data favours. `"CE"` and `"EDBD"` train with that loss alone.
+        loss: `"CE"` or `"EDBD"` trains networks alone, with that loss.
         random_state: Fixes folds, weights and batches.
-        epochs: The most passes over the data; training stops early well before the default.
+        epochs: The networks' most passes over the data; they stop early well before the default.
         verbose: Show a progress bar.
         pos_label: The positive one of two classes, which is class 1 in `costs`. By default the
             one that sorts last.
+        members: `"auto"` blends boosted trees and networks, as out-of-fold predictions favour.
+            `"trees"` is the quickest. `"networks"` blends cross entropy and EDBD.
 
     Attributes:
         classes_: The labels, in the order of `predict_proba`.
         model_: The Keras model.
-        blend_: The loss, n and style of each group of members that was kept.
+        blend_: For each member that was kept: its loss, n, style, kind (`members`) and share.
 
     Example:
         >>> import numpy as np
@@ -59,8 +64,8 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         ['good', 'bad']
     """
 
-    # With metadata routing on, cross-validation and pipelines pass `costs` on without being asked.
-    __metadata_request__fit: ClassVar = {"costs": True}
+    # With metadata routing on, cross-validation and pipelines pass these on without being asked.
+    __metadata_request__fit: ClassVar = {"costs": True, "sample_weight": True, "groups": True}
     __metadata_request__predict: ClassVar = {"costs": True}
     __metadata_request__score: ClassVar = {"costs": True}
 
@@ -72,14 +77,18 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         epochs: int = 100,
         verbose: bool = False,
         pos_label: Any = None,
+        members: str = "auto",
     ) -> None:
         self.loss = loss
         self.random_state = random_state
         self.epochs = epochs
         self.verbose = verbose
         self.pos_label = pos_label
+        self.members = members
 
-    def fit(self, X: Any, y: Any, costs: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None, groups: Any = None
+    ) -> Self:
         """Train on a table.
 
         Args:
@@ -87,30 +96,33 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             y: Labels `(N,)`, of any type.
             costs: `(N, D, K)` or `(D, K)`, with a column per class in sorted order, `pos_label`
                 last; a data frame is matched by its names. By default every mistake costs 1.
+            sample_weight: `(N,)`, how much each row counts. Only their ratios matter, and a row
+                of weight 0 is left out.
+            groups: `(N,)`, such as each row's customer. The inner folds keep a group whole, so
+                that the model is tuned for groups that it has not seen.
 
         Returns:
             This estimator.
         """
+        members = check_members(self.members, self.loss)
         table = X if isinstance(X, TypedTable) else _read(X)
         classes, labels, costs = read_targets(y, costs, self.pos_label, len(table))
-        if len(np.unique(labels)) < 2 or len(classes) > MAX_CLASSES:
-            found = "one class" if len(classes) <= MAX_CLASSES else f"{len(classes):,}"
-            raise ValueError(f"`y` must have from 2 to {MAX_CLASSES} classes. It has {found}.")
-        ensemble = fit_ensemble(
-            table, labels, costs, self.loss, self.random_state, self.epochs, self.verbose
+        task = _task(table, labels, costs, sample_weight, groups, self.random_state)
+        blend, kept = blend_of(
+            task, train_members(task, members, self.loss, self.epochs, self.verbose)
         )
         is_seed = isinstance(self.random_state, int | np.integer)
         parameters = Parameters(**self.get_params())
         training = Training(
             columns=[column.name for column in table.columns],
             named=_has_text_names(X),
-            blend=ensemble.blend,
+            blend=kept,
             parameters=parameters
             if is_seed
             else dataclasses.replace(parameters, random_state=None),
             matrix=costs.tolist() if costs.ndim == 2 else None,
         )
-        return self._adopt(TrainedModel(ensemble.network(), classes, training))
+        return self._adopt(TrainedModel(blend, classes, training))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class.
@@ -197,10 +209,10 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         return cls(**dataclasses.asdict(model.training.parameters))._adopt(model)
 
     @property
-    def model_(self) -> TabularModel:
+    def model_(self) -> EncodedModel:
         """The Keras model, built on first use. Training it further changes the estimator."""
         if self._keras_model is None:
-            self._keras_model: TabularModel | None = TabularModel.from_network(self._model.network)
+            self._keras_model: EncodedModel | None = keras_model(self._model.blend)
         return self._keras_model
 
     def _adopt(self, model: TrainedModel) -> Self:
@@ -237,7 +249,7 @@ def trained_model(estimator: CostSensitiveClassifier) -> TrainedModel:
     check_is_fitted(estimator, "classes_")
     if estimator._keras_model is None:
         return estimator._model
-    return dataclasses.replace(estimator._model, network=estimator._keras_model.to_network())
+    return dataclasses.replace(estimator._model, blend=estimator._keras_model.to_blend())
 
 
 def _read(X: Any) -> TypedTable:
@@ -251,6 +263,43 @@ def _read(X: Any) -> TypedTable:
     for message in reader.warnings:
         warnings.warn(message, stacklevel=3)
     return table
+
+
+def _task(
+    table: TypedTable,
+    labels: np.ndarray,
+    costs: np.ndarray,
+    sample_weight: Any,
+    groups: Any,
+    random_state: Any,
+) -> Task:
+    """Of the rows that have weight."""
+    weights = np.ones(len(labels))
+    if sample_weight is not None:
+        weights = checks.check_weights(sample_weight, len(labels))
+    rows, classes = np.flatnonzero(weights), costs.shape[-1]
+    if len(np.unique(labels[rows])) < 2 or classes > MAX_CLASSES:
+        found = "one class" if classes <= MAX_CLASSES else f"{classes:,}"
+        among = " among the rows that have weight" if len(rows) < len(labels) else ""
+        raise ValueError(f"`y` must have from 2 to {MAX_CLASSES} classes. It has {found}{among}.")
+    if groups is not None:
+        groups = _group_numbers(groups, rows, len(labels))
+    costs = costs[rows] if costs.ndim == 3 else costs
+    return Task(table.take(rows), labels[rows], costs, random_state, weights[rows], groups)
+
+
+def _group_numbers(groups: Any, rows: np.ndarray, count: int) -> np.ndarray:
+    groups = np.asarray(groups, object)
+    if groups.shape != (count,):
+        raise ValueError(f"`groups` must have shape ({count},). Received: shape {groups.shape}.")
+    checks.require(~pd.isna(groups), groups, "groups", "given for every row")
+    numbers, distinct = pd.factorize(groups[rows])
+    if len(distinct) < FOLDS:
+        raise ValueError(
+            f"`groups` must hold at least {FOLDS} groups, one for each fold. "
+            f"Received: {len(distinct)}."
+        )
+    return numbers
 
 
 def _has_text_names(X: Any) -> bool:

@@ -1,106 +1,97 @@
-"""Training the tabular network: members with different losses, each with its own validation fold.
-
-Five members share a loss and a style, and each leaves out another fifth of the rows. So every
-row is trained on, and every row has a prediction from members that did not see it. Those
-predictions stop the training and choose the losses.
-"""
+"""Training the networks: those of every loss, style and fold at once, as one Keras model."""
 
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
-from sklearn.utils import check_random_state
 
 from keras_costsens import losses
 from keras_costsens._keras.tensors import Tensor
-from keras_costsens._utils import checks
-from keras_costsens._utils.splits import stratified_order
-from keras_costsens.classifier.blending import choose_blend
-from keras_costsens.costs import typical_regret
-from keras_costsens.decisions import regrets
+from keras_costsens.classifier.race import Race
+from keras_costsens.classifier.task import FOLDS, Candidate, Task
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.recipes import Recipe
 from keras_costsens.fitting.training import train
 from keras_costsens.models.table import TabularModel
 from keras_costsens.runtime.model import Group
 from keras_costsens.runtime.network import Architecture, Network, Style
-from keras_costsens.tables.encoding.learning import learn_encoding
-from keras_costsens.tables.typed import TypedTable
 from keras_costsens.targets import pack
 
-FOLDS = 5
 _LOG_WEIGHT = 0.1
 _MOST_VALIDATION_VALUES = 2**20
+_MOST_ROWS_SEEN = 800_000
 
 # Sparse, smooth members suit a weak signal among many columns; flexible ones, interactions.
 _STYLES = {"flexible": Style(sparsity=0.1, bend=3.0), "sparse": Style(sparsity=0.8, bend=1.0)}
 _CE = Group("CE", None, "flexible"), Group("CE", None, "sparse")
 _EDBD = Group("EDBD", 2.15, "flexible"), Group("EDBD", 4, "sparse")
-_GROUPS = {"auto": (*_CE, *_EDBD), "CE": _CE, "EDBD": _EDBD}
 
 
 @dataclasses.dataclass(frozen=True)
-class Ensemble:
-    """All the trained members, and the `blend` of their groups that validation preferred."""
+class LineUp:
+    """The networks to train, and the widths of their hidden layers."""
 
-    members: Network
     groups: Sequence[Group]
-    blend: Sequence[Group]
-
-    def network(self, loss: str = "auto") -> Network:
-        """The blend, or else all the members that were trained with `loss`."""
-        wanted = self.blend if loss == "auto" else _GROUPS[loss]
-        starts = [FOLDS * self.groups.index(group) for group in wanted]
-        return self.members.select([start + fold for start in starts for fold in range(FOLDS)])
+    hidden: Sequence[int] = (64, 64)
 
 
-def fit_ensemble(
-    table: TypedTable,
-    labels: np.ndarray,
-    costs: np.ndarray,
-    loss: str,
-    random_state: Any,
-    epochs: int,
-    progress: bool,
-) -> Ensemble:
-    """Train on class indices, with costs `(N, D, K)` or `(D, K)`."""
-    groups = _GROUPS[checks.check_choice(loss, "loss", _GROUPS)]
-    seed = int(check_random_state(random_state).randint(2**31 - 1))
-    encoding, rows, classes = learn_encoding(table), len(labels), costs.shape[-1]
-    positions = encoding.positions(table)
-    costs = regrets(costs) / typical_regret(costs)  # in float64, before float32 loses digits
-    targets = pack(labels, costs, dtype="float32")
-    folds = np.empty(rows, int)
-    stakes = np.broadcast_to(costs.max(axis=(-2, -1)), rows)
-    folds[stratified_order(labels, stakes, seed)] = np.arange(rows) % FOLDS
-    prior = (np.bincount(labels, minlength=classes) + 0.5) / (rows + classes / 2)
+BY_LOSS = {"auto": LineUp((*_CE, *_EDBD)), "CE": LineUp(_CE), "EDBD": LineUp(_EDBD)}
+# Out of fold, one sparse network adds as much to the trees as all four do.
+BESIDE_TREES = LineUp([Group("CE", None, "sparse")], hidden=(32, 32))
 
-    styles = _member_styles(groups, prior, rows)
-    model = TabularModel(encoding, Architecture(classes, styles, seed=seed))
-    start = np.log(prior[1:] / prior[0] if classes == 2 else prior)
-    model.members.weights[-1].assign(np.tile(start, (len(styles), 1, 1)))
 
-    size = max(_MOST_VALIDATION_VALUES // targets[0].size, 2000)
-    sample = np.random.default_rng(seed).permutation(rows)[:size]
-    validation = _Validation(model, positions[sample], targets[sample], folds[sample])
-    group_loss = _GroupLoss(groups, validation.targets, prior)
-    counted = np.tile(folds[:, None] != np.arange(FOLDS), len(groups)).astype("float32")
+def train_networks(task: Task, line_up: LineUp, race: Race, epochs: int, progress: bool) -> None:
+    """Add a network for each group to the race."""
+    rows, seed, groups = len(task.labels), task.seed, line_up.groups
+    styles = _member_styles(groups, task.prior, rows)
+    architecture = Architecture(task.classes, styles, line_up.hidden, seed=seed)
+    model = TabularModel(task.encoding, architecture)
+    model.members.weights[-1].assign(np.tile(task.prior_logits, (len(styles), 1, 1)))
+
+    targets = pack(task.labels, task.costs, dtype="float32")
+    validation = _Validation(model, task, targets)
+    group_loss = _GroupLoss(groups, validation.targets, task.prior)
+    counted = (task.folds[:, None] != np.arange(FOLDS)) * task.weights[:, None]
+    trained, recipe, history = _MemberLogits(model), _recipe(rows, epochs), []
+    if race.finished:  # beside trees, the networks' last small gains are not worth their time
+        recipe = dataclasses.replace(
+            recipe, epochs=min(recipe.epochs, max(_MOST_ROWS_SEEN // rows, 3))
+        )
+    patience = _patience(rows, steps=200)
+
+    def scores() -> np.ndarray:
+        values = validation.scores(group_loss)
+        history.append(values.min())
+        if race.finished and race.should_stop(history, patience):
+            trained.stop_training = True
+        return values
+
     train(
-        _MemberLogits(model),
-        Examples(positions, targets, weights=counted),
+        trained,
+        Examples(task.positions, targets, weights=np.tile(counted, len(groups)).astype("float32")),
         group_loss,
-        _recipe(rows, epochs),
-        validation=lambda: validation.scores(group_loss),
+        recipe,
+        validation=scores,
         seed=seed,
         callbacks=[keras.callbacks.SwapEMAWeights(swap_on_epoch=True)],
         progress=progress,
     )
-    chosen = choose_blend(ops.convert_to_numpy(validation.logits()), validation.targets)
-    return Ensemble(model.to_network(), groups, [groups[index] for index in chosen])
+    network = model.to_network()
+    for index, group in enumerate(groups):
+        member = network.select(range(index * FOLDS, (index + 1) * FOLDS))
+        race.add(Candidate(group, member, _likelihoods(member, task)))
+
+
+def _likelihoods(network: Network, task: Task) -> np.ndarray:
+    likelihoods = np.empty(len(task.labels))
+    for fold in range(FOLDS):
+        held = task.folds == fold
+        probabilities = network.select([fold]).probabilities(task.positions[held])
+        likelihoods[held] = probabilities[np.arange(held.sum()), task.labels[held]]
+    return likelihoods
 
 
 def _member_styles(groups: Sequence[Group], prior: np.ndarray, rows: int) -> list[Style]:
@@ -118,14 +109,21 @@ class _AveragedRecipe(Recipe):
         return keras.optimizers.Adam(self.learning_rate, use_ema=True, ema_momentum=0.99)
 
 
+def _batch_size(rows: int) -> int:
+    return int(np.clip(rows // 24, 32, 512))
+
+
+def _patience(rows: int, steps: int) -> int:
+    """The epochs that make about that many steps. The averaged weights lag by 100."""
+    return int(np.clip(steps // max(rows // _batch_size(rows), 1), 2, steps // 20))
+
+
 def _recipe(rows: int, epochs: int) -> Recipe:
-    batch_size = int(np.clip(rows // 24, 32, 512))
-    steps = max(rows // batch_size, 1)
     return _AveragedRecipe(
         learning_rate=2e-3,
-        batch_size=batch_size,
+        batch_size=_batch_size(rows),
         epochs=100 if epochs is None else epochs,
-        patience=int(np.clip(400 // steps, 2, 20)),  # the averaged weights lag by 100 steps
+        patience=_patience(rows, steps=400),
         xla=rows >= 2000,
     )
 
@@ -172,10 +170,12 @@ def _loss_of(group: Group, targets: np.ndarray, guess: np.ndarray) -> keras.loss
 class _Validation:
     """Rows, sorted by fold, with the predictions of the members that left them out."""
 
-    def __init__(
-        self, model: TabularModel, positions: np.ndarray, targets: np.ndarray, folds: np.ndarray
-    ) -> None:
-        self.model, self.targets = model, targets[np.argsort(folds, kind="stable")]
+    def __init__(self, model: TabularModel, task: Task, targets: np.ndarray) -> None:
+        size = max(_MOST_VALIDATION_VALUES // targets[0].size, 2000)
+        sample = np.random.default_rng(task.seed).permutation(len(targets))[:size]
+        sample = sample[np.argsort(task.folds[sample], kind="stable")]
+        self.model, self.targets, self._weights = model, targets[sample], task.weights[sample]
+        positions, folds = task.positions[sample], task.folds[sample]
         self._positions = [positions[folds == fold] for fold in range(FOLDS)]
 
     def logits(self) -> Tensor:
@@ -190,4 +190,4 @@ class _Validation:
     def scores(self, loss: _GroupLoss) -> np.ndarray:
         """For each member, its group's loss: one fold alone is too noisy to stop on."""
         values = loss.call(ops.convert_to_tensor(self.targets), self.logits())
-        return ops.convert_to_numpy(values).mean(axis=0, dtype=np.float64).repeat(FOLDS)
+        return np.average(ops.convert_to_numpy(values), 0, self._weights).repeat(FOLDS)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from keras_costsens._utils.choices import DATE_ORDERS, LOSSES
+from keras_costsens._utils.choices import DATE_ORDERS, LOSSES, TABLE_MEMBERS
 from keras_costsens._utils.version import VERSION
 
 _BINARY_COSTS = {
@@ -46,7 +46,10 @@ def build_parser() -> argparse.ArgumentParser:
         "--loss",
         type=_loss_name,
         choices=("auto", *LOSSES),
-        help="for a table file auto (default), CE or EDBD; otherwise any but auto, default EDBD",
+        help="for a table file CE or EDBD, which mean networks alone; otherwise default EDBD",
+    )
+    fit.add_argument(
+        "--members", choices=TABLE_MEMBERS, help="for a table file; auto (default) blends both"
     )
 
     decide = command("decide", "Add a decision to every row of a table file, and print it as CSV.")

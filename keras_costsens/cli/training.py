@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _BUILT_IN = ("german_credit", "msd_genre")
 _FOR_BUILT_IN = ("recipe", "n", "manual_dir", "checkpoint_dir")
 _FOR_READING = ("label", "positive", "ignore", "categorical", "decimal", "date_order", "sheet")
-_FOR_TABLES = (*_FOR_READING, "cost", *(f"cost_{name}" for name in BINARY_CELLS))
+_FOR_TABLES = (*_FOR_READING, "members", "cost", *(f"cost_{name}" for name in BINARY_CELLS))
 
 
 def compare(args: Namespace) -> None:
@@ -62,9 +62,17 @@ def _fit_built_in(args: Namespace) -> None:
 
 
 def _fit_table(args: Namespace) -> None:
+    if args.members == "trees" and args.loss not in (None, "auto"):
+        raise ValueError(
+            "--loss chooses the loss of networks, so it cannot go with --members trees."
+        )
     table, warnings = _table(args)
     estimator = CostSensitiveClassifier(
-        args.loss or "auto", args.seed, epochs=args.epochs or TABLE_EPOCHS, verbose=not args.quiet
+        args.loss or "auto",
+        args.seed,
+        epochs=args.epochs or TABLE_EPOCHS,
+        verbose=not args.quiet,
+        members=args.members or "auto",
     )
     model, report = fit_table(table, estimator, warnings)
     if report.unused_columns:
@@ -86,7 +94,7 @@ def _is_built_in(args: Namespace) -> bool:
             f"{args.source} is neither a file nor a built-in data set ({', '.join(_BUILT_IN)})."
         )
     for name in _FOR_TABLES if built_in else _FOR_BUILT_IN:
-        if vars(args)[name] not in (None, []):
+        if vars(args).get(name) not in (None, []):
             kind = "table files" if built_in else "the built-in data sets"
             raise ValueError(f"--{name.replace('_', '-')} is for {kind}.")
     return built_in

@@ -10,7 +10,7 @@ import tensorflow as tf
 from keras import ops
 
 from keras_costsens.tables.cells import spelling
-from keras_costsens.tables.encoding.features import MISSING, UNSEEN, Encoding, Feature
+from keras_costsens.tables.encoding.features import MISSING, UNSEEN, Encoding, values_of
 from keras_costsens.tables.typed import Column
 
 _ISO_DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([t ]\d\d:\d\d(:\d\d(\.\d+)?)?z?)?"
@@ -44,13 +44,16 @@ def input_specs(columns: Sequence[Column]) -> list[tf.TensorSpec]:
 def positions(encoding: Encoding, raw: dict[str, Any]) -> tf.Tensor:
     readers = {"number": lambda values: values, "date": _days, "category": _tidy}
     typed = {column.name: readers[column.kind](raw[column.name]) for column in encoding.columns}
-    places = (
-        _level(feature, typed[feature.column])
-        if feature.levels
-        else feature.place(typed[feature.column], ops)
-        for feature in encoding.features
-    )
-    return tf.stack([tf.cast(place, tf.float32) for place in places], axis=1)
+    statistics = {}
+    for tally in encoding.tallies:
+        rows = _level(tally.levels, typed[tally.column]) % len(tally.array)
+        statistics[tally.column] = tf.gather(tally.array, rows)
+    places = []
+    for feature in encoding.features:
+        values = values_of(feature, typed, statistics)
+        place = _level(feature.levels, values) if feature.levels else feature.place(values, ops)
+        places.append(tf.cast(place, tf.float32))
+    return tf.stack(places, axis=1)
 
 
 def _tidy(text: tf.Tensor) -> tf.Tensor:
@@ -64,10 +67,19 @@ def _is_missing(text: tf.Tensor) -> tf.Tensor:
     return tf.reduce_any(text[:, None] == tf.constant(sorted(spelling.MISSING)), axis=1)
 
 
-def _level(feature: Feature, text: tf.Tensor) -> tf.Tensor:
-    matches = text[:, None] == tf.constant(feature.levels)
-    index = tf.reduce_max(tf.where(matches, tf.range(len(feature.levels)), UNSEEN), axis=1)
+def _level(levels: Sequence[str], text: tf.Tensor) -> tf.Tensor:
+    """By a binary search among hashes: unlike a lookup table, it needs no setting up to serve."""
+    with tf.init_scope():
+        hashes = _hash(tf.constant(levels)).numpy()
+    order = hashes.argsort().astype("int32")
+    found = tf.searchsorted(hashes[order], _hash(text))
+    index = tf.gather(order, tf.minimum(found, len(levels) - 1))
+    index = tf.where(tf.gather(tf.constant(levels), index) == text, index, UNSEEN)
     return tf.where(_is_missing(text), MISSING, index)
+
+
+def _hash(text: tf.Tensor) -> tf.Tensor:
+    return tf.strings.to_hash_bucket_fast(text, 2**63 - 1)
 
 
 def _days(text: tf.Tensor) -> tf.Tensor:

@@ -9,7 +9,7 @@ from keras_costsens.exporting.converters import to_litert, to_onnx
 from keras_costsens.exporting.forecast import Forecast
 from keras_costsens.exporting.signatures import write_saved_model
 from keras_costsens.exporting.tables import export_table
-from keras_costsens.models.table import TabularModel
+from keras_costsens.models.encoded import EncodedModel
 
 _CONVERTERS = {"onnx": to_onnx, "litert": to_litert}
 
@@ -57,12 +57,12 @@ def export(
         )
     if checks.check_choice(format, "format", ("saved_model", *_CONVERTERS)) == "saved_model":
         with atomic_folder(path, SAVED_MODEL, overwrite) as folder:
-            if isinstance(model, TabularModel):
+            if isinstance(model, EncodedModel):
                 export_table(model, folder)
             else:
                 write_saved_model(folder, model, Forecast(model, from_logits).endpoints())
         return
-    if isinstance(model, TabularModel):
+    if isinstance(model, EncodedModel):
         raise ValueError(
             f"A tabular model reads text and dates, which {format!r} cannot. Export it as a "
             "SavedModel, or save a `CostSensitiveClassifier` and decide with `kc.load`."

@@ -9,7 +9,8 @@ from keras import ops
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens.exporting.columns import input_names, input_specs, positions
 from keras_costsens.exporting.signatures import Endpoint, checked_decisions, write_saved_model
-from keras_costsens.models.table import TabularModel
+from keras_costsens.models.blended import keras_model
+from keras_costsens.models.encoded import EncodedModel
 from keras_costsens.runtime.folder import write_description
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.tables.formulas.cost_table import CostTable
@@ -17,15 +18,15 @@ from keras_costsens.tables.formulas.cost_table import CostTable
 
 def write_folder(model: TrainedModel, folder: Path) -> None:
     """Write model.keras, model.json and, on the TensorFlow back end, saved_model/."""
-    network, inputs = TabularModel.from_network(model.network), None
-    network.save(folder / "model.keras")
+    blend, inputs = keras_model(model.blend), None
+    blend.save(folder / "model.keras")
     if keras.config.backend() == "tensorflow":
-        export_table(network, folder / "saved_model", model.formulas)
+        export_table(blend, folder / "saved_model", model.formulas)
         inputs = input_names(model.columns)
     write_description(model, inputs, folder)
 
 
-def export_table(model: TabularModel, folder: Path, formulas: CostTable | None = None) -> None:
+def export_table(model: EncodedModel, folder: Path, formulas: CostTable | None = None) -> None:
     """Given `formulas`, `serving_default` computes the costs from the columns and decides too."""
     features = model.encoding.columns
     columns = formulas.with_features(features) if formulas else features

@@ -4,21 +4,19 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-import keras
-import numpy as np
-import pandas as pd
 from keras import ops
 
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
+from keras_costsens.models.encoded import EncodedModel
 from keras_costsens.models.ensemble_layers import Expansion, Members
 from keras_costsens.runtime import keras_file
+from keras_costsens.runtime.blend import Blend
 from keras_costsens.runtime.network import Architecture, Network, Style, average
 from keras_costsens.tables.cells.reader import ColumnReader
 from keras_costsens.tables.encoding.codes import Codes
 from keras_costsens.tables.encoding.features import Encoding
 from keras_costsens.tables.encoding.learning import learn_encoding
-from keras_costsens.tables.encoding.novelties import Novelties
 from keras_costsens.tables.frames import as_frame
 
 
@@ -73,66 +71,34 @@ def tabular(
 
 
 @register
-class TabularModel(keras.Model):
+class TabularModel(EncodedModel):
     """What `tabular` makes."""
 
     def __init__(
         self, encoding: Encoding, architecture: Architecture, name: str = "tabular"
     ) -> None:
-        super().__init__(name=name, dtype="float32")
-        self.encoding, self.architecture = encoding, architecture
-        self.num_classes = architecture.num_classes
+        super().__init__(encoding, architecture.num_classes, name)
+        self.architecture = architecture
         codes = Codes(encoding.features)
         self.expansion = Expansion(codes, dtype="float32")
         self.members = Members(codes.owners, architecture, dtype="float32")
         self.built = True
 
-    @classmethod
-    def from_network(cls, network: Network) -> "TabularModel":
-        model = cls(network.encoding, network.architecture)
-        model.set_weights(network.weights)
-        return model
-
     def to_network(self) -> Network:
         return Network(self.encoding, self.architecture, self.get_weights())
 
-    def encode(self, frame: Any) -> np.ndarray:
-        """The array that the network runs on, from a frame with the training frame's columns."""
-        reader, novelties = ColumnReader(), Novelties(self.encoding)
-        positions = self.encoding.positions(
-            reader.read(as_frame(frame, "frame"), self.encoding.columns)
-        )
-        novelties.add(positions)
-        for message in (*reader.warnings, *novelties.notes()):
-            warnings.warn(message, stacklevel=2)
-        return positions
+    def to_blend(self) -> Blend:
+        return Blend(self.encoding, [self.to_network()], [1.0])
 
     def call(self, positions: Tensor, training: bool = False) -> Tensor:
-        if positions.shape[-1] != len(self.encoding.features):
-            raise ValueError(
-                "A tabular model takes a data frame, or the result of `model.encode(frame)`. "
-                f"Received: shape {tuple(positions.shape)}."
-            )
+        self._check_width(positions)
         return average(self.members(self.expansion(positions), training=training), ops)
 
-    def _encoded(self, x: Any) -> Any:
-        return self.encode(x) if isinstance(x, pd.DataFrame | dict) else x
-
-    def fit(self, x: Any = None, *args: Any, validation_data: Any = None, **kwargs: Any) -> Any:
-        if isinstance(validation_data, tuple | list):
-            validation_data = (self._encoded(validation_data[0]), *validation_data[1:])
-        return super().fit(self._encoded(x), *args, validation_data=validation_data, **kwargs)
-
-    def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
-        return super().evaluate(self._encoded(x), *args, **kwargs)
-
-    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
-        return super().predict(self._encoded(x), *args, **kwargs)
-
     def get_config(self) -> dict[str, Any]:
-        return {"name": self.name, **keras_file.to_config(self.encoding, self.architecture)}
+        architecture = keras_file.plan_to_config(self.architecture)
+        return {"name": self.name, "encoding": self.encoding.to_json(), **architecture}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "TabularModel":
-        encoding, architecture = keras_file.from_config(config)
-        return cls(encoding, architecture, config["name"])
+        architecture = keras_file.architecture_from_config(config)
+        return cls(Encoding.from_json(config["encoding"]), architecture, config["name"])

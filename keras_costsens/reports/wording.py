@@ -25,5 +25,10 @@ def span(interval: Sequence[float], spell: Callable[[float], str]) -> str:
 
 
 def blend(groups: Sequence[Group]) -> str:
-    names = (f"EDBD (n = {group.n:g})" if group.n else "cross entropy" for group in groups)
-    return " and ".join(dict.fromkeys(names))
+    """Such as "60% boosted trees and 40% networks trained with cross entropy"."""
+    shares: dict[str, float] = {}
+    for group in groups:
+        loss = f"EDBD (n = {group.n:g})" if group.n else "cross entropy"
+        name = "boosted trees" if group.members == "trees" else f"networks trained with {loss}"
+        shares[name] = shares.get(name, 0) + group.share
+    return " and ".join(f"{share:.0%} {name}" for name, share in shares.items())

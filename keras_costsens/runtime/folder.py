@@ -12,11 +12,11 @@ import numpy as np
 from keras_costsens._utils.files import StrPath, user_path
 from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.version import VERSION
-from keras_costsens.runtime.keras_file import read_network
+from keras_costsens.runtime.keras_file import read_blend
 from keras_costsens.runtime.model import Group, Parameters, TrainedModel, Training
 from keras_costsens.tables.formulas.cost_table import CostTable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write_description(model: TrainedModel, inputs: Mapping[str, str] | None, folder: Path) -> None:
@@ -33,7 +33,7 @@ def write_description(model: TrainedModel, inputs: Mapping[str, str] | None, fol
         "written_by": f"keras-costsens {VERSION}",
         "classes": model.classes,
         "costs": costs,
-        "columns": {column.name: column.kind for column in model.network.encoding.columns},
+        "columns": {column.name: column.kind for column in model.blend.encoding.columns},
         "saved_model_inputs": inputs,
         "estimator": model.training,
     }
@@ -52,8 +52,10 @@ def read_folder(path: StrPath) -> TrainedModel:
     try:
         description = json.loads((folder / "model.json").read_text(encoding="utf-8-sig"))
         version = description["format_version"]
+        if version == 1:
+            return _read(_from_version_1(description), folder)
         if version == FORMAT_VERSION:
-            return _from_version_1(description, folder)
+            return _read(description, folder)
     except (ValueError, LookupError, TypeError, OSError, zipfile.BadZipFile) as error:
         cause = f"{type(error).__name__}: {str(error)[:200]}"
         raise ValueError(f"The model folder {path} is damaged ({cause}).") from error
@@ -63,10 +65,17 @@ def read_folder(path: StrPath) -> TrainedModel:
     )
 
 
-def _from_version_1(description: dict[str, Any], folder: Path) -> TrainedModel:
-    network = read_network(folder / "model.keras")
+def _from_version_1(description: dict[str, Any]) -> dict[str, Any]:
+    """Its blends were of networks, in even shares."""
+    estimator = description["estimator"]
+    blend = [{**group, "share": 1 / len(estimator["blend"])} for group in estimator["blend"]]
+    return {**description, "estimator": {**estimator, "blend": blend}}
+
+
+def _read(description: dict[str, Any], folder: Path) -> TrainedModel:
+    blend = read_blend(folder / "model.keras")
     classes, costs, estimator = (description[key] for key in ("classes", "costs", "estimator"))
-    if network.architecture.num_classes != len(classes):
+    if blend.num_classes != len(classes):
         raise ValueError("model.keras does not belong to model.json")
     formulas = None
     if costs:
@@ -80,4 +89,4 @@ def _from_version_1(description: dict[str, Any], folder: Path) -> TrainedModel:
         matrix=estimator.get("matrix"),
     )
     labels = np.array(classes, object if isinstance(classes[0], str) else None)
-    return TrainedModel(network, labels, training, formulas)
+    return TrainedModel(blend, labels, training, formulas)

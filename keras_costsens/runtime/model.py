@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens.runtime.network import Network
+from keras_costsens.runtime.blend import Blend
 from keras_costsens.tables.formulas.cost_table import CostTable
 from keras_costsens.tables.typed import Column
 
 
 @dataclasses.dataclass(frozen=True)
 class Group:
-    """Members that share a loss and a style."""
+    """One member of a blend: networks or trees of one loss and style, one for each fold."""
 
     loss: str
     n: float | None  # of EDBD
     style: str
+    members: str = "networks"  # or "trees"
+    share: float = 1.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Parameters:
     epochs: int
     verbose: bool = False
     pos_label: Any = None
+    members: str = "auto"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,14 +53,14 @@ class Training:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class TrainedModel:
-    """A network, with the names and costs that make its outputs decisions.
+    """A blend, with the names and costs that make its outputs decisions.
 
     Attributes:
-        classes: In the order of the network's outputs, and of the columns of the costs.
+        classes: In the order of the blend's outputs, and of the columns of the costs.
         formulas: The costs of a model from the command line.
     """
 
-    network: Network
+    blend: Blend
     classes: np.ndarray
     training: Training
     formulas: CostTable | None = None
@@ -65,7 +68,7 @@ class TrainedModel:
     @property
     def columns(self) -> Sequence[Column]:
         """Those that a decision needs: the features, and then those of the formulas."""
-        features = self.network.encoding.columns
+        features = self.blend.encoding.columns
         return self.formulas.with_features(features) if self.formulas else features
 
     @property

@@ -60,11 +60,11 @@ class Pipeline:
     def __init__(self, model: TrainedModel, reader: ColumnReader | None = None) -> None:
         self.model = model
         self._reader = reader or ColumnReader()
-        self._novelties = Novelties(model.network.encoding)
+        self._novelties = Novelties(model.blend.encoding)
 
     def probabilities(self, frame: pd.DataFrame) -> np.ndarray:
         """`(N, K)`, in the order of the model's classes."""
-        return self._forecast(self._reader.read(frame, self.model.network.encoding.columns))
+        return self._forecast(self._reader.read(frame, self.model.blend.encoding.columns))
 
     def decide(self, frame: pd.DataFrame, pricing: Pricing | None = None) -> Decided:
         """By the model's own costs, unless there is a `pricing`."""
@@ -83,6 +83,6 @@ class Pipeline:
         return [*self._reader.warnings, *self._novelties.notes()]
 
     def _forecast(self, table: TypedTable) -> np.ndarray:
-        positions = self.model.network.encoding.positions(table)
-        self._novelties.add(positions)
-        return self.model.network.probabilities(positions)
+        positions = self.model.blend.encoding.positions(table)
+        self._novelties.add(table, positions)
+        return self.model.blend.probabilities(positions)

@@ -43,7 +43,7 @@ def decide_to_stream(folder: StrPath, request: Request, out: IO[str], progress: 
 
 
 def _decide(stored: TrainedModel, request: Request, out: IO[bytes], progress: bool) -> list[str]:
-    file = request.open([column.name for column in stored.network.encoding.columns])
+    file = request.open([column.name for column in stored.blend.encoding.columns])
     model = _with_requested_costs(stored, request, file.columns)
     require_costs(model)
     _require_columns(model, file)

@@ -28,8 +28,8 @@ def fit_table(
     model = dataclasses.replace(
         trained_model(estimator), classes=np.array(formulas.classes, object), formulas=formulas
     )
-    encoding = model.network.encoding
-    probabilities = model.network.probabilities(encoding.positions(table.features.take(held)))
+    encoding = model.blend.encoding
+    probabilities = model.blend.probabilities(encoding.positions(table.features.take(held)))
     labels, costs = table.labels[held], table.costs[held]
     used = {column.name: column.kind for column in encoding.columns}
     return model, TableReport(

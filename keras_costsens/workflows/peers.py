@@ -1,4 +1,4 @@
-"""The simpler methods that `compare` sets beside the network."""
+"""The simpler methods that `compare` sets beside the blend."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from keras_costsens.linear import GEVCanonicalRegression
-from keras_costsens.tables.encoding.features import Encoding, Feature
+from keras_costsens.tables.encoding.features import Feature
+from keras_costsens.tables.encoding.learning import learn_encoding
 from keras_costsens.tables.typed import TypedTable
 
 # A Newton step grows with the square of the columns, so a wide table gets a short search.
@@ -26,7 +27,7 @@ def _plain(features: Sequence[Feature], table: TypedTable) -> np.ndarray:
     columns = []
     for feature in features:
         if feature.levels:
-            index = feature.positions(table)
+            index = feature.positions(table[feature.column])
             columns.append(np.where(index < 0, np.nan, index))
         else:
             values = table[feature.column].clip(-1e30, 1e30)
@@ -47,8 +48,8 @@ def _one_hot(features: Sequence[Feature], plain: np.ndarray) -> np.ndarray:
 class Peers:
     """One split's features, in the forms that trees and linear models take."""
 
-    def __init__(self, encoding: Encoding, training: TypedTable, test: TypedTable) -> None:
-        features = encoding.features
+    def __init__(self, training: TypedTable, test: TypedTable) -> None:
+        features = learn_encoding(training).features
         self._categorical = np.array([bool(feature.levels) for feature in features])
         self._plain_training, self._plain_test = _plain(features, training), _plain(features, test)
         filled = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)

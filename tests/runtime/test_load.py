@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import keras_costsens as kc
-from keras_costsens.runtime.keras_file import read_network
+from keras_costsens.runtime.keras_file import read_blend
 from tests.helpers import STORED, loan_table, loans, numpy, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:Cells with", "ignore:Missing cells")
@@ -51,7 +51,7 @@ def test_numpy_computes_what_keras_does(classes, hidden, tmp_path):
     positions = model.encode(
         loan_table(200, seed=1).assign(région=["Ost", "Süd", None, "Nord"] * 50)
     )
-    network, in_keras = read_network(tmp_path / "model.keras"), numpy(model(positions))
+    network, in_keras = read_blend(tmp_path / "model.keras"), numpy(model(positions))
     np.testing.assert_allclose(network.probabilities(positions), in_keras, atol=1e-5)
     many = network.probabilities(np.tile(positions, (20, 1)))  # these go through a table
     np.testing.assert_allclose(many[:200], in_keras, atol=1e-5)

@@ -1,6 +1,6 @@
 """The speed of deciding, each time in turn with its peer.
 
-Run from training/ as `python -m benchmarks.deciding`. Needs lightgbm.
+Run from training/ as `python -m benchmarks.deciding`.
 """
 
 import argparse

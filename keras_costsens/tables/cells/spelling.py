@@ -41,6 +41,10 @@ class Categories:
     def __getitem__(self, rows: np.ndarray) -> "Categories":
         return Categories(self.codes[rows], self.levels)
 
+    def counts(self) -> np.ndarray:
+        """The number of cells of each level."""
+        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.levels))
+
     def lookup(self, by_level: Any, missing: Any) -> np.ndarray:
         """For each cell, the entry of `by_level` for its level."""
         return np.array([*by_level, missing])[self.codes]

@@ -1,11 +1,12 @@
 """Learning bins and categories from training rows."""
 
 import dataclasses
+from collections.abc import Mapping
 
 import numpy as np
 
 from keras_costsens.tables.cells.spelling import Categories
-from keras_costsens.tables.encoding.features import MISSING, Encoding, Feature
+from keras_costsens.tables.encoding.features import MISSING, Encoding, Feature, values_of
 from keras_costsens.tables.typed import Column, TypedTable
 
 MAX_LEVELS = 250
@@ -14,15 +15,19 @@ _BINS, _BIN_BUDGET = 32, 4000
 _CYCLES = (1.0, 7.0, 365.2425)  # in days: the time of day, the weekday and the season
 
 
-def learn_encoding(table: TypedTable) -> Encoding:
-    """A column that tells nothing is left out."""
-    numeric = [column for column in table.columns if column.kind != "category"]
+def learn_encoding(
+    table: TypedTable, statistics: Mapping[str, np.ndarray] | None = None
+) -> Encoding:
+    """A column that tells nothing is left out. One with `statistics` `(N, S)` becomes those."""
+    statistics = statistics or {}
+    numbers = sum(column.kind != "category" for column in table.columns)
+    numbers += sum(values.shape[1] for values in statistics.values())
     # Few rows want smooth functions, and a wide table must stay affordable.
-    bins = int(np.clip(min(len(table) ** 0.5 / 4, _BIN_BUDGET / max(len(numeric), 1)), 4, _BINS))
+    bins = int(np.clip(min(len(table) ** 0.5 / 4, _BIN_BUDGET / max(numbers, 1)), 4, _BINS))
     features = []
     for column in table.columns:
-        for draft in _drafts(column, table, bins):
-            feature = _with_statistics(draft, table)
+        for draft in _drafts(column, table, statistics, bins):
+            feature = _with_means(draft, draft.positions(values_of(draft, table, statistics)))
             if any(0 < share < 1 for share in (*feature.means, feature.missing_share)):
                 features.append(feature)
     if not features:
@@ -57,7 +62,14 @@ def bin_edges(values: np.ndarray, bins: int) -> np.ndarray:
     return np.unique(distinct[np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], bins + 1))])
 
 
-def _drafts(column: Column, table: TypedTable, bins: int) -> list[Feature]:
+def _drafts(
+    column: Column, table: TypedTable, statistics: Mapping[str, np.ndarray], bins: int
+) -> list[Feature]:
+    if column.name in statistics:
+        return [
+            Feature(column.name, bin_edges(values, bins).tolist(), statistic=index)
+            for index, values in enumerate(statistics[column.name].T)
+        ]
     values = table[column.name]
     if column.kind == "category":
         # With no level, as for an identifier, there is still missing or not.
@@ -72,15 +84,14 @@ def _drafts(column: Column, table: TypedTable, bins: int) -> list[Feature]:
 
 
 def _commonest(cells: Categories) -> list[str]:
-    counts = np.bincount(cells.codes[cells.codes >= 0], minlength=len(cells.levels))
+    counts = cells.counts()
     codes = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     if len(codes) > MAX_LEVELS or len(codes) > max(counts.sum() / 2, 20):
         codes = codes[counts[codes] >= 5][:MAX_LEVELS]
     return [cells.levels[code] for code in codes]
 
 
-def _with_statistics(feature: Feature, table: TypedTable) -> Feature:
-    positions = feature.positions(table)
+def _with_means(feature: Feature, positions: np.ndarray) -> Feature:
     present = positions[positions != MISSING]
     if feature.levels:
         sums = np.bincount(present[present >= 0], minlength=len(feature.levels))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from keras_costsens.tables.encoding.features import MISSING, UNSEEN, Encoding
+from keras_costsens.tables.typed import TypedTable
 
 _TITLES = {
     UNSEEN: "Cells with an unseen category (new, or too rare to learn)",
@@ -14,10 +15,16 @@ class Novelties:
     """Sums over the chunks of a table."""
 
     def __init__(self, encoding: Encoding) -> None:
-        self._features = encoding.features
-        self._counts = {kind: np.zeros(len(self._features), int) for kind in _TITLES}
+        self._tallies = encoding.tallies
+        # For each feature and then each tally: its column, and whether training had gaps there.
+        self._columns = [(each.column, each.missing_share > 0) for each in encoding.features]
+        self._columns += [(each.column, each.statistics[MISSING][-1] > 0) for each in self._tallies]
+        self._counts = {kind: np.zeros(len(self._columns), int) for kind in _TITLES}
 
-    def add(self, positions: np.ndarray) -> None:
+    def add(self, table: TypedTable, positions: np.ndarray) -> None:
+        if self._tallies:
+            places = [tally.places(table[tally.column]) for tally in self._tallies]
+            positions = np.column_stack([positions, *places])
         if positions.min(initial=0) < 0:
             for kind, counts in self._counts.items():
                 counts += np.count_nonzero(positions == kind, axis=0)
@@ -26,9 +33,9 @@ class Novelties:
         notes = []
         for kind, counts in self._counts.items():
             by_column = {
-                feature.column: count
-                for feature, count in zip(self._features, counts.tolist(), strict=True)
-                if count and (kind == UNSEEN or not feature.missing_share)
+                name: count
+                for (name, had_gaps), count in zip(self._columns, counts.tolist(), strict=True)
+                if count and (kind == UNSEEN or not had_gaps)
             }
             if by_column:
                 listed = ", ".join(f"{count:,} in {name!r}" for name, count in by_column.items())

@@ -1,0 +1,91 @@
+"""To and from LightGBM: positions as it takes them, and its trees as a `Forest`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from keras_costsens.runtime.forest import Forest
+from keras_costsens.runtime.trees import FEATURE, FIELDS, HIGH, LEFT, LOW, RIGHT, VALUE
+from keras_costsens.tables.encoding.features import MISSING, UNSEEN, Encoding
+
+_BEYOND = 1e30  # above any position, and a float32
+_IS_CATEGORY, _GAPS_GO_LEFT, _GAPS_WERE_LEARNT = 1, 2, 8  # the bits of a `decision_type`
+
+# One tree of a saved model: its lines, `name=value value ...`, by name.
+_Tree = dict[str, str]
+
+
+def for_lightgbm(encoding: Encoding, positions: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    """NaN for a missing number, and categories from 0; and which features are categories."""
+    categorical = np.array([bool(feature.levels) for feature in encoding.features])
+    numbers = np.where(positions == MISSING, np.nan, positions)
+    return np.where(categorical, positions - UNSEEN, numbers), np.flatnonzero(categorical).tolist()
+
+
+def forest_of(models: Sequence[str], encoding: Encoding, bias: np.ndarray) -> Forest:
+    """The mean of the logits of some boosters, from their `model_to_string`.
+
+    Their `dump_model` would be plainer to read, but it takes as long as the training.
+    """
+    trees = [tree for model in models for tree in _trees(model)]
+    counts = _column(trees, "num_leaves", int)
+    first_leaf = max(counts.max(), 2) - 1
+    nodes = np.zeros((len(trees), 2 * first_leaf + 1, FIELDS), "float32")
+    leaves, splits = nodes[:, first_leaf:], nodes[:, :first_leaf]
+
+    leaves[..., LEFT] = leaves[..., RIGHT] = np.arange(first_leaf, nodes.shape[1])
+    used = np.arange(first_leaf + 1) < counts[:, None]
+    leaves[used, VALUE] = _column(trees, "leaf_value", float) / len(models)
+
+    used = np.arange(first_leaf) < counts[:, None] - 1
+    splits[used, FEATURE] = _column(trees, "split_feature", int)
+    splits[used, LOW], splits[used, HIGH] = _intervals(trees, encoding)
+    for side, name in ((LEFT, "left_child"), (RIGHT, "right_child")):
+        children = _column(trees, name, int)  # leaf 0 is -1, leaf 1 is -2, ...
+        splits[used, side] = np.where(children < 0, first_leaf - 1 - children, children)
+        splits[counts == 1, 0, side] = first_leaf
+    by_round = nodes.reshape(-1, len(bias), *nodes.shape[1:])
+    return Forest(by_round, bias.astype("float32"), _depth(nodes))
+
+
+def _trees(model: str) -> list[_Tree]:
+    blocks = model.partition("end of trees")[0].split("\nTree=")[1:]
+    return [dict(line.split("=") for line in block.split("\n") if "=" in line) for block in blocks]
+
+
+def _column(trees: Sequence[_Tree], name: str, kind: type) -> np.ndarray:
+    """The values of all the trees, end to end."""
+    return np.array(" ".join(tree.get(name, "") for tree in trees).split(), kind)
+
+
+def _intervals(trees: Sequence[_Tree], encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
+    """For each split, the lowest and the highest position that goes left."""
+    kinds = _column(trees, "decision_type", int)
+    thresholds = np.minimum(_column(trees, "threshold", float), _BEYOND)
+    highs = thresholds.astype("float32")
+    rounded_up = highs > thresholds  # which would let one more float32 go left
+    highs[rounded_up] = np.nextafter(highs[rounded_up], np.float32("-inf"))
+
+    # Where training had no gaps, one goes with the average row, as it does in a network.
+    averages = np.array([sum(feature.means) for feature in encoding.features])
+    average_goes_left = averages[_column(trees, "split_feature", int)] <= thresholds
+    gaps_go_left = np.where(kinds & _GAPS_WERE_LEARNT, kinds & _GAPS_GO_LEFT, average_goes_left)
+    lows = np.where(gaps_go_left, MISSING, 0)
+
+    # A split's category is the one bit that is set in a run of 32-bit words, which ends with it.
+    words = _column(trees, "cat_threshold", np.int64)
+    ends = np.flatnonzero(words)
+    levels = 32 * (np.diff(ends, prepend=-1) - 1) + np.bitwise_count(words[ends] - 1) + UNSEEN
+    on_category = (kinds & _IS_CATEGORY) > 0
+    lows[on_category] = highs[on_category] = levels
+    return lows, highs
+
+
+def _depth(nodes: np.ndarray) -> int:
+    first_leaf = nodes.shape[1] // 2
+    trees, places, depth = np.arange(len(nodes)), np.zeros(len(nodes), int), 0
+    while len(trees):
+        children = nodes[trees, places][:, [LEFT, RIGHT]].astype(int).ravel()
+        is_split = children < first_leaf
+        trees, places, depth = trees.repeat(2)[is_split], children[is_split], depth + 1
+    return depth

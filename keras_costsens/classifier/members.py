@@ -1,0 +1,53 @@
+"""Which members are trained, and the blend that they make."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from keras_costsens._utils import checks
+from keras_costsens._utils.choices import TABLE_LOSSES, TABLE_MEMBERS
+from keras_costsens.classifier import networks
+from keras_costsens.classifier.blending import choose_shares
+from keras_costsens.classifier.race import Race
+from keras_costsens.classifier.task import Candidate, Task
+from keras_costsens.classifier.trees import train_trees
+from keras_costsens.runtime.blend import Blend
+from keras_costsens.runtime.model import Group
+
+
+def check_members(members: str, loss: str) -> str:
+    """The kind of members to train: a named loss means networks."""
+    checks.check_choice(members, "members", TABLE_MEMBERS)
+    if checks.check_choice(loss, "loss", TABLE_LOSSES) == "auto":
+        return members
+    if members == "trees":
+        raise ValueError(
+            f"`loss={loss!r}` chooses the loss of networks, so it cannot go with `members='trees'`."
+        )
+    return "networks"
+
+
+def train_members(
+    task: Task, members: str, loss: str, epochs: int, progress: bool
+) -> Sequence[Candidate]:
+    race = Race(task)
+    if members == "networks":
+        networks.train_networks(task, networks.BY_LOSS[loss], race, epochs, progress)
+        return race.finished
+    train_trees(task, race, progress)  # first: they are quick, and set the pace for the networks
+    if members == "auto":
+        networks.train_networks(task, networks.BESIDE_TREES, race, epochs, progress)
+    return race.finished
+
+
+def blend_of(task: Task, candidates: Sequence[Candidate]) -> tuple[Blend, list[Group]]:
+    """The best blend of the candidates, and what is in it."""
+    likelihoods = np.column_stack([candidate.likelihoods for candidate in candidates])
+    shares = choose_shares(likelihoods, task.weights * task.stakes).tolist()
+    members, groups = [], []
+    for candidate, share in zip(candidates, shares, strict=True):
+        if share:
+            members.append(candidate.member)
+            groups.append(dataclasses.replace(candidate.group, share=share))
+    return Blend(task.encoding, members, [group.share for group in groups]), groups

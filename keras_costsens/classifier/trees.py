@@ -1,0 +1,138 @@
+"""Training boosted trees with LightGBM: one booster for each fold, all stopped at one round."""
+
+import dataclasses
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from keras_costsens._utils.progress import progress_bar
+from keras_costsens._utils.threads import thread_limit
+from keras_costsens.classifier.boosters import for_lightgbm, forest_of
+from keras_costsens.classifier.race import Race
+from keras_costsens.classifier.task import FOLDS, Candidate, Task
+from keras_costsens.runtime.model import Group
+
+# Deep trees suit interactions, shallow ones a weak signal, and random cuts smooth shapes.
+_DEEP = {"num_leaves": 31, "min_data_in_leaf": 3, "lambda_l2": 0.1, "feature_fraction": 0.8}
+_SHALLOW = {"num_leaves": 8, "min_data_in_leaf": 10, "lambda_l2": 10, "feature_fraction": 0.6}
+_STYLES: dict[str, dict[str, Any]] = {
+    "deep": {**_DEEP, "learning_rate": 0.05},
+    "shallow": {**_SHALLOW, "learning_rate": 0.08},
+    "random": {**_DEEP, "learning_rate": 0.08, "extra_trees": True},
+}
+_COMMON = {
+    "bagging_fraction": 0.8,
+    "bagging_freq": 1,
+    "max_depth": 12,  # Keras walks every tree for as many steps as the deepest has
+    "max_delta_step": 2,  # a Newton step overshoots in a leaf of a rare class
+    "max_cat_to_onehot": 256,  # a split takes one category, and never a set
+    "feature_pre_filter": False,
+    "force_col_wise": True,
+    "num_threads": 1,  # the folds run side by side, so results do not depend on the cores
+    "verbosity": -1,
+}
+_STRIDE, _PATIENCE = 10, 3  # rounds between looks at the loss, and looks without progress
+
+
+def train_trees(task: Task, race: Race, progress: bool) -> None:
+    """Add a forest of each style to the race."""
+    workers = FOLDS if thread_limit() > 1 else 1
+    with (
+        ThreadPoolExecutor(workers, initializer=_quieten) as pool,
+        progress_bar("Training trees", len(_STYLES), progress) as advance,
+    ):
+        folds = [_Fold.of(task, fold) for fold in np.unique(task.folds)]
+        for style in _STYLES:
+            race.add(_train_style(task, style, folds, race, pool))
+            advance()
+
+
+def _quieten() -> None:
+    """LightGBM's log level belongs to a thread, and is set when that thread passes parameters."""
+    lightgbm.Dataset(np.eye(2), params=_COMMON).construct()
+
+
+@dataclasses.dataclass(frozen=True)
+class _Fold:
+    held: np.ndarray
+    training: lightgbm.Dataset
+    validation: lightgbm.Dataset
+
+    @classmethod
+    def of(cls, task: Task, fold: int) -> "_Fold":
+        values, categorical = for_lightgbm(task.encoding, task.positions_without(fold))
+        held = task.folds == fold
+
+        def dataset(rows: np.ndarray, reference: lightgbm.Dataset | None) -> lightgbm.Dataset:
+            return lightgbm.Dataset(
+                values[rows],
+                task.labels[rows],
+                reference,
+                weight=task.weights[rows],
+                init_score=task.prior_logits.repeat(rows.sum()),
+                categorical_feature=categorical,
+                params={**_COMMON, "seed": task.seed},
+            ).construct()
+
+        training = dataset(~held, None)
+        return cls(held, training, dataset(held, training))
+
+
+class _Booster:
+    """One fold's trees, and their out-of-fold likelihoods as they grow."""
+
+    def __init__(self, task: Task, fold: _Fold, settings: dict[str, Any]) -> None:
+        self.booster = lightgbm.Booster(settings, fold.training)
+        self.booster.add_valid(fold.validation, "held")
+        self._labels = task.labels[fold.held]
+
+    def grow(self) -> np.ndarray:
+        for _ in range(_STRIDE):
+            self.booster.update()
+        found = []
+
+        # An evaluation function is LightGBM's one way to the predictions that it keeps up to date.
+        def keep(predictions: np.ndarray, _: Any) -> tuple[str, float, bool]:
+            found.append(predictions)
+            return "unused", 0.0, False
+
+        self.booster.eval_valid(keep)
+        (probabilities,) = found
+        if probabilities.ndim == 1:
+            return np.where(self._labels == 1, probabilities, 1 - probabilities)
+        return probabilities[np.arange(len(self._labels)), self._labels]
+
+
+def _train_style(
+    task: Task, style: str, folds: list[_Fold], race: Race, pool: ThreadPoolExecutor
+) -> Candidate:
+    settings = _settings(task, style)
+    boosters = [
+        _Booster(task, fold, {**settings, "seed": (task.seed + index) % 2**31})
+        for index, fold in enumerate(folds)
+    ]
+    most_rounds = int(np.clip(3000 // len(task.prior_logits), 100, 1000))
+    losses: list[float] = []
+    for _ in range(most_rounds // _STRIDE):
+        likelihoods = np.empty(len(task.labels))
+        for fold, values in zip(folds, pool.map(_Booster.grow, boosters), strict=True):
+            likelihoods[fold.held] = values
+        losses.append(task.log_loss(likelihoods))
+        if losses[-1] <= min(losses):
+            best, rounds = likelihoods, len(losses) * _STRIDE
+        if race.should_stop(losses, _PATIENCE):
+            break
+    trees = [each.booster.model_to_string(rounds) for each in boosters]
+    forest = forest_of(trees, task.encoding, task.prior_logits)
+    return Candidate(Group("CE", None, style, "trees"), forest, best)
+
+
+def _settings(task: Task, style: str) -> dict[str, Any]:
+    settings = {**_COMMON, **_STYLES[style], "metric": "none"}
+    # More rows would bear more rounds. Longer steps keep the time in proportion to the rows.
+    settings["learning_rate"] *= np.clip(len(task.labels) / 30_000, 1, 20) ** 0.3
+    if task.classes == 2:
+        return {**settings, "objective": "binary"}
+    return {**settings, "objective": "multiclass", "num_class": task.classes}

@@ -1,0 +1,60 @@
+"""Trained trees as a member of a blend."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+
+from keras_costsens.runtime.leaf_masks import LeafMasks
+from keras_costsens.runtime.network import NUMPY, average
+from keras_costsens.runtime.trees import Layout, walk
+
+_MANY_ROWS = 200  # from here on tables of the leaves pay for their making
+_BLOCK_VALUES = 2**16
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Forest:
+    """Trained trees.
+
+    Attributes:
+        nodes: float32, as `runtime.trees` describes.
+        bias: `(outputs,)`, added to the logits. It is what Keras can train further.
+        depth: The most steps from a root to a leaf.
+    """
+
+    nodes: np.ndarray = dataclasses.field(repr=False)
+    bias: np.ndarray
+    depth: int
+
+    @property
+    def layout(self) -> Layout:
+        rounds, outputs, size, _ = self.nodes.shape
+        return Layout(rounds, outputs, size // 2 + 1, self.depth)
+
+    @property
+    def weights(self) -> list[np.ndarray]:
+        """In the order of the Keras layer's."""
+        return [self.bias, self.nodes]
+
+    def probabilities(self, positions: np.ndarray) -> np.ndarray:
+        """`(N, K)`, from `Encoding.positions`."""
+        by = self._masks.logits if len(positions) >= _MANY_ROWS else self._by_walking
+        return average((by(positions) + self.bias)[:, None], NUMPY)
+
+    def _by_walking(self, positions: np.ndarray) -> np.ndarray:
+        size = max(_BLOCK_VALUES // (len(self.nodes) * len(self.bias)), 1)
+        logits = np.empty((len(positions), len(self.bias)))
+        for start in range(0, len(positions), size):
+            rows = slice(start, start + size)
+            logits[rows] = walk(positions[rows], self.nodes, self.depth, NUMPY)
+        return logits
+
+    @functools.cached_property
+    def _masks(self) -> LeafMasks:
+        return LeafMasks(self.nodes, self.depth)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickled without what is cached."""
+        return Forest, (self.nodes, self.bias, self.depth)

@@ -1,0 +1,88 @@
+"""Target statistics and counts, for columns with too many categories to learn one by one.
+
+scikit-learn's `TargetEncoder` takes no sample weights and gives no counts, and it centres on a
+prior that holds each row's own label.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from keras_costsens.tables.cells.spelling import Categories
+from keras_costsens.tables.encoding.features import MISSING, UNSEEN, Tally
+from keras_costsens.tables.typed import TypedTable
+
+MOST_ONE_HOT_LEVELS = 64
+_PRIOR_ROWS = 2  # light smoothing: the count tells a model how far to trust a statistic
+_DIGITS = 9
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcomes:
+    """What is tallied. `labels` are below `classes`, and `weights` have a mean of 1."""
+
+    labels: np.ndarray
+    weights: np.ndarray
+    classes: int
+
+
+class Tallier:
+    """The statistics of one column's levels, from any part of the training rows."""
+
+    def __init__(self, column: str, cells: Categories, outcomes: Outcomes) -> None:
+        self.column, self._outcomes = column, outcomes
+        counts = cells.counts()
+        # Where most cells are unique, they will not come again, and need not be stored.
+        mostly_unique = np.count_nonzero(counts == 1) > counts.sum() / 2
+        kept = counts >= (2 if mostly_unique else 1)
+        self._levels = [level for level, keep in zip(cells.levels, kept, strict=True) if keep]
+        self._size = len(self._levels) + 2
+        places = np.where(kept, np.cumsum(kept) - 1, UNSEEN)
+        self._places = cells.lookup(places, MISSING) % self._size
+
+    def tally(self) -> Tally:
+        """From all the rows, for new ones."""
+        statistics = _statistics(self._totals(slice(None)))
+        return Tally(self.column, self._levels, statistics.round(_DIGITS).tolist())
+
+    def out_of_part(self, parts: np.ndarray, usable: np.ndarray) -> np.ndarray:
+        """`(N, S)`: for each row, the statistics of the `usable` rows outside its own part."""
+        totals = self._totals(usable)
+        result = _statistics(totals)[self._places]
+        for part in np.unique(parts[usable]):
+            rows = np.flatnonzero(usable & (parts == part))
+            others = totals - self._totals(rows)
+            result[rows] = _statistics(others)[self._places[rows]]
+        return result.round(_DIGITS)
+
+    def _totals(self, rows: np.ndarray | slice) -> np.ndarray:
+        """The weight of each class in each level."""
+        outcomes = self._outcomes
+        cells = self._places[rows] * outcomes.classes + outcomes.labels[rows]
+        totals = np.bincount(cells, outcomes.weights[rows], self._size * outcomes.classes)
+        return totals.reshape(self._size, outcomes.classes)
+
+
+def _statistics(totals: np.ndarray) -> np.ndarray:
+    """How far each class's share in a level is from its share overall; and the level's share."""
+    sizes, overall = totals.sum(axis=1, keepdims=True), max(totals.sum(), 1)
+    excess = (totals - sizes * totals.sum(axis=0) / overall) / (sizes + _PRIOR_ROWS)
+    if totals.shape[1] == 2:
+        excess = excess[:, 1:]
+    statistics = np.hstack([excess, sizes / overall])
+    statistics[UNSEEN] = 0
+    return statistics
+
+
+def talliers(table: TypedTable, outcomes: Outcomes) -> Sequence[Tallier]:
+    """One for each column with many categories, unless it is an identifier."""
+    found = []
+    for column in table.columns:
+        if column.kind != "category":
+            continue
+        counts = table[column.name].counts()
+        repeats = counts.max(initial=0) >= 5 or counts[counts > 1].sum() >= counts.sum() / 10
+        if np.count_nonzero(counts) > MOST_ONE_HOT_LEVELS and repeats:
+            found.append(Tallier(column.name, table[column.name], outcomes))
+    return found
