@@ -43,7 +43,7 @@ def train_trees(task: Task, race: Race, progress: bool) -> None:
         ThreadPoolExecutor(workers, initializer=_quieten) as pool,
         progress_bar("Training trees", len(_STYLES), progress) as advance,
     ):
-        folds = [_Fold.of(task, fold) for fold in np.unique(task.folds)]
+        folds = _folds(task)
         for style in _STYLES:
             race.add(_train_style(task, style, folds, race, pool))
             advance()
@@ -60,24 +60,28 @@ class _Fold:
     training: lightgbm.Dataset
     validation: lightgbm.Dataset
 
-    @classmethod
-    def of(cls, task: Task, fold: int) -> "_Fold":
-        values, categorical = for_lightgbm(task.encoding, task.positions_without(fold))
-        held = task.folds == fold
 
-        def dataset(rows: np.ndarray, reference: lightgbm.Dataset | None) -> lightgbm.Dataset:
-            return lightgbm.Dataset(
-                values[rows],
-                task.labels[rows],
-                reference,
-                weight=task.weights[rows],
-                init_score=task.prior_logits.repeat(rows.sum()),
-                categorical_feature=categorical,
-                params={**_COMMON, "seed": task.seed},
-            ).construct()
+def _folds(task: Task) -> list[_Fold]:
+    def dataset(
+        positions: np.ndarray, rows: np.ndarray, bins: lightgbm.Dataset | None
+    ) -> lightgbm.Dataset:
+        values, categorical = for_lightgbm(task.encoding, positions[rows])
+        return lightgbm.Dataset(
+            values,
+            task.labels[rows],
+            reference=bins,
+            weight=task.weights[rows],
+            init_score=task.prior_logits.repeat(len(values)),
+            categorical_feature=categorical,
+            params={**_COMMON, "seed": task.seed},
+        ).construct()
 
-        training = dataset(~held, None)
-        return cls(held, training, dataset(held, training))
+    # With one set of bins the folds share their thresholds, which makes deciding quicker.
+    bins, folds = dataset(task.positions, task.folds >= 0, None), []
+    for fold in np.unique(task.folds):
+        positions, held = task.positions_without(fold), task.folds == fold
+        folds.append(_Fold(held, dataset(positions, ~held, bins), dataset(positions, held, bins)))
+    return folds
 
 
 class _Booster:
