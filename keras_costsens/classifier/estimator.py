@@ -277,6 +277,8 @@ def _task(
     weights = np.ones(len(labels))
     if sample_weight is not None:
         weights = checks.check_weights(sample_weight, len(labels))
+    if not weights.any():
+        raise ValueError("`sample_weight` must have a positive entry, but all weights are zero.")
     rows, classes = np.flatnonzero(weights), costs.shape[-1]
     if len(np.unique(labels[rows])) < 2 or classes > MAX_CLASSES:
         found = "one class" if classes <= MAX_CLASSES else f"{classes:,}"
