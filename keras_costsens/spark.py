@@ -4,7 +4,6 @@ import functools
 import warnings
 from collections.abc import Iterator, Mapping
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -20,7 +19,7 @@ from keras_costsens._utils.files import StrPath
 from keras_costsens.runtime.folder import read_folder
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pipeline import Pipeline, added_names
-from keras_costsens.runtime.pricing import matrix_pricing, require_costs
+from keras_costsens.runtime.pricing import decision_type, require_costs
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.files.parquet import ParquetSource
 
@@ -59,7 +58,7 @@ def decide(frame: DataFrame, folder: StrPath) -> DataFrame:
     numbered = frame.toDF(*_numbers(len(frame.columns)))
     schema = types.StructType(list(numbered.schema.fields))
     decision, *figures = _numbers(len(header))[len(frame.columns) :]
-    schema.add(decision, from_arrow_type(_decision_type(model)))
+    schema.add(decision, from_arrow_type(decision_type(model)))
     for name in figures:
         schema.add(name, types.DoubleType())
     work = functools.partial(_decide_batches, model, places)
@@ -70,20 +69,14 @@ def _numbers(count: int) -> list[str]:
     return [f"column_{place}" for place in range(count)]
 
 
-def _decision_type(model: TrainedModel) -> pa.DataType:
-    if model.formulas is not None:
-        return pa.string()
-    return pa.array(matrix_pricing(model, np.array(model.training.matrix)).decisions).type
-
-
 def _decide_batches(
     model: TrainedModel, places: Mapping[str, int], batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    pipeline, decision_type = Pipeline(model), _decision_type(model)
+    pipeline, kind = Pipeline(model), decision_type(model)
     for batch in batches:
         cells = {name: ParquetSource.series(batch.column(place)) for name, place in places.items()}
         decisions, *figures = pipeline.decide(pd.DataFrame(cells)).columns()
-        columns = [*batch.columns, pa.array(decisions, decision_type), *map(pa.array, figures)]
+        columns = [*batch.columns, pa.array(decisions, kind), *map(pa.array, figures)]
         yield pa.RecordBatch.from_arrays(columns, _numbers(len(columns)))
     for note in pipeline.notes():
         warnings.warn(note, stacklevel=1)

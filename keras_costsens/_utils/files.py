@@ -6,6 +6,7 @@ import io
 import os
 import shutil
 import stat
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,9 +14,11 @@ from typing import IO
 
 from keras_costsens._utils.advice import advice
 from keras_costsens._utils.signals import unwind_on_termination
+from keras_costsens._utils.terminal import printable
 
 StrPath = str | os.PathLike[str]
 
+STANDARD_STREAM = "-"
 SCRATCH_PREFIX = ".keras-costsens-"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -62,8 +65,8 @@ def check_output(path: StrPath, overwrite: bool, inputs: Iterable[StrPath] = ())
         return
     if not target.is_file():
         raise FileExistsError(f"{path} is not a regular file.")
-    for source in map(user_path, inputs):
-        if source.exists() and target.samefile(source):
+    for source in inputs:
+        if _is_input(target.stat(), source):
             raise FileExistsError(
                 f"{path} already exists, and is the input {source}. Choose another output."
             )
@@ -129,7 +132,10 @@ def held_back(stream: IO[str]) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile() as file:
         yield file
         file.seek(0)
-        if hasattr(stream, "buffer"):
+        if stream.isatty():
+            for line in io.TextIOWrapper(file, "utf-8", newline="\r\n"):
+                stream.write(printable(line.removesuffix("\r\n"), keep="\t\n") + "\n")
+        elif hasattr(stream, "buffer"):
             shutil.copyfileobj(file, stream.buffer)
         else:
             shutil.copyfileobj(io.TextIOWrapper(file, "utf-8", newline=""), stream)
@@ -139,8 +145,18 @@ def held_back(stream: IO[str]) -> Iterator[IO[bytes]]:
 def check_stream(stream: IO[str], source: StrPath) -> None:
     """Raise if `stream` writes to the file `source`, as under `>> FILE`."""
     try:
-        written, read = os.fstat(stream.fileno()), user_path(source).stat()
+        written = os.fstat(stream.fileno())
     except OSError:
         return
-    if stat.S_ISREG(read.st_mode) and os.path.samestat(written, read):
+    if _is_input(written, source):
         raise FileExistsError(f"Standard output is the input {source}. Choose another output.")
+
+
+def _is_input(written: os.stat_result, source: StrPath) -> bool:
+    try:
+        read = (
+            os.fstat(sys.stdin.fileno()) if source == STANDARD_STREAM else user_path(source).stat()
+        )
+    except (OSError, AttributeError):  # it is not there
+        return False
+    return stat.S_ISREG(read.st_mode) and os.path.samestat(written, read)

@@ -3,7 +3,7 @@
 import contextvars
 import functools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -42,7 +42,7 @@ def map_blocks(work: Callable[[slice], None], rows: int, size: int) -> None:
             list(pool.map(work, blocks))
 
 
-def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+def one_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
     """The same items, the next being made in another thread while the caller works on the last."""
     context, abandoned = contextvars.copy_context(), threading.Event()
     context.run(_ABANDONED.set, abandoned)

@@ -27,7 +27,7 @@ from keras_costsens.runtime.model import Parameters, TrainedModel, Training
 from keras_costsens.runtime.pipeline import Pipeline, frame_for
 from keras_costsens.tables.cells.labels import MAX_CLASSES
 from keras_costsens.tables.cells.reader import ColumnReader
-from keras_costsens.tables.frames import as_frame
+from keras_costsens.tables.frames import as_frame, warn_of_totals
 from keras_costsens.tables.typed import TypedTable
 
 
@@ -259,6 +259,7 @@ def _read(X: Any) -> TypedTable:
             f"`X` has {frame.shape[1]} feature(s) (shape={frame.shape}) while a minimum of 1 "
             "is required, and as many rows."
         )
+    warn_of_totals(frame)
     table = reader.learn(frame)
     for message in reader.warnings:
         warnings.warn(message, stacklevel=3)

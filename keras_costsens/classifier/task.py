@@ -56,7 +56,7 @@ class Task:
         self.folds = self._parts % FOLDS
 
         self._table = table
-        self._talliers = talliers(table, Outcomes(labels, self.weights, self.classes))
+        self._talliers = talliers(table, Outcomes(labels, self.weights, self.classes), self._parts)
         statistics = self._statistics(np.ones(rows, bool))
         encoding = learn_encoding(table, statistics)
         used = {column.name for column in encoding.columns}

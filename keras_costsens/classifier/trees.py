@@ -28,6 +28,7 @@ _COMMON = {
     "max_depth": 12,  # Keras walks every tree for as many steps as the deepest has
     "max_delta_step": 2,  # a Newton step overshoots in a leaf of a rare class
     "max_cat_to_onehot": 256,  # a split takes one category, and never a set
+    "min_data_in_bin": 1,  # a rare value may differ sharply from its neighbours
     "feature_pre_filter": False,
     "force_col_wise": True,
     "num_threads": 1,  # the folds run side by side, so results do not depend on the cores
@@ -135,6 +136,8 @@ def _train_style(
 
 def _settings(task: Task, style: str) -> dict[str, Any]:
     settings = {**_COMMON, **_STYLES[style], "metric": "none"}
+    if len(task.folds) - np.bincount(task.folds).max() < 10:
+        settings["bagging_freq"] = 0  # a sample of so few rows could be empty
     # More rows would bear more rounds. Longer steps keep the time in proportion to the rows.
     settings["learning_rate"] *= np.clip(len(task.labels) / 30_000, 1, 20) ** 0.3
     if task.classes == 2:

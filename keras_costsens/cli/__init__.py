@@ -6,23 +6,25 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from keras_costsens._utils.advice import on_command_line
-from keras_costsens.cli.arguments import build_parser, protect_minus_signs
+from keras_costsens._utils.terminal import printable
+from keras_costsens.cli.arguments import parse
 from keras_costsens.cli.quiet import import_keras_silently
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. A user's mistake gives one line and exit status 2."""
     try:
-        arguments = protect_minus_signs(sys.argv[1:] if argv is None else argv)
+        arguments = sys.argv[1:] if argv is None else argv
         with on_command_line():
-            _run(build_parser().parse_args(arguments))
+            _run(parse(arguments))
     except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (ValueError, OSError, MemoryError) as error:
         if os.environ.get("KERAS_COSTSENS_TRACEBACK"):
             raise
-        print(f"keras-costsens: error: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        message = printable(" ".join(str(error).split("\n")))
+        print(f"keras-costsens: error: {message}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("keras-costsens: interrupted", file=sys.stderr)

@@ -21,6 +21,21 @@ class _Parser(argparse.ArgumentParser):
         raise ValueError(f"{message} (see {self.prog} --help)")
 
 
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    args = build_parser().parse_args(_protect_minus_signs(arguments))
+    if args.command != "decide" and args.source is None:
+        # `--positive` takes several values, so it has taken a SOURCE that came right after one.
+        last = max(
+            (place for place, values in enumerate(args.positive) if values[1:]), default=None
+        )
+        if last is None:
+            raise ValueError(f"SOURCE is required (see keras-costsens {args.command} --help)")
+        args.source = args.positive[last].pop()
+    if args.command != "decide":
+        args.positive = [value for values in args.positive for value in values]
+    return args
+
+
 def build_parser() -> argparse.ArgumentParser:
     # No abbreviations: a flag added later would break a script that used one.
     parser = _Parser(
@@ -54,8 +69,12 @@ def build_parser() -> argparse.ArgumentParser:
 
     decide = command("decide", "Add a decision to every row of a table file, and print it as CSV.")
     decide.add_argument("model", metavar="DIR", help="a model folder from fit")
-    decide.add_argument("file", metavar="FILE", help="CSV, TSV, gzip, Parquet or xlsx")
-    decide.add_argument("--out", metavar="FILE", help="write there, not to standard output")
+    decide.add_argument("file", metavar="FILE", help="a table file, or - for standard input")
+    decide.add_argument(
+        "--out",
+        metavar="FILE",
+        help="write .csv, .tsv, .csv.gz, .parquet or .xlsx, not to standard output",
+    )
     decide.add_argument("--overwrite", action="store_true", help="replace a file at --out")
     decide.add_argument("--quiet", action="store_true", help="show no progress bar")
     _add_costs_and_format(decide.add_argument_group("new costs, and reading the file"))
@@ -64,7 +83,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _add_source(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "source", metavar="SOURCE", help="a table file, german_credit[/CONFIG] or msd_genre"
+        "source",
+        nargs="?",
+        metavar="SOURCE",
+        help="a table file, - for standard input, german_credit[/CONFIG] or msd_genre",
     )
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
     parser.add_argument("--seed", type=_at_least(0), default=0, help="for splits and training")
@@ -72,7 +94,14 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--quiet", action="store_true", help="show no progress bars")
     table = parser.add_argument_group("table files")
     table.add_argument("--label", metavar="COLUMN", help="the column with the true class")
-    table.add_argument("--positive", metavar="VALUE", help="the rare or bad one of two classes")
+    table.add_argument(
+        "--positive",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar="VALUE",
+        help="the label's rare or bad values; all others are the negative class",
+    )
     _add_columns(table, "--ignore", "columns that are not features")
     _add_columns(table, "--categorical", "columns that are codes, not numbers")
     _add_costs_and_format(table)
@@ -104,14 +133,30 @@ def _add_costs_and_format(group: Any) -> None:
         metavar=("DECISION", "TRUTH", "EXPR"),
         help="one cell of the cost matrix; TRUTH may be * for all classes",
     )
+    group.add_argument(
+        "--cost-matrix",
+        metavar="FILE",
+        help="a table of costs: decisions down the side, classes across the top",
+    )
+    group.add_argument("--encoding", type=_encoding, metavar="NAME", help="such as cp1251")
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="point or comma")
     group.add_argument("--date-order", choices=DATE_ORDERS, help="for dates such as 01/02/2024")
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
 
 
-def protect_minus_signs(arguments: Sequence[str]) -> list[str]:
+def _protect_minus_signs(arguments: Sequence[str]) -> list[str]:
     """argparse takes the formula `-amount` for a flag, unless it has a space in it."""
-    return [f" {text}" if re.match(r"-(?!-|h$|\d+$)", text) else text for text in arguments]
+    return [f" {text}" if re.match(r"-(?!-|h$|\d*$)", text) else text for text in arguments]
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(
+            f"expected an encoding such as utf-8, cp1251 or shift_jis, not {name!r}"
+        ) from None
+    return name
 
 
 def _loss_name(text: str) -> str:

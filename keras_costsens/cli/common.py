@@ -4,6 +4,8 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable
 
+from keras_costsens._utils.files import STANDARD_STREAM
+from keras_costsens._utils.terminal import printable
 from keras_costsens.tables.formulas.cost_table import BINARY_CELLS, Entry
 from keras_costsens.tables.request import Request
 
@@ -13,10 +15,25 @@ def request(args: Namespace, path: str) -> Request:
     binary = {name: formula for name, formula in given.items() if formula is not None}
     if binary and args.cost:
         raise ValueError("Give either --cost, or --cost-fp and --cost-fn; not both.")
+    if args.cost_matrix is not None and (binary or args.cost):
+        raise ValueError(
+            "--cost-matrix gives all the costs, so it cannot go with other --cost flags."
+        )
+    if args.cost_matrix == path == STANDARD_STREAM:
+        raise ValueError("The table and --cost-matrix cannot both come from standard input.")
     entries = [Entry(decision, truth, formula) for decision, truth, formula in args.cost]
-    return Request(path, entries, binary, args.decimal, args.date_order, args.sheet)
+    return Request(
+        path,
+        entries,
+        binary,
+        args.decimal,
+        args.date_order,
+        args.sheet,
+        args.encoding,
+        args.cost_matrix,
+    )
 
 
 def tell(kind: str, messages: Iterable[str]) -> None:
     for message in messages:
-        print(f"{kind}: {message}", file=sys.stderr)
+        print(f"{kind}: {printable(message)}", file=sys.stderr)

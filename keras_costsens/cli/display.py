@@ -8,9 +8,12 @@ from rich.console import Console
 from rich.table import Table
 
 from keras_costsens._utils.files import StrPath
+from keras_costsens._utils.terminal import printable
 from keras_costsens.reports.comparison import Row
 from keras_costsens.reports.figures import Figures
 from keras_costsens.reports.wording import count, money, percent, span
+
+_MOST_CELLS = 12
 
 
 def comparison(rows: Sequence[Row], spread: bool) -> None:
@@ -39,8 +42,11 @@ def comparison(rows: Sequence[Row], spread: bool) -> None:
 
 def figures(result: Figures) -> None:
     """Print the essentials of a table model's report."""
-    cells, totals = result.cells_by_cost()[:12], result.evaluation
+    cells, totals = result.cells_by_cost(), result.evaluation
     lines = [[cell.decision, cell.truth, count(cell.rows), money(cell.cost)] for cell in cells]
+    if rest := cells[_MOST_CELLS:]:
+        rows, cost = sum(cell.rows for cell in rest), sum(cell.cost for cell in rest)
+        lines[_MOST_CELLS:] = [[f"{len(rest)} more", "(in report.json)", count(rows), money(cost)]]
     _print_table(["Decision", "Truth", "Rows", "Cost"], lines, text_columns=2)
     print(
         f"\nCost: {money(totals.total_cost)}, against {money(totals.baseline_cost)} for "
@@ -65,6 +71,6 @@ def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_colu
     for index, title in enumerate(header):
         table.add_column(title, justify="left" if index < text_columns else "right")
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(printable, row))
     # Wider than any terminal: rich would otherwise cut digits off to make the table fit.
-    Console(width=1000, markup=False, emoji=False, highlight=False).print(table)
+    Console(width=100_000, markup=False, emoji=False, highlight=False).print(table)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import keras
 
 from keras_costsens._utils.choices import TABLE_EPOCHS
-from keras_costsens._utils.files import user_path
+from keras_costsens._utils.files import STANDARD_STREAM, user_path
 from keras_costsens._utils.folders import FOLDER_WITH_REPORT, check_destination
 from keras_costsens._utils.json_text import to_json
 from keras_costsens.classifier.estimator import CostSensitiveClassifier
@@ -26,7 +26,14 @@ if TYPE_CHECKING:
 _BUILT_IN = ("german_credit", "msd_genre")
 _FOR_BUILT_IN = ("recipe", "n", "manual_dir", "checkpoint_dir")
 _FOR_READING = ("label", "positive", "ignore", "categorical", "decimal", "date_order", "sheet")
-_FOR_TABLES = (*_FOR_READING, "members", "cost", *(f"cost_{name}" for name in BINARY_CELLS))
+_FOR_TABLES = (
+    *_FOR_READING,
+    "encoding",
+    "members",
+    "cost_matrix",
+    "cost",
+    *(f"cost_{name}" for name in BINARY_CELLS),
+)
 
 
 def compare(args: Namespace) -> None:
@@ -89,7 +96,7 @@ def _is_built_in(args: Namespace) -> bool:
     """Which kind of source this is. A flag meant for the other kind is refused, not ignored."""
     built_in = args.source.removeprefix("costsens_").partition("/")[0] in _BUILT_IN
     built_in = built_in and not Path(args.source).is_file()
-    if not built_in and not user_path(args.source).exists():
+    if not built_in and args.source != STANDARD_STREAM and not user_path(args.source).exists():
         raise FileNotFoundError(
             f"{args.source} is neither a file nor a built-in data set ({', '.join(_BUILT_IN)})."
         )
@@ -120,10 +127,11 @@ def _table(args: Namespace) -> tuple[LabelledTable, list[str]]:
     if args.label is None:
         raise ValueError("A table file needs --label COLUMN.")
     file = request(args, args.source)
-    if not args.cost and None in (args.positive, args.cost_fp, args.cost_fn):
+    has_binary = args.positive and None not in (args.cost_fp, args.cost_fn)
+    if not (has_binary or args.cost or args.cost_matrix):
         raise ValueError(
-            "A table file needs costs: --positive VALUE --cost-fp EXPR --cost-fn EXPR, or any "
-            "number of --cost DECISION TRUTH EXPR."
+            "A table file needs costs: --positive VALUE --cost-fp EXPR --cost-fn EXPR, any "
+            "number of --cost DECISION TRUTH EXPR, or --cost-matrix FILE."
         )
     table = LabelledTable.read(file, args.label, args.positive, args.ignore, args.categorical)
     warnings = diagnose(table)

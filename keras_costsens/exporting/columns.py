@@ -3,14 +3,23 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 from keras import ops
 
 from keras_costsens.tables.cells import spelling
-from keras_costsens.tables.encoding.features import MISSING, UNSEEN, Encoding, values_of
+from keras_costsens.tables.encoding.features import (
+    LARGEST_CODE,
+    MISSING,
+    NO_CODE,
+    UNSEEN,
+    Encoding,
+    Feature,
+    place,
+)
 from keras_costsens.tables.typed import Column
 
 _ISO_DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([t ]\d\d:\d\d(:\d\d(\.\d+)?)?z?)?"
@@ -19,14 +28,15 @@ _ISO_DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([t ]\d\d:\d\d(:\d\d(\.
 def input_names(columns: Sequence[Column]) -> dict[str, str]:
     """Each column's name in the signatures. TensorFlow takes identifiers only."""
     chosen: dict[str, str] = {}
+    taken = {"costs", "self"}
     for column in columns:
         letters = unicodedata.normalize("NFKD", column.name).encode("ascii", "ignore").decode()
         name = re.sub(r"\W", "_", letters)
         name = name if name[:1].isalpha() else f"column_{name}"
-        taken = {"costs", "self", *map(str.lower, chosen.values())}
         while name.lower() in taken or keyword.iskeyword(name):
             name += "_"
         chosen[column.name] = name
+        taken.add(name.lower())
     return chosen
 
 
@@ -42,18 +52,56 @@ def input_specs(columns: Sequence[Column]) -> list[tf.TensorSpec]:
 
 
 def positions(encoding: Encoding, raw: dict[str, Any]) -> tf.Tensor:
-    readers = {"number": lambda values: values, "date": _days, "category": _tidy}
-    typed = {column.name: readers[column.kind](raw[column.name]) for column in encoding.columns}
-    statistics = {}
+    """Columns of a kind are stacked, so that a wide table does not make a large graph."""
+    numbers: list[tf.Tensor] = []  # blocks of rows `(sources, N)`
+    sources: list[tuple[str, int | None]] = []  # the column and the statistic of each row
+
+    def stacked(kind: str) -> tuple[list[str], tf.Tensor | None]:
+        names = [column.name for column in encoding.columns if column.kind == kind]
+        return names, tf.stack([raw[name] for name in names]) if names else None
+
+    for kind, read in (("number", tf.identity), ("date", _days)):
+        names, values = stacked(kind)
+        if values is not None:
+            numbers.append(tf.reshape(read(tf.reshape(values, [-1])), tf.shape(values)))
+            sources += [(name, None) for name in names]
+    levels = {feature.column: feature.levels for feature in encoding.features}
+    levels |= {tally.column: tally.levels for tally in encoding.tallies}
+    names, text = stacked("category")
+    if text is not None:
+        places = _places([levels[name] for name in names], _tidy(text))
+        numbers.append(tf.cast(places, tf.float64))
+        sources += [(name, None) for name in names]
     for tally in encoding.tallies:
-        rows = _level(tally.levels, typed[tally.column]) % len(tally.array)
-        statistics[tally.column] = tf.gather(tally.array, rows)
-    places = []
-    for feature in encoding.features:
-        values = values_of(feature, typed, statistics)
-        place = _level(feature.levels, values) if feature.levels else feature.place(values, ops)
-        places.append(tf.cast(place, tf.float32))
-    return tf.stack(places, axis=1)
+        if tally.column in names:
+            rows = places[names.index(tally.column)]
+        else:
+            rows = _places([tally.levels], _as_codes(raw[tally.column])[None])[0]
+        numbers.append(tf.transpose(tf.gather(tally.array, rows % len(tally.array))))
+        sources += [(tally.column, index) for index in range(tally.array.shape[1])]
+    row_of = {source: row for row, source in enumerate(sources)}
+    order = [row_of[feature.column, feature.statistic] for feature in encoding.features]
+    values = tf.gather(tf.concat(numbers, axis=0), order)
+    return tf.cast(tf.transpose(_along_bins(encoding.features, values)), tf.float32)
+
+
+def _along_bins(features: Sequence[Feature], values: tf.Tensor) -> tf.Tensor:
+    """`(features, N)`. The place of a category is its position already."""
+    shape = len(features), max(len(feature.edges) for feature in features) + 1
+    starts, widths = np.full(shape, np.inf), np.ones(shape)
+    for row, feature in enumerate(features):
+        count = len(feature.edges[1:])
+        starts[row, :count], widths[row, :count] = feature.bins
+    cycles = np.array([[feature.cycle] for feature in features], np.float64)
+    if cycles.any():
+        values = tf.where(cycles > 0, values % np.maximum(cycles, 1), values)
+    known = tf.where(tf.math.is_nan(values), tf.zeros_like(values), values)
+    bins = tf.maximum(tf.searchsorted(starts, known) - 1, 0)
+    start, width = (tf.gather(table, bins, batch_dims=1) for table in (starts, widths))
+    is_category = [[bool(feature.levels)] for feature in features]
+    return tf.where(
+        is_category, values, place(values, tf.cast(bins, tf.float64), start, width, ops)
+    )
 
 
 def _tidy(text: tf.Tensor) -> tf.Tensor:
@@ -63,19 +111,33 @@ def _tidy(text: tf.Tensor) -> tf.Tensor:
     return text
 
 
-def _is_missing(text: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_any(text[:, None] == tf.constant(sorted(spelling.MISSING)), axis=1)
+def _as_codes(numbers: tf.Tensor) -> tf.Tensor:
+    is_code = (tf.abs(numbers) < LARGEST_CODE) & (numbers == tf.floor(numbers))
+    digits = tf.strings.as_string(tf.cast(tf.where(is_code, numbers, 0), tf.int64))
+    return tf.where(is_code, digits, tf.where(tf.math.is_nan(numbers), "", NO_CODE))
 
 
-def _level(levels: Sequence[str], text: tf.Tensor) -> tf.Tensor:
-    """By a binary search among hashes: unlike a lookup table, it needs no setting up to serve."""
+def _is_among(text: tf.Tensor, words: Set[str]) -> tf.Tensor:
+    return tf.strings.regex_full_match(text, "|".join(map(re.escape, sorted(words))))
+
+
+def _places(levels: Sequence[Sequence[str]], text: tf.Tensor) -> tf.Tensor:
+    """Of each row of `text` among its own `levels`.
+
+    By a binary search among hashes: unlike a lookup table, that needs no setting up to serve.
+    """
+    prefixes = [f"{row}:" for row in range(len(levels))]
+    keys = [prefix + level for prefix, own in zip(prefixes, levels, strict=True) for level in own]
+    places = np.concatenate([np.arange(len(own), dtype="int32") for own in levels])
     with tf.init_scope():
-        hashes = _hash(tf.constant(levels)).numpy()
-    order = hashes.argsort().astype("int32")
-    found = tf.searchsorted(hashes[order], _hash(text))
-    index = tf.gather(order, tf.minimum(found, len(levels) - 1))
-    index = tf.where(tf.gather(tf.constant(levels), index) == text, index, UNSEEN)
-    return tf.where(_is_missing(text), MISSING, index)
+        hashes = _hash(tf.constant(keys)).numpy()
+    order = hashes.argsort()
+    wanted = tf.constant(prefixes)[:, None] + text
+    found = tf.searchsorted(hashes[order], tf.reshape(_hash(wanted), [-1]))
+    found = tf.gather(order, tf.reshape(tf.minimum(found, len(keys) - 1), tf.shape(text)))
+    is_known = tf.gather(tf.constant(keys), found) == wanted
+    otherwise = tf.where(_is_among(text, spelling.MISSING), MISSING, UNSEEN)
+    return tf.where(is_known & (text != ""), tf.gather(places, found), otherwise)
 
 
 def _hash(text: tf.Tensor) -> tf.Tensor:
@@ -84,7 +146,7 @@ def _hash(text: tf.Tensor) -> tf.Tensor:
 
 def _days(text: tf.Tensor) -> tf.Tensor:
     text = _tidy(text)
-    missing = _is_missing(text)
+    missing = _is_among(text, spelling.MISSING)
     text = tf.where(missing, "1970-01-01", text)
     valid = tf.reduce_all(tf.strings.regex_full_match(text, _ISO_DATE))
     with tf.control_dependencies(

@@ -27,9 +27,11 @@ def diagnose(table: LabelledTable) -> list[str]:
     for column in table.features.columns:
         values = table.features[column.name]
         if column.kind != "date" and _is_identifier(column.name, values):
+            # Words that do not repeat are left out unasked; numbers are not.
+            is_text = column.kind == "category"
             found.append(
                 f"Column {column.name!r} looks like an identifier: nearly every row has its own "
-                "value. Leave it out with --ignore."
+                f"value{', so it teaches nothing' if is_text else '. Leave it out with --ignore'}."
             )
         auc = _auc_alone(values[rows], labels[rows])
         if auc >= _GIVEAWAY_AUC:
@@ -70,7 +72,8 @@ def _auc_alone(values: np.ndarray | Categories, labels: np.ndarray) -> float:
     counts = np.full((cells.max() + 1, labels.max() + 1), 0.1)
     np.add.at(counts, (cells[seen], labels[seen]), 1)
     shares = (counts / counts.sum(axis=1, keepdims=True))[cells[~seen]]
-    return float(np.mean([roc_auc_score(labels[~seen] == k, p) for k, p in enumerate(shares.T)]))
+    judged = np.intersect1d(labels[seen], labels[~seen])  # a tiny class may be on one side only
+    return float(np.mean([roc_auc_score(labels[~seen] == k, shares[:, k]) for k in judged]))
 
 
 def _odd_costs(table: CostTable, costs: np.ndarray) -> list[str]:

@@ -20,7 +20,7 @@ def percent(value: float) -> str:
 
 def span(interval: Sequence[float], spell: Callable[[float], str]) -> str:
     if math.isnan(interval[0]):
-        return "undefined where the constant decision costs 0"
+        return "no interval: among so few rows, some resamples leave nothing to save"
     return f"95% interval {spell(interval[0])} to {spell(interval[1])}"
 
 

@@ -15,6 +15,7 @@ from keras_costsens._utils.version import VERSION
 from keras_costsens.runtime.keras_file import read_blend
 from keras_costsens.runtime.model import Group, Parameters, TrainedModel, Training
 from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.tables.typed import Column
 
 FORMAT_VERSION = 2
 
@@ -27,6 +28,7 @@ def write_description(model: TrainedModel, inputs: Mapping[str, str] | None, fol
             "decisions": model.formulas.decisions,
             "formulas": model.formulas.entries,
             "columns": [column.name for column in model.formulas.columns],
+            "learnt": model.formulas.learnt,
         }
     description = {
         "format_version": FORMAT_VERSION,
@@ -80,7 +82,8 @@ def _read(description: dict[str, Any], folder: Path) -> TrainedModel:
     formulas = None
     if costs:
         formulas = CostTable.parse(costs["formulas"], classes, costs["columns"])
-        formulas = dataclasses.replace(formulas, decisions=costs["decisions"])
+        learnt = [Column(**column) for column in costs.get("learnt", ())]
+        formulas = dataclasses.replace(formulas, decisions=costs["decisions"], learnt=learnt)
     training = Training(
         columns=estimator["columns"],
         named=estimator["named"],

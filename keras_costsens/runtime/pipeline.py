@@ -13,17 +13,21 @@ from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pricing import Pricing, stored_pricing
 from keras_costsens.tables.cells.reader import ColumnReader
 from keras_costsens.tables.encoding.novelties import Novelties
-from keras_costsens.tables.frames import as_frame, has_names
+from keras_costsens.tables.frames import as_frame, has_names, warn_of_totals
 from keras_costsens.tables.typed import TypedTable
 
 
 @dataclasses.dataclass(frozen=True)
 class Decided:
-    """For each row: its decision by name, its probabilities, and the decision's expected cost."""
+    """For each row: its decision by name, its probabilities, and the decision's expected cost.
+
+    `table` has the values that they rest on.
+    """
 
     decisions: np.ndarray
     probabilities: np.ndarray
     expected_cost: np.ndarray
+    table: TypedTable
 
     def columns(self) -> list[np.ndarray]:
         """In the order of `added_names`."""
@@ -44,6 +48,7 @@ def added_names(model: TrainedModel, existing: Sequence[str] = ()) -> list[str]:
 def frame_for(model: TrainedModel, X: Any, argument: str, owner: str) -> pd.DataFrame:
     """`X` as a frame. Columns go by name where they can; those of an array are x0, x1, ..."""
     frame, columns = as_frame(X, argument), model.training.columns
+    warn_of_totals(frame)
     if has_names(X) and (model.training.named or set(columns) <= set(frame.columns)):
         return frame
     if frame.shape[1] != len(columns):
@@ -70,17 +75,26 @@ class Pipeline:
         """By the model's own costs, unless there is a `pricing`."""
         if pricing is None:
             table = self._reader.read(frame, self.model.columns)
-            pricing, probabilities = stored_pricing(self.model, table), self._forecast(table)
+            pricing = stored_pricing(self.model, table)
         else:
             checks.check_cost_shape(pricing.matrices.shape, (len(frame),))
-            probabilities = self.probabilities(frame)
+            table = self._reader.read(frame, self.model.blend.encoding.columns)
+        probabilities = self._forecast(table)
         choices = bayes_rule(probabilities, pricing.matrices)
         expected = expectation(probabilities, pricing.matrices)[np.arange(len(frame)), choices]
-        return Decided(pricing.decisions[choices], probabilities, expected)
+        return Decided(pricing.decisions[choices], probabilities, expected, table)
 
     def notes(self) -> list[str]:
         """What the user should know about the cells so far."""
-        return [*self._reader.warnings, *self._novelties.notes()]
+        return [*self.warnings(), *self.novelties()]
+
+    def warnings(self) -> list[str]:
+        """The notes on cells that may have been misread."""
+        return self._reader.warnings
+
+    def novelties(self) -> list[str]:
+        """The other notes."""
+        return self._novelties.notes()
 
     def _forecast(self, table: TypedTable) -> np.ndarray:
         positions = self.model.blend.encoding.positions(table)

@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from keras_costsens._classes import costs_of_classes, decision_names
 from keras_costsens._utils import named_costs
@@ -43,6 +44,13 @@ def stored_pricing(model: TrainedModel, table: TypedTable) -> Pricing:
         return Pricing(model.formulas.matrices(table), np.array(model.formulas.decisions, object))
     require_costs(model)
     return matrix_pricing(model, np.array(model.training.matrix))
+
+
+def decision_type(model: TrainedModel) -> pa.DataType:
+    """Of the decisions under the model's own costs."""
+    if model.formulas is not None:
+        return pa.string()
+    return pa.array(matrix_pricing(model, np.array(model.training.matrix)).decisions).type
 
 
 def has_costs(model: TrainedModel) -> bool:

@@ -1,9 +1,12 @@
 """Whatever a Python user calls a table, as a data frame."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 
 from keras_costsens.tables.cells import names
+from keras_costsens.tables.files.totals import Totals, is_label
 
 
 def has_names(X: object) -> bool:
@@ -35,5 +38,17 @@ def as_frame(X: object, argument: str = "X") -> pd.DataFrame:
         raise ValueError(f"Complex data not supported in `{argument}`.")
     given = frame.columns.tolist()
     header = [str(name) for name in given]
-    names.check_header(header)
+    names.check_width(len(header))
     return frame if header == given else frame.set_axis(header, axis=1)
+
+
+def warn_of_totals(frame: pd.DataFrame) -> None:
+    """Results go row by row with a frame, so a row of totals cannot be left out, as in a file."""
+    if len(frame) < 3 or not any(map(is_label, frame.iloc[-1].tolist())):
+        return
+    if len(frame) - 1 in Totals(frame).find(at_end=True):
+        warnings.warn(
+            f"The last row, {frame.index[-1]}, holds the totals of the others, but is taken as a "
+            "row of data. Drop it.",
+            stacklevel=4,
+        )

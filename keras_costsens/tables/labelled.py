@@ -2,13 +2,16 @@
 
 import dataclasses
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from keras_costsens.decisions import rows_by_class
-from keras_costsens.tables.cells import names
+from keras_costsens.tables.cells import names, spelling
 from keras_costsens.tables.cells.labels import read_labels
+from keras_costsens.tables.files.table_file import TableFile
 from keras_costsens.tables.formulas.cost_table import CostTable
 from keras_costsens.tables.request import Request
 from keras_costsens.tables.typed import TypedTable
@@ -43,16 +46,19 @@ class LabelledTable:
         cls,
         request: Request,
         label: str,
-        positive: str | None = None,
+        positive: Sequence[str] = (),
         ignore: Sequence[str] = (),
         categorical: Sequence[str] = (),
     ) -> Self:
-        file = request.open([label, *ignore, *categorical])
-        label = names.find(label, file.columns)
-        ignore, categorical = _named(ignore, file.columns), _named(categorical, file.columns)
-        frame = file.read()
-        mentioned = [entry.truth for entry in request.entries] + ([positive] if positive else [])
-        classes, labels = read_labels(frame[label], positive, mentioned)
+        truths = request.matrix.truths if request.matrix else [e.truth for e in request.entries]
+        with request.open([label, *ignore, *categorical]) as file:
+            label = names.find(label, file.columns)
+            ignore, categorical = _named(ignore, file), _named(categorical, file)
+            candidates = [name for name in file.columns if name != label and name not in ignore]
+            file.require([label, *_with_headings(file, candidates)], ", or give it to --ignore")
+            frame = file.read()
+        labels = read_labels(frame[label], positive, truths)
+        classes = labels.classes
         formulas = CostTable.parse(request.all_entries(classes, classes), classes, file.columns)
         priced = [column.name for column in formulas.columns]
         if label in priced:
@@ -60,30 +66,62 @@ class LabelledTable:
         if both := set(priced) & set(categorical):
             raise ValueError(f"Costs need numbers, but {names.listing(both)} is --categorical.")
 
-        features = [name for name in file.columns if name != label and name not in ignore]
+        file.require(priced)
+        aside = [
+            name for name in _aside(file, frame) if name in candidates and name not in categorical
+        ]
+        features = [name for name in candidates if name not in aside]
+        notes = [*file.notes, *(request.matrix.notes if request.matrix else ()), *labels.notes]
+        if aside:
+            listed = names.listing(aside)
+            notes.append(f"Left out, as they have no name or stand beside the table: {listed}.")
         kinds = dict.fromkeys(categorical, "category") | dict.fromkeys(priced, "number")
         reader = request.reader(file, chunked=False)
         table = reader.learn(frame[list(dict.fromkeys([*features, *priced]))], kinds)
+        formulas = dataclasses.replace(formulas, learnt=table.select(priced).columns)
         formulas, costs = _aligned(formulas, formulas.matrices(table))
         return cls(
-            source=file.path.name,
+            source=PurePath(file.name).name,
             label=label,
             features=table.select(features),
-            labels=labels,
+            labels=labels.indices,
             formulas=formulas,
             costs=costs,
-            notes=file.notes,
-            warnings=reader.warnings,
+            notes=notes,
+            warnings=[*labels.warnings, *reader.warnings],
         )
 
 
-def _named(given: Sequence[str], columns: Sequence[str]) -> list[str]:
-    """Columns from arguments, each of them one name or several between commas."""
-    found = []
+def _named(given: Sequence[str], file: TableFile) -> list[str]:
+    """Columns from arguments, each one name or several between commas; with any repeats of them."""
+    found = set()
     for text in given:
-        parts = [text] if names.lookup(text, columns) else text.split(",")
-        found += [names.find(name, columns) for name in parts]
-    return found
+        parts = [text] if names.lookup(text, file.columns) else text.split(",")
+        found |= {names.find(name, file.columns) for name in parts}
+    return [
+        name
+        for heading, name in zip(file.header, file.columns, strict=True)
+        if {heading, name} & found
+    ]
+
+
+def _with_headings(file: TableFile, columns: Sequence[str]) -> list[str]:
+    headings = dict(zip(file.columns, file.header, strict=True))
+    return [name for name in columns if headings[name]]
+
+
+def _aside(file: TableFile, frame: pd.DataFrame) -> list[str]:
+    """The columns without a name, and the mostly empty ones beyond an empty column."""
+    aside, in_table, past_gap = [], False, False
+    for heading, name in zip(file.header, file.columns, strict=True):
+        if heading and not past_gap:
+            in_table = True
+            continue
+        filled = np.mean(spelling.categories(frame[name], {""}).codes >= 0)
+        if not heading or filled < 0.5:
+            aside.append(name)
+        past_gap |= in_table and not filled
+    return aside
 
 
 def _aligned(formulas: CostTable, costs: np.ndarray) -> tuple[CostTable, np.ndarray]:

@@ -1,14 +1,14 @@
 """What the user said about a table file."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
-
-import pandas as pd
+import functools
+from collections.abc import Mapping, Sequence
 
 from keras_costsens._utils.files import StrPath
 from keras_costsens.tables.cells.reader import ColumnReader
 from keras_costsens.tables.files.table_file import TableFile
 from keras_costsens.tables.formulas.cost_table import Entry, binary_entries
+from keras_costsens.tables.formulas.matrix_file import MatrixFile, read_matrix
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,16 +21,29 @@ class Request:
     decimal: str | None = None
     date_order: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
+    matrix_path: StrPath | None = None
+
+    @property
+    def inputs(self) -> list[StrPath]:
+        return [path for path in (self.path, self.matrix_path) if path is not None]
+
+    @functools.cached_property
+    def matrix(self) -> MatrixFile | None:
+        if self.matrix_path is None:
+            return None
+        with TableFile(self.matrix_path, (), encoding=self.encoding) as file:
+            return read_matrix(file, self.decimal)
 
     def open(self, expected: Sequence[str]) -> TableFile:
-        return TableFile(self.path, expected, self.sheet)
+        return TableFile(self.path, expected, self.sheet, self.encoding)
 
     def reader(self, file: TableFile, chunked: bool) -> ColumnReader:
-        def afresh() -> Iterator[pd.DataFrame]:
-            return self.open(file.expected).chunks()
-
-        whole_table = afresh if chunked else None
+        whole_table = file.chunks if chunked else None
         return ColumnReader(self.decimal, self.date_order, file.delimiter, whole_table)
 
     def all_entries(self, decisions: Sequence[str], classes: Sequence[str]) -> list[Entry]:
+        if self.matrix is not None:
+            self.matrix.check(classes)
+            return list(self.matrix.entries)
         return [*self.entries, *binary_entries(self.binary, decisions, classes)]

@@ -10,9 +10,20 @@ import pandas as pd
 
 @dataclasses.dataclass(frozen=True)
 class Column:
+    """A column, and how the training rows had it.
+
+    Attributes:
+        kind: "number", "date" or "category".
+        convention: Their decimal mark or date order.
+        unit: Their currency, unit or "%".
+        span: The least and the greatest of their usual dates, or of the sizes of their numbers.
+    """
+
     name: str
-    kind: str  # "number", "date" or "category"
-    convention: str | None = None  # the decimal mark or date order that the training rows had
+    kind: str
+    convention: str | None = None
+    unit: str | None = None
+    span: Sequence[float] | None = None
 
 
 @dataclasses.dataclass(frozen=True)

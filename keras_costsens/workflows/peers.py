@@ -70,6 +70,10 @@ class Peers:
             yield name, model.predict_proba(self.test)
         for name, depth in (("boosting", None), ("boosting, depth 3", 3)):
             model = HistGradientBoostingClassifier(
-                max_depth=depth, categorical_features=self._categorical, random_state=seed
+                max_depth=depth,
+                categorical_features=self._categorical,
+                # Its own split, for early stopping, needs two rows of each class.
+                early_stopping="auto" if np.bincount(labels).min() > 1 else False,
+                random_state=seed,
             )
             yield name, model.fit(self._plain_training, labels).predict_proba(self._plain_test)

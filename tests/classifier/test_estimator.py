@@ -46,9 +46,9 @@ def test_columns_go_by_name_and_keep_their_type(fitted):
     np.testing.assert_array_equal(fitted.predict_proba(other), fitted.predict_proba(NEW))
     with pytest.raises(ValueError, match="no column 'rate'"):
         fitted.predict(NEW.drop(columns="rate"))
-    with pytest.warns(UserWarning, match="3 in 'région'|had none.* 1 in 'rate'") as caught:
+    with pytest.warns(UserWarning, match="3 in 'région'|1 in 'rate'") as caught:
         p = fitted.predict_proba(NEW[:3].assign(région="Ost", rate=[np.nan, np.inf, -1e308]))
-    assert np.isfinite(p).all() and len(caught) == 2
+    assert np.isfinite(p).all() and len(caught) == 3
 
 
 def test_pickle_and_folder_round_trips(fitted, tmp_path):

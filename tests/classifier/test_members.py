@@ -76,6 +76,16 @@ def test_a_thousand_categories_are_learnt(members, classes):
         model.predict(customers([1, 5000, 5001]))
 
 
+def test_whole_numbers_are_tallied_only_where_they_act_as_codes():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.integers(400, size=(4000, 2)), columns=["shop", "age"])
+    labels = (random.random(400)[X["shop"]] + X["age"] / 400 > 1).astype(int).to_numpy()
+    task = Task(ColumnReader().learn(X), labels, 1 - np.eye(2), 0)
+    assert [tally.column for tally in task.encoding.tallies] == ["shop"]
+    by_shop = Task(ColumnReader().learn(X), labels, 1 - np.eye(2), 0, groups=X["shop"].to_numpy())
+    assert not by_shop.encoding.tallies
+
+
 def test_categories_of_noise_teach_nothing():
     random = np.random.default_rng(0)
     X, labels = customers(random.integers(300, size=6000)), random.integers(2, size=6000)

@@ -20,7 +20,9 @@ from keras_costsens.tables.encoding.features import MISSING, UNSEEN
 from keras_costsens.tables.encoding.learning import learn_encoding
 from tests.helpers import numpy, seeds
 
-pytestmark = pytest.mark.filterwarnings("ignore:Cells with", "ignore:Missing cells")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Cells with", "ignore:Missing cells", "ignore:Infinite"
+)
 
 
 def shops(seed, rows=1500, classes=2):
@@ -97,14 +99,19 @@ def test_a_gap_that_training_never_had_goes_with_the_average():
 
 def test_the_runtime_keras_and_the_saved_model_agree(tmp_path):
     frame, labels = shops(0, classes=3)
+    hints = np.where(frame.index % 2, labels, frame.index % 3)
+    frame["till"] = 3.0 * (frame.index % 50) + hints  # a code, though a number
+    frame.loc[::20, "shop"] = "NA"
     fitted = kc.CostSensitiveClassifier(random_state=0).fit(frame, labels)
     assert {member["members"] for member in fitted.blend_} == {"trees", "networks"}
-    assert trained_model(fitted).blend.encoding.tallies[0].column == "shop"
+    tallies = trained_model(fitted).blend.encoding.tallies
+    assert [tally.column for tally in tallies] == ["shop", "till"]
     fitted.save(tmp_path)
-    new = shops(1, 300)[0]
+    new = shops(1, 300)[0].assign(till=np.arange(300) / 2 - 5)
     new.loc[:99, "staff"] = np.arange(100) % 25 / 2  # the splits lie on the halves
     new.loc[100:109, ["town", "shop"]] = "new"
-    new.loc[110:119] = np.nan, np.nan, "", ""
+    new.loc[110:119] = np.nan, np.nan, "", "", np.nan
+    new.loc[120:129, ["town", "shop", "till"]] = "NA", "NA", np.inf
 
     expected = kc.load(tmp_path).decide(new).iloc[:, 1:4]
     np.testing.assert_allclose(fitted.predict_proba(new[:150]), expected[:150], atol=2e-6)

@@ -168,7 +168,7 @@ def test_warnings(tmp_path):
         request = Request(
             save(table, tmp_path / "t.csv"), binary={"fn": "amount", "fp": "9", **formulas}
         )
-        return diagnose(LabelledTable.read(request, "status", "default"))
+        return diagnose(LabelledTable.read(request, "status", ["default"]))
 
     assert warnings(TABLE) == []
     recovered = np.where(TABLE["status"] == "default", TABLE["amount"] / 2, np.nan)

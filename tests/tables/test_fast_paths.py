@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from keras_costsens.tables.cells import dates, numbers
 from keras_costsens.tables.files import text
+from keras_costsens.tables.files.csv_writer import CsvWriter
 from keras_costsens.tables.files.ordinary import parse_ordinary
 from keras_costsens.tables.files.table_file import TableFile
-from keras_costsens.tables.files.writing import CsvWriter
 from tests.helpers import loan_table
 from tests.tables.test_reading import VARIANTS
 
@@ -27,8 +27,8 @@ def outcome(path, fast, block):
         if not fast:
             patch.setattr(text, "parse_ordinary", lambda *arguments: None)
         try:
-            file = TableFile(path, ["a", "b", "c", "status"])
-            table = file.read()
+            with TableFile(path, ["a", "b", "c", "status"]) as file:
+                table = file.read()
         except ValueError as error:
             return str(error)
     return table.index.tolist(), repr(table.to_numpy().tolist()), file.notes

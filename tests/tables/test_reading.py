@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from keras_costsens._utils.advice import on_command_line
 from keras_costsens.tables.cells import dates, numbers
 from keras_costsens.tables.cells.reader import ColumnReader
-from keras_costsens.tables.files.writing import CsvWriter
+from keras_costsens.tables.files.csv_writer import CsvWriter
 from keras_costsens.tables.labelled import LabelledTable
 from keras_costsens.tables.request import Request
 from keras_costsens.tables.typed import Column
@@ -28,7 +28,7 @@ def read(tmp_path, content, fn="amount", **options):
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     request = Request(path, binary={"fn": fn, "fp": "amount * rate"}, **options)
     with on_command_line():
-        return LabelledTable.read(request, "status", "default")
+        return LabelledTable.read(request, "status", ["default"])
 
 
 def changed(sep=",", **columns):
@@ -113,11 +113,9 @@ FAULTS = {
     "mixes '\\$' and '€'": changed(amount=lambda value: f"{'$€'[value > 3000]}{value}"),
     "cannot be computed in row 9: 'amount' is missing": with_cell("amount", 9, ""),
     "label 'status' is missing: 'n/a' in row 4": with_cell("status", 4, "n/a"),
-    "two classes.*'defualt' in row 4": with_cell("status", 4, "defualt"),
     "no class 'default'. Did you mean 'defaults'": CLEAN.replace("default", "defaults"),
     "day or the month first": dated("0%w/03/%Y").replace("00/", "07/"),
     "mixes '%' and 'plain numbers'": changed(months=lambda value: f"{value}{'%' * (value > 30)}"),
-    "row 2: .*whole rows": f"{HEADER}\n" + '1,1,1,1,",2022-01-01,paid\n1,1,1,1,x,,paid\n' * 2,
     "mixes UTF-8": CLEAN.encode() + BODY.encode("cp1252"),
     "truncated gzip": gzip.compress(CLEAN.encode())[:-20],
     "damaged Parquet": VARIANTS["parquet"][:-20],
@@ -130,6 +128,11 @@ FAULTS = {
 def test_a_fault_is_named(tmp_path, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, FAULTS[message])
+
+
+def test_rows_that_stray_quotes_may_have_swallowed_get_a_note(tmp_path):
+    stray = '1,1,1,1,",2022-01-01,paid\n1,1,1,1,x,,paid\n1,1,1,1,",2022-01-01,paid\n'
+    assert "row 82 holds lines that look like rows" in read(tmp_path, CLEAN + stray).notes[0]
 
 
 def test_an_ambiguous_number_needs_evidence_or_an_option(tmp_path):

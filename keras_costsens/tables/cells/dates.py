@@ -18,12 +18,31 @@ _MONTH_NUMBERS = {
     name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)
 }
 _PART, _GAP = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?", r"([-/. ]|[.,] )"
-_TIME = r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(?:z|utc|([-+])(\d\d):?(\d\d)?)?"
-_DATE = re.compile(
-    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_PART}{_GAP}{_PART}{_GAP}{_PART}"
-    rf"(?:(?:t|,? ){_TIME})?",
-    re.ASCII,
+_ZONES = {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
+_ZONES |= {"bst": 1, "cet": 1, "cest": 2, "z": 0, "ut": 0, "utc": 0, "gmt": 0}
+_TIME = (
+    r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?"
+    rf"({'|'.join(_ZONES)})?(?:([-+])(\d\d):?(\d\d)?)?(?: \(.*\))?"
 )
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_DATE = re.compile(rf"{_WEEKDAY}{_PART}{_GAP}{_PART}{_GAP}{_PART}(?:(?:t|,? ){_TIME})?", re.ASCII)
+# Other styles, each turned into one that `_DATE` takes.
+_STYLES = (
+    (r"(\d\d?)([a-z]{3,9})(\d\d|\d{4})(?:[: ](\d.*))?", r"\1 \2 \3 \4"),  # 10Jun2023
+    (rf"{_WEEKDAY}([a-z]{{3}} \d\d?) (\d\d:.*) (\d{{4}})", r"\1 \3 \2"),  # Sat Jun 10 09:00 2023
+    (r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]", r"\1-\2-\3"),
+)
+# These could be codes, so they make a column one of dates only if all its cells are dates.
+_LOOSE_STYLES = (
+    (r"((?:19|20)\d\d)(\d\d)(\d\d)", r"\1-\2-\3"),
+    (r"((?:19|20)\d\d)(\d\d)(\d\d)[t ]?(\d\d):?(\d\d):?(\d\d)z?", r"\1-\2-\3 \4:\5:\6"),
+    (r"((?:19|20)\d\d)[-/m](\d\d?|[a-z]{3,9})", r"\1-\2-1"),  # a month counts as its first day
+    (r"(\d\d?|[a-z]{3,9})[-/]((?:19|20)\d\d)", r"\2-\1-1"),
+    (r"([a-z]{3,9})[.,]? ?((?:19|20)\d\d)", r"\2-\1-1"),
+    (r"([a-z]{3})-(\d\d)", r"\1 1 \2"),
+)
+_FIRM, _LOOSE, _COUNTED = range(3)
+_SHEET_EPOCH = 25_569  # the number of 1 January 1970 in a spreadsheet
 _ISO = r"^([1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?)?$"
 _MANY_CELLS = 100  # for fewer, Arrow takes longer to start than Python to finish
 _NO_DATE = [math.nan] * len(DATE_ORDERS)
@@ -35,7 +54,9 @@ class Dates(NamedTuple):
 
     by_order: dict[str, np.ndarray]
     missing: np.ndarray
-    dotted: bool = False  # as in 01.02.2024, where custom puts the day first
+    day_first: bool = False  # by custom, as in 01.02.24 and 01-Feb-24
+    loose: np.ndarray | bool = False  # the cells that could be codes or numbers
+    counted: np.ndarray | bool = False  # those of them that count days or milliseconds
 
     @property
     def unreadable(self) -> np.ndarray:
@@ -48,9 +69,14 @@ def read(column: pd.Series) -> Dates:
     if days is not None:
         return Dates(dict.fromkeys(DATE_ORDERS, days), np.isnan(days))
     cells = spelling.categories(column)
-    table = cells.lookup([_every_way(text) for text in cells.levels], _NO_DATE)
-    dotted = any(re.match(r"\d+\.", text) for text in cells.levels)
-    return Dates(dict(zip(DATE_ORDERS, table.T, strict=True)), cells.codes < 0, dotted)
+    *days_by_order, forms = cells.lookup(map(_any_style, cells.levels), [*_NO_DATE, _FIRM]).T
+    return Dates(
+        by_order=dict(zip(DATE_ORDERS, days_by_order, strict=True)),
+        missing=cells.codes < 0,
+        day_first=any(re.match(r"\D*\d\d?(\.\d+\.|\W*[a-z])", text) for text in cells.levels),
+        loose=forms != _FIRM,
+        counted=forms == _COUNTED,
+    )
 
 
 def _native_days(column: pd.Series) -> np.ndarray:
@@ -76,20 +102,39 @@ def _iso_days(column: pd.Series) -> np.ndarray | None:
     return days + rest / 86_400
 
 
+def _any_style(text: str) -> list[float]:
+    """The days under each order, and then the kind of style."""
+    if re.fullmatch(r"[1-7]\d{4}([.,]\d+)?", text, re.ASCII):
+        return [float(text.replace(",", ".")) - _SHEET_EPOCH] * len(DATE_ORDERS) + [_COUNTED]
+    if re.fullmatch(r"1\d{12}", text, re.ASCII):  # as JSON has them
+        return [int(text) / 86_400_000] * len(DATE_ORDERS) + [_COUNTED]
+    if not _DATE.fullmatch(text):
+        for form, styles in ((_FIRM, _STYLES), (_LOOSE, _LOOSE_STYLES)):
+            for pattern, template in styles:
+                if match := re.fullmatch(pattern, text, re.ASCII):
+                    return [*_every_way(match.expand(template).strip()), form]
+    return [*_every_way(text), _FIRM]
+
+
 def _every_way(text: str) -> list[float]:
     match = _DATE.fullmatch(text)
     if match is None:
         return _NO_DATE
-    first, gap, second, _, third, *clock = match.groups()
+    first, _, second, _, third, *clock = match.groups()
     if first.isdigit() and len(first) == 4:
         days = [_days(first, second, third)] * 3
     elif first.isalpha():
         days = [_days(third, first, second)] * 3
     elif second.isalpha():
-        days = [_days(third, second, first)] * 3
+        day_first = _days(third, second, first)
+        year_first = _days(first, second, third) if len(first) == len(third) == 2 else day_first
+        days = [day_first, day_first, year_first]
     else:
-        year_first = _days(first, second, third) if gap == "-" else math.nan
-        days = [_days(third, second, first), _days(third, first, second), year_first]
+        days = [
+            _days(third, second, first),
+            _days(third, first, second),
+            _days(first, second, third),
+        ]
     time = _part_of_day(*clock)
     return [day + time for day in days]
 
@@ -104,9 +149,12 @@ def _days(year: str, month: str, day: str) -> float:
 
 
 def _part_of_day(*parts: str | None) -> float:
-    hour, minute, second, half, sign, zone_hour, zone_minute = (part or "0" for part in parts)
+    hour, minute, second, half, zone_name, sign, zone_hour, zone_minute = (
+        part or "0" for part in parts
+    )
     if int(hour) > 24 or int(minute) > 59:
         return math.nan
     hours = int(hour) if half == "0" else int(hour) % 12 + {"am": 0, "pm": 12}[half]
     zone = (60 * int(zone_hour) + int(zone_minute)) * (-1 if sign == "-" else 1)
+    zone += 60 * _ZONES.get(zone_name, 0)
     return (60 * (60 * hours + int(minute) - zone) + float(second)) / 86_400

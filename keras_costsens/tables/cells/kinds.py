@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from keras_costsens._utils.advice import advice
-from keras_costsens.tables.cells import dates, numbers, spelling
+from keras_costsens.tables.cells import dates, names, numbers, spelling, units
 
 # A column of mixed numbers and words is a category up to this many distinct numbers, as in
 # "1, 2, 3, more". With more, the words are taken for damage.
@@ -20,24 +21,73 @@ class Verdict(NamedTuple):
 
 def infer(column: pd.Series) -> Verdict:
     if numbers.are_native(column):
-        return Verdict("number")
+        values = spelling.native_numbers(column)
+        values = values[~np.isnan(values)]
+        like_20230610 = len(values) and ((values > 19e6) & (values < 21e6)).all()
+        is_date = like_20230610 and not dates.read(column).unreadable.any()
+        return Verdict("date" if is_date else "number")
     if isinstance(column.dtype, pd.CategoricalDtype):
         return Verdict("category")
     present = column[spelling.categories(column).codes >= 0]
+    if not len(present):
+        return Verdict("category")
     sample = present.iloc[:: len(present) // _SAMPLE + 1]
-    for kind, read in (("date", dates.read), ("number", numbers.read)):
-        if not len(sample) or read(sample).unreadable.mean() >= 0.5:
-            continue
-        bad = read(present).unreadable
-        if not bad.any():
-            return Verdict(kind)
-        cell, distinct = spelling.where(present, bad.argmax()), present[~bad].nunique()
-        problem = f"Column {column.name!r} holds {kind}s, but {cell} is not one"
-        if distinct > _MOST_CODES:
-            means = advice("the dtype `category`", "--categorical")
-            raise ValueError(
-                f"{problem}. Correct or empty that cell, or declare a category with {means}."
-            )
-        if bad.mean() < 0.05 or distinct > 5:
+    return _as_dates(present, sample) or _as_numbers(present, sample) or Verdict("category")
+
+
+def _as_dates(present: pd.Series, sample: pd.Series) -> Verdict | None:
+    reading = dates.read(sample)
+    if np.mean(reading.unreadable | reading.loose) < 0.5:
+        return _despite("date", present, dates.read(present).unreadable)
+    if np.mean(reading.counted) < 1 and not reading.unreadable.any():
+        whole = dates.read(present)
+        is_numbers = np.any(whole.counted) and np.all(whole.loose)
+        return None if is_numbers or whole.unreadable.any() else Verdict("date")
+    return None
+
+
+def _as_numbers(present: pd.Series, sample: pd.Series) -> Verdict | None:
+    if numbers.read(sample).unreadable.mean() >= 0.5:
+        return None
+    reading = numbers.read(present)
+    found = units.named(reading.units)
+    if not all(map(units.is_currency, found)) and (len(found) > 1 or reading.unreadable.any()):
+        # Such as "3 years" beside "10+ years", or addresses.
+        bare = numbers.read(present, words=False).unreadable
+        if bare.mean() < 0.5:
+            return _despite("number", present, bare)
+        if len(found) <= 4 and present[~reading.unreadable].nunique() > _MOST_CODES:
+            odd = names.listing(found)
+            if reading.unreadable.any():
+                odd += f", and {spelling.where(present, reading.unreadable.argmax())}"
+            problem = f"Column {present.name!r} has numbers with {odd}"
             return Verdict("category", f"{problem}, so it is read as categories.")
-    return Verdict("category")
+        return None
+    verdict = _despite("number", present, reading.unreadable)
+    padded = spelling.as_text(sample).to_pandas().str.fullmatch(r"0\d\d+").to_numpy()
+    if verdict == Verdict("number") and padded.any():
+        return Verdict(
+            "number",
+            f"Column {present.name!r} is read as numbers, though {sample.iloc[padded.argmax()]!r} "
+            f"looks like a code. If it is one, declare a category with {_means()}.",
+        )
+    return verdict
+
+
+def _despite(kind: str, present: pd.Series, bad: np.ndarray) -> Verdict | None:
+    """For a column most of whose cells are of that kind."""
+    if not bad.any():
+        return Verdict(kind)
+    cell, distinct = spelling.where(present, bad.argmax()), present[~bad].nunique()
+    problem = f"Column {present.name!r} holds {kind}s, but {cell} is not one"
+    if distinct > _MOST_CODES:
+        raise ValueError(
+            f"{problem}. Correct or empty that cell, or declare a category with {_means()}."
+        )
+    if bad.mean() < 0.05 or distinct > 5:
+        return Verdict("category", f"{problem}, so it is read as categories.")
+    return None
+
+
+def _means() -> str:
+    return advice("the dtype `category`", "--categorical")

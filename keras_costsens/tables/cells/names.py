@@ -1,10 +1,16 @@
 """Matching the names that people type to the names in their files."""
 
 import difflib
+import functools
 import unicodedata
 from collections.abc import Iterable, Sequence
 
 MAX_COLUMNS = 2000
+
+
+@functools.lru_cache(maxsize=2 * MAX_COLUMNS)
+def _plain_name(name: str) -> str:
+    return plain(name)
 
 
 def plain(name: object) -> str:
@@ -17,7 +23,7 @@ def lookup(name: str, available: Sequence[str]) -> str | None:
     if name in available:
         return name
     wanted = plain(name)
-    matches = [candidate for candidate in available if plain(candidate) == wanted]
+    matches = [candidate for candidate in available if _plain_name(candidate) == wanted]
     if len(matches) > 1:
         raise ValueError(f"{name!r} could mean {listing(matches, 'or')}. Spell it exactly.")
     return matches[0] if matches else None
@@ -46,11 +52,6 @@ def listing(names: Iterable[object], last: str = "and", most: int = 12) -> str:
     return f"{', '.join(shown[:-1])} {last} {shown[-1]}"
 
 
-def check_header(names: Sequence[str]) -> None:
-    if len(names) > MAX_COLUMNS:
-        raise ValueError(f"The table has {len(names):,} columns; the limit is {MAX_COLUMNS:,}.")
-    seen: set[str] = set()
-    for name in names:
-        if name in seen:
-            raise ValueError(f"The table has two columns called {name!r}. Rename one.")
-        seen.add(name)
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise ValueError(f"The table has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")

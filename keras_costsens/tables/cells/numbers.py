@@ -9,19 +9,16 @@ import pyarrow as pa
 from pyarrow import compute
 
 from keras_costsens.tables.cells import spelling
+from keras_costsens.tables.cells.units import CURRENCY, MULTIPLIER, PERCENT, PLAIN, WORD
 
 MARKS = (".", ",")
-_CODES = "usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|brl|mxn|sek|nok|dkk|pln|czk|huf|zar|kr|z\u0142"
-_CURRENCY = rf"(?:us|[racs])?\p{{Sc}}|{_CODES}"
 _TO_BARE = (
-    (rf"^([-+(]?) ?(?:{_CURRENCY}) ?", r"\1"),
-    (rf" ?(?:{_CURRENCY}|%)([-)]?)$", r"\1"),
+    (rf"^([-+(]?) ?(?:{CURRENCY}) ?", r"\1"),
+    (rf" ?(?:{CURRENCY}|%)([-)]?)$", r"\1"),
     (r"(\d[.,])--?$", r"\1"),  # a whole amount, as in 500,-
     (r"^\( ?(\d.*?) ?\)$", r"-\1"),  # an accountant's negative
     (r"^(\d[^-]*)-$", r"-\1"),
 )
-# Units that may not share a column: 5 beside 5% is surely not 500%.
-PERCENT, PLAIN = "%", "plain numbers"
 _SPACERS = " '\u2019"
 
 
@@ -70,8 +67,8 @@ def read_plain(column: pd.Series, marks: Sequence[str]) -> Numbers | None:
     return Numbers(dict.fromkeys(marks, values), missing, units)
 
 
-def read(column: pd.Series) -> Numbers:
-    """Takes separators, currency signs, percentages and accountants' negatives."""
+def read(column: pd.Series, words: bool = True) -> Numbers:
+    """Takes separators, currencies, percentages, accountants' negatives, and units if `words`."""
     native = spelling.native_numbers(column)
     if are_native(column):
         return Numbers(dict.fromkeys(MARKS, native), np.isnan(native), set())
@@ -81,7 +78,7 @@ def read(column: pd.Series) -> Numbers:
     percent = np.zeros(len(column), bool)
     units: set[str] = set()
     if compute.any(compute.match_substring_regex(text, r"[^-0-9.,e]|-$")).as_py():
-        text, percent, units = _without_units(text)
+        text, percent, units = _without_units(text, words)
     by_mark = {}
     for mark in MARKS:
         values = _under_mark(text, mark) / np.where(percent, 100, 1)
@@ -94,19 +91,29 @@ def read(column: pd.Series) -> Numbers:
     return Numbers(by_mark, _mask(missing), units)
 
 
-def _without_units(text: pa.Array) -> tuple[pa.Array, np.ndarray, set[str]]:
-    """The bare numbers, which of them are percentages, and the currencies that they had."""
+def _without_units(text: pa.Array, words: bool) -> tuple[pa.Array, np.ndarray, set[str]]:
+    """The bare numbers, which of them are percentages, and the other units that they had."""
     text = compute.replace_substring_regex(text, r"\pZ+", " ")
     full_width = compute.match_substring_regex(text, "[\uff10-\uff19]")
     if compute.any(full_width).as_py():
         text = compute.if_else(full_width, compute.utf8_normalize(text, "NFKC"), text)
     text = compute.replace_substring_regex(text, "[\u2212\u2013]", "-")
     percent = _mask(compute.match_substring_regex(text, r"%[-)]?$"))
-    signs = compute.extract_regex(text, rf"(?P<sign>{_CURRENCY})")
-    currencies = set(compute.struct_field(signs, 0).unique().drop_null().to_pylist())
+    units = _distinct(text, rf"(?:^|[^a-z])(?P<unit>{CURRENCY})(?:[^a-z]|$)")
     for pattern, replacement in _TO_BARE:
         text = compute.replace_substring_regex(text, pattern, replacement)
-    return text, percent, currencies
+    if words and compute.any(compute.match_substring_regex(text, r"\d.*\D$")).as_py():
+        pattern = rf"^(?P<number>[-+]?[\d.,' ]*\d)(?P<unit>{WORD})$"
+        plain_words = compute.if_else(compute.match_substring_regex(text, MULTIPLIER), None, text)
+        units |= _distinct(plain_words, pattern)
+        bare = compute.replace_substring_regex(plain_words, pattern, r"\1")
+        text = compute.coalesce(bare, text)
+    return text, percent, units
+
+
+def _distinct(text: pa.Array, pattern: str) -> set[str]:
+    found = compute.struct_field(compute.extract_regex(text, pattern), "unit").unique().drop_null()
+    return {unit.strip() for unit in found.to_pylist()}
 
 
 def _under_mark(text: pa.Array, mark: str) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Reading the cells of a table as numbers, dates and categories."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,12 @@ import pandas as pd
 from keras_costsens._utils.advice import advice
 from keras_costsens._utils.threads import stop_if_abandoned
 from keras_costsens.tables.cells import conventions, dates, kinds, names, numbers, spelling
+from keras_costsens.tables.cells.conventions import Readings
+from keras_costsens.tables.cells.spans import Strays, span_of
+from keras_costsens.tables.cells.watch import NumberWatch
 from keras_costsens.tables.typed import Column, TypedTable
 
-Readings = Mapping[str, np.ndarray]  # a column's values under each convention
+_FIRSTS = {"dmy": "day", "mdy": "month", "ymd": "year"}
 
 
 class ColumnReader:
@@ -19,7 +23,8 @@ class ColumnReader:
     Args:
         decimal: The decimal mark, if the user gave it.
         date_order: The order of day, month and year, likewise.
-        delimiter: Of the file. Between semicolons or tabs, "1,234" is not assumed to be English.
+        delimiter: Of the file; "" for one that is not delimited text, and None for a data frame.
+            Only in a frame or between commas is "1,234" assumed to be English.
         whole_table: Gives all the chunks afresh. It is called once at most, if a cell is in doubt.
     """
 
@@ -27,7 +32,7 @@ class ColumnReader:
         self,
         decimal: str | None = None,
         date_order: str | None = None,
-        delimiter: str = "",
+        delimiter: str | None = None,
         whole_table: Callable[[], Iterable[pd.DataFrame]] | None = None,
     ) -> None:
         self._given = {"number": decimal, "date": date_order}
@@ -35,30 +40,38 @@ class ColumnReader:
         self._whole_table = whole_table
         self._allowed: dict[str, set[str]] = {}  # the conventions that the cells so far allow
         self._chosen: dict[str, str] = {}  # where they allow several that differ
-        self._dotted: set[str] = set()
-        self._units: dict[str, set[str]] = {}
-        self.warnings: list[str] = []
+        self._day_first: set[str] = set()
+        self._watch = NumberWatch()
+        self._warnings: list[str] = []
+
+    @property
+    def warnings(self) -> list[str]:
+        """About all the cells so far."""
+        return [*dict.fromkeys(self._warnings), *self._watch.notes()]
 
     def learn(self, frame: pd.DataFrame, known: Mapping[str, str] | None = None) -> TypedTable:
         """Settle the kind of each column that `known` leaves open, and read them all."""
         columns = []
         for name in frame:
             given = (known or {}).get(name)
-            kind, warning = kinds.Verdict(given) if given else kinds.infer(frame[name])
+            kind, warning = kinds.Verdict(given) if given else kinds.infer(_column(frame, name))
             columns.append(Column(name, kind))
             if warning:
-                self.warnings.append(warning)
+                self._warnings.append(warning)
         table = self.read(frame, columns)
         shown = {name: min(ways) for name, ways in self._allowed.items() if len(ways) == 1}
         shown |= self._chosen
-        columns = [Column(column.name, column.kind, shown.get(column.name)) for column in columns]
-        return TypedTable(columns, table.values, table.rows)
+        learnt = []
+        for name, kind in ((column.name, column.kind) for column in columns):
+            span = None if kind == "category" else span_of(table[name], kind)
+            learnt.append(Column(name, kind, shown.get(name), self._watch.units.get(name), span))
+        return TypedTable(learnt, table.values, table.rows)
 
     def read(self, frame: pd.DataFrame, columns: Sequence[Column]) -> TypedTable:
         """`columns`, found by name."""
         raw = _select(frame, columns)
         readings = self._take_evidence(raw, columns)
-        values: dict[str, object] = {}
+        values: dict[str, Any] = {}
         for column in columns:
             cells = raw[column.name]
             if column.name in readings:
@@ -66,7 +79,9 @@ class ColumnReader:
             elif column.kind == "number":
                 values[column.name] = spelling.native_numbers(cells)
             else:
-                values[column.name] = spelling.categories(cells)
+                values[column.name] = spelling.categories(cells, spelling.NEVER_WORDS)
+            if column.kind == "number":
+                self._watch.add_values(column, values[column.name])
         return TypedTable(columns, values, frame.index)
 
     def _take_evidence(
@@ -86,12 +101,7 @@ class ColumnReader:
         candidates = self._candidates(column, numbers.MARKS)
         reading = numbers.read_plain(cells, candidates) or numbers.read(cells)
         _refuse(cells, reading.unreadable, "is not a number")
-        units = self._units[column.name] = self._units.get(column.name, set()) | reading.units
-        currencies = units - {numbers.PERCENT, numbers.PLAIN}
-        if len(currencies) > 1:
-            raise ValueError(f"Column {cells.name!r} mixes {names.listing(sorted(currencies))}.")
-        if {numbers.PERCENT, numbers.PLAIN} <= units:
-            raise ValueError(f"Column {cells.name!r} mixes '%' and 'plain numbers'.")
+        self._watch.add_units(column, reading.units)
         readings = {mark: reading.by_mark[mark] for mark in candidates}
         problem = "does not fit the decimal mark {!r} that the column otherwise has"
         self._narrow(column, cells, readings, reading.missing, problem)
@@ -100,13 +110,25 @@ class ColumnReader:
     def _read_dates(self, column: Column, cells: pd.Series) -> Readings:
         reading = dates.read(cells)
         _refuse(cells, reading.unreadable, "is not a date")
-        if reading.dotted:
-            self._dotted.add(column.name)
+        if reading.day_first:
+            self._day_first.add(column.name)
+        if np.any(reading.counted):
+            self._check_counted(column, cells, reading)
         candidates = self._candidates(column, list(reading.by_order))
         readings = {order: reading.by_order[order] for order in candidates}
         problem = "does not fit the order {} of the other dates"
         self._narrow(column, cells, readings, reading.missing, problem)
         return readings
+
+    def _check_counted(self, column: Column, cells: pd.Series, reading: dates.Dates) -> None:
+        """Other programs count from other days, and only the result can tell."""
+        if Strays.of(reading.by_order["ymd"][reading.counted], column).are_most:
+            problem = "is not a date, nor the spreadsheet's number of one near those in training"
+            _refuse(cells, np.asarray(reading.counted), problem)
+        self._warnings.append(
+            f"Column {cells.name!r} has numbers for dates. They are read as days since 1900, as "
+            "in a spreadsheet; or with 13 digits, as milliseconds since 1970."
+        )
 
     def _candidates(self, column: Column, every: Sequence[str]) -> list[str]:
         if settled := self._chosen.get(column.name) or self._given[column.kind]:
@@ -137,7 +159,10 @@ class ColumnReader:
             self._survey(columns)
             ambiguous = self._ambiguous(column, readings)
             if ambiguous.any():
-                self._chosen[column.name] = self._choose(column, cells, ambiguous, columns)
+                allowed = sorted(self._allowed[column.name])
+                in_doubt = {way: readings[way][ambiguous] for way in allowed}
+                cell = spelling.where(cells, ambiguous.argmax())
+                self._chosen[column.name] = self._choose(column, in_doubt, cell, columns)
         return readings[self._chosen.get(column.name) or min(self._allowed[column.name])]
 
     def _ambiguous(self, column: Column, readings: Readings) -> np.ndarray:
@@ -157,7 +182,7 @@ class ColumnReader:
             self._whole_table = None
 
     def _choose(
-        self, column: Column, cells: pd.Series, ambiguous: np.ndarray, columns: Sequence[Column]
+        self, column: Column, readings: Readings, cell: str, columns: Sequence[Column]
     ) -> str:
         alike = [other for other in columns if other.kind == column.kind]
         evidence = conventions.Evidence(
@@ -165,18 +190,24 @@ class ColumnReader:
             stored={other.name: other.convention for other in alike if other.convention},
         )
         if column.kind == "number":
-            choice = conventions.choose_mark(column.name, evidence, self._delimiter)
+            unit = self._watch.units[column.name]
+            choice = conventions.choose_mark(column, readings, evidence, self._delimiter, unit)
             subject, doubt = "decimal mark", "a decimal mark or a thousands separator"
             remedy = advice("convert the column to numbers", "give --decimal")
         else:
-            choice = conventions.choose_order(column.name, evidence, column.name in self._dotted)
-            subject, doubt = "order", "the day or the month first"
+            choice = conventions.choose_order(
+                column, readings, evidence, column.name in self._day_first
+            )
+            subject, doubt = (
+                "order",
+                " or ".join(f"the {_FIRSTS[way]}" for way in readings) + " first",
+            )
             remedy = advice("convert the column with `pd.to_datetime`", "give --date-order")
-        cell = f"Column {cells.name!r}: {spelling.where(cells, ambiguous.argmax())}"
+        cell = f"Column {column.name!r}: {cell}"
         if choice is None:
             raise ValueError(f"{cell} could have {doubt}. To settle it, {remedy}.")
         if choice.doubt:
-            self.warnings.append(
+            self._warnings.append(
                 f"{cell} is read with the {subject} {choice.convention!r}, {choice.doubt}. "
                 f"If that is wrong, {remedy}."
             )
@@ -185,7 +216,14 @@ class ColumnReader:
 
 def _select(frame: pd.DataFrame, columns: Sequence[Column]) -> dict[str, pd.Series]:
     available = frame.columns.tolist()
-    return {column.name: frame[names.find(column.name, available)] for column in columns}
+    return {column.name: _column(frame, names.find(column.name, available)) for column in columns}
+
+
+def _column(frame: pd.DataFrame, name: str) -> pd.Series:
+    cells = frame[name]
+    if cells.ndim > 1:
+        raise ValueError(f"The table has two columns called {name!r}. Rename one.")
+    return cells
 
 
 def _refuse(cells: pd.Series, bad: np.ndarray, problem: str) -> None:

@@ -18,6 +18,9 @@ MISSING = frozenset(
     | {"na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat"}
     | {"null", "#null!", "none", "nil"}
 )
+# Namibia, or no insurance. They are categories where training had them, and otherwise missing.
+MAYBE_WORDS = frozenset({"na", "none", "nil"})
+NEVER_WORDS = MISSING - MAYBE_WORDS
 # Applied to lower-case text, here and inside exported models, so both `re` and RE2 must take them.
 TIDYING = (
     ("[\t\n\f\r \u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+", " "),
@@ -62,7 +65,7 @@ def as_text(column: pd.Series) -> pa.Array:
     if is_numeric(column):
         return _numbers_as_text(column)
     if pd.api.types.infer_dtype(column) != "string":
-        return pa.array(map(_text, column), pa.string())
+        return pa.array(map(cell_text, column), pa.string())
     cells = pa.array(column.array, pa.string(), from_pandas=True)
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.combine_chunks()
@@ -82,7 +85,7 @@ def _numbers_as_text(column: pd.Series) -> pa.Array:
     return text.fill_null("")
 
 
-def _text(cell: Any) -> str:
+def cell_text(cell: Any) -> str:
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return ""
     if isinstance(cell, datetime.datetime):

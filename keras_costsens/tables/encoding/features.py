@@ -13,10 +13,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from keras_costsens.tables.cells.spelling import Categories
+from keras_costsens.tables.cells.spans import span_of
+from keras_costsens.tables.cells.spelling import MAYBE_WORDS, Categories
 from keras_costsens.tables.typed import Column, TypedTable
 
 MISSING, UNSEEN = -1, -2
+LARGEST_CODE, NO_CODE = 2**53, "other"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,34 +44,33 @@ class Feature:
     statistic: int | None = None
 
     @functools.cached_property
-    def _bins(self) -> tuple[np.ndarray, np.ndarray]:
+    def bins(self) -> tuple[np.ndarray, np.ndarray]:
         """The start and the width of each."""
         return np.array(self.edges[:-1]), np.diff(self.edges)
 
     @functools.cached_property
-    def _places(self) -> dict[str, int]:
-        return {level: place for place, level in enumerate(self.levels)}
-
-    def place(self, values: Any, xp: Any = np) -> Any:
-        """Positions of float64 numbers; `xp` is NumPy, or `keras.ops` in an exported model."""
-        if self.cycle:
-            values = values % self.cycle
-        starts, widths = self._bins
-        bins = xp.maximum(xp.searchsorted(starts, values) - 1, 0)
-        part = (values - xp.take(starts, bins)) / xp.take(widths, bins)
-        positions = xp.add(bins, xp.minimum(xp.maximum(part, 0), 1))
-        return xp.where(xp.isnan(values), MISSING, positions)
+    def _places(self) -> "_Places":
+        return _Places(self.levels)
 
     def positions(self, values: np.ndarray | Categories) -> np.ndarray:
         if isinstance(values, Categories):
-            return _places_among(self._places, values)
+            return self._places.of(values)
+        starts, widths = self.bins
         with np.errstate(over="ignore", invalid="ignore"):
-            return self.place(values)
+            values = values % self.cycle if self.cycle else values
+            bins = np.maximum(np.searchsorted(starts, values) - 1, 0)
+            return place(values, bins, starts[bins], widths[bins], np)
+
+
+def place(values: Any, bins: Any, starts: Any, widths: Any, xp: Any) -> Any:
+    """The positions of float64 numbers in those bins; `xp` is NumPy, or `keras.ops`."""
+    part = xp.minimum(xp.maximum((values - starts) / widths, 0), 1)
+    return xp.where(xp.isnan(values), MISSING, xp.add(bins, part))
 
 
 @dataclasses.dataclass(frozen=True)
 class Tally:
-    """The numbers that stand for each level of a column with many categories.
+    """The numbers that stand for each level of a column with many categories, or with codes.
 
     Attributes:
         statistics: A row for each level, then one for `UNSEEN` and one for `MISSING`, which so
@@ -81,20 +82,51 @@ class Tally:
     statistics: Sequence[Sequence[float]]
 
     @functools.cached_property
-    def _places(self) -> dict[str, int]:
-        return {level: place for place, level in enumerate(self.levels)}
+    def _places(self) -> "_Places":
+        return _Places(self.levels)
 
     @functools.cached_property
     def array(self) -> np.ndarray:
         return np.array(self.statistics, np.float64)
 
-    def places(self, cells: Categories) -> np.ndarray:
+    def places(self, cells: Categories | np.ndarray) -> np.ndarray:
         """Each cell's row in `statistics`."""
-        return _places_among(self._places, cells)
+        return self._places.of(cells if isinstance(cells, Categories) else as_codes(cells))
 
 
-def _places_among(places: Mapping[str, int], cells: Categories) -> np.ndarray:
-    return cells.lookup([places.get(text, UNSEEN) for text in cells.levels], MISSING)
+def as_codes(numbers: np.ndarray) -> Categories:
+    """Whole numbers as categories. Any other number is the category `NO_CODE`."""
+    known = ~np.isnan(numbers)
+    distinct, inverse = np.unique(numbers[known], return_inverse=True)
+    codes = np.full(len(numbers), -1)
+    codes[known] = inverse
+    levels = [
+        str(int(number)) if abs(number) < LARGEST_CODE and number.is_integer() else NO_CODE
+        for number in distinct.tolist()
+    ]
+    return Categories(codes, levels)
+
+
+class _Places:
+    """Finds cells among the levels that training had."""
+
+    def __init__(self, levels: Sequence[str]) -> None:
+        self._places = dict.fromkeys(MAYBE_WORDS, MISSING)
+        self._places |= {level: place for place, level in enumerate(levels)}
+        # A spreadsheet or pandas takes the zeros off a code, whether before training or after.
+        self._unpadded: dict[str, int] = {}
+        for place, level in enumerate(levels):
+            if level.isdigit():
+                bare = level.lstrip("0")
+                self._unpadded[bare] = UNSEEN if bare in self._unpadded else place
+
+    def of(self, cells: Categories) -> np.ndarray:
+        return cells.lookup(map(self._place, cells.levels), MISSING)
+
+    def _place(self, text: str) -> int:
+        if text in self._places:
+            return self._places[text]
+        return self._unpadded.get(text.lstrip("0"), UNSEEN)
 
 
 def values_of(feature: Feature, columns: Any, statistics: Mapping[str, Any]) -> Any:
@@ -134,4 +166,11 @@ class Encoding:
         plain = json.loads(text)
         columns = [Column(**column) for column in plain["columns"]]
         features = [Feature(**feature) for feature in plain["features"]]
+        # The first release stored no spans. Its bin edges are quantiles, and so serve as well.
+        edges = {each.column: each.edges for each in features if each.edges and not each.cycle}
+        for index, (column, stored) in enumerate(zip(columns, plain["columns"], strict=True)):
+            if "span" not in stored and column.name in edges:
+                values = np.array(edges[column.name])
+                span = span_of(values[values < 1e300], column.kind)
+                columns[index] = dataclasses.replace(column, span=span)
         return cls(columns, features, [Tally(**tally) for tally in plain.get("tallies", ())])

@@ -18,7 +18,7 @@ _CYCLES = (1.0, 7.0, 365.2425)  # in days: the time of day, the weekday and the 
 def learn_encoding(
     table: TypedTable, statistics: Mapping[str, np.ndarray] | None = None
 ) -> Encoding:
-    """A column that tells nothing is left out. One with `statistics` `(N, S)` becomes those."""
+    """A column that tells nothing is left out. `statistics` `(N, S)` stand for categories."""
     statistics = statistics or {}
     numbers = sum(column.kind != "category" for column in table.columns)
     numbers += sum(values.shape[1] for values in statistics.values())
@@ -65,22 +65,21 @@ def bin_edges(values: np.ndarray, bins: int) -> np.ndarray:
 def _drafts(
     column: Column, table: TypedTable, statistics: Mapping[str, np.ndarray], bins: int
 ) -> list[Feature]:
-    if column.name in statistics:
-        return [
-            Feature(column.name, bin_edges(values, bins).tolist(), statistic=index)
-            for index, values in enumerate(statistics[column.name].T)
-        ]
+    tallied = [
+        Feature(column.name, bin_edges(values, bins).tolist(), statistic=index)
+        for index, values in enumerate(np.transpose(statistics.get(column.name, [])))
+    ]
     values = table[column.name]
     if column.kind == "category":
         # With no level, as for an identifier, there is still missing or not.
-        return [Feature(column.name, levels=_commonest(values) or [""])]
+        return tallied or [Feature(column.name, levels=_commonest(values) or [""])]
     drafts = [Feature(column.name, bin_edges(values, bins).tolist(), cycle=0.0)]
     if column.kind == "date":
         for cycle in _CYCLES:
             drafts.append(
                 Feature(column.name, bin_edges(values % cycle, bins).tolist(), cycle=cycle)
             )
-    return drafts
+    return drafts + tallied
 
 
 def _commonest(cells: Categories) -> list[str]:

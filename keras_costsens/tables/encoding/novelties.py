@@ -15,7 +15,8 @@ class Novelties:
     """Sums over the chunks of a table."""
 
     def __init__(self, encoding: Encoding) -> None:
-        self._tallies = encoding.tallies
+        categories = {column.name for column in encoding.columns if column.kind == "category"}
+        self._tallies = [tally for tally in encoding.tallies if tally.column in categories]
         # For each feature and then each tally: its column, and whether training had gaps there.
         self._columns = [(each.column, each.missing_share > 0) for each in encoding.features]
         self._columns += [(each.column, each.statistics[MISSING][-1] > 0) for each in self._tallies]

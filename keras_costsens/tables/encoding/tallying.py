@@ -10,12 +10,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_costsens.tables.cells.spelling import Categories
-from keras_costsens.tables.encoding.features import MISSING, UNSEEN, Tally
+from keras_costsens.tables.encoding.features import LARGEST_CODE, MISSING, UNSEEN, Tally, as_codes
+from keras_costsens.tables.encoding.learning import bin_edges
 from keras_costsens.tables.typed import TypedTable
 
 MOST_ONE_HOT_LEVELS = 64
 _PRIOR_ROWS = 2  # light smoothing: the count tells a model how far to trust a statistic
 _DIGITS = 9
+_TEST_BINS, _TEST_PRIOR_ROWS, _LEAST_CORRELATION, _LEAST_Z = 32, 10, 0.2, 6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,14 +77,47 @@ def _statistics(totals: np.ndarray) -> np.ndarray:
     return statistics
 
 
-def talliers(table: TypedTable, outcomes: Outcomes) -> Sequence[Tallier]:
-    """One for each column with many categories, unless it is an identifier."""
+def talliers(table: TypedTable, outcomes: Outcomes, parts: np.ndarray) -> Sequence[Tallier]:
+    """One for each column with many categories but for identifiers, and for each one of codes."""
     found = []
     for column in table.columns:
-        if column.kind != "category":
-            continue
-        counts = table[column.name].counts()
-        repeats = counts.max(initial=0) >= 5 or counts[counts > 1].sum() >= counts.sum() / 10
-        if np.count_nonzero(counts) > MOST_ONE_HOT_LEVELS and repeats:
-            found.append(Tallier(column.name, table[column.name], outcomes))
+        cells = table[column.name]
+        if column.kind == "number" and _are_codes(cells, outcomes, parts):
+            found.append(Tallier(column.name, as_codes(cells), outcomes))
+        elif column.kind == "category" and _has_many_that_repeat(cells.counts()):
+            found.append(Tallier(column.name, cells, outcomes))
     return found
+
+
+def _has_many_that_repeat(counts: np.ndarray) -> bool:
+    repeats = counts.max(initial=0) >= 5 or counts[counts > 1].sum() >= counts.sum() / 10
+    return bool(np.count_nonzero(counts) > MOST_ONE_HOT_LEVELS and repeats)
+
+
+def _are_codes(numbers: np.ndarray, outcomes: Outcomes, parts: np.ndarray) -> bool:
+    """Whether a whole number tells more than its neighbours do, as a shop's number would.
+
+    What the bins leave unexplained in a row must go with that of the same number in other parts.
+    Without that test, the statistics of ordinary numbers would only add noise.
+    """
+    known = ~np.isnan(numbers)
+    numbers, labels, parts = numbers[known], outcomes.labels[known], parts[known]
+    if (np.abs(numbers) >= LARGEST_CODE).any() or (numbers % 1).any():
+        return False
+    _, codes, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    if not _has_many_that_repeat(counts):
+        return False
+    bins = np.searchsorted(bin_edges(numbers, _TEST_BINS)[1:-1], numbers)
+    in_part = np.unique(codes * (parts.max() + 1) + parts, return_inverse=True)[1]
+
+    def elsewhere(values: np.ndarray) -> np.ndarray:
+        return np.bincount(codes, values)[codes] - np.bincount(in_part, values)[in_part]
+
+    rows_elsewhere, products = elsewhere(np.ones(len(codes))), np.zeros((2, 2))
+    for label in range(outcomes.classes):
+        hits = labels == label
+        residuals = hits - np.bincount(bins, hits)[bins] / np.bincount(bins)[bins]
+        pair = np.stack([residuals, elsewhere(residuals) / (rows_elsewhere + _TEST_PRIOR_ROWS)])
+        products += pair @ pair.T
+    least = max(_LEAST_CORRELATION, _LEAST_Z / len(codes) ** 0.5)
+    return bool(products[0, 1] > least * np.sqrt(products[0, 0] * products[1, 1]))

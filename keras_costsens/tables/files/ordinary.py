@@ -5,6 +5,8 @@ import re
 import pyarrow as pa
 from pyarrow import compute, csv
 
+from keras_costsens.tables.files.rows import LONGEST_CELL
+
 _BLANK = r'\s\pZ\x0b\x1a\x1c-\x1f\x85"'
 
 
@@ -24,7 +26,9 @@ def parse_ordinary(block: str, delimiter: str, width: int) -> list[pa.Array] | N
         )
     except pa.ArrowInvalid:  # a row of another width
         return None
-    return [column.combine_chunks() for column in table.columns]
+    columns = [column.combine_chunks() for column in table.columns]
+    longest = max(compute.max(compute.binary_length(column)).as_py() for column in columns)
+    return columns if longest <= LONGEST_CELL else None
 
 
 def _is_ordinary(block: pa.Array, delimiter: str) -> bool:
@@ -34,7 +38,6 @@ def _is_ordinary(block: pa.Array, delimiter: str) -> bool:
     line = rf"({quoted}|{bare})?({gap}({quoted}|{bare})?)*"
     well_formed = rf"^({line}\r?\n)*{line}$"
     blank_line = rf"(^|\n)[{_BLANK}{gap}]*\n|(^|\n)[{_BLANK}{gap}]+$"
-    padded_quote = rf'" +({gap}|[\r\n]|$)'
     if not compute.match_substring_regex(block, well_formed)[0].as_py():
         return False
-    return not compute.match_substring_regex(block, f"{blank_line}|{padded_quote}")[0].as_py()
+    return not compute.match_substring_regex(block, blank_line)[0].as_py()

@@ -1,13 +1,18 @@
 """Reading a table file in chunks of uninterpreted cells, indexed by their row in the file."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any, Protocol
+import contextlib
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, Protocol, Self
 
 import pandas as pd
 
-from keras_costsens._utils.files import StrPath, user_path
-from keras_costsens.tables.cells import names
+from keras_costsens._utils.files import StrPath
+from keras_costsens.tables.cells import names, spelling
+from keras_costsens.tables.files.content import Content
+from keras_costsens.tables.files.decoding import Text
+from keras_costsens.tables.files.json_rows import JsonSource, is_json
+from keras_costsens.tables.files.margins import Margins, row_listing
 from keras_costsens.tables.files.parquet import ParquetSource
 from keras_costsens.tables.files.rows import ColumnBlock, Gatherer
 from keras_costsens.tables.files.text import TextSource
@@ -19,10 +24,15 @@ _CHUNK_CELLS = 2**19
 class Source(Protocol):
     """One format's reader."""
 
-    delimiter: str  # empty unless the file is text
+    delimiter: str  # empty unless the file is delimited text
+    has_margins: bool  # whether people write notes around a table in this format
     header_row: int
     header: list[Any]
     notes: list[str]
+
+    @property
+    def line_width(self) -> int | None:
+        """As `Gatherer` takes it."""
 
     def blocks(self, gatherer: Gatherer, size: int) -> Iterator[ColumnBlock]:
         """The rows below the header, at most `size` at a time."""
@@ -32,63 +42,118 @@ class Source(Protocol):
 
 
 class TableFile:
-    """A CSV, TSV, gzip, Parquet or xlsx file, told apart by content.
+    """A table in any format that we read, told apart by content. Close it, or use `with`.
 
     Args:
-        path: The file.
+        path: The file, or "-" for standard input.
         expected: Column names that it should have. They single out the header from any title
             above it, and settle the delimiter or the sheet.
         sheet: The sheet of a workbook, where several have those columns.
+        encoding: Of a text file.
 
     Attributes:
-        columns: The header.
-        delimiter: Empty unless the file is text.
-        notes: What was passed over, for the user to see.
+        name: What messages call it.
+        header: As the file spells it, with any empty and repeated names.
+        columns: A name of its own for each: "column 3" for an empty one, "note (2)" for a repeat.
+        delimiter: Empty unless the file is delimited text.
+        types: By column, where the format has types of its own.
     """
 
-    def __init__(self, path: StrPath, expected: Sequence[str], sheet: str | None = None) -> None:
-        self.path, self.expected = user_path(path), expected
-        if not self.path.is_file():
-            problem = "is not a regular file" if self.path.exists() else "does not exist"
-            raise FileNotFoundError(f"{path} {problem}.")
-        self._source = source = _open(self.path, expected, sheet)
-        self.delimiter, self.notes = source.delimiter, list(source.notes)
-        if source.header_row > 1:
-            self.notes.append(
-                f"The header is row {source.header_row}; what stands above it was skipped."
-            )
-        header = [" ".join(str(cell).split()) for cell in source.header]
-        while header and not header[-1] and not isinstance(source, ParquetSource):
-            header.pop()
-        self.columns = [name or f"column {index}" for index, name in enumerate(header, 1)]
-        names.check_header(self.columns)
+    def __init__(
+        self,
+        path: StrPath,
+        expected: Sequence[str],
+        sheet: str | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        self._content = Content(path)
+        with contextlib.ExitStack() as on_error:
+            on_error.enter_context(self)
+            self._source = source = _open(self._content, expected, sheet, encoding)
+            names.check_width(len(source.header))
+            on_error.pop_all()
+        self.name, self.delimiter = self._content.name, source.delimiter
+        self.header = [" ".join(spelling.cell_text(cell).split()) for cell in source.header]
+        self.columns = _distinct(self.header)
+        self.types = dict(zip(self.columns, getattr(source, "types", ()), strict=False))
+        self._needed = len(self.columns)
+        self._left_out: list[str] = []
 
-    def read(self) -> pd.DataFrame:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._content.close()
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed or passed over, for the user to see."""
+        notes = list(self._source.notes)
+        if (row := self._source.header_row) > 1:
+            notes.append(f"The header is row {row}; what stands above it was skipped.")
+        return notes + self._left_out
+
+    def require(self, used: Collection[str], remedy: str = "") -> None:
+        """The columns that are not `used` may be repeated, or missing from a line's end."""
+        counts = Counter(self.header)
+        for name, column in zip(self.header, self.columns, strict=True):
+            if name and counts[name] > 1 and column in used:
+                raise ValueError(f"The table has two columns called {name!r}. Rename one{remedy}.")
+        places = [place for place, column in enumerate(self.columns, 1) if column in used]
+        self._needed = max(places, default=1)
+
+    def read(self, trim: bool = True) -> pd.DataFrame:
         """The whole table."""
-        chunks = list(self.chunks())
+        chunks = list(self.chunks(trim=trim))
         if not chunks:
-            raise ValueError(f"{self.path} has a header but no rows.")
+            raise ValueError(f"{self.name} has a header but no rows.")
         return pd.concat(chunks)
 
-    def chunks(self, most_rows: int = 50_000) -> Iterator[pd.DataFrame]:
-        """The rows, once through."""
-        size = max(min(most_rows, _CHUNK_CELLS // max(len(self.columns), 1)), 1)
-        gatherer = Gatherer(self.path, len(self.columns), pad=not self.delimiter)
-        for block in self._source.blocks(gatherer, size):
-            columns = [self._source.series(cells) for cells in block.columns]
-            frame = pd.DataFrame(dict(zip(self.columns, columns, strict=True)), copy=False)
-            yield frame.set_axis(block.numbers)
+    def chunks(self, most_rows: int = 50_000, trim: bool = True) -> Iterator[pd.DataFrame]:
+        """The rows, from the first. With `trim`, totals and notes are left out."""
+        source, width = self._source, len(self.columns)
+        size = max(min(most_rows, _CHUNK_CELLS // max(width, 1)), 1)
+        gatherer = Gatherer(width, self._needed, source.line_width)
+        margins = Margins(self.header, source.has_margins)
+        frames = map(self._frame, source.blocks(gatherer, size))
+        for frame in margins.trim(frames, size) if trim else frames:
+            for number in frame.index.intersection(list(gatherer.faults)):
+                raise ValueError(f"{self.name}, row {number}: {gatherer.faults[number]}.")
+            if len(frame):
+                yield frame
+        self._left_out = margins.notes()
+        if gatherer.beside:
+            self._left_out.append(
+                f"Left out as notes beside the table: {row_listing(gatherer.beside)}."
+            )
         if gatherer.blank_rows:
-            self.notes.append(f"Blank rows skipped: {gatherer.blank_rows:,}.")
+            self._left_out.append(f"Blank rows skipped: {gatherer.blank_rows:,}.")
+
+    def _frame(self, block: ColumnBlock) -> pd.DataFrame:
+        columns = [self._source.series(cells) for cells in block.columns]
+        frame = pd.DataFrame(dict(zip(self.columns, columns, strict=True)), copy=False)
+        return frame.set_axis(block.numbers)
 
 
-def _open(path: Path, expected: Sequence[str], sheet: str | None) -> Source:
-    with path.open("rb") as file:
-        magic = file.read(4)
-    if magic == b"\xd0\xcf\x11\xe0":
-        raise ValueError(f"{path} is an old or encrypted Excel file. Save it as xlsx or CSV.")
-    if magic == b"PAR1":
-        return ParquetSource(path)
-    if magic == b"PK\x03\x04":
-        return SheetSource(path, expected, sheet)
-    return TextSource(path, expected)
+def _open(
+    content: Content, expected: Sequence[str], sheet: str | None, encoding: str | None
+) -> Source:
+    if content.workbook:
+        return SheetSource(content, expected, sheet)
+    if content.head(4) == b"PAR1":
+        return ParquetSource(content)
+    text = Text(content, encoding)
+    return JsonSource(text) if is_json(text) else TextSource(text, expected)
+
+
+def _distinct(header: Sequence[str]) -> list[str]:
+    columns: dict[str, None] = {}
+    given = set(header)
+    for place, name in enumerate(header, 1):
+        stem, copy = name or f"column {place}", 1
+        column = stem
+        while column in columns or (column != name and column in given):
+            copy += 1
+            column = f"{stem} ({copy})"
+        columns[column] = None
+    return list(columns)

@@ -3,22 +3,24 @@
 import csv
 import io
 import itertools
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import IO
 
 import pandas as pd
 import pyarrow as pa
 
-from keras_costsens.tables.files.decoding import detect_encoding, open_text
+from keras_costsens.tables.files.decoding import Text
 from keras_costsens.tables.files.ordinary import parse_ordinary
+from keras_costsens.tables.files.records import Records
+from keras_costsens.tables.files.row_names import have_row_names
 from keras_costsens.tables.files.rows import (
     HEADER_WITHIN,
+    LONGEST_CELL,
     ColumnBlock,
     FileRow,
     Gatherer,
     find_header,
+    trimmed,
 )
 
 _DELIMITERS = (",", ";", "\t", "|")
@@ -27,89 +29,84 @@ _BLOCK_CHARACTERS = 2**21
 
 
 class TextSource:
-    """Finds the encoding, the delimiter and the header, and counts lines as it reads."""
+    """Finds the delimiter and the header."""
 
-    def __init__(self, path: Path, expected: Sequence[str]) -> None:
-        self.path, self._encoding = path, detect_encoding(path)
+    has_margins = True
+
+    def __init__(self, text: Text, expected: Sequence[str]) -> None:
+        self._text, self.notes = text, list(text.notes)
+        # The setting is the whole process's, so it is only raised. Our own limit is lower.
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
-        with open_text(path, self._encoding) as text:
-            lines = list(itertools.islice(self._lines(text), HEADER_WITHIN))
+        with text.open() as stream:
+            lines = self._first_lines(stream)
         headers = {mark: find_header(_leniently(lines, mark), expected) for mark in _DELIMITERS}
-        self.delimiter = max(headers, key=lambda mark: headers[mark].merit)
+        # With no names to go by, decimal commas below could outnumber the header's semicolons.
+        marks = [] if expected else [mark for mark in headers if lines and mark in lines[0]]
+        self.delimiter = max(marks or headers, key=lambda mark: headers[mark].merit)
         self.header_row = headers[self.delimiter].number
         if not self.header_row:
-            raise ValueError(f"{path} is empty.")
-        with open_text(path, self._encoding) as text:
-            self.header = next(self._from_header(text)).cells
-        self.notes: list[str] = []
+            raise ValueError(f"{text.name} is empty, in its first {HEADER_WITHIN} lines at least.")
+        with text.open() as stream:
+            header = self._header(stream, Records(text.name, self.delimiter, self.header_row))
+        below = [row for row in _leniently(lines, self.delimiter) if row.number > self.header_row]
+        if have_row_names(header, below, lines, self.delimiter):
+            header = ["", *header]
+            self.notes.append("Each row begins with a row name, for which the header has no cell.")
+        self.header, self.line_width = trimmed(header, below), len(header)
 
     def blocks(self, gatherer: Gatherer, size: int) -> Iterator[ColumnBlock]:
-        with open_text(self.path, self._encoding) as text:
-            next(self._from_header(text))
-            while block := self._next_block(text):
-                first = self._next_number
-                columns = parse_ordinary(block, self.delimiter, gatherer.width)
-                if columns is None:
-                    yield from gatherer.blocks(self._forgivingly(block, text), size)
-                    continue
-                self._next_number += len(columns[0])
-                numbers = range(first, self._next_number)
-                for start in range(0, len(numbers), size):
-                    rows = slice(start, start + size)
-                    yield ColumnBlock(numbers[rows], [column[rows] for column in columns])
+        records = Records(self._text.name, self.delimiter, self.header_row)
+        with self._text.open() as stream:
+            self._header(stream, records)
+            while block := stream.read(_BLOCK_CHARACTERS) + self._line(stream):
+                if not block.strip("\r\n " + self.delimiter):
+                    count = block.count("\n") or block.count("\r")
+                    count += not block.endswith(("\n", "\r"))
+                    records.skip(count)
+                    gatherer.blank_rows += count
+                elif columns := parse_ordinary(block, self.delimiter, gatherer.width):
+                    numbers = records.skip(len(columns[0]))
+                    for start in range(0, len(numbers), size):
+                        rows = slice(start, start + size)
+                        yield ColumnBlock(numbers[rows], [column[rows] for column in columns])
+                else:
+                    yield from gatherer.blocks(self._forgivingly(block, stream, records), size)
+        self.notes += [note for note in records.notes() if note not in self.notes]
 
     @staticmethod
     def series(cells: Sequence[str] | pa.Array) -> pd.Series:
         array = cells if isinstance(cells, pa.Array) else pa.array(cells, pa.string())
         return pd.Series(pd.arrays.ArrowExtensionArray(array))
 
-    def _from_header(self, text: IO[str]) -> Iterator[FileRow]:
-        self._next_number = self.header_row
-        return self._rows(itertools.islice(self._lines(text), self.header_row - 1, None))
+    def _first_lines(self, stream: IO[str]) -> list[str]:
+        lines, size = [], 0
+        for line in itertools.islice(self._lines(stream), HEADER_WITHIN):
+            lines.append(line[:LONGEST_CELL])
+            if (size := size + len(line)) > _LONGEST_LINE:
+                break
+        return lines
 
-    def _next_block(self, text: IO[str]) -> str:
-        """Whole lines."""
-        return text.read(_BLOCK_CHARACTERS) + self._line(text)
+    def _header(self, stream: IO[str], records: Records) -> list[str]:
+        lines = itertools.islice(self._lines(stream), self.header_row - 1, None)
+        return next(records.rows(lines)).cells
 
-    def _forgivingly(self, block: str, text: IO[str]) -> Iterator[FileRow]:
-        """The rows that begin in `block`. A quoted cell of the last may go on in `text`."""
+    def _forgivingly(self, block: str, stream: IO[str], records: Records) -> Iterator[FileRow]:
+        """The rows that begin in `block`. A quoted cell of the last may go on in `stream`."""
         lines = list(self._lines(io.StringIO(block, newline="")))
-        end = self._next_number + len(lines)
-        rows = self._rows(itertools.chain(lines, self._lines(text)))
-        while self._next_number < end:
+        end = records.next_number + len(lines)
+        rows = records.rows(itertools.chain(lines, self._lines(stream)))
+        while records.next_number < end:
             yield next(rows)
 
-    def _rows(self, raw: Iterable[str]) -> Iterator[FileRow]:
-        # Strict, because an unclosed quote would swallow rows; but spaces after a quote may pass.
-        padding = re.compile(rf'(?<![^,;|\s]")" +(?={re.escape(self.delimiter)}|\s*$)')
-        lines = (padding.sub('"', line) if '" ' in line else line for line in raw)
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
-        first = self._next_number
-        try:
-            for cells in reader:
-                number = self._next_number
-                further_lines = first + reader.line_num - number - 1
-                if further_lines:
-                    delimiters = max(cell.count(self.delimiter) for cell in cells)
-                    if delimiters >= further_lines * (len(cells) - 1) > 1:
-                        raise csv.Error("whole rows stand inside one cell")
-                self._next_number += further_lines + 1
-                yield FileRow(number, cells)
-        except csv.Error as error:
-            raise ValueError(
-                f"{self.path}, row {self._next_number}: a quotation mark is unclosed or misplaced "
-                f"({error})."
-            ) from None
-
-    def _lines(self, text: IO[str]) -> Iterator[str]:
-        while line := self._line(text):
+    def _lines(self, stream: IO[str]) -> Iterator[str]:
+        while line := self._line(stream):
             if line != "\x1a":  # the end-of-file mark of DOS
                 yield line
 
-    def _line(self, text: IO[str]) -> str:
-        line = text.readline(_LONGEST_LINE)
+    def _line(self, stream: IO[str]) -> str:
+        line = stream.readline(_LONGEST_LINE)
         if len(line) == _LONGEST_LINE:
-            raise ValueError(f"{self.path} has a line of over 16 MB, so it is no table.")
+            raise ValueError(f"{self._text.name} has a line of over 16 MB, which is the limit.")
         return line
 
 

@@ -1,33 +1,57 @@
-"""Excel workbooks."""
+"""Workbooks: choosing the sheet, whatever the format."""
 
-import contextlib
-import warnings
-import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any
-from xml.etree.ElementTree import ParseError
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
 
 import pandas as pd
 
 from keras_costsens.tables.cells import names
-from keras_costsens.tables.files.rows import ColumnBlock, FileRow, Gatherer, find_header
+from keras_costsens.tables.files.content import Content
+from keras_costsens.tables.files.excel import XlsBook, XlsxBook
+from keras_costsens.tables.files.open_document import OdsBook
+from keras_costsens.tables.files.rows import (
+    HEADER_WITHIN,
+    LONGEST_CELL,
+    ColumnBlock,
+    FileRow,
+    Gatherer,
+    find_header,
+    refuse_long_cell,
+    trimmed,
+)
+
+
+class Book(Protocol):
+    sheets: list[str]  # the visible ones, if there are any
+
+    def rows(self, sheet: str) -> Iterator[FileRow]:
+        """Cells as they were last calculated: numbers, dates, text, and "" where empty."""
 
 
 class SheetSource:
     """The sheet that has the expected columns, or the one that was asked for."""
 
-    delimiter = ""
+    delimiter, line_width, has_margins = "", None, True
 
-    def __init__(self, path: Path, expected: Sequence[str], sheet: str | None) -> None:
-        self.path, sheets = path, _sheet_names(path)
+    def __init__(self, content: Content, expected: Sequence[str], sheet: str | None) -> None:
+        self._content = content
+        formats: dict[str, Callable[[Content], Book]] = {
+            "xlsx": XlsxBook,
+            "xls": XlsBook,
+            "ods": OdsBook,
+        }
+        self._book = formats[str(content.workbook)](content)
+        sheets = self._book.sheets
         candidates = [names.find(sheet, sheets, "There is no sheet")] if sheet else sheets
-        headers = {name: find_header(_sheet_rows(path, name), expected) for name in candidates}
-        name = max(headers, key=lambda name: headers[name].merit)
-        best = headers[name]
-        if not best.number:
-            raise ValueError(f"{path} is empty.")
+        tops = {
+            name: list(itertools.islice(self._rows(name), HEADER_WITHIN)) for name in candidates
+        }
+        headers = {name: find_header(rows, expected) for name, rows in tops.items()}
+        if not any(header.number for header in headers.values()):
+            raise ValueError(f"{content.name} is empty.")
+        self._sheet = max(headers, key=lambda name: headers[name].merit)
+        best = headers[self._sheet]
         rivals = [
             other
             for other, header in headers.items()
@@ -35,50 +59,28 @@ class SheetSource:
         ]
         if len(rivals) > 1:
             raise ValueError(
-                f"{path} has such a table on {names.listing(rivals)}. Choose with --sheet."
+                f"{content.name} has such a table on {names.listing(rivals)}. Choose with --sheet."
             )
-        self.notes = [f"Read the sheet {name!r}."] if len(sheets) > 1 else []
-        self._rows = _sheet_rows(path, name, best.number)
-        self.header_row, self.header = next(self._rows)
+        self.notes = [f"Read the sheet {self._sheet!r}."] if len(sheets) > 1 else []
+        top, *below = (row for row in tops[self._sheet] if row.number >= best.number)
+        padding = [""] * max((len(row.cells) for row in below), default=0)
+        self.header_row, self.header = top.number, trimmed(top.cells + padding, below)
 
     def blocks(self, gatherer: Gatherer, size: int) -> Iterator[ColumnBlock]:
-        return gatherer.blocks(self._rows, size)
+        rows = (row for row in self._rows(self._sheet) if row.number > self.header_row)
+        return gatherer.blocks(rows, size)
 
     @staticmethod
     def series(cells: Sequence[Any]) -> pd.Series:
         return pd.Series(cells, dtype=object)
 
-
-def _sheet_names(path: Path) -> list[str]:
-    with _open(path) as book:
-        visible = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        return visible or book.sheetnames
-
-
-def _sheet_rows(path: Path, name: str, first: int = 1) -> Iterator[FileRow]:
-    """Cells as Excel last calculated them: numbers, dates, text, and "" where empty."""
-    with _open(path) as book:
-        book[name].reset_dimensions()  # some programs record too small a range
-        for number, cells in enumerate(book[name].iter_rows(values_only=True), 1):
-            if number >= first:
-                yield FileRow(number, ["" if cell is None else cell for cell in cells])
-
-
-@contextlib.contextmanager
-def _open(path: Path) -> Iterator[Any]:
-    try:
-        import openpyxl
-    except ImportError:
-        raise ValueError(
-            f'Reading {path} needs the `xlsx` extra: pip install ".[xlsx]", or save it as CSV.'
-        ) from None
-    try:
-        with path.open("rb") as file:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # about styles, which do not matter here
-                book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            yield book
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ParseError):
-        raise ValueError(
-            f"{path} is not a whole xlsx workbook. Save it again, or unpack it if it is a zip."
-        ) from None
+    def _rows(self, sheet: str) -> Iterator[FileRow]:
+        """A workbook stores a text once for all its cells, and empty cells not at all."""
+        size = 0
+        for row in self._book.rows(sheet):
+            lengths = [len(cell) for cell in row.cells if isinstance(cell, str)]
+            if max(lengths, default=0) > LONGEST_CELL:
+                raise refuse_long_cell(self._content.name, row.number)
+            size += sum(lengths) + len(row.cells) + 1
+            self._content.check_expansion(size)
+            yield row

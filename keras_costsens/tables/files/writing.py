@@ -1,51 +1,141 @@
-"""Writing CSV in which text stays text when a spreadsheet opens it."""
+"""Writing a table in the format that its file name promises."""
 
-from collections.abc import Sequence
-from typing import IO
+import contextlib
+import datetime
+import decimal
+import gzip
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePath
+from typing import IO, Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
-from keras_costsens.tables.cells import numbers, spelling
+from keras_costsens._utils.files import StrPath
+from keras_costsens.tables.cells import spelling
+from keras_costsens.tables.files.csv_writer import CsvWriter
 
-_FORMULA = r"^[\s\pZ]*[-+=@]|^[\t\r]"
-_FORMULA_SIGNS, _SPECIAL = b"-+=@\t\r", b',"\r\n'
+_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".tsv": "tsv", ".tab": "tsv"}
+_NOT_WRITTEN = (
+    ".7z .arrow .avro .bz2 .db .doc .docx .dta .feather .h5 .hdf5 .htm .html .json .jsonl .ndjson "
+    ".numbers .ods .orc .pdf .pickle .pkl .rds .sas7bdat .sav .sqlite .tar .tgz .xls .xlsb .xlsm "
+    ".xml .xz .yaml .zip .zst"
+)
+_SHEET_ROWS, _SHEET_CELL, _SHEET_DIGITS = 2**20, 32_767, 15
 
-
-class CsvWriter:
-    """Writes UTF-8 with commas, CR LF, and quotes only where they are needed."""
-
-    def __init__(self, file: IO[bytes], header: Sequence[str]) -> None:
-        self._file = file
-        self.write([pd.Series([name]) for name in header])
-
-    def write(self, columns: Sequence[pd.Series]) -> None:
-        *cells, last = (_written(column) for column in columns)
-        last = compute.binary_join_element_wise(last, "\r\n", "")
-        self._file.write(spelling.characters(compute.binary_join_element_wise(*cells, last, ",")))
+Write = Callable[[Sequence[pd.Series]], None]
 
 
-def _written(column: pd.Series) -> pa.Array:
-    text = spelling.as_text(column)
-    if spelling.is_numeric(column):
+class Format(NamedTuple):
+    name: str = "csv"
+    gzipped: bool = False
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether it tells a number from text."""
+        return self.name in ("parquet", "xlsx")
+
+
+class Heading(NamedTuple):
+    """One column to write."""
+
+    shown: str  # which may be empty, or repeated
+    distinct: str
+    type: pa.DataType = pa.string()  # in Parquet
+
+
+def format_of(path: StrPath) -> Format:
+    name = PurePath(path).name.lower()
+    suffix = PurePath(name.removesuffix(".gz")).suffix
+    found = Format(_FORMATS.get(suffix, "csv"), name.endswith(".gz"))
+    if suffix in _NOT_WRITTEN.split() or (found.gzipped and found.has_numbers):
+        raise ValueError(
+            f"Cannot write {path} in the format that its name promises. Let --out end in .csv, "
+            ".tsv, .csv.gz, .parquet or .xlsx."
+        )
+    return found
+
+
+@contextlib.contextmanager
+def table_writer(file: IO[bytes], form: Format, headings: Sequence[Heading]) -> Iterator[Write]:
+    """Yield a function that takes the columns of each chunk."""
+    if form.has_numbers:
+        with (_parquet if form.name == "parquet" else _xlsx)(file, headings) as write:
+            yield write
+        return
+    with contextlib.ExitStack() as stack:
+        out: Any = stack.enter_context(gzip.GzipFile("", "wb", 6, file)) if form.gzipped else file
+        header = [heading.shown for heading in headings]
+        yield CsvWriter(out, header, "\t" if form.name == "tsv" else ",").write
+
+
+@contextlib.contextmanager
+def _parquet(file: IO[bytes], headings: Sequence[Heading]) -> Iterator[Write]:
+    from pyarrow import parquet
+
+    schema = pa.schema([(heading.distinct, heading.type) for heading in headings])
+
+    def array(cells: pd.Series, kind: pa.DataType) -> pa.Array:
+        if kind != pa.string():
+            return pa.array(cells, kind, from_pandas=True)
+        text = spelling.as_text(cells)
+        return compute.if_else(compute.equal(text, ""), None, text)
+
+    with parquet.ParquetWriter(file, schema) as writer:
+        yield lambda columns: writer.write(
+            pa.table(list(map(array, columns, schema.types)), schema=schema)
+        )
+
+
+@contextlib.contextmanager
+def _xlsx(file: IO[bytes], headings: Sequence[Heading]) -> Iterator[Write]:
+    import openpyxl
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet, rows = book.create_sheet("decisions"), 0
+
+    def cell(value: Any) -> Any:
+        value = _for_sheet(value)
+        if not isinstance(value, str):
+            return value
+        text = openpyxl.cell.WriteOnlyCell(sheet, value)
+        text.data_type = "s"  # even if it begins with "=", or reads "#N/A"
         return text
-    characters = spelling.characters(text)
-    if any(sign in characters for sign in _FORMULA_SIGNS) and not numbers.read_plain(column, "."):
-        text = _inert(column, text)
-    if any(sign in characters for sign in _SPECIAL):
-        doubled = compute.replace_substring(text, '"', '""')
-        quoted = compute.binary_join_element_wise('"', doubled, '"', "")
-        text = compute.if_else(compute.match_substring_regex(text, '[,"\r\n]'), quoted, text)
+
+    def write(columns: Sequence[pd.Series]) -> None:
+        nonlocal rows
+        rows += len(columns[0])
+        if rows > _SHEET_ROWS:
+            raise ValueError(f"A sheet holds {_SHEET_ROWS:,} rows at most. Write CSV or Parquet.")
+        for values in zip(*(column.tolist() for column in columns), strict=True):
+            sheet.append([cell(value) for value in values])
+
+    try:
+        write([pd.Series([heading.shown]) for heading in headings])
+        yield write
+    except BaseException:
+        sheet.close()
+        raise
+    book.save(file)
+
+
+def _for_sheet(value: Any) -> Any:
+    """The value if a sheet can hold it exactly, and otherwise its text; None for an empty cell."""
+    if pd.api.types.is_scalar(value) and (pd.isna(value) or value == ""):
+        return None
+    if isinstance(value, int | float | decimal.Decimal):
+        if math.isfinite(value) and (abs(value) < 10**_SHEET_DIGITS or isinstance(value, float)):
+            return value
+    elif isinstance(value, datetime.date | datetime.time) and not getattr(value, "tzinfo", None):
+        return value
+    # XML has no control characters, so Excel spells them thus.
+    text = re.sub("[\0-\b\v\f\x0e-\x1f\ufffe\uffff]", lambda m: f"_x{ord(m[0]):04X}_", str(value))
+    if len(text) > _SHEET_CELL:
+        raise ValueError(
+            f"A sheet's cell holds {_SHEET_CELL:,} characters at most, but {text[:30]!r}... has "
+            f"{len(text):,}. Write CSV or Parquet."
+        )
     return text
-
-
-def _inert(column: pd.Series, text: pa.Array) -> pa.Array:
-    """The cells, with an apostrophe before any that a spreadsheet would run as a formula."""
-    rows = compute.indices_nonzero(compute.match_substring_regex(text, _FORMULA)).to_numpy()
-    if not len(rows):
-        return text
-    risky = np.zeros(len(text), bool)
-    risky[rows] = numbers.read(column.iloc[rows]).unreadable
-    return compute.if_else(risky, compute.binary_join_element_wise("'", text, ""), text)

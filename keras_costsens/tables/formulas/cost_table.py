@@ -26,11 +26,15 @@ class Entry(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class CostTable:
-    """`cells[decision, class]` is a formula. A cell that is not there costs 0."""
+    """`cells[decision, class]` is a formula. A cell that is not there costs 0.
+
+    `learnt` are the formulas' columns as the training rows had them.
+    """
 
     decisions: Sequence[str]
     classes: Sequence[str]
     cells: Mapping[tuple[str, str], Formula]
+    learnt: Sequence[Column] = ()
 
     @classmethod
     def parse(
@@ -84,7 +88,8 @@ class CostTable:
     @functools.cached_property
     def columns(self) -> list[Column]:
         used = (name for formula in self.cells.values() for name in formula.columns)
-        return [Column(name, "number") for name in dict.fromkeys(used)]
+        learnt = {column.name: column for column in self.learnt}
+        return [learnt.get(name, Column(name, "number")) for name in dict.fromkeys(used)]
 
     def with_features(self, features: Sequence[Column]) -> list[Column]:
         """The feature columns, and then those that only the formulas need."""

@@ -1,0 +1,68 @@
+"""Watching the numbers of one table for what is unlike training: units, sizes, infinities."""
+
+from collections import Counter, defaultdict
+from collections.abc import Set
+
+import numpy as np
+
+from keras_costsens.tables.cells import units
+from keras_costsens.tables.cells.spans import Strays
+from keras_costsens.tables.typed import Column
+
+
+class NumberWatch:
+    """Sums over the chunks.
+
+    Attributes:
+        units: By column, the one that its cells have shown.
+    """
+
+    def __init__(self) -> None:
+        self.units: dict[str, str | None] = {}
+        self._shown: dict[str, set[str]] = defaultdict(set)
+        self._columns: dict[str, Column] = {}
+        self._strays: dict[str, Strays] = defaultdict(Strays)
+        self._infinite: Counter[str] = Counter()
+
+    def add_units(self, column: Column, shown: Set[str]) -> None:
+        self._shown[column.name] |= shown
+        self.units[column.name] = units.only(column.name, self._shown[column.name], column.unit)
+
+    def add_values(self, column: Column, values: np.ndarray) -> None:
+        self._columns[column.name], strays = column, Strays.of(values, column)
+        self._strays[column.name] += strays
+        self._infinite[column.name] += int(np.count_nonzero(np.isinf(values)))
+        # 5% is 0.05 and may stand for it. But it may not stand for 5, nor 5 for it.
+        is_percent = self.units.get(column.name) == units.PERCENT
+        if strays.are_most and is_percent != (column.unit == units.PERCENT):
+            now = "percentages" if is_percent else "plain numbers"
+            then = "plain numbers" if is_percent else "percentages"
+            raise ValueError(
+                f"Column {column.name!r} has {now}, but training had {then} of another size "
+                f"({_range(column)}; 5% counts as 0.05). Write them as in training."
+            )
+
+    def notes(self) -> list[str]:
+        notes = []
+        for name, column in self._columns.items():
+            unit, strays = self.units.get(name), self._strays[name]
+            if column.span and unit not in (None, units.PERCENT) and not column.unit:
+                notes.append(f"Column {name!r} is in {unit!r}, which is taken as training's unit.")
+            if strays.are_telling:
+                notes.append(
+                    f"Column {name!r}: {strays.outside:,} of {strays.count:,} values are over ten "
+                    f"times larger or smaller than was usual in training ({_range(column)}). "
+                    "Check their unit."
+                )
+        if infinite := [
+            f"{count:,} in {name!r}" for name, count in self._infinite.items() if count
+        ]:
+            notes.append(
+                "Infinite cells, taken as the largest or smallest value in training: "
+                f"{', '.join(infinite)}."
+            )
+        return notes
+
+
+def _range(column: Column) -> str:
+    return " to ".join(f"{end:.6g}" for end in column.span or ())
