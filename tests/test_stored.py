@@ -22,6 +22,17 @@ def test_a_model_folder_of_version_1(command, tmp_path):
     assert model.score(expected, positive.astype(int)) == 1  # the file's labels are text
 
 
+def test_a_model_folder_of_version_2():
+    """Trees and a network, with statistics of a category and of a code, and a unit."""
+    expected = pd.read_csv(STORED / "folder_v2_decisions.csv", keep_default_na=False)
+    rows, added = expected.iloc[:, :-4], expected.iloc[:, -4:]
+    for copies in (1, 20):  # few rows and many take different paths
+        decided = kc.load(STORED / "folder_v2").decide(pd.concat([rows] * copies))
+        pd.testing.assert_frame_equal(decided[: len(rows)], added, rtol=1e-4)
+    in_keras = keras.saving.load_model(STORED / "folder_v2/model.keras").predict(rows, verbose=0)
+    np.testing.assert_allclose(in_keras, added.iloc[:, 1:3], atol=1e-5)
+
+
 def test_a_keras_file_with_every_loss_and_metric():
     model, stored = keras.saving.load_model(STORED / "all_v1.keras"), np.load(STORED / "all_v1.npz")
     values = model.evaluate(stored["x"], [stored["targets"]] * len(model.outputs), verbose=0)

@@ -68,7 +68,8 @@ def _intervals(trees: Sequence[_Tree], encoding: Encoding) -> tuple[np.ndarray, 
 
     # Where training had no gaps, one goes with the average row, as it does in a network.
     averages = np.array([sum(feature.means) for feature in encoding.features])
-    average_goes_left = averages[_column(trees, "split_feature", int)] <= thresholds
+    features = _column(trees, "split_feature", int)
+    average_goes_left = averages[features] <= thresholds
     gaps_go_left = np.where(kinds & _GAPS_WERE_LEARNT, kinds & _GAPS_GO_LEFT, average_goes_left)
     lows = np.where(gaps_go_left, MISSING, 0)
 
@@ -78,6 +79,9 @@ def _intervals(trees: Sequence[_Tree], encoding: Encoding) -> tuple[np.ndarray, 
     levels = 32 * (np.diff(ends, prepend=-1) - 1) + np.bitwise_count(words[ends] - 1) + UNSEEN
     on_category = (kinds & _IS_CATEGORY) > 0
     lows[on_category] = highs[on_category] = levels
+    # And among categories it goes with the commonest, which is level 0.
+    had_gaps = np.array([feature.missing_share > 0 for feature in encoding.features])
+    lows[on_category & (highs == 0) & ~had_gaps[features]] = MISSING
     return lows, highs
 
 

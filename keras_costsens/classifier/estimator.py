@@ -50,7 +50,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
     Attributes:
         classes_: The labels, in the order of `predict_proba`.
         model_: The Keras model.
-        blend_: For each member that was kept: its loss, n, style, kind (`members`) and share.
+        blend_: For each member that was kept: its loss, n, style, kind and share.
 
     Example:
         >>> import numpy as np
@@ -67,7 +67,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
     # With metadata routing on, cross-validation and pipelines pass these on without being asked.
     __metadata_request__fit: ClassVar = {"costs": True, "sample_weight": True, "groups": True}
     __metadata_request__predict: ClassVar = {"costs": True}
-    __metadata_request__score: ClassVar = {"costs": True}
+    __metadata_request__score: ClassVar = {"costs": True, "sample_weight": True}
 
     def __init__(
         self,
@@ -105,6 +105,8 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             This estimator.
         """
         members = check_members(self.members, self.loss)
+        if self.epochs is not None:
+            checks.check_count(self.epochs, "epochs")
         table = X if isinstance(X, TypedTable) else _read(X)
         classes, labels, costs = read_targets(y, costs, self.pos_label, len(table))
         task = _task(table, labels, costs, sample_weight, groups, self.random_state)
@@ -291,17 +293,19 @@ def _task(
     return Task(table.take(rows), labels[rows], costs, random_state, weights[rows], groups)
 
 
-def _group_numbers(groups: Any, rows: np.ndarray, count: int) -> np.ndarray:
+def _group_numbers(groups: Any, rows: np.ndarray, count: int) -> np.ndarray | None:
     groups = np.asarray(groups, object)
     if groups.shape != (count,):
         raise ValueError(f"`groups` must have shape ({count},). Received: shape {groups.shape}.")
     checks.require(~pd.isna(groups), groups, "groups", "given for every row")
     numbers, distinct = pd.factorize(groups[rows])
     if len(distinct) < FOLDS:
-        raise ValueError(
-            f"`groups` must hold at least {FOLDS} groups, one for each fold. "
-            f"Received: {len(distinct)}."
+        # Not an error: under routing they may have been meant for a splitter alone.
+        warnings.warn(
+            f"`groups` has {len(distinct)} groups, too few for {FOLDS} folds, and is not used.",
+            stacklevel=4,
         )
+        return None
     return numbers
 
 

@@ -32,15 +32,19 @@ _EDBD = Group("EDBD", 2.15, "flexible"), Group("EDBD", 4, "sparse")
 
 @dataclasses.dataclass(frozen=True)
 class LineUp:
-    """The networks to train, and the widths of their hidden layers."""
+    """The networks to train, and the widths of their hidden layers.
+
+    If they are `hurried`, their last small gains are not worth their time.
+    """
 
     groups: Sequence[Group]
     hidden: Sequence[int] = (64, 64)
+    hurried: bool = False
 
 
 BY_LOSS = {"auto": LineUp((*_CE, *_EDBD)), "CE": LineUp(_CE), "EDBD": LineUp(_EDBD)}
 # Out of fold, one sparse network adds as much to the trees as all four do.
-BESIDE_TREES = LineUp([Group("CE", None, "sparse")], hidden=(32, 32))
+BESIDE_TREES = LineUp([Group("CE", None, "sparse")], hidden=(32, 32), hurried=True)
 
 
 def train_networks(task: Task, line_up: LineUp, race: Race, epochs: int, progress: bool) -> None:
@@ -56,7 +60,7 @@ def train_networks(task: Task, line_up: LineUp, race: Race, epochs: int, progres
     group_loss = _GroupLoss(groups, validation.targets, task.prior)
     counted = (task.folds[:, None] != np.arange(FOLDS)) * task.weights[:, None]
     trained, recipe, history = _MemberLogits(model), _recipe(rows, epochs), []
-    if race.finished:  # beside trees, the networks' last small gains are not worth their time
+    if line_up.hurried:
         recipe = dataclasses.replace(
             recipe, epochs=min(recipe.epochs, max(_MOST_ROWS_SEEN // rows, 3))
         )
@@ -65,7 +69,7 @@ def train_networks(task: Task, line_up: LineUp, race: Race, epochs: int, progres
     def scores() -> np.ndarray:
         values = validation.scores(group_loss)
         history.append(values.min())
-        if race.finished and race.should_stop(history, patience):
+        if line_up.hurried and race.should_stop(history, patience):
             trained.stop_training = True
         return values
 

@@ -47,7 +47,8 @@ class Task:
         rows, self.classes = len(labels), costs.shape[-1]
         self.seed = int(check_random_state(random_state).randint(2**31 - 1))
         self.labels = labels
-        self.weights = np.ones(rows) if weights is None else weights / weights.mean()
+        self.weights = np.ones(rows) if weights is None else weights / weights.max()
+        self.weights /= self.weights.mean()
         self.costs = regrets(costs) / typical_regret(costs)  # before float32 loses digits
         self.stakes = np.broadcast_to(self.costs.max(axis=(-2, -1)), rows)
         counts = np.bincount(labels, self.weights, self.classes)

@@ -34,6 +34,7 @@ _COMMON = {
     "num_threads": 1,  # the folds run side by side, so results do not depend on the cores
     "verbosity": -1,
 }
+_BIN_BUDGET = 50_000
 _STRIDE, _PATIENCE = 10, 3  # rounds between looks at the loss, and looks without progress
 
 
@@ -74,7 +75,7 @@ def _folds(task: Task) -> list[_Fold]:
             weight=task.weights[rows],
             init_score=task.prior_logits.repeat(len(values)),
             categorical_feature=categorical,
-            params={**_COMMON, "seed": task.seed},
+            params=_shared_settings(task),
         ).construct()
 
     # With one set of bins the folds share their thresholds, which makes deciding quicker.
@@ -134,8 +135,14 @@ def _train_style(
     return Candidate(Group("CE", None, style, "trees"), forest, best)
 
 
+def _shared_settings(task: Task) -> dict[str, Any]:
+    # Each leaf has a histogram of all the bins, however few its rows.
+    bins = int(np.clip(_BIN_BUDGET // len(task.encoding.features), 63, 255))
+    return {**_COMMON, "max_bin": bins, "seed": task.seed}
+
+
 def _settings(task: Task, style: str) -> dict[str, Any]:
-    settings = {**_COMMON, **_STYLES[style], "metric": "none"}
+    settings = {**_shared_settings(task), **_STYLES[style], "metric": "none"}
     if len(task.folds) - np.bincount(task.folds).max() < 10:
         settings["bagging_freq"] = 0  # a sample of so few rows could be empty
     # More rows would bear more rounds. Longer steps keep the time in proportion to the rows.

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
+from scipy import stats
 from sklearn.tree import DecisionTreeClassifier
 
 from keras_costsens.decisions import regrets
@@ -73,7 +73,13 @@ def _auc_alone(values: np.ndarray | Categories, labels: np.ndarray) -> float:
     np.add.at(counts, (cells[seen], labels[seen]), 1)
     shares = (counts / counts.sum(axis=1, keepdims=True))[cells[~seen]]
     judged = np.intersect1d(labels[seen], labels[~seen])  # a tiny class may be on one side only
-    return float(np.mean([roc_auc_score(labels[~seen] == k, shares[:, k]) for k in judged]))
+    return float(np.mean([_auc(labels[~seen] == k, shares[:, k]) for k in judged]))
+
+
+def _auc(hits: np.ndarray, scores: np.ndarray) -> float:
+    """From the ranks. `roc_auc_score` spends most of a wide table's time on its checks."""
+    ranks, count = stats.rankdata(scores), np.count_nonzero(hits)
+    return (ranks[hits].mean() - (count + 1) / 2) / max(len(hits) - count, 1)
 
 
 def _odd_costs(table: CostTable, costs: np.ndarray) -> list[str]:

@@ -29,6 +29,6 @@ def blend(groups: Sequence[Group]) -> str:
     shares: dict[str, float] = {}
     for group in groups:
         loss = f"EDBD (n = {group.n:g})" if group.n else "cross entropy"
-        name = "boosted trees" if group.members == "trees" else f"networks trained with {loss}"
+        name = "boosted trees" if group.kind == "trees" else f"networks trained with {loss}"
         shares[name] = shares.get(name, 0) + group.share
     return " and ".join(f"{share:.0%} {name}" for name, share in shares.items())

@@ -18,7 +18,7 @@ class Group:
     loss: str
     n: float | None  # of EDBD
     style: str
-    members: str = "networks"  # or "trees"
+    kind: str = "networks"  # or "trees"
     share: float = 1.0
 
 

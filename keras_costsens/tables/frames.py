@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from keras_costsens.tables.cells import names
-from keras_costsens.tables.files.totals import Totals, is_label
+from keras_costsens.tables.files.totals import find_totals, is_label
 
 
 def has_names(X: object) -> bool:
@@ -46,7 +46,7 @@ def warn_of_totals(frame: pd.DataFrame) -> None:
     """Results go row by row with a frame, so a row of totals cannot be left out, as in a file."""
     if len(frame) < 3 or not any(map(is_label, frame.iloc[-1].tolist())):
         return
-    if len(frame) - 1 in Totals(frame).find(at_end=True):
+    if len(frame) - 1 in find_totals(frame, at_end=True)[0]:
         warnings.warn(
             f"The last row, {frame.index[-1]}, holds the totals of the others, but is taken as a "
             "row of data. Drop it.",

@@ -111,14 +111,14 @@ def _with_headings(file: TableFile, columns: Sequence[str]) -> list[str]:
 
 
 def _aside(file: TableFile, frame: pd.DataFrame) -> list[str]:
-    """The columns without a name, and the mostly empty ones beyond an empty column."""
+    """The columns without a name, and the nearly empty ones beyond an empty column."""
     aside, in_table, past_gap = [], False, False
     for heading, name in zip(file.header, file.columns, strict=True):
         if heading and not past_gap:
             in_table = True
             continue
         filled = np.mean(spelling.categories(frame[name], {""}).codes >= 0)
-        if not heading or filled < 0.5:
+        if not heading or filled < 0.1:
             aside.append(name)
         past_gap |= in_table and not filled
     return aside

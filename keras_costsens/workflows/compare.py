@@ -43,7 +43,7 @@ def _line_ups(task: Task, epochs: int) -> dict[str, Sequence[Candidate]]:
     networks = train_members(task, "networks", "auto", epochs, progress=False)
     return {
         "auto": default,
-        "trees": [each for each in default if each.group.members == "trees"],
+        "trees": [each for each in default if each.group.kind == "trees"],
         "networks": networks,
         "CE": [each for each in networks if each.group.loss == "CE"],
         "EDBD": [each for each in networks if each.group.loss == "EDBD"],

@@ -71,7 +71,7 @@ def test_a_thousand_categories_are_learnt(members, classes):
     model = kc.CostSensitiveClassifier(loss, 0, epochs=15, members=members)
     model.fit(customers(numbers), truth[numbers])
     assert model.score(customers(range(1000)), truth) > 0.99
-    assert {member["members"] for member in model.blend_} == {members}
+    assert {member["kind"] for member in model.blend_} == {members}
     with pytest.warns(UserWarning, match="unseen.* 2 in 'customer'"):
         model.predict(customers([1, 5000, 5001]))
 
@@ -125,12 +125,24 @@ def test_weights_and_groups_are_routed():
     X, labels = random.normal(size=(300, 2)), random.integers(2, size=300)
     given = {"sample_weight": random.random(300), "groups": np.arange(300) // 6}
     with sklearn.config_context(enable_metadata_routing=True):
-        model = trees().set_score_request(sample_weight=False)
+        model = trees()
         options = {"return_estimator": True, "return_indices": True, "error_score": "raise"}
         found = cross_validate(model, X, labels, cv=GroupKFold(2), params=given, **options)
     rows = found["indices"]["train"][0]
     direct = trees().fit(X[rows], labels[rows], **{name: given[name][rows] for name in given})
     np.testing.assert_array_equal(found["estimator"][0].predict_proba(X), direct.predict_proba(X))
+
+
+def test_too_few_groups_are_a_warning():
+    with pytest.warns(UserWarning, match="4 groups, too few"):
+        trees().fit(np.eye(20), np.arange(20) % 2, groups=np.arange(20) % 4)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_outlier_does_not_blur_its_neighbours(sign):
+    x = np.append(np.random.default_rng(0).uniform(0, 100, 2000), 1e12)[:, None]
+    model = trees().fit(sign * x, x[:, 0] > 96)
+    assert model.predict(sign * np.array([[93], [95], [97], [99]])).tolist() == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -142,7 +154,7 @@ def test_weights_and_groups_are_routed():
         ({}, {"sample_weight": np.arange(20) % 2}, "one class among the rows that have weight"),
         ({}, {"sample_weight": np.zeros(20)}, "weights are zero"),
         ({}, {"groups": np.arange(19)}, r"`groups` must have shape \(20,\)"),
-        ({}, {"groups": np.arange(20) % 4}, "at least 5 groups"),
+        ({"members": "trees", "epochs": -3}, {}, "`epochs`"),
         ({}, {"groups": [None, *range(19)]}, "`groups`.*row 0"),
     ],
 )

@@ -97,13 +97,20 @@ def test_a_gap_that_training_never_had_goes_with_the_average():
     np.testing.assert_array_equal(blend.probabilities(gaps), blend.probabilities(averages))
 
 
+def test_among_categories_it_goes_with_the_commonest():
+    frame = pd.DataFrame({"c": ["a"] * 950 + ["b"] * 50})
+    model = kc.CostSensitiveClassifier(members="trees", random_state=0).fit(frame, frame["c"])
+    common, gap = model.predict_proba(pd.DataFrame({"c": ["a", None]}))
+    np.testing.assert_array_equal(gap, common)
+
+
 def test_the_runtime_keras_and_the_saved_model_agree(tmp_path):
     frame, labels = shops(0, classes=3)
     hints = np.where(frame.index % 2, labels, frame.index % 3)
     frame["till"] = 3.0 * (frame.index % 50) + hints  # a code, though a number
     frame.loc[::20, "shop"] = "NA"
     fitted = kc.CostSensitiveClassifier(random_state=0).fit(frame, labels)
-    assert {member["members"] for member in fitted.blend_} == {"trees", "networks"}
+    assert {member["kind"] for member in fitted.blend_} == {"trees", "networks"}
     tallies = trained_model(fitted).blend.encoding.tallies
     assert [tally.column for tally in tallies] == ["shop", "till"]
     fitted.save(tmp_path)

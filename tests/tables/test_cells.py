@@ -73,6 +73,9 @@ def test_a_year_of_two_digits_may_come_first():
         assert learn(pd.to_datetime(days, unit="D").strftime(style))["x"].tolist() == days.tolist()
     assert learn(["23/06/10"], date_order="ymd")["x"].item() == JUNE_10
     assert later(["2023-01-01"], ["23/06/10"], date_order="ymd")[0] == [JUNE_10]
+    assert later(["2023-01-01"], ["23.06.10", "23.06.01"]) == ([JUNE_10, JUNE_10 - 9], "")
+    twice_a_month = [f"{day:02}.01.{year}" for year in range(10, 24) for day in (5, 20)]
+    assert learn(twice_a_month).columns[0].convention == "dmy"
     month_ends = pd.date_range("2001", "2024", freq="ME").strftime("%d/%m/%y").drop("29/02/04")
     assert learn(month_ends)["x"].max() < 19_724
     with pytest.raises(ValueError, match="the day or the year first"):

@@ -2,7 +2,9 @@
 
 import bz2
 import gzip
+import io
 import lzma
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from hypothesis import strategies as st
 from keras_costsens.tables.cells import spelling
 from keras_costsens.tables.cells.reader import ColumnReader
 from keras_costsens.tables.files import table_file
+from keras_costsens.tables.files.excel import as_shown
 from keras_costsens.tables.files.table_file import TableFile
 from tests.helpers import as_frame, seeds
 from tests.tables.saving import SHEETS, Padded, as_csv, as_json_lines, as_ods, as_xlsx, zipped
@@ -77,6 +80,20 @@ def test_an_id_is_as_the_sheet_shows_it(read, save):
     assert texts(read(save(rows), ["id"])) == [["000123", "5"], ["1234567", "0.5"]]
 
 
+@pytest.mark.parametrize(
+    "style, shown",
+    [
+        ("0#####", "000611"),
+        ("00\\-000_ ", "00-611"),
+        ("0\\ 000", 611),
+        ('00"."00', 611),
+        ("0.00", 611),
+    ],
+)
+def test_only_the_format_of_a_code_makes_text(style, shown):
+    assert as_shown(611, style) == shown
+
+
 def test_a_legacy_encoding_gets_a_note_or_a_name(read):
     rows = [["name", "x"], ["Иван", 1]]
     read(as_csv(rows, "cp1251"), ["x"])
@@ -95,6 +112,12 @@ BELOW = {
     "totals never calculated": [["Summe", "", "", ""]],
     "a label among the numbers": [["", "Total", 288, ""]],
     "statistics": [["Grand total", SUM, "", ""], ["Average", round(SUM / 12), 24, ""]],
+    "totals with words for gaps": [["Total", SUM, 288, "n/a"]],
+    "totals under another name": [["Portfolio", SUM, 288, ""], ["Averages", SUM / 12, 24, ""]],
+    "a line after totals": [["Total", SUM, "", ""], ["Average per loan", 1, "", ""]],
+    "a note with commas": [["Note: in EUR", " rates annual", " income gross", " dates ISO"]],
+    "a trailer": [["TRAILER", 12], ["END"]],
+    "a date": [[], ["2024-06-01"]],
     "a footnote": [["* provisional"]],
     "notes after a gap": [[], ["Provisional"], ["See annex"], ["Source: the bank", 2024]],
     "a sentence": [["All the figures here are subject to audit"]],
@@ -116,6 +139,10 @@ def test_what_stands_below_is_left_out_and_named(read, save, below):
 COULD_BE_DATA = {
     "a firm called Total": ["Total", round(SUM), 12, "north"],
     "the same with a gap": ["Total", 120, 12, ""],
+    "a large firm called Total": ["Total Energies", 250_000, 12, ""],
+    "a name like a footnote": ["#1 Auto Parts", 500, "", ""],
+    "a subject with a category": ["Re: top-up", "", "", "north"],
+    "a long name": ["Maria de la Cruz Lopez", "", "", ""],
     "a name alone": ["Bob 7", "", "", ""],
     "a name and an amount": ["Bob van der Berg", 120, "", ""],
     "an amount alone": ["", 120, "", ""],
@@ -171,6 +198,7 @@ def test_row_names_are_told_from_unquoted_commas(read):
 def test_only_the_columns_in_use_must_be_whole_and_unique(read):
     content = "a,,b,note,note\n1,x,2,y,z\n3,x,4\n5,x,6,y,z\n"
     assert texts(read(content, ["a", "b"]))[1] == ["3", "x", "4", "", ""]
+    assert "fewer cells than the header has: row 3" in read.notes
     assert read.file.columns == ["a", "column 2", "b", "note", "note (2)"]
     with pytest.raises(ValueError, match="two columns called 'note'"):
         read(content, ["a", "note"])
@@ -190,12 +218,20 @@ def test_any_valid_quoting_is_read(read, notes, delimiter, end):
     assert texts(read(content, ["a", "b", "c"])) == texts(rows)
 
 
+def rewritten(old, new):
+    book = zipfile.ZipFile(io.BytesIO(as_xlsx([["a", "b"], [1, 2]])))
+    return zipped(**{name: book.read(name).replace(old, new) for name in book.namelist()})
+
+
 REFUSED = {
     "expands": gzip.compress(b"a,b\n" + b"\n" * 2**25),
     "expands to": zipped(t="a,b\n" + "1,2\n" * 2**23),
     "expands to over": as_ods([["a", "b"], [1, 2]], repeats=10**9),
     "expands to over 200": as_xlsx([["a", "b"], *[["x" * 30_000, 1]] * 600]),
     "row 3: a cell is over the limit": "a,b\n1,2\n1," + "x" * 1_000_001 + "\n1,2\n",
+    "a row larger": rewritten(b"</row>", b"<c/>" * 600_000 + b"</row>"),
+    "more rows than": rewritten(b'<row r="2"', b'<row r="900000000"'),
+    "200 times": gzip.compress(b"[" + b"{}," * 300_000 + b'{"a": 1}]'),
     "must hold one table": zipped(a="a,b\n1,2", b="a,b\n1,2"),
     "line 2: bad JSON": '{"a": 1}\n{"a": \n',
     "the key 'a' twice": '[{"a": 1, "a": 2}]',

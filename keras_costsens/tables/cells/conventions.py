@@ -86,7 +86,8 @@ def _mark_by_source(name: str, evidence: Evidence, delimiter: str | None) -> Cho
     if len(news or usual) != 1:
         return None
     (mark,) = news or usual
-    return Choice(mark, "as in other columns" if (usual | custom) - {mark} else None)
+    is_doubtful = (usual | custom) - {mark} or delimiter == ""
+    return Choice(mark, "as in other columns" if is_doubtful else None)
 
 
 def choose_order(
@@ -98,12 +99,12 @@ def choose_order(
         return None
     if allowed == {"ymd"}:
         return Choice("ymd", None if stored == "ymd" else "as their first part varies least")
-    choice = _order_by_source(allowed, stored, evidence, day_first)
-    if choice is not None:
-        return choice
-    if len(allowed) > 1:
-        allowed = {way for way in allowed if not Strays.of(readings[way], column).outside}
-    return Choice(min(allowed)) if len(allowed) == 1 else None
+    if stored not in allowed:
+        near = {way for way in allowed if not Strays.of(readings[way], column).outside}
+        allowed = near or allowed
+    if len(allowed) == 1:
+        return Choice(min(allowed))
+    return _order_by_source(allowed, stored, evidence, day_first)
 
 
 def _by_spread(readings: Readings) -> set[str]:
@@ -114,12 +115,16 @@ def _by_spread(readings: Readings) -> set[str]:
     firsts, lasts = _two_digit_years(readings["ymd"]), _two_digit_years(readings[min(others)])
     if (_days_of_month(readings[min(others)] + 1) == 1).all() and len(lasts) > 1:
         return others  # the ends of months
-    # But many years of one day a month look just so, the other way round.
-    if len(lasts) >= max(2 * len(firsts), 12) and not firsts <= _PAYDAYS:
+    if len(lasts) >= max(1.5 * len(firsts), 12) and _could_be_years(firsts):
         return {"ymd"}
-    if len(firsts) >= max(2 * len(lasts), 8) and not lasts <= _PAYDAYS:
+    if len(firsts) >= max(1.5 * len(lasts), 8) and _could_be_years(lasts):
         return others
     return set(readings)
+
+
+def _could_be_years(numbers: set[int]) -> bool:
+    """A day or two in each month of many years would look like a few years of many days."""
+    return not numbers <= _PAYDAYS and max(numbers) - min(numbers) < 2 * len(numbers)
 
 
 def _days_of_month(days: np.ndarray) -> np.ndarray:
@@ -142,5 +147,6 @@ def _order_by_source(
         return None
     (order,) = orders
     if custom:
-        return Choice(order, "as is usual in this style" if (news | trained) - custom else None)
+        is_doubtful = (news | trained) - custom or "ymd" in allowed
+        return Choice(order, "as is usual in this style" if is_doubtful else None)
     return Choice(order, None if trained == orders else "as in other columns")

@@ -35,12 +35,13 @@ _STYLES = (
 # These could be codes, so they make a column one of dates only if all its cells are dates.
 _LOOSE_STYLES = (
     (r"((?:19|20)\d\d)(\d\d)(\d\d)", r"\1-\2-\3"),
-    (r"((?:19|20)\d\d)(\d\d)(\d\d)[t ]?(\d\d):?(\d\d):?(\d\d)z?", r"\1-\2-\3 \4:\5:\6"),
+    (r"((?:19|20)\d\d)(\d\d)(\d\d)[t ](\d\d):?(\d\d):?(\d\d)z?", r"\1-\2-\3 \4:\5:\6"),
     (r"((?:19|20)\d\d)[-/m](\d\d?|[a-z]{3,9})", r"\1-\2-1"),  # a month counts as its first day
     (r"(\d\d?|[a-z]{3,9})[-/]((?:19|20)\d\d)", r"\2-\1-1"),
     (r"([a-z]{3,9})[.,]? ?((?:19|20)\d\d)", r"\2-\1-1"),
     (r"([a-z]{3})-(\d\d)", r"\1 1 \2"),
 )
+_MAYBE_DATE = re.compile(r"\d\d")  # a year has two digits or more
 _FIRM, _LOOSE, _COUNTED = range(3)
 _SHEET_EPOCH = 25_569  # the number of 1 January 1970 in a spreadsheet
 _ISO = r"^([1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?)?$"
@@ -104,6 +105,8 @@ def _iso_days(column: pd.Series) -> np.ndarray | None:
 
 def _any_style(text: str) -> list[float]:
     """The days under each order, and then the kind of style."""
+    if not _MAYBE_DATE.search(text):
+        return [*_NO_DATE, _FIRM]
     if re.fullmatch(r"[1-7]\d{4}([.,]\d+)?", text, re.ASCII):
         return [float(text.replace(",", ".")) - _SHEET_EPOCH] * len(DATE_ORDERS) + [_COUNTED]
     if re.fullmatch(r"1\d{12}", text, re.ASCII):  # as JSON has them

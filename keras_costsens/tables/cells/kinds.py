@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from pyarrow import compute
 
 from keras_costsens._utils.advice import advice
 from keras_costsens.tables.cells import dates, names, numbers, spelling, units
@@ -21,18 +22,37 @@ class Verdict(NamedTuple):
 
 def infer(column: pd.Series) -> Verdict:
     if numbers.are_native(column):
-        values = spelling.native_numbers(column)
-        values = values[~np.isnan(values)]
-        like_20230610 = len(values) and ((values > 19e6) & (values < 21e6)).all()
-        is_date = like_20230610 and not dates.read(column).unreadable.any()
-        return Verdict("date" if is_date else "number")
+        return _of_bare_numbers(column, spelling.native_numbers(column))
     if isinstance(column.dtype, pd.CategoricalDtype):
         return Verdict("category")
+    plain = numbers.read_plain(column, ".")
+    if plain is not None and not plain.missing.all():
+        return _of_bare_numbers(column, plain.by_mark["."])
     present = column[spelling.categories(column).codes >= 0]
     if not len(present):
         return Verdict("category")
     sample = present.iloc[:: len(present) // _SAMPLE + 1]
     return _as_dates(present, sample) or _as_numbers(present, sample) or Verdict("category")
+
+
+def _of_bare_numbers(column: pd.Series, values: np.ndarray) -> Verdict:
+    values = values[~np.isnan(values)]
+    like_20230610 = len(values) and ((values > 19e6) & (values < 21e6)).all()
+    if like_20230610 and not dates.read(column).unreadable.any():
+        return Verdict("date")
+    return Verdict("number") if numbers.are_native(column) else _numbers_or_codes(column)
+
+
+def _numbers_or_codes(column: pd.Series) -> Verdict:
+    text = spelling.as_text(column)
+    padded = text.filter(compute.match_substring_regex(text, r"^0\d\d+$"))
+    if not len(padded):
+        return Verdict("number")
+    return Verdict(
+        "number",
+        f"Column {column.name!r} is read as numbers, though {padded[0].as_py()!r} looks like a "
+        f"code. If it is one, declare a category with {_means()}.",
+    )
 
 
 def _as_dates(present: pd.Series, sample: pd.Series) -> Verdict | None:
@@ -64,14 +84,7 @@ def _as_numbers(present: pd.Series, sample: pd.Series) -> Verdict | None:
             return Verdict("category", f"{problem}, so it is read as categories.")
         return None
     verdict = _despite("number", present, reading.unreadable)
-    padded = spelling.as_text(sample).to_pandas().str.fullmatch(r"0\d\d+").to_numpy()
-    if verdict == Verdict("number") and padded.any():
-        return Verdict(
-            "number",
-            f"Column {present.name!r} is read as numbers, though {sample.iloc[padded.argmax()]!r} "
-            f"looks like a code. If it is one, declare a category with {_means()}.",
-        )
-    return verdict
+    return _numbers_or_codes(present) if verdict == Verdict("number") else verdict
 
 
 def _despite(kind: str, present: pd.Series, bad: np.ndarray) -> Verdict | None:

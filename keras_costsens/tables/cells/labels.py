@@ -106,6 +106,6 @@ def _in_two(values: Labels, positive: Sequence[str]) -> Labels:
     warnings = [
         f"{name!r} counts as negative, though it is spelled much like {near[0]!r}."
         for name in negative
-        if (near := difflib.get_close_matches(name, positive, 1, cutoff=0.8))
+        if (near := difflib.get_close_matches(name, positive, 1, cutoff=0.85))
     ]
     return Labels(classes, indices, [note], warnings)

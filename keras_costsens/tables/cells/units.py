@@ -12,8 +12,8 @@ _CODES = "usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|brl|mxn|sek|nok|dkk|pln|czk|hu
 CURRENCY = rf"(?:us|[racs])?\p{{Sc}}|{_CODES}"
 # Any word after a space. Without the space, only a known one: 871xx and 12b are codes.
 _KNOWN = (
-    "[km]g|[kcm]m|ml|mi|mph|km/h|kmpl|kwh?|b?hp|cc|lbs?|oz|ft|sqft|m[2²]|[kmgt]b|°[cf]?"
-    "|ms|secs?|mins?|hrs?|hours?|days?|weeks?|mos?|months?|yrs?|years?"
+    "[km]g|[kcm]m|ml|mi|mph|km/h|kmpl|kwh?|b?hp|cc|lbs?|oz|ft|sq[.]? ?(?:ft|k?m|mi)|m[2²]"
+    "|[kmgt]b|°[cf]?|ms|secs?|mins?|hrs?|hours?|days?|weeks?|mos?|months?|yrs?|years?"
 )
 _LETTERS = "a-z\u00b5\u00c0-\u1fff\u3040-\ud7a3"  # Unicode's own class is slow to compile
 WORD = rf" [{_LETTERS}°][{_LETTERS}²³./]*| ?(?:{_KNOWN})"

@@ -1,6 +1,7 @@
 """Learning bins and categories from training rows."""
 
 import dataclasses
+import itertools
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,6 +13,7 @@ from keras_costsens.tables.typed import Column, TypedTable
 MAX_LEVELS = 250
 MAX_UNITS = 20_000
 _BINS, _BIN_BUDGET = 32, 4000
+_FARTHEST = 1000  # in half widths of a bin
 _CYCLES = (1.0, 7.0, 365.2425)  # in days: the time of day, the weekday and the season
 
 
@@ -59,7 +61,19 @@ def bin_edges(values: np.ndarray, bins: int) -> np.ndarray:
         return distinct
     weights = np.minimum(counts, counts.sum() / bins)
     ranks = np.cumsum(weights) - weights / 2
-    return np.unique(distinct[np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], bins + 1))])
+    places = np.unique(np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], bins + 1)))
+    fences = [_fences(distinct[start : end + 1]) for start, end in itertools.pairwise(places)]
+    return np.unique(np.concatenate([distinct[places], *fences]))
+
+
+def _fences(values: np.ndarray) -> np.ndarray:
+    """More edges for a bin with these sorted values, to cut off one such as 99999999.
+
+    It would squeeze all the others into a single float32 position.
+    """
+    middle = values[len(values) // 2]
+    reach = _FARTHEST * min(middle - values[0], values[-1] - middle)
+    return values[np.abs(values - middle) <= reach][[0, -1]]
 
 
 def _drafts(

@@ -20,6 +20,7 @@ from keras_costsens._utils.files import STANDARD_STREAM, StrPath, user_path
 from keras_costsens.tables.cells import names
 
 _MOST_EXPANSION, _ALWAYS_ALLOWED = 200, 2**24  # real tables pack 3 to 30 times
+_MOST_TAGS = 500_000
 _PACKED: dict[bytes, tuple[str, Callable[..., Any]]] = {
     rb"\x1f\x8b": ("gzip", gzip.open),
     rb"BZh\d1AY&SY": ("bzip2", bz2.open),
@@ -88,10 +89,10 @@ class Content:
             archive = zipfile.ZipFile(self.open())
             # zipfile gives no more than the size that an entry declares.
             self.check_expansion(sum(entry.file_size for entry in archive.infolist()))
-            if "[Content_Types].xml" in archive.namelist():
-                return "xlsx"
-            if "content.xml" in archive.namelist():
-                return "ods"
+            for kind, part in (("xlsx", "[Content_Types].xml"), ("ods", "content.xml")):
+                if part in archive.namelist():
+                    self._check_rows(archive)
+                    return kind
             if nested:
                 raise ValueError(f"{self.name} holds another zip. Unpack it.")
             self._replace(archive.open(self._only_table(archive)))
@@ -101,6 +102,18 @@ class Content:
             ) from None
         self._decompress()
         return self._unzip(nested=True)
+
+    def _check_rows(self, book: zipfile.ZipFile) -> None:
+        """A sheet is parsed a row at a time, and each tag of a row takes 300 bytes of memory."""
+        for name in book.namelist():
+            if name.endswith(".xml"):
+                tags, part = 0, book.open(name)
+                while block := part.read(2**16):
+                    tags += block.count(b"<")
+                    if b"row>" in block:
+                        if tags > _MOST_TAGS:
+                            raise ValueError(f"{self.name} has a row larger than a sheet can have.")
+                        tags = 0
 
     def _only_table(self, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
         files = [entry for entry in archive.infolist() if not _is_clutter(entry)]

@@ -20,6 +20,8 @@ from xml.etree.ElementTree import ParseError
 from keras_costsens.tables.files.content import Content
 from keras_costsens.tables.files.rows import FileRow
 
+_MOST_ROWS = 2**21  # twice Excel's limit. openpyxl counts its way to any row that a file names.
+
 
 def as_shown(value: Any, number_format: str) -> Any:
     """A whole number as text, if its format pads it with zeros as in 00000 or 000-00-0000."""
@@ -35,11 +37,13 @@ def as_shown(value: Any, number_format: str) -> Any:
 @functools.lru_cache(maxsize=1000)
 def _code_pieces(number_format: str) -> list[str | None]:
     """None for each digit, and the text between them; empty for any other kind of format."""
-    section = number_format.partition(";")[0]
-    tokens = re.findall(r'0|"[^"]*"|\\.|[- /]', section)
-    if "".join(tokens) != section or tokens.count("0") < 2:
+    section = re.sub(r"\[.*?\]|_.", "", number_format.partition(";")[0])
+    tokens = re.findall(r'[0#]|"[^".,]*"|\\[^.,]|[- /]', section)
+    in_thousands = re.fullmatch(r"[0#]{1,3}( [0#]{3})+", re.sub(r'["\\]', "", section))
+    digits = [token for token in tokens if token in ("0", "#")]
+    if "".join(tokens) != section or len(digits) < 2 or digits[0] != "0" or in_thousands:
         return []
-    return [None if token == "0" else token.strip('"').removeprefix("\\") for token in tokens]
+    return [None if token in digits else token.strip('"').removeprefix("\\") for token in tokens]
 
 
 class XlsxBook:
@@ -58,6 +62,8 @@ class XlsxBook:
         with self._guard():
             self._book[sheet].reset_dimensions()  # some programs record too small a range
             for number, cells in enumerate(self._book[sheet].iter_rows(), 1):
+                if number > _MOST_ROWS:
+                    raise ValueError(f"{self._name} has more rows than a sheet can have.")
                 yield FileRow(number, [self._value(cell) for cell in cells])
 
     @staticmethod

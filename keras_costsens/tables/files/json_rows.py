@@ -72,7 +72,10 @@ class JsonSource:
                     if line.strip():
                         yield number, self._parse(line, number)
             else:
-                yield from enumerate(self._rows_of(self._parse(stream.read(), 1)), 1)
+                text = stream.read()
+                objects = text.count("{") + text.count("[")  # each takes about 100 bytes
+                self._text.content.check_expansion(len(text) + 8 * text.count(",") + 100 * objects)
+                yield from enumerate(self._rows_of(self._parse(text, 1)), 1)
 
     def _parse(self, text: str, first_line: int) -> Any:
         try:

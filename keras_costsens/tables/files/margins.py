@@ -4,23 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-import numpy as np
 import pandas as pd
 from pyarrow import compute
 
-from keras_costsens.tables.cells import dates, names, numbers, spelling
-from keras_costsens.tables.files.totals import Totals
+from keras_costsens.tables.cells import names, spelling
+from keras_costsens.tables.files.footnotes import LONGEST_FOOTER, find_footnotes
+from keras_costsens.tables.files.totals import find_totals
 
-_LONGEST_FOOTER = 100
 _RULE = r"[-=_+| ]*[-=_]{3}[-=_+| ]*"
-_CLOSING_LINE = (
-    r"\(?\d[\d,.]* (rows?|records?|zeilen?|lignes?|filas?)\b.*|(row|record) ?(count|s)\W+\d+"
-    r"|(completion time|elapsed|time):.*|end of .*|page \d.*"
-)
-_NOTE = (
-    r"[*#†‡©¹²³].*|--.*|//.*|[(\[]\w[)\]] .*|\d\) .*|[\w ]{2,30}: .*|(notes?|sources?):?"
-    r"|(generated|exported|printed|created|downloaded|updated|confidential|copyright|total)\b.*"
-)
 
 
 class Margins:
@@ -44,15 +35,15 @@ class Margins:
                 chunk = self._without_headers(chunk)
             if pending is None:
                 pending = chunk
-            elif len(chunk) < _LONGEST_FOOTER and len(pending) < size + 3 * _LONGEST_FOOTER:
+            elif len(chunk) < LONGEST_FOOTER and len(pending) < size + 3 * LONGEST_FOOTER:
                 pending = pd.concat([pending, chunk])
             else:
-                cut = len(pending) - max(_LONGEST_FOOTER - len(chunk), 0) * 2
+                cut = len(pending) - max(LONGEST_FOOTER - len(chunk), 0) * 2
                 yield self._without_totals(pending[:cut], at_end=False)
                 pending = pd.concat([pending[cut:], chunk]) if cut < len(pending) else chunk
         if pending is not None:
             if self._has_footnotes:
-                pending = self._drop(pending, _footer(pending), "notes below the table")
+                pending = self._drop(pending, find_footnotes(pending), "notes below the table")
             yield self._without_totals(pending, at_end=True)
 
     def notes(self) -> list[str]:
@@ -71,9 +62,8 @@ class Margins:
         return frame.drop(frame.index[list(places)])
 
     def _without_totals(self, frame: pd.DataFrame, at_end: bool) -> pd.DataFrame:
-        totals = Totals(frame)
-        places = totals.find(at_end)
-        self._doubtful += frame.index[totals.doubtful].tolist()
+        places, doubtful = find_totals(frame, at_end)
+        self._doubtful += frame.index[doubtful].tolist()
         return self._drop(frame, places, "totals")
 
     def _without_headers(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -108,48 +98,3 @@ def _matching(cells: pd.Series, pattern: str) -> list[int]:
 
 def _texts(frame: pd.DataFrame, place: int) -> list[str]:
     return [text.strip() for text in spelling.as_text(frame.iloc[place]).to_pylist()]
-
-
-def _footer(frame: pd.DataFrame) -> list[int]:
-    """The places of the notes among the last rows: one that is plainly a note, and what follows."""
-    start, most_cells = len(frame), max(frame.shape[1] // 2, 1)
-    while start > max(len(frame) - _LONGEST_FOOTER, 0):
-        if sum(map(bool, _texts(frame, start - 1))) > most_cells:
-            break
-        start -= 1
-    # In a table of one column, or of sparse rows, all of the last rows are as short as a note.
-    body = frame[:start][-200:] if start else frame[: max(len(frame) // 2, 1)]
-    notes: list[int] = []
-    for place in range(start, len(frame)):
-        steps = np.diff(frame.index[max(place - 2, 0) : place + 1])
-        after_gap = len(steps) == 2 and steps[1] > steps[0]
-        if _is_note(_texts(frame, place), body, apart=after_gap or bool(notes)):
-            notes.append(place)
-    return notes
-
-
-def _is_note(cells: Sequence[str], body: pd.DataFrame, apart: bool) -> bool:
-    filled = [column for column, text in enumerate(cells) if text]
-    if not filled:
-        return False
-    first, above = cells[filled[0]], body.iloc[:, filled[0]]
-    if re.fullmatch(_CLOSING_LINE, first, re.IGNORECASE) and len(filled) == 1:
-        return True
-    known = spelling.categories(above).levels
-    if len(cells) == 1 or spelling.tidy(first) in known or _holds_figures(pd.Series([first])):
-        return False
-    is_marked = bool(re.fullmatch(_NOTE, first, re.IGNORECASE | re.DOTALL))
-    if any(re.fullmatch(_NOTE, text, re.DOTALL) for text in known):  # such as "#1042"
-        is_marked = False
-    longest = max((len(text.split()) for text in known), default=0)
-    is_prose = len(first.split()) > max(longest, 2) + 1 or _holds_figures(above)
-    if any(_holds_figures(pd.Series([cells[column]])) for column in filled[1:]):
-        # "Source: the bank, 2024" is a note. A name with an amount could be data.
-        return is_marked and (apart or ": " in first or len(first.split()) > max(longest, 2))
-    return is_marked or is_prose or apart
-
-
-def _holds_figures(cells: pd.Series) -> bool:
-    """Whether the filled cells are all numbers, or all dates."""
-    readings = numbers.read(cells), dates.read(cells)
-    return any(not each.unreadable.any() and not each.missing.all() for each in readings)

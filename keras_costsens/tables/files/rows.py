@@ -75,6 +75,7 @@ class Gatherer:
     Attributes:
         faults: By row, what is wrong with it. It is an error unless the row proves to be a note.
         beside: The rows that have something to the right of the table.
+        uneven: The lines that end early, or in an empty cell too many. Their cells may be shifted.
     """
 
     def __init__(self, width: int, needed: int, line_width: int | None) -> None:
@@ -82,6 +83,7 @@ class Gatherer:
         self.blank_rows = 0
         self.faults: dict[int, str] = {}
         self.beside: list[int] = []
+        self.uneven: list[int] = []
 
     def blocks(self, rows: Iterable[FileRow], size: int) -> Iterator[ColumnBlock]:
         full = self._full(rows)
@@ -110,6 +112,8 @@ class Gatherer:
                 self.beside.append(row.number)
                 return
         elif not is_line or found >= self._needed:
+            if is_line and found != self._line_width:
+                self.uneven.append(row.number)
             return
         self.faults[row.number] = (
             f"expected {self.width} cells, as in the header, but found {found}, beginning with "

@@ -116,12 +116,21 @@ class TableFile:
         gatherer = Gatherer(width, self._needed, source.line_width)
         margins = Margins(self.header, source.has_margins)
         frames = map(self._frame, source.blocks(gatherer, size))
+        rows, last = 0, 0
         for frame in margins.trim(frames, size) if trim else frames:
-            for number in frame.index.intersection(list(gatherer.faults)):
-                raise ValueError(f"{self.name}, row {number}: {gatherer.faults[number]}.")
+            faulty = frame.index.intersection(list(gatherer.faults))
+            if len(faulty):
+                raise ValueError(f"{self.name}, row {faulty[0]}: {gatherer.faults[faulty[0]]}.")
             if len(frame):
+                rows, last = rows + len(frame), frame.index[-1]
                 yield frame
         self._left_out = margins.notes()
+        uneven = [number for number in gatherer.uneven if number <= last]
+        if 0 < len(uneven) < rows:
+            self._left_out.append(
+                f"More or fewer cells than the header has: {row_listing(uneven)}. They are taken "
+                "to differ at the line's end; a stray or lost delimiter would shift them."
+            )
         if gatherer.beside:
             self._left_out.append(
                 f"Left out as notes beside the table: {row_listing(gatherer.beside)}."

@@ -8,141 +8,143 @@ import numpy as np
 import pandas as pd
 from pyarrow import compute
 
-from keras_costsens.tables.cells import dates, numbers, spelling
+from keras_costsens.tables.cells import numbers, spelling
+from keras_costsens.tables.files.body import Body, row_texts
 
 _SUMS = (
-    "(grand |sub-?|running )?totals?|sum|(gesamt|zwischen)?summe|(ins)?gesamt(ergebnis)?|totale"
-    "|totaal|totalt|summa|suma|somme|soma|razem|celkem|toplam|overall|all|итого|всего|合計|合计|总计"
+    "(grand |sub-?|running )?totals?|total g[eé]n[eé]ral|sums?|(gesamt|zwischen)?summe"
+    "|(ins)?gesamt(ergebnis)?|totale|totaal|totalt|summa|suma|somme|soma|razem|celkem|toplam"
+    "|overall|all|итого|всего|合計|合计|总计"
 )
 _STATISTICS: dict[str, Callable[[np.ndarray], Any]] = {
-    "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|media": np.mean,
+    "averages?|avg|means?|mittelwert|durchschnitt|moyenne|promedio|media": np.mean,
     "median": np.median,
-    "min|minimum": np.min,
-    "max|maximum": np.max,
+    "minimum|min": np.min,
+    "maximum|max": np.max,
     "count": len,
+    r"std\.? ?dev|stdev|std|standard deviation": np.std,
 }
-_WORDS = "|".join([_SUMS, *_STATISTICS])
-# "Total", "TOTAL:", "Total (40 loans)", "Total général", "North Total"
-_LABEL = rf"(?i)^\W*(({_WORDS})[\s.:*]*|(sub)?total[\s:(].*|.+ (sub)?total:?\s*)$"
+_BARE_LABEL = rf"\W*({'|'.join([_SUMS, *_STATISTICS])})[\s.:*]*(\(.*\))?"
+# Also "Total loans", "Average per loan" and "North Total", which could be the names of firms.
+_LABEL = rf"(?i)^({_BARE_LABEL}|\s*((sub)?total|average)[\s:].*|.+ (sub)?total:?\s*)$"
 _NUMERALS = b"0123456789.,-+ "
+_LAST_ROWS = 3  # where totals may stand without a label
 
 
 def is_label(cell: object) -> bool:
     return isinstance(cell, str) and bool(re.match(_LABEL, cell))
 
 
-class Totals:
-    """Looks at one chunk of a table.
+def find_totals(frame: pd.DataFrame, at_end: bool) -> tuple[list[int], list[int]]:
+    """The places of a chunk's totals, and of rows that are labelled so but could be data."""
+    labels = _labels(frame)
+    last_rows = range(max(len(frame) - _LAST_ROWS, 3), len(frame)) if at_end else ()
+    suspects = sorted({*labels, *(place for place in last_rows if "" in row_texts(frame, place))})
+    if not suspects:
+        return [], []
+    judge, totals, doubtful = _Judge(frame, suspects, labels), [], []
+    for place in suspects:
+        if judge.is_total(place):
+            totals.append(place)
+            judge.leave_out(place)
+        elif place in labels and judge.has_gaps(place):
+            doubtful.append(place)
+    return totals, doubtful
 
-    A label such as "Total" is not enough, as a firm may be called so. The row must also add up the
-    others, or be unlike any row of data.
 
-    Attributes:
-        doubtful: The rows that have such a label and gaps, but that could be data.
-    """
+class _Judge:
+    """A label such as "Total" is not enough, as a firm may be called so."""
 
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self._frame = frame
-        self.doubtful: list[int] = []
+    def __init__(self, frame: pd.DataFrame, suspects: list[int], labels: dict[int, int]) -> None:
+        self._frame, self._labels = frame, labels
+        places = np.arange(len(frame))
+        self._body = Body(frame.iloc[np.setdiff1d(places, suspects)])
+        self._rows = np.setdiff1d(places, list(labels))  # those that totals may add up
+        self._previous = -1
+        self._readings = {
+            column: list(numbers.read(frame.iloc[:, column]).by_mark.values())
+            for column in self._body.numeric
+        }
 
-    def find(self, at_end: bool) -> list[int]:
-        """The places of the rows of totals. Only the table's last row may lack a label."""
-        labels, last = _labels(self._frame), len(self._frame) - 1
-        unlabelled = [last] if at_end and last >= 3 and last not in labels else []
-        if not labels and not (unlabelled and "" in self._cells(last)):
-            return []
-        self._body = np.setdiff1d(np.arange(last + 1), [*labels, *unlabelled])
-        self._learn_columns()
-        found: list[int] = []
-        for place in sorted([*labels, *unlabelled]):
-            if self._is_total(place, labels.get(place), found[-1] if found else -1):
-                found.append(place)
-        return found
+    def leave_out(self, place: int) -> None:
+        self._rows, self._previous = self._rows[self._rows != place], place
 
-    def _cells(self, place: int) -> list[str]:
-        return [text.strip() for text in spelling.as_text(self._frame.iloc[place]).to_pylist()]
+    def has_gaps(self, place: int) -> bool:
+        cells = row_texts(self._frame, place)
+        return any(not cells[column] for column in self._body.usually_filled)
 
-    def _learn_columns(self) -> None:
-        self._numbers: dict[int, numbers.Numbers] = {}
-        self._dates, self._usually_filled = set(), set()
-        sample = self._frame.iloc[self._body[:: len(self._body) // 200 + 1]]
-        for column in range(sample.shape[1]):
-            cells = sample.iloc[:, column]
-            reading = numbers.read(cells)
-            if len(cells) and reading.missing.mean() <= 0.1:
-                self._usually_filled.add(column)
-            if not reading.unreadable.any() and not reading.missing.all():
-                self._numbers[column] = numbers.read(self._frame.iloc[:, column])
-            elif not reading.missing.all() and not dates.read(cells).unreadable.any():
-                self._dates.add(column)
-
-    def _is_total(self, place: int, label: int | None, previous: int) -> bool:
-        cells = self._cells(place)
-        gaps = {column for column in self._usually_filled if cells[column] in ("", "-")}
-        others = self._usually_filled - set(self._numbers) - {label}
-        only_figures = bool(others) and others <= gaps
+    def is_total(self, place: int) -> bool:
+        body, cells, label = self._body, row_texts(self._frame, place), self._labels.get(place)
+        sums, figures = self._count_sums(place), body.figures(cells)
+        if label is not None and sums >= 2 and len(self._rows) > 1:
+            return True
+        if body.recognises(cells):
+            return False
+        # The columns in which a row of data would say who, where or when.
+        telling = body.usually_filled - body.numeric - {label}
+        is_silent = not any(cells[column] for column in telling)
         if label is None:
-            sums = self._count_sums(place, previous, open_ended=only_figures)
-            return bool(gaps) and sums >= (1 if only_figures else 2)
-        # Only beside gaps or sums: alone, such a word is a damaged cell, and an error later.
-        is_misplaced = label in self._numbers or label in self._dates
-        if is_misplaced and (only_figures or (gaps and not others)):
+            if telling and is_silent:
+                return sums >= 1 or self._exceeds_a_sum(place)
+            return sums >= 2 and 2 * sums >= figures
+        if sums or self._is_statistic(place, cells[label]):
             return True
-        if others and not others & gaps:  # it names a place or a date, as a row of data does
-            return label in self._numbers and self._count_sums(place, previous, False) > 0
-        if self._count_sums(place, previous, True) or self._is_statistic(place, cells[label]):
+        if not is_silent:
+            return False
+        if re.fullmatch(_BARE_LABEL, cells[label], re.IGNORECASE) and self._exceeds_a_sum(place):
             return True
-        if len(self._body) and not any(cells[column] for column in self._numbers) and only_figures:
-            return True
-        if gaps:
-            self.doubtful.append(place)
-        return False
+        follows_totals = place == self._previous + 1 > 0
+        is_out_of_place = label not in body.words
+        return self.has_gaps(place) and (follows_totals or is_out_of_place or not figures)
 
-    def _count_sums(self, place: int, previous: int, open_ended: bool) -> int:
-        """The columns in which the row has the sum of all rows, of those above, or of its section.
-
-        If `open_ended`, more than that counts too: the rows may have been filtered since, or begin
-        in an earlier chunk.
-        """
-        above = self._body[self._body < place]
-        spans = [self._body, above, above[above > previous]]
+    def _count_sums(self, place: int) -> int:
+        """In how many columns the row sums up all others, those above it, or its section."""
+        others = self._rows[self._rows != place]
+        if len(others) == 1:  # a table of one row, whose totals repeat it
+            return sum(values[place] == values[others[0]] for values, *_ in self._readings.values())
+        above = others[others < place]
+        spans = [others, above, above[above > self._previous]]
         return sum(
-            any(
-                _is_sum(values[place], values[rows], open_ended and rows is self._body)
-                for values in reading.by_mark.values()
-                for rows in spans
-            )
-            for reading in self._numbers.values()
+            any(_is_sum(values[place], values[rows]) for values in readings for rows in spans)
+            for readings in self._readings.values()
         )
+
+    def _exceeds_a_sum(self, place: int) -> bool:
+        """As totals do that include rows since filtered out, or those of an earlier chunk."""
+        others = self._rows[self._rows != place]
+        for values, *_ in self._readings.values():
+            parts = np.nan_to_num(np.abs(values[others]))
+            if np.count_nonzero(parts) >= 10 and values[place] > parts.sum():
+                return True
+        return False
 
     def _is_statistic(self, place: int, label: str) -> bool:
         """Whether every figure in the row is what its label says, as far as it is rounded."""
-        word = label.strip(" .:*").lower()
-        function = next((f for words, f in _STATISTICS.items() if re.fullmatch(words, word)), None)
-        if function is None:
-            return False
-        verdicts = []
-        for reading in self._numbers.values():
-            if not reading.missing[place]:
+        named = [
+            f for words, f in _STATISTICS.items() if re.match(rf"\W*({words})\b", label.lower())
+        ]
+        others, verdicts = self._rows[self._rows != place], []
+        for readings in self._readings.values():
+            known = [
+                values for values in readings if np.isfinite(values[[place, *others]]).sum() > 1
+            ]
+            if named and any(np.isfinite(values[place]) for values in known):
                 verdicts.append(
-                    any(
-                        np.isclose(values[place], function(known), rtol=0.05)
-                        for values in reading.by_mark.values()
-                        if len(known := values[self._body][~np.isnan(values[self._body])])
-                    )
+                    any(_is_near(values[place], named[0], values[others]) for values in known)
                 )
         return bool(verdicts) and all(verdicts)
 
 
-def _is_sum(value: float, parts: np.ndarray, or_more: bool) -> bool:
+def _is_near(value: float, statistic: Callable[[np.ndarray], Any], parts: np.ndarray) -> bool:
+    return bool(np.isclose(value, statistic(parts[np.isfinite(parts)]), rtol=0.05))
+
+
+def _is_sum(value: float, parts: np.ndarray) -> bool:
     parts = parts[np.isfinite(parts)]
     # An ordinary value can equal a sum that few rows make, as 1 does in a column of 0s and one 1.
     if np.count_nonzero(parts) < 2 or not abs(value) > np.abs(parts).max():
         return False
-    total = parts.sum()
-    return bool(
-        np.isclose(value, total, rtol=2e-3) or (or_more and len(parts) > 9 and value > total > 0)
-    )
+    return bool(np.isclose(value, parts.sum(), rtol=2e-3))
 
 
 def _labels(frame: pd.DataFrame) -> dict[int, int]:

@@ -18,11 +18,18 @@ from keras_costsens._utils.files import StrPath
 from keras_costsens.tables.cells import spelling
 from keras_costsens.tables.files.csv_writer import CsvWriter
 
-_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".tsv": "tsv", ".tab": "tsv"}
+_FORMATS = {
+    ".parquet": "parquet",
+    ".parq": "parquet",
+    ".pq": "parquet",
+    ".xlsx": "xlsx",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+}
 _NOT_WRITTEN = (
     ".7z .arrow .avro .bz2 .db .doc .docx .dta .feather .h5 .hdf5 .htm .html .json .jsonl .ndjson "
     ".numbers .ods .orc .pdf .pickle .pkl .rds .sas7bdat .sav .sqlite .tar .tgz .xls .xlsb .xlsm "
-    ".xml .xz .yaml .zip .zst"
+    ".xltx .xml .xz .yaml .yml .zip .zst .zstd .lz4 .ipc .fods .npy .npz .rdata .duckdb"
 )
 _SHEET_ROWS, _SHEET_CELL, _SHEET_DIGITS = 2**20, 32_767, 15
 

@@ -57,7 +57,10 @@ def read_matrix(file: TableFile, decimal: str | None) -> MatrixFile:
         own = zip(truths, formulas[row :: len(decisions)], strict=True)
         given = [Entry(decision, truth, formula) for truth, formula in own if formula]
         if not given:
-            raise ValueError(f"{file.name}, row {frame.index[row]}: {decision!r} has no costs.")
+            raise ValueError(
+                f"{file.name}, row {frame.index[row]}: {decision!r} has no costs. If it is free, "
+                "write 0."
+            )
         entries += given
     notes = [f"{file.name}: {note}" for note in (*file.notes, *reader.warnings)]
     return MatrixFile(file.name, truths, entries, notes)
