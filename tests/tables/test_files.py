@@ -122,6 +122,7 @@ BELOW = {
     "notes after a gap": [[], ["Provisional"], ["See annex"], ["Source: the bank", 2024]],
     "a sentence": [["All the figures here are subject to audit"]],
     "totals and notes": [["Total", SUM, "", ""], [], ["Exported 2024-05-31"]],
+    "the end of a pasted block": [["```"]],
     "psql": [["(12 rows)"]],
     "sqlcmd": [[], ["(12 rows affected)"], [], ["Completion time: 2024-05-31T10:00:00"]],
     "a rule": [["----", "------", "--", "---"]],

@@ -11,7 +11,7 @@ from keras_costsens.tables.files.body import Body, is_date, is_number, row_texts
 LONGEST_FOOTER = 100
 _CLOSING_LINE = (
     r"\(?\d[\d,.]* (rows?|records?|zeilen?|lignes?|filas?)\b.*|(row|record) ?(count|s)\W+\d+"
-    r"|(completion time|elapsed|time):.*|end( of .*)?|eof|page \d.*"
+    r"|(completion time|elapsed|time):.*|end( of .*)?|eof|page \d.*|```"
 )
 _MARKED = (
     r"[*#†‡©¹²³].*|--.*|//.*|[(\[]\w[)\]] .*|\d\) .*|[\w ]{2,30}: .*|(notes?|sources?):?|trailer"
