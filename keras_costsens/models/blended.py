@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from keras_costsens._keras.tensors import Tensor, register
@@ -13,7 +14,7 @@ from keras_costsens.models.table import TabularModel
 from keras_costsens.runtime import keras_file
 from keras_costsens.runtime.blend import Blend, Plan, member_of, plan_of
 from keras_costsens.runtime.network import Architecture, Network, average
-from keras_costsens.runtime.trees import FIELDS, Layout, walk
+from keras_costsens.runtime.trees import FEATURE, FIELDS, HIGH, LEFT, LOW, RIGHT, VALUE, Layout
 from keras_costsens.tables.encoding.codes import Codes
 from keras_costsens.tables.encoding.features import Encoding
 
@@ -53,11 +54,30 @@ class Trees(keras.layers.Layer):
         blocks = ops.reshape(padded, (-1, rounds, layout.outputs, padded.shape[2], FIELDS))
 
         def add_block(index: Tensor, total: Tensor) -> Tensor:
-            return total + walk(positions, blocks[index], layout.depth, ops)
+            return total + _walk(positions, blocks[index], layout.depth)
 
         zeros = ops.repeat(ops.zeros_like(positions[:, :1]), layout.outputs, axis=1)
         total = ops.stop_gradient(ops.fori_loop(0, blocks.shape[0], add_block, zeros))
         return (total + self.bias)[:, None]
+
+
+def _walk(positions: Tensor, nodes: Tensor, depth: int) -> Tensor:
+    """The sum of the leaves that each row reaches, `(N, outputs)`."""
+    rounds, outputs, size, _ = nodes.shape
+    flat = ops.reshape(nodes, (-1, FIELDS))
+    roots = np.arange(0, rounds * outputs * size, size, dtype="int32")
+
+    def step(_: Tensor, at: Tensor) -> Tensor:
+        node = ops.take(flat, at, axis=0)
+        values = ops.take_along_axis(positions, ops.cast(node[..., FEATURE], "int32"), axis=1)
+        inside = ops.logical_and(node[..., LOW] <= values, values <= node[..., HIGH])
+        return ops.add(
+            ops.cast(ops.where(inside, node[..., LEFT], node[..., RIGHT]), "int32"), roots
+        )
+
+    start = ops.add(ops.zeros_like(positions[:, :1], dtype="int32"), roots)
+    leaves = ops.take(flat, ops.fori_loop(0, depth, step, start), axis=0)[..., VALUE]
+    return ops.sum(ops.reshape(leaves, (-1, rounds, outputs)), axis=1)
 
 
 @register

@@ -8,10 +8,10 @@ import numpy as np
 
 from keras_costsens.runtime.leaf_masks import LeafMasks
 from keras_costsens.runtime.network import NUMPY, average
-from keras_costsens.runtime.trees import Layout, walk
+from keras_costsens.runtime.signposts import Signposts
+from keras_costsens.runtime.trees import Layout
 
 _MANY_ROWS = 200  # from here on tables of the leaves pay for their making
-_BLOCK_VALUES = 2**16
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -40,16 +40,12 @@ class Forest:
 
     def probabilities(self, positions: np.ndarray) -> np.ndarray:
         """`(N, K)`, from `Encoding.positions`."""
-        by = self._masks.logits if len(positions) >= _MANY_ROWS else self._by_walking
-        return average((by(positions) + self.bias)[:, None], NUMPY)
+        scorer = self._masks if len(positions) >= _MANY_ROWS else self._signposts
+        return average((scorer.logits(positions) + self.bias)[:, None], NUMPY)
 
-    def _by_walking(self, positions: np.ndarray) -> np.ndarray:
-        size = max(_BLOCK_VALUES // (len(self.nodes) * len(self.bias)), 1)
-        logits = np.empty((len(positions), len(self.bias)))
-        for start in range(0, len(positions), size):
-            rows = slice(start, start + size)
-            logits[rows] = walk(positions[rows], self.nodes, self.depth, NUMPY)
-        return logits
+    @functools.cached_property
+    def _signposts(self) -> Signposts:
+        return Signposts(self.nodes, self.depth)
 
     @functools.cached_property
     def _masks(self) -> LeafMasks:

@@ -15,7 +15,7 @@ _BLOCK_ROWS = 512
 
 
 class LeafMasks:
-    """Gives what `trees.walk` gives."""
+    """Gives what a walk down each tree would give."""
 
     def __init__(self, nodes: np.ndarray, depth: int) -> None:
         self._outputs, size = nodes.shape[1:3]

@@ -37,29 +37,18 @@ def _softmax(x: np.ndarray) -> np.ndarray:
     return (powers / powers.sum(axis=0)).T
 
 
-def _fori_loop(start: int, stop: int, step: Callable[[int, Any], Any], value: Any) -> Any:
-    for index in range(start, stop):
-        value = step(index, value)
-    return value
-
-
 NUMPY = types.SimpleNamespace(
-    add=np.add,
     cast=np.asarray,
     clip=np.clip,
     concatenate=np.concatenate,
-    fori_loop=_fori_loop,
     logical_and=np.logical_and,
     matmul=np.matmul,
     mean=np.mean,
     multiply=np.multiply,
-    reshape=np.reshape,
     sigmoid=_sigmoid,
     softmax=_softmax,
     subtract=np.subtract,
-    sum=np.sum,
     take=np.take,
-    take_along_axis=np.take_along_axis,
     tensordot=np.tensordot,
     transpose=np.transpose,
     where=np.where,

@@ -75,7 +75,7 @@ def converted(seed, classes, leaves):
 @given(seeds, st.sampled_from([2, 3, 5]), st.sampled_from([2, 8, 9, 31]))
 def test_the_runtime_gives_lightgbms_probabilities(seed, classes, leaves):
     blend, positions, expected = converted(seed, classes, leaves)
-    for rows in (len(positions), 150, 1):  # by tables of bits, and by walking
+    for rows in (len(positions), 150, 1):  # by tables of bits, and by signposts
         found = blend.probabilities(positions[:rows])[:, -expected.shape[1] :]
         np.testing.assert_allclose(found, expected[:rows], atol=2e-6)
 
