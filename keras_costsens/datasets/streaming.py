@@ -42,8 +42,10 @@ class StreamedExamples(Examples):
     def epochs(self, batch_size: int, steps: int, seed: int, epochs: range) -> tf.data.Dataset:
         examples = self.dataset()
 
-        def one_epoch(epoch: tf.Tensor) -> tf.data.Dataset:
+        def one_epoch(epoch: int) -> tf.data.Dataset:
             shuffled = examples.shuffle(_SHUFFLE_BUFFER, (seed << 20) + epoch + 1, False)
             return shuffled.batch(batch_size).take(steps)
 
-        return tf.data.Dataset.range(epochs.start, epochs.stop).flat_map(one_epoch).prefetch(2)
+        # Built outside the graph: `shuffle` fails on a tensor for a seed if the global seed is 0.
+        each = tf.data.Dataset.from_tensor_slices([one_epoch(epoch) for epoch in epochs])
+        return each.flat_map(lambda batches: batches).prefetch(2)
