@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from keras_costsens.evaluation import evaluate
     from keras_costsens.exporting.dispatch import export
     from keras_costsens.losses import BD, CDCE, CE, EDBD, EDCE, ExpectedCost, GEVCanonical, GEVLog
+    from keras_costsens.reports.scores import report
     from keras_costsens.runtime.loading import load
     from keras_costsens.targets import pack, unpack
 
@@ -64,6 +65,7 @@ __all__ = [
     "metrics",
     "models",
     "pack",
+    "report",
     "savings_scorer",
     "unpack",
 ]
@@ -86,6 +88,7 @@ _HOMES = {
     "export": "exporting.dispatch",
     "load": "runtime.loading",
     "pack": "targets",
+    "report": "reports.scores",
     "savings_scorer": "classifier.scorer",
     "unpack": "targets",
 }

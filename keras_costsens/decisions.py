@@ -32,7 +32,7 @@ def decide(probabilities: Any, costs: Any) -> np.ndarray:
         >>> kc.decide([0.1, 0.3], [[0, 5], [1, 0]]).tolist()
         [0, 1]
     """
-    return bayes_rule(*_checked(probabilities, costs))
+    return bayes_rule(*checked_inputs(probabilities, costs))
 
 
 def expected_cost(probabilities: Any, costs: Any) -> np.ndarray:
@@ -50,7 +50,7 @@ def expected_cost(probabilities: Any, costs: Any) -> np.ndarray:
         >>> kc.expected_cost([0.25], [[0, 8], [1, 0]]).tolist()
         [[2.0, 0.75]]
     """
-    return expectation(*_checked(probabilities, costs))
+    return expectation(*checked_inputs(probabilities, costs))
 
 
 def expectation(probabilities: Any, matrix: Any, xp: Any = np) -> Any:
@@ -129,7 +129,8 @@ def both_classes(positive: Any, xp: Any = np) -> Any:
     return xp.concatenate([1 - positive, positive], axis=-1)
 
 
-def _checked(probabilities: Any, costs: Any) -> tuple[np.ndarray, np.ndarray]:
+def checked_inputs(probabilities: Any, costs: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A user's two, as float64 arrays with a column for each class."""
     name = "probabilities"
     probabilities, costs = named_costs.probabilities_and_costs(probabilities, costs)
     given = checks.as_array(probabilities, name).astype(np.float64)

@@ -53,40 +53,56 @@ def evaluate(labels: Any, decisions: Any, costs: Any, stakes: Any = None) -> Eva
     labels, costs = named_costs.labels_and_costs(labels, costs)
     costs = checks.check_costs(costs).astype(np.float64, copy=False)
     decisions = checks.check_indices(decisions, "decisions", costs.shape[-2])
-    labels = checks.as_array(labels, "labels")
     if decisions.ndim > 1 and decisions.shape[-1] == 1:
         decisions = decisions[..., 0]
-    if labels.shape == (*decisions.shape, costs.shape[-1]):
-        checks.require((labels == 0) | (labels == 1), labels, "labels", "indices or one-hot")
-        checks.check_distributions(labels, "labels")
-        labels = labels.argmax(axis=-1)
-    elif labels.shape == (*decisions.shape, 1):
-        labels = labels[..., 0]
-    labels = checks.check_indices(labels, "labels", costs.shape[-1])
-    stakes = checks.check_finite(
-        regrets(costs).max(axis=(-2, -1)) if stakes is None else stakes, "stakes"
-    )
+    labels = checked_labels(labels, decisions.shape, costs.shape[-1])
+    if stakes is not None:
+        stakes = checks.check_finite(stakes, "stakes")
     checks.check_cost_shape(costs.shape, labels.shape)
     for name, array in (("decisions", decisions), ("stakes", stakes)):
-        if array.shape != labels.shape and (array.ndim or name == "decisions"):
+        if np.shape(array) != labels.shape and (np.ndim(array) or name == "decisions"):
             raise ValueError(
                 f"`{name}` must have the shape of `labels`, {labels.shape}. "
-                f"Received: shape {array.shape}."
+                f"Received: shape {np.shape(array)}."
             )
     if not labels.size:
         raise ValueError("`labels` must hold at least one example. Received none.")
+    return weighted_evaluation(labels, decisions, costs, np.ones(labels.shape), stakes)
 
-    outcomes = outcome_costs(labels, costs)
+
+def checked_labels(labels: Any, shape: tuple[int, ...], classes: int) -> np.ndarray:
+    """Class indices, from indices or one-hot rows for examples of that `shape`."""
+    labels = checks.as_array(labels, "labels")
+    if labels.shape == (*shape, classes):
+        checks.require((labels == 0) | (labels == 1), labels, "labels", "indices or one-hot")
+        checks.check_distributions(labels, "labels")
+        labels = labels.argmax(axis=-1)
+    elif labels.shape == (*shape, 1):
+        labels = labels[..., 0]
+    return checks.check_indices(labels, "labels", classes)
+
+
+def weighted_evaluation(
+    labels: np.ndarray,
+    decisions: np.ndarray,
+    costs: np.ndarray,
+    weights: np.ndarray,
+    stakes: np.ndarray | None = None,
+) -> Evaluation:
+    """`evaluate` on checked arrays, where each example stands for `weights` of them."""
+    outcomes = outcome_costs(labels, costs) * weights[..., None]
     total = _chosen(outcomes, decisions).sum()
-    baseline = outcomes[..., constant_decision(labels, costs)].sum()
+    # Summed as the total is, so that the two are equal if the decisions are.
+    baseline = min(outcomes[..., decision].sum() for decision in range(costs.shape[-2]))
     right = _chosen(outcome_costs(labels, right_decisions(costs)), decisions)
+    stakes = regrets(costs).max(axis=(-2, -1)) if stakes is None else stakes
     top = _top_tenth(np.broadcast_to(stakes, labels.shape))
     return Evaluation(
         total_cost=float(total),
         baseline_cost=float(baseline),
         savings=float(savings(total, baseline)),
-        accuracy=float(right.mean()),
-        top_accuracy=float(np.average(right, weights=top)),
+        accuracy=float(np.average(right, weights=weights)),
+        top_accuracy=float(np.average(right, weights=top * weights)),
     )
 
 

@@ -19,7 +19,7 @@ from keras_costsens._utils.files import StrPath
 from keras_costsens.runtime.folder import read_folder
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pipeline import Pipeline, added_names
-from keras_costsens.runtime.pricing import decision_type, require_costs
+from keras_costsens.runtime.pricing import decision_type, own_decisions
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.files.parquet import ParquetSource
 
@@ -35,7 +35,7 @@ def decide(frame: DataFrame, folder: StrPath) -> DataFrame:
 
     Returns:
         The columns of `frame` as they were, and then `decision`, a `probability_CLASS` for each
-        class, and `expected_cost`.
+        class, its `expected_cost`, and an `expected_cost_DECISION` for each decision.
 
     Example:
         With a session `spark`, and a folder from `keras-costsens fit`::
@@ -48,8 +48,7 @@ def decide(frame: DataFrame, folder: StrPath) -> DataFrame:
     if not isinstance(frame, DataFrame):
         raise ValueError(f"`frame` must be a Spark data frame. Received: {type(frame).__name__}.")
     model = read_folder(folder)
-    require_costs(model)
-    header = [*frame.columns, *added_names(model, frame.columns)]
+    header = [*frame.columns, *added_names(model, own_decisions(model), frame.columns)]
     places = {
         column.name: header.index(names.find(column.name, frame.columns))
         for column in model.columns

@@ -20,6 +20,9 @@ assert not {"sklearn", "scipy"} & set(sys.modules)
 costs = kc.costs.binary(fp=1, fn=5)
 fitted = kc.linear.GEVCanonicalRegression(0.1, 1).fit([[0], [1], [2], [3]], [0, 1, 0, 1])
 kc.evaluate([0, 1], kc.decide(fitted.predict_proba([[0], [3]]), costs), costs)
+kc.report([0, 1], [0.1, 0.9], costs).to_html()
+pd.read_csv(sys.argv[2]).assign(y=[0, 1] * 10).to_csv("labelled.csv", index=False)
+assert main(["evaluate", "labelled.csv", "--model", sys.argv[1], "--label", "y"]) == 0
 kc.pack([0], costs), kc.links.GEV(0.1).inverse([0.0]), kc.baselines, kc.savings_scorer
 assert not {"keras", "tensorflow", "jax"} & set(sys.modules)
 print(fitted.to_keras().output_shape)"""

@@ -53,7 +53,7 @@ shutil.copy("rows.csv", "loans.csv"), shutil.copytree(sys.argv[1], "model")
 exec(textwrap.dedent(kc.spark.decide.__doc__.partition("::")[2]))"""
     assert "no column 'rate'" in run_python(SESSION + code, folder, cwd=tmp_path)
     expected = pd.read_csv(tmp_path / "command.csv", dtype={"id": "Int64"}).set_index("id")
-    added = list(expected.columns[-4:])
+    added = list(expected.columns[-6:])
     for name in ("text", "typed", "decisions"):
         decided = pd.read_parquet(tmp_path / name, dtype_backend="numpy_nullable")
         decided = decided.astype({"id": "Int64"}).set_index("id").loc[expected.index]

@@ -15,7 +15,9 @@ def test_a_model_folder_of_version_1(command, tmp_path):
     arguments = STORED / "folder_v1", STORED / "folder_v1_rows.csv", "--out", tmp_path / "out.csv"
     assert command("decide", *arguments)[0] == 0
     expected = pd.read_csv(STORED / "folder_v1_decisions.csv")
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), expected, rtol=1e-4)
+    pd.testing.assert_frame_equal(
+        pd.read_csv(tmp_path / "out.csv").iloc[:, :-2], expected, rtol=1e-4
+    )
     model = kc.CostSensitiveClassifier.load(STORED / "folder_v1")
     assert model.predict(expected).tolist() == expected["decision"].tolist()
     positive = expected["probability_1"] > 0.5
@@ -28,7 +30,7 @@ def test_a_model_folder_of_version_2():
     rows, added = expected.iloc[:, :-4], expected.iloc[:, -4:]
     for copies in (1, 20):  # few rows and many take different paths
         decided = kc.load(STORED / "folder_v2").decide(pd.concat([rows] * copies))
-        pd.testing.assert_frame_equal(decided[: len(rows)], added, rtol=1e-4)
+        pd.testing.assert_frame_equal(decided.iloc[: len(rows), :4], added, rtol=1e-4)
     in_keras = keras.saving.load_model(STORED / "folder_v2/model.keras").predict(rows, verbose=0)
     np.testing.assert_allclose(in_keras, added.iloc[:, 1:3], atol=1e-5)
 

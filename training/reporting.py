@@ -1,10 +1,13 @@
-"""What the scripts share: finding outside data, intervals, and printing Markdown."""
+"""What the scripts share: finding outside data, running commands, intervals, and printing Markdown."""
 
 import itertools
+import json
 import os
+import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -15,6 +18,15 @@ def data_folder(name: str) -> Path:
     if not folder.is_dir():
         sys.exit(f"Set KERAS_COSTSENS_DATA to a folder that holds {name}; see datasets/README.md.")
     return folder
+
+
+def command_json(*arguments: object) -> Any:
+    """What a keras-costsens command prints under `--json`."""
+    command = [sys.executable, "-m", "keras_costsens", *map(str, arguments), "--json", "--quiet"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)
 
 
 def print_markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

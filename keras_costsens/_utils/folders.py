@@ -21,6 +21,11 @@ from keras_costsens._utils.files import (
 _GRAPH = "saved_model.pb"
 # A reader starts at one of these, so they are the first to go and the last to arrive.
 _ENTRY_POINTS = (_GRAPH, "model.json")
+_SIGNS_OF_A_MODEL = (_GRAPH, "model.keras", "model.json")
+_REPORT_FILES, _REPORT_KEYS = (
+    ("report.json", "report.html"),
+    ('"format_version"', '"baseline_cost"'),
+)
 
 
 def _holds(path: Path, *texts: str) -> bool:
@@ -43,8 +48,9 @@ def _saved_model_files(folder: Path) -> list[Path]:
 
 def _model_folder_files(folder: Path) -> list[Path]:
     has_description = _holds(folder / "model.json", '"written_by"', "keras-costsens")
-    has_report = _holds(folder / "report.json", '"format_version"', '"baseline_cost"')
-    if not has_description and not has_report:
+    has_report = _holds(folder / "report.json", *_REPORT_KEYS)
+    is_study = has_report and _holds(folder / "report.json", '"recipe"')
+    if not has_description and not is_study:
         return []  # a model.keras here is the user's own
     names = ["model.keras"]
     if has_description:
@@ -56,6 +62,13 @@ def _model_folder_files(folder: Path) -> list[Path]:
     return [*(folder / name for name in names), *_saved_model_files(folder / "saved_model")]
 
 
+def _report_files(folder: Path) -> list[Path]:
+    if any((folder / name).exists() for name in _SIGNS_OF_A_MODEL):
+        raise FileExistsError(f"{folder} holds a model, whose report stays. Choose another folder.")
+    is_ours = _holds(folder / "report.json", *_REPORT_KEYS)
+    return [folder / name for name in _REPORT_FILES] if is_ours else []
+
+
 @dataclasses.dataclass(frozen=True)
 class Layout:
     """One kind of folder.
@@ -63,10 +76,14 @@ class Layout:
     Attributes:
         names: Files that it will have, so that a clash shows before the work is done.
         written_earlier: Finds the files of an earlier model of this kind in a folder.
+        content: What messages call it.
+        signs: A folder without any of these files is not replaced.
     """
 
     names: tuple[str, ...]
     written_earlier: Callable[[Path], list[Path]]
+    content: str = "model"
+    signs: tuple[str, ...] = _SIGNS_OF_A_MODEL
 
     def replaceable(self, folder: Path) -> set[Path]:
         """Those files, relative to `folder`. What lies behind a linked folder is not ours."""
@@ -80,9 +97,8 @@ class Layout:
 
 SAVED_MODEL = Layout((_GRAPH,), _saved_model_files)
 MODEL_FOLDER = Layout(("model.json", "model.keras", f"saved_model/{_GRAPH}"), _model_folder_files)
-FOLDER_WITH_REPORT = Layout(
-    (*MODEL_FOLDER.names, "report.json", "report.html"), _model_folder_files
-)
+FOLDER_WITH_REPORT = Layout((*MODEL_FOLDER.names, *_REPORT_FILES), _model_folder_files)
+REPORT_FOLDER = Layout(_REPORT_FILES, _report_files, "report", _REPORT_FILES)
 
 
 def model_files(path: StrPath) -> list[Path]:
@@ -98,14 +114,17 @@ def check_destination(path: StrPath, layout: Layout, overwrite: bool) -> Path:
     nearest_folder(target)
     if not target.exists() or all(name.startswith(SCRATCH_PREFIX) for name in os.listdir(target)):
         return target
+    replaceable = layout.replaceable(target)
     if not overwrite:
         raise FileExistsError(
-            f"{path} already exists. Choose another folder, or replace its model with "
+            f"{path} already exists. Choose another folder, or replace its {layout.content} with "
             f"{advice('overwrite=True', '--overwrite')}."
         )
-    if not any((target / name).exists() for name in (_GRAPH, "model.keras", "model.json")):
-        raise FileExistsError(f"{path} is not a model folder, so it will not be replaced.")
-    _refuse_clashes(target, map(Path, layout.names), layout.replaceable(target))
+    if not any((target / name).exists() for name in layout.signs):
+        raise FileExistsError(
+            f"{path} is not a {layout.content} folder, so it will not be replaced."
+        )
+    _refuse_clashes(target, map(Path, layout.names), replaceable)
     return target
 
 

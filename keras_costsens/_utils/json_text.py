@@ -7,17 +7,17 @@ from typing import Any
 
 
 def to_json(value: Any) -> str:
-    """Records become objects, NumPy values plain ones, and undefined numbers null."""
-    return json.dumps(_plain(value), indent=2, allow_nan=False) + "\n"
+    return json.dumps(plain(value), indent=2, allow_nan=False) + "\n"
 
 
-def _plain(item: Any) -> Any:
+def plain(item: Any) -> Any:
+    """Records become dicts, NumPy values plain ones, and undefined numbers None."""
     if dataclasses.is_dataclass(item):
-        item = vars(item)
+        item = {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
     elif hasattr(item, "tolist"):
         item = item.tolist()
     if isinstance(item, dict):
-        return {key: _plain(entry) for key, entry in item.items()}
+        return {key: plain(entry) for key, entry in item.items()}
     if isinstance(item, list | tuple):
-        return [_plain(entry) for entry in item]
+        return [plain(entry) for entry in item]
     return None if isinstance(item, float) and not math.isfinite(item) else item

@@ -108,14 +108,33 @@ def labels_and_costs(labels: Any, costs: Any) -> tuple[Any, Any]:
     return _indices(labels, classes, "labels"), for_indices(costs, matched=True)
 
 
-def decision_indices(decisions: Any, costs: Any) -> Any:
+def label_indices(labels: Any, costs: Any) -> Any:
+    """The labels of `labels_and_costs`, for a caller that has been warned about the costs."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return labels_and_costs(labels, costs)[0]
+
+
+def axis_names(costs: Any, shape: tuple[int, ...]) -> tuple[list[str], list[str]]:
+    """The decisions and the classes of `for_indices(costs)`; their numbers, if they have none."""
+    decisions, classes, frame = list(range(shape[-2])), list(range(shape[-1])), as_frame(costs)
+    if frame is not None:
+        classes = _class_names(frame) or classes
+        if rows_of_classes(frame, classes) is not None:
+            decisions = classes
+        elif permutation(decisions, list(frame.index)) is None:
+            decisions = list(frame.index)
+    return list(map(str, decisions)), list(map(str, classes))
+
+
+def decision_indices(decisions: Any, costs: Any, argument: str = "decisions") -> Any:
     """Decisions given by name, as rows of `for_indices(costs)`."""
     frame = as_frame(costs)
     if frame is None or not _holds_text(decisions):
         return decisions
     classes = list(frame.columns)
     are_classes = rows_of_classes(frame, classes) is not None
-    return _indices(decisions, classes if are_classes else list(frame.index), "decisions")
+    return _indices(decisions, classes if are_classes else list(frame.index), argument)
 
 
 def probabilities_and_costs(probabilities: Any, costs: Any) -> tuple[Any, Any]:

@@ -1,4 +1,4 @@
-"""Seeded splits that give both sides the same mix of labels and stakes."""
+"""Seeded splits: with the same mix of labels and stakes on both sides, or in order of time."""
 
 import numpy as np
 
@@ -53,6 +53,33 @@ def dealt(
     parts = np.empty(len(labels), int)
     parts[stratified_order(labels, stakes, seed)] = np.arange(len(labels)) % count
     return parts
+
+
+def in_time(
+    times: np.ndarray, seed: int, count: int, groups: np.ndarray | None = None
+) -> np.ndarray:
+    """For each row, which of `count` successive blocks of about one size it falls into.
+
+    The rows of a group stay together, at the time of its last. So do the rows of one time, unless
+    that would leave blocks empty.
+    """
+    if groups is None:
+        blocks = _blocks(np.unique(times, return_inverse=True)[1], count)
+        if len(np.unique(blocks)) == count:
+            return blocks
+        groups = np.arange(len(times))
+    group = np.unique(groups, return_inverse=True)[1]
+    last = np.full(group.max() + 1, -np.inf)
+    np.maximum.at(last, group, times)
+    order = np.lexsort((np.random.default_rng(seed).random(len(last)), last))
+    return _blocks(np.argsort(order)[group], count)
+
+
+def _blocks(ranks: np.ndarray, count: int) -> np.ndarray:
+    """The rows of one rank go into the block in which their middle one falls."""
+    sizes = np.bincount(ranks)
+    middles = np.cumsum(sizes) - sizes / 2
+    return (count * middles // len(ranks)).astype(int)[ranks]
 
 
 def _representatives(

@@ -5,30 +5,24 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from keras_costsens._estimators import read_targets, weighted_savings
-from keras_costsens._utils import checks
 from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.folders import MODEL_FOLDER, atomic_folder
-from keras_costsens.classifier.members import blend_of, check_members, train_members
+from keras_costsens.classifier.arguments import has_text_names, read_features, with_row_arguments
 from keras_costsens.classifier.scorer import class_indices
-from keras_costsens.classifier.task import FOLDS, Task
+from keras_costsens.classifier.training import Lesson, train_model
 from keras_costsens.decisions import decide
 from keras_costsens.exporting.tables import write_folder
 from keras_costsens.models.blended import keras_model
 from keras_costsens.models.encoded import EncodedModel
 from keras_costsens.runtime import pricing
 from keras_costsens.runtime.folder import read_folder
-from keras_costsens.runtime.model import Parameters, TrainedModel, Training
+from keras_costsens.runtime.model import Parameters, TrainedModel
 from keras_costsens.runtime.pipeline import Pipeline, frame_for
-from keras_costsens.tables.cells.labels import MAX_CLASSES
-from keras_costsens.tables.cells.reader import ColumnReader
-from keras_costsens.tables.frames import as_frame, warn_of_totals
-from keras_costsens.tables.typed import TypedTable
 
 
 class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
@@ -65,7 +59,9 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
     """
 
     # With metadata routing on, cross-validation and pipelines pass these on without being asked.
-    __metadata_request__fit: ClassVar = {"costs": True, "sample_weight": True, "groups": True}
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ["costs", "sample_weight", "groups", "times"], True
+    )
     __metadata_request__predict: ClassVar = {"costs": True}
     __metadata_request__score: ClassVar = {"costs": True, "sample_weight": True}
 
@@ -87,7 +83,14 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         self.members = members
 
     def fit(
-        self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        costs: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        times: Any = None,
     ) -> Self:
         """Train on a table.
 
@@ -100,31 +103,17 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
                 of weight 0 is left out.
             groups: `(N,)`, such as each row's customer. The inner folds keep a group whole, so
                 that the model is tuned for groups that it has not seen.
+            times: `(N,)`, dates or numbers. The inner folds follow one another, and the model is
+                tuned on the latest, so for rows that are yet to come.
 
         Returns:
             This estimator.
         """
-        members = check_members(self.members, self.loss)
-        if self.epochs is not None:
-            checks.check_count(self.epochs, "epochs")
-        table = X if isinstance(X, TypedTable) else _read(X)
+        table = read_features(X)
         classes, labels, costs = read_targets(y, costs, self.pos_label, len(table))
-        task = _task(table, labels, costs, sample_weight, groups, self.random_state)
-        blend, kept = blend_of(
-            task, train_members(task, members, self.loss, self.epochs, self.verbose)
-        )
-        is_seed = isinstance(self.random_state, int | np.integer)
-        parameters = Parameters(**self.get_params())
-        training = Training(
-            columns=[column.name for column in table.columns],
-            named=_has_text_names(X),
-            blend=kept,
-            parameters=parameters
-            if is_seed
-            else dataclasses.replace(parameters, random_state=None),
-            matrix=costs.tolist() if costs.ndim == 2 else None,
-        )
-        return self._adopt(TrainedModel(blend, classes, training))
+        lesson = Lesson(table, [column.name for column in table.columns], classes, labels, costs)
+        lesson = with_row_arguments(lesson, sample_weight, groups, times)
+        return self._adopt(train_model(lesson, Parameters(**self.get_params()), has_text_names(X)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class.
@@ -252,67 +241,6 @@ def trained_model(estimator: CostSensitiveClassifier) -> TrainedModel:
     if estimator._keras_model is None:
         return estimator._model
     return dataclasses.replace(estimator._model, blend=estimator._keras_model.to_blend())
-
-
-def _read(X: Any) -> TypedTable:
-    frame, reader = as_frame(X), ColumnReader()
-    if not frame.size:
-        raise ValueError(
-            f"`X` has {frame.shape[1]} feature(s) (shape={frame.shape}) while a minimum of 1 "
-            "is required, and as many rows."
-        )
-    warn_of_totals(frame)
-    table = reader.learn(frame)
-    for message in reader.warnings:
-        warnings.warn(message, stacklevel=3)
-    return table
-
-
-def _task(
-    table: TypedTable,
-    labels: np.ndarray,
-    costs: np.ndarray,
-    sample_weight: Any,
-    groups: Any,
-    random_state: Any,
-) -> Task:
-    """Of the rows that have weight."""
-    weights = np.ones(len(labels))
-    if sample_weight is not None:
-        weights = checks.check_weights(sample_weight, len(labels))
-    if not weights.any():
-        raise ValueError("`sample_weight` must have a positive entry, but all weights are zero.")
-    rows, classes = np.flatnonzero(weights), costs.shape[-1]
-    if len(np.unique(labels[rows])) < 2 or classes > MAX_CLASSES:
-        found = "one class" if classes <= MAX_CLASSES else f"{classes:,}"
-        among = " among the rows that have weight" if len(rows) < len(labels) else ""
-        raise ValueError(f"`y` must have from 2 to {MAX_CLASSES} classes. It has {found}{among}.")
-    if groups is not None:
-        groups = _group_numbers(groups, rows, len(labels))
-    costs = costs[rows] if costs.ndim == 3 else costs
-    return Task(table.take(rows), labels[rows], costs, random_state, weights[rows], groups)
-
-
-def _group_numbers(groups: Any, rows: np.ndarray, count: int) -> np.ndarray | None:
-    groups = np.asarray(groups, object)
-    if groups.shape != (count,):
-        raise ValueError(f"`groups` must have shape ({count},). Received: shape {groups.shape}.")
-    checks.require(~pd.isna(groups), groups, "groups", "given for every row")
-    numbers, distinct = pd.factorize(groups[rows])
-    if len(distinct) < FOLDS:
-        # Not an error: under routing they may have been meant for a splitter alone.
-        warnings.warn(
-            f"`groups` has {len(distinct)} groups, too few for {FOLDS} folds, and is not used.",
-            stacklevel=4,
-        )
-        return None
-    return numbers
-
-
-def _has_text_names(X: Any) -> bool:
-    if isinstance(X, TypedTable | dict):
-        return True
-    return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
 
 
 def _warn_of_forgotten_costs(consequence: str) -> None:

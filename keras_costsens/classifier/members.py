@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,13 +42,24 @@ def train_members(
     return race.finished
 
 
-def blend_of(task: Task, candidates: Sequence[Candidate]) -> tuple[Blend, list[Group]]:
-    """The best blend of the candidates, and what is in it."""
-    likelihoods = np.column_stack([candidate.likelihoods for candidate in candidates])
-    shares = choose_shares(likelihoods, task.weights * task.stakes).tolist()
+class Blended(NamedTuple):
+    """A blend, what is in it, and its out-of-fold probabilities for the training rows."""
+
+    blend: Blend
+    groups: list[Group]
+    probabilities: np.ndarray
+
+
+def blend_of(task: Task, candidates: Sequence[Candidate]) -> Blended:
+    """The best blend of the candidates."""
+    forecasts = [candidate.probabilities for candidate in candidates]
+    likelihoods = np.column_stack([task.likelihoods(forecast) for forecast in forecasts])
+    judged = task.judging > 0
+    shares = choose_shares(likelihoods[judged], (task.judging * task.stakes)[judged]).tolist()
     members, groups = [], []
     for candidate, share in zip(candidates, shares, strict=True):
         if share:
             members.append(candidate.member)
             groups.append(dataclasses.replace(candidate.group, share=share))
-    return Blend(task.encoding, members, [group.share for group in groups]), groups
+    blend = Blend(task.encoding, members, [group.share for group in groups])
+    return Blended(blend, groups, np.average(forecasts, axis=0, weights=shares))

@@ -86,16 +86,15 @@ def train_networks(task: Task, line_up: LineUp, race: Race, epochs: int, progres
     network = model.to_network()
     for index, group in enumerate(groups):
         member = network.select(range(index * FOLDS, (index + 1) * FOLDS))
-        race.add(Candidate(group, member, _likelihoods(member, task)))
+        race.add(Candidate(group, member, _out_of_fold(member, task)))
 
 
-def _likelihoods(network: Network, task: Task) -> np.ndarray:
-    likelihoods = np.empty(len(task.labels))
+def _out_of_fold(network: Network, task: Task) -> np.ndarray:
+    probabilities = np.empty((len(task.labels), task.classes))
     for fold in range(FOLDS):
         held = task.folds == fold
-        probabilities = network.select([fold]).probabilities(task.positions[held])
-        likelihoods[held] = probabilities[np.arange(held.sum()), task.labels[held]]
-    return likelihoods
+        probabilities[held] = network.select([fold]).probabilities(task.positions[held])
+    return probabilities
 
 
 def _member_styles(groups: Sequence[Group], prior: np.ndarray, rows: int) -> list[Style]:
@@ -176,9 +175,9 @@ class _Validation:
 
     def __init__(self, model: TabularModel, task: Task, targets: np.ndarray) -> None:
         size = max(_MOST_VALIDATION_VALUES // targets[0].size, 2000)
-        sample = np.random.default_rng(task.seed).permutation(len(targets))[:size]
+        sample = np.random.default_rng(task.seed).permutation(np.flatnonzero(task.judging))[:size]
         sample = sample[np.argsort(task.folds[sample], kind="stable")]
-        self.model, self.targets, self._weights = model, targets[sample], task.weights[sample]
+        self.model, self.targets, self._weights = model, targets[sample], task.judging[sample]
         positions, folds = task.positions[sample], task.folds[sample]
         self._positions = [positions[folds == fold] for fold in range(FOLDS)]
 

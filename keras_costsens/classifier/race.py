@@ -20,7 +20,7 @@ class Race:
 
     def add(self, candidate: Candidate) -> None:
         self.finished.append(candidate)
-        self._leader = min(self._leader, self._task.log_loss(candidate.likelihoods))
+        self._leader = min(self._leader, self._task.log_loss(candidate.probabilities))
 
     def should_stop(self, losses: Sequence[float], patience: int) -> bool:
         """From a member's out-of-fold log losses at even steps. `patience` is in those steps."""

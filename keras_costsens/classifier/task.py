@@ -2,7 +2,8 @@
 
 The rows are dealt into five folds. A member is five models, each of which leaves out one fold. So
 every row is trained on, and every row has a prediction from a model that did not see it. Those
-predictions stop the training and choose the blend.
+predictions stop the training and choose the blend. With times, the folds follow one another, and
+only the predictions for the latest count: they alone come from a model that knew only the past.
 """
 
 import dataclasses
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from keras_costsens._utils.splits import dealt
+from keras_costsens._utils.splits import dealt, in_time
 from keras_costsens.costs import typical_regret
 from keras_costsens.decisions import regrets
 from keras_costsens.runtime.blend import Member
@@ -23,6 +24,7 @@ from keras_costsens.tables.typed import TypedTable
 FOLDS = 5
 LEAST_LIKELIHOOD = 1e-15
 _PARTS = 4 * FOLDS  # a row's target statistics come from the parts other than its own
+_FEWEST_TO_JUDGE = 10  # rows outside the commonest class
 
 
 class Task:
@@ -33,6 +35,10 @@ class Task:
         costs: `(N, D, K)` or `(D, K)`.
         weights: Positive sample weights.
         groups: The rows of a group share a fold, and do not see each other's labels.
+        times: Numbers that put the rows in order.
+
+    Attributes:
+        judging: The weight of each row's out-of-fold prediction.
     """
 
     def __init__(
@@ -43,6 +49,7 @@ class Task:
         random_state: Any,
         weights: np.ndarray | None = None,
         groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
     ) -> None:
         rows, self.classes = len(labels), costs.shape[-1]
         self.seed = int(check_random_state(random_state).randint(2**31 - 1))
@@ -53,8 +60,15 @@ class Task:
         self.stakes = np.broadcast_to(self.costs.max(axis=(-2, -1)), rows)
         counts = np.bincount(labels, self.weights, self.classes)
         self.prior = (counts + 0.5) / (rows + self.classes / 2)
-        self._parts = dealt(labels, self.stakes, self.seed, _PARTS, groups)
+        if times is None:
+            self._parts = dealt(labels, self.stakes, self.seed, _PARTS, groups)
+        else:
+            self._parts = _parts_in_time(times, self.seed, groups)
         self.folds = self._parts % FOLDS
+        latest = self.folds == self.folds.max()
+        minority = np.count_nonzero(latest) - np.bincount(labels[latest]).max()
+        looks_ahead = times is not None and minority >= _FEWEST_TO_JUDGE
+        self.judging = np.where(latest, self.weights, 0) if looks_ahead else self.weights
 
         self._table = table
         self._talliers = talliers(table, Outcomes(labels, self.weights, self.classes), self._parts)
@@ -71,9 +85,13 @@ class Task:
         """One for two classes, and otherwise one for each."""
         return np.log(self.prior[1:] / self.prior[0] if self.classes == 2 else self.prior)
 
-    def log_loss(self, likelihoods: np.ndarray) -> float:
-        losses = -np.log(np.maximum(likelihoods, LEAST_LIKELIHOOD))
-        return float(np.average(losses, weights=self.weights))
+    def likelihoods(self, probabilities: np.ndarray) -> np.ndarray:
+        """For each row, the probability of its own class."""
+        return probabilities[np.arange(len(self.labels)), self.labels]
+
+    def log_loss(self, probabilities: np.ndarray) -> float:
+        losses = -np.log(np.maximum(self.likelihoods(probabilities), LEAST_LIKELIHOOD))
+        return float(np.average(losses, weights=self.judging))
 
     def positions_without(self, fold: int) -> np.ndarray:
         """`positions`, with no trace of that fold's labels in any row's statistics.
@@ -88,14 +106,21 @@ class Task:
         return {each.column: each.out_of_part(self._parts, usable) for each in self._talliers}
 
 
+def _parts_in_time(times: np.ndarray, seed: int, groups: np.ndarray | None) -> np.ndarray:
+    """The latest fold is one part, so that its statistics come from earlier rows alone."""
+    folds = in_time(times, seed, FOLDS, groups)
+    quarters = in_time(times, seed, _PARTS, groups) % (_PARTS // FOLDS)
+    return np.where(folds == folds.max(), folds, folds + FOLDS * quarters)
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Candidate:
     """A trained member, whatever its kind.
 
     Attributes:
-        likelihoods: For each row, the out-of-fold probability of its own class.
+        probabilities: `(N, K)`, each row's from the model that left out its fold.
     """
 
     group: Group
     member: Member
-    likelihoods: np.ndarray
+    probabilities: np.ndarray

@@ -12,6 +12,7 @@ from keras_costsens._utils.threads import thread_limit
 from keras_costsens.classifier.boosters import for_lightgbm, forest_of
 from keras_costsens.classifier.race import Race
 from keras_costsens.classifier.task import FOLDS, Candidate, Task
+from keras_costsens.decisions import both_classes
 from keras_costsens.runtime.model import Group
 
 # Deep trees suit interactions, shallow ones a weak signal, and random cuts smooth shapes.
@@ -87,12 +88,11 @@ def _folds(task: Task) -> list[_Fold]:
 
 
 class _Booster:
-    """One fold's trees, and their out-of-fold likelihoods as they grow."""
+    """One fold's trees, and their out-of-fold probabilities as they grow."""
 
-    def __init__(self, task: Task, fold: _Fold, settings: dict[str, Any]) -> None:
+    def __init__(self, fold: _Fold, settings: dict[str, Any]) -> None:
         self.booster = lightgbm.Booster(settings, fold.training)
         self.booster.add_valid(fold.validation, "held")
-        self._labels = task.labels[fold.held]
 
     def grow(self) -> np.ndarray:
         for _ in range(_STRIDE):
@@ -106,9 +106,7 @@ class _Booster:
 
         self.booster.eval_valid(keep)
         (probabilities,) = found
-        if probabilities.ndim == 1:
-            return np.where(self._labels == 1, probabilities, 1 - probabilities)
-        return probabilities[np.arange(len(self._labels)), self._labels]
+        return both_classes(probabilities[:, None]) if probabilities.ndim == 1 else probabilities
 
 
 def _train_style(
@@ -116,18 +114,18 @@ def _train_style(
 ) -> Candidate:
     settings = _settings(task, style)
     boosters = [
-        _Booster(task, fold, {**settings, "seed": (task.seed + index) % 2**31})
+        _Booster(fold, {**settings, "seed": (task.seed + index) % 2**31})
         for index, fold in enumerate(folds)
     ]
     most_rounds = int(np.clip(3000 // len(task.prior_logits), 100, 1000))
     losses: list[float] = []
     for _ in range(most_rounds // _STRIDE):
-        likelihoods = np.empty(len(task.labels))
+        probabilities = np.empty((len(task.labels), task.classes))
         for fold, values in zip(folds, pool.map(_Booster.grow, boosters), strict=True):
-            likelihoods[fold.held] = values
-        losses.append(task.log_loss(likelihoods))
+            probabilities[fold.held] = values
+        losses.append(task.log_loss(probabilities))
         if losses[-1] <= min(losses):
-            best, rounds = likelihoods, len(losses) * _STRIDE
+            best, rounds = probabilities, len(losses) * _STRIDE
         if race.should_stop(losses, _PATIENCE):
             break
     trees = [each.booster.model_to_string(rounds) for each in boosters]

@@ -39,6 +39,11 @@ def _run(args: Namespace) -> None:
 
         deciding.decide(args)
         return
+    if args.command == "evaluate":
+        from keras_costsens.cli import evaluating
+
+        evaluating.evaluate(args)
+        return
     import_keras_silently()
     from keras_costsens.cli import training
 

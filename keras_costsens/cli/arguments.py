@@ -2,18 +2,12 @@
 
 import argparse
 import re
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from collections.abc import Sequence
+from typing import NoReturn
 
-from keras_costsens._utils.choices import DATE_ORDERS, LOSSES, TABLE_MEMBERS
+from keras_costsens._utils.choices import LOSSES, TABLE_MEMBERS
 from keras_costsens._utils.version import VERSION
-
-_BINARY_COSTS = {
-    "fp": "deciding positive wrongly",
-    "fn": "missing a positive",
-    "tp": "deciding positive rightly; default 0",
-    "tn": "deciding negative rightly; default 0",
-}
+from keras_costsens.cli import flags
 
 
 class _Parser(argparse.ArgumentParser):
@@ -29,7 +23,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
             (place for place, values in enumerate(args.positive) if values[1:]), default=None
         )
         if last is None:
-            raise ValueError(f"SOURCE is required (see keras-costsens {args.command} --help)")
+            name = "FILE" if args.command == "evaluate" else "SOURCE"
+            raise ValueError(f"{name} is required (see keras-costsens {args.command} --help)")
         args.source = args.positive[last].pop()
     if args.command != "decide":
         args.positive = [value for values in args.positive for value in values]
@@ -49,62 +44,102 @@ def build_parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
 
-    compare = command("compare", "Run every method on the same splits, and print one table.")
-    _add_source(compare)
-    compare.add_argument("--splits", type=_at_least(1), metavar="N", help="default 5; msd_genre 3")
+    _compare(command("compare", "Run every method on the same splits, and print one table."))
+    _fit(command("fit", "Train, and write a model folder with a report on held-out rows."))
+    _evaluate(command("evaluate", "Report on a saved model, or any scores, on labelled rows."))
+    _decide(command("decide", "Add a decision to every row of a table file, and print it as CSV."))
+    return parser
 
-    fit = command("fit", "Train, and write a model folder with a report on held-out rows.")
-    _add_source(fit)
-    fit.add_argument("--out", required=True, metavar="DIR", help="the model folder to create")
-    fit.add_argument("--overwrite", action="store_true", help="replace a model folder at DIR")
-    fit.add_argument(
+
+def _compare(parser: argparse.ArgumentParser) -> None:
+    _add_training(parser)
+    parser.add_argument(
+        "--splits",
+        type=flags.at_least(1),
+        metavar="N",
+        help="default 5; 1 with --time or --test; 3 for msd_genre",
+    )
+
+
+def _fit(parser: argparse.ArgumentParser) -> None:
+    _add_training(parser)
+    parser.add_argument("--out", required=True, metavar="DIR", help="the model folder to create")
+    parser.add_argument("--overwrite", action="store_true", help="replace a model folder at DIR")
+    parser.add_argument(
         "--loss",
         type=_loss_name,
         choices=("auto", *LOSSES),
         help="for a table file CE or EDBD, which mean networks alone; otherwise default EDBD",
     )
-    fit.add_argument(
+    parser.add_argument(
         "--members", choices=TABLE_MEMBERS, help="for a table file; auto (default) blends both"
     )
+    parser.add_argument(
+        "--no-refit",
+        action="store_const",
+        const=True,
+        help="save the model that was measured, not one trained again on all the rows",
+    )
 
-    decide = command("decide", "Add a decision to every row of a table file, and print it as CSV.")
-    decide.add_argument("model", metavar="DIR", help="a model folder from fit")
-    decide.add_argument("file", metavar="FILE", help="a table file, or - for standard input")
-    decide.add_argument(
+
+def _evaluate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source", nargs="?", metavar="FILE", help="a table file, or - for standard input"
+    )
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("--model", metavar="DIR", help="a model folder from fit")
+    flags.add_columns(
+        subject, "--probability", "the positive class's probability, or a column for each class"
+    )
+    parser.add_argument("--out", metavar="DIR", help="a folder for report.html and report.json")
+    parser.add_argument("--overwrite", action="store_true", help="replace a report at DIR")
+    _add_output(parser)
+    flags.add_meaning(parser.add_argument_group("what the columns mean"))
+    flags.add_order(parser.add_argument_group("rows that belong together"), holding_out=False)
+    flags.add_costs_and_format(parser)
+
+
+def _decide(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="DIR", help="a model folder from fit")
+    parser.add_argument("file", metavar="FILE", help="a table file, or - for standard input")
+    parser.add_argument(
         "--out",
         metavar="FILE",
         help="write .csv, .tsv, .csv.gz, .parquet or .xlsx, not to standard output",
     )
-    decide.add_argument("--overwrite", action="store_true", help="replace a file at --out")
-    decide.add_argument("--quiet", action="store_true", help="show no progress bar")
-    _add_costs_and_format(decide.add_argument_group("new costs, and reading the file"))
-    return parser
+    parser.add_argument("--overwrite", action="store_true", help="replace a file at --out")
+    parser.add_argument("--quiet", action="store_true", help="show no progress bar")
+    parser.add_argument(
+        "--reasons",
+        type=flags.at_least(0, most=100),
+        default=0,
+        metavar="N",
+        help="name the N columns that pushed each row most toward its decision",
+    )
+    flags.add_costs_and_format(parser)
 
 
-def _add_source(parser: argparse.ArgumentParser) -> None:
+def _add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
+    parser.add_argument("--seed", type=flags.at_least(0), default=0, help="for all that is random")
+    parser.add_argument("--quiet", action="store_true", help="show no progress bars")
+
+
+def _add_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source",
         nargs="?",
         metavar="SOURCE",
         help="a table file, - for standard input, german_credit[/CONFIG] or msd_genre",
     )
-    parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
-    parser.add_argument("--seed", type=_at_least(0), default=0, help="for splits and training")
-    parser.add_argument("--epochs", type=_at_least(1), metavar="N", help="the most epochs")
-    parser.add_argument("--quiet", action="store_true", help="show no progress bars")
-    table = parser.add_argument_group("table files")
-    table.add_argument("--label", metavar="COLUMN", help="the column with the true class")
-    table.add_argument(
-        "--positive",
-        nargs="+",
-        action="append",
-        default=[],
-        metavar="VALUE",
-        help="the label's rare or bad values; all others are the negative class",
-    )
-    _add_columns(table, "--ignore", "columns that are not features")
-    _add_columns(table, "--categorical", "columns that are codes, not numbers")
-    _add_costs_and_format(table)
+    _add_output(parser)
+    parser.add_argument("--epochs", type=flags.at_least(1), metavar="N", help="the most epochs")
+    meaning = parser.add_argument_group("what a table's columns mean")
+    flags.add_meaning(meaning)
+    flags.add_columns(meaning, "--ignore", "columns that are not features")
+    flags.add_columns(meaning, "--categorical", "columns that are codes, not numbers")
+    flags.add_order(parser.add_argument_group("holding rows out"), holding_out=True)
+    flags.add_costs_and_format(parser)
     built_in = parser.add_argument_group("built-in data sets")
     built_in.add_argument(
         "--recipe", choices=("recommended", "paper", "authors"), help="default recommended"
@@ -115,58 +150,10 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
     built_in.add_argument("--checkpoint-dir", metavar="DIR", help="where unfinished runs are kept")
 
 
-def _add_columns(group: Any, flag: str, summary: str) -> None:
-    group.add_argument(flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=summary)
-
-
-def _add_costs_and_format(group: Any) -> None:
-    for name, summary in _BINARY_COSTS.items():
-        group.add_argument(
-            f"--cost-{name}", metavar="EXPR", type=str.strip, help=f"cost of {summary}"
-        )
-    group.add_argument(
-        "--cost",
-        nargs=3,
-        action="append",
-        default=[],
-        type=str.strip,
-        metavar=("DECISION", "TRUTH", "EXPR"),
-        help="one cell of the cost matrix; TRUTH may be * for all classes",
-    )
-    group.add_argument(
-        "--cost-matrix",
-        metavar="FILE",
-        help="a table of costs: decisions down the side, classes across the top",
-    )
-    group.add_argument("--encoding", type=_encoding, metavar="NAME", help="such as cp1251")
-    group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="point or comma")
-    group.add_argument("--date-order", choices=DATE_ORDERS, help="for dates such as 01/02/2024")
-    group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
-
-
 def _protect_minus_signs(arguments: Sequence[str]) -> list[str]:
     """argparse takes the formula `-amount` for a flag, unless it has a space in it."""
     return [f" {text}" if re.match(r"-(?!-|h$|\d*$)", text) else text for text in arguments]
 
 
-def _encoding(name: str) -> str:
-    try:
-        "a".encode(name)
-    except LookupError:
-        raise argparse.ArgumentTypeError(
-            f"expected an encoding such as utf-8, cp1251 or shift_jis, not {name!r}"
-        ) from None
-    return name
-
-
 def _loss_name(text: str) -> str:
     return "auto" if text.lower() == "auto" else text.upper()
-
-
-def _at_least(least: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not text.isdecimal() or not least <= int(text) < 2**31:
-            raise argparse.ArgumentTypeError(f"expected a whole number from {least}, not {text!r}")
-        return int(text)
-
-    return parse

@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
 from keras_costsens._utils.files import StrPath
+from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.terminal import printable
+from keras_costsens.reports import wording
 from keras_costsens.reports.comparison import Row
-from keras_costsens.reports.figures import Figures
+from keras_costsens.reports.report import Report
 from keras_costsens.reports.wording import count, money, percent, span
 
 _MOST_CELLS = 12
@@ -40,20 +43,33 @@ def comparison(rows: Sequence[Row], spread: bool) -> None:
     _print_table(header, lines, text_columns=2)
 
 
-def figures(result: Figures) -> None:
-    """Print the essentials of a table model's report."""
-    cells, totals = result.cells_by_cost(), result.evaluation
+def report(result: Report, folder: StrPath | None, as_json: bool) -> None:
+    """Print the essentials of a report that was written to `folder`, or all of it as JSON."""
+    if as_json:
+        print(to_json(result.to_dict()), end="")
+        return
+    figures, split = result.figures, result.split
+    cells = figures.cells_by_cost()
     lines = [[cell.decision, cell.truth, count(cell.rows), money(cell.cost)] for cell in cells]
     if rest := cells[_MOST_CELLS:]:
         rows, cost = sum(cell.rows for cell in rest), sum(cell.cost for cell in rest)
         lines[_MOST_CELLS:] = [[f"{len(rest)} more", "(in report.json)", count(rows), money(cost)]]
     _print_table(["Decision", "Truth", "Rows", "Cost"], lines, text_columns=2)
-    print(
-        f"\nCost: {money(totals.total_cost)}, against {money(totals.baseline_cost)} for "
-        f"always deciding {result.constant_decision!r}\n"
-        f"Savings: {percent(totals.savings)} ({span(result.savings_interval, percent)})\n"
-        f"Brier score: {result.brier:.4f}"
-    )
+    print()
+    ways = [[name, money(cost)] for name, cost in wording.ways_to_decide(figures)]
+    _print_table(["Policy", "Cost"], ways, text_columns=1)
+    if figures.policy and figures.policy.changes:
+        print()
+        changes = figures.policy.changes[:_MOST_CELLS]
+        lines = [[c.policy, c.decision, count(c.rows), money(c.saved)] for c in changes]
+        _print_table(["Today", "Now", "Rows", "Saved"], lines, text_columns=2)
+    interval = span(figures.saving.savings_interval, percent)
+    print(f"\nSavings: {percent(figures.evaluation.savings)} ({interval})")
+    print(f"Brier score: {figures.brier:.4f}\n\n{printable(result.summary)}")
+    if split.refit_rows:
+        print(f"The saved model was then trained again, on all {count(split.refit_rows)} rows.")
+    if folder is not None:
+        print(f"See {Path(folder, 'report.html')}")
 
 
 def closing_line(test_rows: int, written: StrPath) -> None:

@@ -1,5 +1,6 @@
 """The commands `compare` and `fit`."""
 
+import dataclasses
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,15 +11,16 @@ from keras_costsens._utils.choices import TABLE_EPOCHS
 from keras_costsens._utils.files import STANDARD_STREAM, user_path
 from keras_costsens._utils.folders import FOLDER_WITH_REPORT, check_destination
 from keras_costsens._utils.json_text import to_json
-from keras_costsens.classifier.estimator import CostSensitiveClassifier
 from keras_costsens.cli import display
-from keras_costsens.cli.common import request, tell
-from keras_costsens.reports.diagnostics import diagnose
+from keras_costsens.cli.common import request, require_label_and_costs, roles, tell
+from keras_costsens.reports.comparison import Row
+from keras_costsens.runtime.model import Parameters
 from keras_costsens.tables.cells.names import listing
 from keras_costsens.tables.formulas.cost_table import BINARY_CELLS
-from keras_costsens.tables.labelled import LabelledTable
+from keras_costsens.tables.reading import read_table, read_test_rows
 from keras_costsens.workflows.compare import compare_table
 from keras_costsens.workflows.fit import fit_table, save
+from keras_costsens.workflows.holding_out import HoldOut
 
 if TYPE_CHECKING:
     from keras_costsens.workflows.studies import Study
@@ -30,6 +32,11 @@ _FOR_TABLES = (
     *_FOR_READING,
     "encoding",
     "members",
+    "time",
+    "group",
+    "test",
+    "policy",
+    "no_refit",
     "cost_matrix",
     "cost",
     *(f"cost_{name}" for name in BINARY_CELLS),
@@ -38,15 +45,25 @@ _FOR_TABLES = (
 
 def compare(args: Namespace) -> None:
     if _is_built_in(args):
-        rows = _study(args).compare(args.splits, args.seed)
+        rows, spread = _study(args).compare(args.splits, args.seed), args.splits != 1
     else:
-        table, _ = _table(args)
-        epochs = args.epochs or TABLE_EPOCHS
-        rows = compare_table(table, args.splits or 5, args.seed, epochs, not args.quiet)
+        rows, spread = _compare_table(args)
     if args.json:
         print(to_json({"rows": rows}), end="")
     else:
-        display.comparison(rows, spread=args.splits != 1)
+        display.comparison(rows, spread)
+
+
+def _compare_table(args: Namespace) -> tuple[list[Row], bool]:
+    """The rows of the table, and whether they come from several splits."""
+    held = _hold_out(args)
+    count = args.splits or (1 if held.is_fixed else 5)
+    note = f"Judged on {held.describe(*next(held.splits(1, args.seed))).rows}"
+    if count > 1:
+        note += ", with several seeds" if held.is_fixed else ", and on more splits like that"
+    tell("note", [f"{note}."])
+    epochs = args.epochs or TABLE_EPOCHS
+    return compare_table(held, count, args.seed, epochs, not args.quiet), count > 1
 
 
 def fit(args: Namespace) -> None:
@@ -73,23 +90,21 @@ def _fit_table(args: Namespace) -> None:
         raise ValueError(
             "--loss chooses the loss of networks, so it cannot go with --members trees."
         )
-    table, warnings = _table(args)
-    estimator = CostSensitiveClassifier(
-        args.loss or "auto",
-        args.seed,
+    rows = _hold_out(args)
+    parameters = Parameters(
+        loss=args.loss or "auto",
+        random_state=args.seed,
         epochs=args.epochs or TABLE_EPOCHS,
         verbose=not args.quiet,
         members=args.members or "auto",
     )
-    model, report = fit_table(table, estimator, warnings)
+    model, report = fit_table(rows, parameters, refit=not args.no_refit)
     if report.unused_columns:
         tell("note", [f"Left out, as empty, constant or unique: {listing(report.unused_columns)}."])
+    tell("note", [note for note in report.notes if note not in rows.notes])
+    tell("warning", [text for text in report.warnings if text not in rows.warnings])
     save(model, report, args.out, args.overwrite)
-    if args.json:
-        print(to_json(report.to_dict()), end="")
-    else:
-        display.figures(report.figures)
-        display.closing_line(report.figures.test_rows, Path(args.out, "report.html"))
+    display.report(report, args.out, args.json)
 
 
 def _is_built_in(args: Namespace) -> bool:
@@ -122,19 +137,20 @@ def _study(args: Namespace) -> "Study":
     )
 
 
-def _table(args: Namespace) -> tuple[LabelledTable, list[str]]:
-    """The table, and the warnings about it, which are shown before the training begins."""
-    if args.label is None:
-        raise ValueError("A table file needs --label COLUMN.")
-    file = request(args, args.source)
-    has_binary = args.positive and None not in (args.cost_fp, args.cost_fn)
-    if not (has_binary or args.cost or args.cost_matrix):
-        raise ValueError(
-            "A table file needs costs: --positive VALUE --cost-fp EXPR --cost-fn EXPR, any "
-            "number of --cost DECISION TRUTH EXPR, or --cost-matrix FILE."
-        )
-    table = LabelledTable.read(file, args.label, args.positive, args.ignore, args.categorical)
-    warnings = diagnose(table)
-    tell("note", table.notes)
-    tell("warning", warnings)
-    return table, warnings
+def _hold_out(args: Namespace) -> HoldOut:
+    """The rows. What is known of them is shown before the training begins."""
+    require_label_and_costs(args)
+    source, test = request(args, args.source), None
+    if args.test is not None and _is_same_file(args.source, args.test):
+        raise ValueError("--test must be another file than the one to train on.")
+    table = read_table(source, roles(args))
+    if args.test is not None:
+        test = read_test_rows(dataclasses.replace(source, path=args.test), table)
+    rows = HoldOut.of(table, test)
+    tell("note", rows.notes)
+    tell("warning", rows.warnings)
+    return rows
+
+
+def _is_same_file(first: str, second: str) -> bool:
+    return user_path(first).resolve() == user_path(second).resolve()

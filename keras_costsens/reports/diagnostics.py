@@ -1,43 +1,30 @@
 """Warnings about a table and its costs, for mistakes that would make good figures worthless."""
 
-import re
-
 import numpy as np
-import pandas as pd
-from scipy import stats
-from sklearn.tree import DecisionTreeClassifier
 
 from keras_costsens.decisions import regrets
+from keras_costsens.reports.giveaways import cost_giveaways, feature_giveaways
+from keras_costsens.reports.independence import ID_NAME
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.cells.spelling import Categories
 from keras_costsens.tables.formulas.cost_table import CostTable
 from keras_costsens.tables.labelled import LabelledTable
 
-_GIVEAWAY_AUC = 0.98
-_SAMPLE = 20_000
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index|row|no|nr)\.?$|^id[\W_])|[a-z]I[Dd]$")
-
 
 def diagnose(table: LabelledTable) -> list[str]:
-    found, labels = [*table.warnings, *_odd_costs(table.formulas, table.costs)], table.labels
-    order = np.random.default_rng(0).permutation(len(labels))
-    # As many of each class, so that a rare one is not lost from the sample.
-    share = _SAMPLE // len(table.formulas.classes)
-    rows = np.concatenate([order[labels[order] == label][:share] for label in np.unique(labels)])
+    costs = odd_costs(table.formulas, table.costs)
+    return [*costs, *cost_giveaways(table), *feature_giveaways(table), *_identifiers(table)]
+
+
+def _identifiers(table: LabelledTable) -> list[str]:
+    found = []
     for column in table.features.columns:
-        values = table.features[column.name]
-        if column.kind != "date" and _is_identifier(column.name, values):
+        if column.kind != "date" and _is_identifier(column.name, table.cells[column.name]):
             # Words that do not repeat are left out unasked; numbers are not.
             is_text = column.kind == "category"
             found.append(
                 f"Column {column.name!r} looks like an identifier: nearly every row has its own "
                 f"value{', so it teaches nothing' if is_text else '. Leave it out with --ignore'}."
-            )
-        auc = _auc_alone(values[rows], labels[rows])
-        if auc >= _GIVEAWAY_AUC:
-            found.append(
-                f"Column {column.name!r} gives the label away (AUC {auc:.3f} on its own). If it is "
-                "known only after the outcome, it is a leak: leave it out with --ignore."
             )
     return found
 
@@ -56,33 +43,10 @@ def _is_identifier(name: str, values: np.ndarray | Categories) -> bool:
     # Amounts of money can be whole and distinct too; they are not dense, sorted or of one length.
     dense, rising = np.ptp(present) < 2 * len(present), (np.diff(present) > 0).all()
     one_length = present.min() >= 1e6 and len(np.unique(np.floor(np.log10(present)))) == 1
-    return bool(dense or rising or one_length or _ID_NAME.search(name))
+    return bool(dense or rising or one_length or ID_NAME.search(name))
 
 
-def _auc_alone(values: np.ndarray | Categories, labels: np.ndarray) -> float:
-    """How well a small tree on this column ranks unseen rows; the mean over the classes."""
-    seen = np.arange(len(labels)) % 2 == 0
-    if isinstance(values, Categories):
-        cells = values.codes
-    else:
-        ranks = pd.Series(values).rank(method="dense").fillna(0).to_numpy()[:, None]
-        tree = DecisionTreeClassifier(max_leaf_nodes=16 + 2 * labels.max(), random_state=0)
-        cells = tree.fit(ranks[seen], labels[seen]).apply(ranks)
-    cells = np.unique(cells, return_inverse=True)[1]
-    counts = np.full((cells.max() + 1, labels.max() + 1), 0.1)
-    np.add.at(counts, (cells[seen], labels[seen]), 1)
-    shares = (counts / counts.sum(axis=1, keepdims=True))[cells[~seen]]
-    judged = np.intersect1d(labels[seen], labels[~seen])  # a tiny class may be on one side only
-    return float(np.mean([_auc(labels[~seen] == k, shares[:, k]) for k in judged]))
-
-
-def _auc(hits: np.ndarray, scores: np.ndarray) -> float:
-    """From the ranks. `roc_auc_score` spends most of a wide table's time on its checks."""
-    ranks, count = stats.rankdata(scores), np.count_nonzero(hits)
-    return (ranks[hits].mean() - (count + 1) / 2) / max(len(hits) - count, 1)
-
-
-def _odd_costs(table: CostTable, costs: np.ndarray) -> list[str]:
+def odd_costs(table: CostTable, costs: np.ndarray) -> list[str]:
     regret, found = regrets(costs), []
     if set(table.classes) <= set(table.decisions):
         for index, name in enumerate(table.classes):

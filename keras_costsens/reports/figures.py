@@ -1,4 +1,4 @@
-"""The evidence for a model, from rows that it has never seen."""
+"""The evidence for some probabilities, from rows whose class is known."""
 
 import dataclasses
 import itertools
@@ -6,17 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from keras_costsens.decisions import decide
-from keras_costsens.evaluation import (
-    Evaluation,
-    constant_decision,
-    evaluate,
-    incurred_costs,
-    outcome_costs,
-    savings,
-)
+from keras_costsens.evaluation import Evaluation, weighted_evaluation
+from keras_costsens.reports import calibration
+from keras_costsens.reports.cases import Cases
+from keras_costsens.reports.periods import Period, by_period
+from keras_costsens.reports.resampling import Saving, savings_over
 
-_RESAMPLES, _CALIBRATION_BINS = 1000, 10
+_NEARLY_PERFECT = 0.9
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,28 +26,65 @@ class Cell:
 
 
 @dataclasses.dataclass(frozen=True)
-class CalibrationBin:
+class Rate:
+    decision: str
     rows: int
-    forecast: float
-    observed: float
+    share: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Change:
+    """The rows that get `decision`, where today's policy has `policy`."""
+
+    policy: str
+    decision: str
+    rows: int
+    saved: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Policy:
+    """Today's decisions, and what changing them saves."""
+
+    saving: Saving
+    rates: Sequence[Rate]
+    changes: Sequence[Change]
 
 
 @dataclasses.dataclass(frozen=True)
 class Figures:
-    """What the Bayes decisions on some labelled rows came to. The intervals are of 95%."""
+    """What the decisions on some labelled rows came to.
+
+    Attributes:
+        grouped: Whether the intervals resample groups.
+        saving: Over the baseline.
+        perfect_cost: With every label known in advance.
+        miscalibration: Over recalibrated probabilities, if those are clearly better.
+    """
 
     test_rows: int
+    grouped: bool
     evaluation: Evaluation
     constant_decision: str
-    savings_interval: Sequence[float]
-    saved_interval: Sequence[float]
+    saving: Saving
+    perfect_cost: float
+    rates: Sequence[Rate]
     breakdown: Sequence[Cell]
+    policy: Policy | None
+    periods: Sequence[Period]
     brier: float
-    calibration: Sequence[CalibrationBin]
+    calibration: Sequence[calibration.CalibrationBin]
+    miscalibration: Saving | None
 
     @property
-    def saved(self) -> float:
-        return self.evaluation.baseline_cost - self.evaluation.total_cost
+    def share_of_possible(self) -> float:
+        """Of what knowing every label would save."""
+        possible = self.saving.cost - self.perfect_cost
+        return self.saving.saved / possible if possible > 1e-9 * abs(self.saving.cost) else 0.0
+
+    @property
+    def is_nearly_perfect(self) -> bool:
+        return self.share_of_possible >= _NEARLY_PERFECT
 
     def cells_by_cost(self) -> list[Cell]:
         """Those that have rows, the largest cost or benefit first."""
@@ -59,67 +92,56 @@ class Figures:
         return sorted(cells, key=lambda cell: (-abs(cell.cost), -cell.rows))
 
 
-def assess(
-    probabilities: np.ndarray,
-    labels: np.ndarray,
-    costs: np.ndarray,
-    decision_names: Sequence[str],
-    class_names: Sequence[str],
-    seed: int,
-) -> Figures:
-    decisions = decide(probabilities, costs)
-    paid = incurred_costs(labels, decisions, costs)
-    pairs = list(itertools.product(decision_names, class_names))
-    cells = decisions * len(class_names) + labels
-    counts, sums = np.bincount(cells, minlength=len(pairs)), np.bincount(cells, paid, len(pairs))
-    savings_interval, saved_interval = _intervals(paid, outcome_costs(labels, costs), seed)
+def assess(probabilities: np.ndarray, choices: np.ndarray, cases: Cases, seed: int) -> Figures:
+    """`choices` are the decisions that the probabilities led to."""
+    paid, rivals = cases.paid(choices), {"baseline": cases.outcomes}
+    if cases.policy is not None:
+        rivals["policy"] = cases.paid(cases.policy)
+    better = calibration.recalibrated(probabilities, cases, seed)
+    if better is not None:
+        rivals["recalibrated"] = cases.paid(cases.decide(better))
+    over = savings_over(rivals, paid, cases, seed)
+    constant = int(cases.outcomes.sum(axis=0).argmin())
     return Figures(
-        test_rows=len(labels),
-        evaluation=evaluate(labels, decisions, costs),
-        constant_decision=decision_names[constant_decision(labels, costs)],
-        savings_interval=savings_interval,
-        saved_interval=saved_interval,
+        test_rows=len(cases),
+        grouped=cases.groups is not None,
+        evaluation=weighted_evaluation(cases.labels, choices, cases.costs, cases.weights),
+        constant_decision=cases.decisions[constant],
+        saving=over["baseline"],
+        perfect_cost=float(cases.outcomes.min(axis=1).sum()),
+        rates=_rates(choices, cases),
         breakdown=[
-            Cell(decision, truth, int(count), float(total))
-            for (decision, truth), count, total in zip(pairs, counts, sums, strict=True)
+            Cell(*each) for each in _crossed(choices, cases.labels, cases.classes, paid, cases)
         ],
-        brier=_brier(probabilities, labels),
-        calibration=_calibration(probabilities, labels),
+        policy=None if cases.policy is None else _policy(cases.policy, choices, cases, over),
+        periods=by_period(cases, paid, cases.outcomes[:, constant]),
+        brier=calibration.brier(probabilities, cases),
+        calibration=calibration.calibration_bins(probabilities, cases),
+        miscalibration=over.get("recalibrated"),
     )
 
 
-def _brier(probabilities: np.ndarray, labels: np.ndarray) -> float:
-    """Half the squared distance to the one-hot label: the usual score, for two classes."""
-    errors = probabilities - np.eye(probabilities.shape[1])[labels]
-    return float((errors**2).sum(axis=1).mean() / 2)
+def _rates(choices: np.ndarray, cases: Cases) -> list[Rate]:
+    counts, shares = np.bincount(choices, minlength=len(cases.decisions)), cases.shares(choices)
+    return list(map(Rate, cases.decisions, counts.tolist(), shares.tolist()))
 
 
-def _intervals(
-    paid: np.ndarray, outcomes: np.ndarray, seed: int
-) -> tuple[list[float], list[float]]:
-    """Bootstrap percentiles of the savings, and of the cost saved.
-
-    Each resample finds its own cheapest constant decision.
-    """
-    random, table, rows = np.random.default_rng(seed), np.c_[paid, outcomes], len(paid)
-    totals = np.empty((_RESAMPLES, table.shape[1]))
-    for resample in range(_RESAMPLES):
-        totals[resample] = np.bincount(random.integers(rows, size=rows), minlength=rows) @ table
-    cost, baseline = totals[:, 0], totals[:, 1:].min(axis=1)
-    shares = savings(cost, baseline)
-    # With very few positives a resample can miss them all, and have no savings to speak of.
-    if np.isnan(shares).mean() < 0.05:
-        shares = shares[~np.isnan(shares)]
-    levels = [2.5, 97.5]
-    return np.percentile(shares, levels).tolist(), np.percentile(baseline - cost, levels).tolist()
+def _policy(
+    today: np.ndarray, choices: np.ndarray, cases: Cases, over: dict[str, Saving]
+) -> Policy:
+    gains = cases.paid(today) - cases.paid(choices)
+    changes = [Change(*each) for each in _crossed(today, choices, cases.decisions, gains, cases)]
+    changes = [change for change in changes if change.rows and change.policy != change.decision]
+    changes.sort(key=lambda change: -abs(change.saved))
+    return Policy(over["policy"], _rates(today, cases), changes)
 
 
-def _calibration(probabilities: np.ndarray, labels: np.ndarray) -> list[CalibrationBin]:
-    """Forecast against outcome in equal-sized bins: of class 1, or of each row's likeliest."""
-    watched = probabilities.argmax(axis=1) if probabilities.shape[1] > 2 else np.ones_like(labels)
-    forecast, happened = probabilities[np.arange(len(labels)), watched], labels == watched
-    count = int(np.clip(len(labels) // 20, 1, _CALIBRATION_BINS))
+def _crossed(
+    choices: np.ndarray, others: np.ndarray, names: Sequence[str], amounts: np.ndarray, cases: Cases
+) -> list[tuple[str, str, int, float]]:
+    """For each decision and each of `names`: the two, their rows, and the sum of `amounts`."""
+    pairs, cells = list(itertools.product(cases.decisions, names)), choices * len(names) + others
+    counts, sums = np.bincount(cells, minlength=len(pairs)), np.bincount(cells, amounts, len(pairs))
     return [
-        CalibrationBin(len(rows), float(forecast[rows].mean()), float(happened[rows].mean()))
-        for rows in np.array_split(np.argsort(forecast, kind="stable"), count)
+        (*pair, int(n), float(total)) for pair, n, total in zip(pairs, counts, sums, strict=True)
     ]

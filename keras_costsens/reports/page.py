@@ -1,14 +1,30 @@
-"""The report as one HTML page. Its plots are inline SVG, so it needs no other file or library."""
+"""The report as one HTML page. Its charts are inline SVG, so it needs no other file or library."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
 
 import jinja2
 
 from keras_costsens.reports import wording
-from keras_costsens.reports.report import TableReport
+from keras_costsens.reports.resampling import FEWEST_PERIODS
 
 _AXIS_ENDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2)
 
 
-def render(report: TableReport) -> str:
+class Scale:
+    """Places amounts along a chart's width, in percent. Zero is always on it."""
+
+    def __init__(self, *amounts: Iterable[float]) -> None:
+        values = [0, *(value for each in amounts for value in each if math.isfinite(value))]
+        self._low, self._width = min(values), max(values) - min(values) or 1
+
+    def __call__(self, value: float) -> float:
+        return round(1 + 98 * (value - self._low) / self._width, 2)
+
+
+def render(report: Any) -> str:
+    """Of a `Report`."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("keras_costsens.reports"),
         autoescape=True,
@@ -22,7 +38,8 @@ def render(report: TableReport) -> str:
         "percent": wording.percent,
         "count": wording.count,
     }
+    templates.globals |= {"Scale": Scale, "wording": wording, "fewest_periods": FEWEST_PERIODS}
     highest = max(max(point.forecast, point.observed) for point in report.figures.calibration)
     axis_end = next(end for end in _AXIS_ENDS if highest <= end)
     page = templates.get_template("page.html")
-    return page.render(report=report, figures=report.figures, wording=wording, axis_end=axis_end)
+    return page.render(report=report, figures=report.figures, axis_end=axis_end)

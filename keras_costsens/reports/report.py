@@ -1,68 +1,147 @@
-"""The reports that `fit` writes, and their keys in report.json."""
+"""The reports, and their keys in report.json."""
 
 import dataclasses
+import html
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from keras_costsens._utils.json_text import plain
 from keras_costsens.evaluation import Evaluation
+from keras_costsens.reports import page, wording
 from keras_costsens.reports.comparison import Row
 from keras_costsens.reports.figures import Figures
-from keras_costsens.runtime.model import Group
+from keras_costsens.reports.importance import Importance
+from keras_costsens.reports.resampling import Saving
+from keras_costsens.runtime.drift import Move
+from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.tables.formulas.cost_table import CostTable
 
 FORMAT_VERSION = 1
 
 
 @dataclasses.dataclass(frozen=True)
-class TableReport:
-    """On the model of a table file. `columns` has the kind of each one that it uses."""
+class Split:
+    """Which rows were judged.
 
-    source: str
-    label: str
-    formulas: CostTable
-    columns: Mapping[str, str]
-    unused_columns: Sequence[str]
-    blend: Sequence[Group]
-    seed: int
-    train_rows: int
+    Attributes:
+        method: "random", "group", "time", "time and group" or "file"; "none" if `fit` did not
+            hold them out.
+        rows: Such as "250 rows held out at random".
+        time, group: The columns.
+        train_rows: Of the model that was measured.
+        refit_rows: Of the saved one, if it was trained again.
+    """
+
+    method: str
+    rows: str
+    time: str | None = None
+    group: str | None = None
+    train_rows: int | None = None
+    refit_rows: int | None = None
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Report:
+    """What `kc.report` gives, and what `fit` and `evaluate` write. A notebook shows its page."""
+
     figures: Figures
-    warnings: Sequence[str]
-    notes: Sequence[str]
+    classes: Sequence[str]
+    decisions: Sequence[str]
+    split: Split
+    seed: int
+    source: str | None = None
+    label: str | None = None
+    formulas: CostTable | None = None
+    model: TrainedModel | None = None
+    importance: Sequence[Importance] = ()
+    drift: Sequence[Move] = ()
+    warnings: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+    @property
+    def summary(self) -> str:
+        """What is saved, over what, on which rows, and how sure that is."""
+        return wording.summary(self.figures, self.split.rows)
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The kind of each one that the model uses."""
+        return {c.name: c.kind for c in self.model.blend.encoding.columns} if self.model else {}
+
+    @property
+    def unused_columns(self) -> list[str]:
+        used = self.columns
+        return (
+            [name for name in self.model.training.columns if name not in used] if self.model else []
+        )
+
+    def to_html(self) -> str:
+        """The page, as one file that loads nothing else."""
+        return page.render(self)
 
     def to_dict(self) -> dict[str, Any]:
-        figures = self.figures
-        return {
+        """The content of report.json. An undefined number is None."""
+        figures, policy = self.figures, self.figures.policy
+        content = {
             "format_version": FORMAT_VERSION,
+            "summary": self.summary,
             "source": self.source,
             "label": self.label,
-            "classes": self.formulas.classes,
-            "decisions": self.formulas.decisions,
-            "formulas": self.formulas.entries,
+            "classes": self.classes,
+            "decisions": self.decisions,
+            "formulas": self.formulas.entries if self.formulas else None,
             "columns": self.columns,
             "unused_columns": self.unused_columns,
-            "blend": [dataclasses.asdict(group) for group in self.blend],
+            "blend": self.model.training.blend if self.model else [],
             "seed": self.seed,
-            "train_rows": self.train_rows,
+            "split": {name: vars(self.split)[name] for name in ("method", "time", "group")},
+            "train_rows": self.split.train_rows,
+            "refit_rows": self.split.refit_rows,
             "test_rows": figures.test_rows,
-            **dataclasses.asdict(figures.evaluation),
+            **vars(figures.evaluation),
             "constant_decision": figures.constant_decision,
-            "saved": figures.saved,
-            "savings_interval": figures.savings_interval,
-            "saved_interval": figures.saved_interval,
+            "saved": figures.saving.saved,
+            "savings_interval": figures.saving.savings_interval,
+            "saved_interval": figures.saving.saved_interval,
+            "perfect_cost": figures.perfect_cost,
+            "decision_rates": figures.rates,
             "breakdown": [
                 {
-                    "decision": cell.decision,
-                    "class": cell.truth,
-                    "rows": cell.rows,
-                    "cost": cell.cost,
+                    "decision": each.decision,
+                    "class": each.truth,
+                    "rows": each.rows,
+                    "cost": each.cost,
                 }
-                for cell in figures.breakdown
+                for each in figures.breakdown
             ],
+            "policy_cost": policy and policy.saving.cost,
+            "policy": policy
+            and {**vars(policy.saving), "decision_rates": policy.rates, "changes": policy.changes},
+            "periods": figures.periods,
+            "importance": self.importance,
             "brier": figures.brier,
-            "calibration": [dataclasses.asdict(point) for point in figures.calibration],
+            "calibration": figures.calibration,
+            "miscalibration": figures.miscalibration and _as_cost(figures.miscalibration),
+            "drift": self.drift,
             "warnings": self.warnings,
             "notes": self.notes,
         }
+        return plain(content)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.summary, *(f"Warning: {text}" for text in self.warnings)])
+
+    def _repr_html_(self) -> str:
+        """In a frame, so that its styles stay out of the notebook's."""
+        return (
+            f'<iframe srcdoc="{html.escape(self.to_html())}" sandbox title="Report" '
+            'style="width:100%;height:48rem;border:0"></iframe>'
+        )
+
+
+def _as_cost(saving: Saving) -> dict[str, Any]:
+    low, high = saving.saved_interval
+    return {"cost": -saving.saved, "cost_interval": [-high, -low]}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,12 +12,13 @@ import numpy as np
 from keras_costsens._utils.files import StrPath, user_path
 from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.version import VERSION
+from keras_costsens.runtime.drift import Profile
 from keras_costsens.runtime.keras_file import read_blend
-from keras_costsens.runtime.model import Group, Parameters, TrainedModel, Training
+from keras_costsens.runtime.model import Group, Meaning, Parameters, TrainedModel, Training
 from keras_costsens.tables.formulas.cost_table import CostTable
 from keras_costsens.tables.typed import Column
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def write_description(model: TrainedModel, inputs: Mapping[str, str] | None, folder: Path) -> None:
@@ -38,6 +39,8 @@ def write_description(model: TrainedModel, inputs: Mapping[str, str] | None, fol
         "columns": {column.name: column.kind for column in model.blend.encoding.columns},
         "saved_model_inputs": inputs,
         "estimator": model.training,
+        "table": model.meaning,
+        "profile": model.profile,
     }
     (folder / "model.json").write_text(to_json(description), encoding="utf-8")
 
@@ -56,7 +59,7 @@ def read_folder(path: StrPath) -> TrainedModel:
         version = description["format_version"]
         if version == 1:
             return _read(_from_version_1(description), folder)
-        if version == FORMAT_VERSION:
+        if version in (2, FORMAT_VERSION):  # version 3 only adds keys
             return _read(description, folder)
     except (ValueError, LookupError, TypeError, OSError, zipfile.BadZipFile) as error:
         cause = f"{type(error).__name__}: {str(error)[:200]}"
@@ -92,4 +95,12 @@ def _read(description: dict[str, Any], folder: Path) -> TrainedModel:
         matrix=estimator.get("matrix"),
     )
     labels = np.array(classes, object if isinstance(classes[0], str) else None)
-    return TrainedModel(blend, labels, training, formulas)
+    profile, meaning = description.get("profile"), description.get("table")
+    return TrainedModel(
+        blend,
+        labels,
+        training,
+        formulas,
+        profile=Profile.from_dict(profile) if profile else None,
+        meaning=Meaning(**meaning) if meaning else None,
+    )

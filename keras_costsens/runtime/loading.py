@@ -5,11 +5,14 @@ from typing import Any
 
 import pandas as pd
 
+from keras_costsens._utils import checks
 from keras_costsens._utils.files import StrPath
+from keras_costsens.runtime.drift import FEWEST_ROWS
 from keras_costsens.runtime.folder import read_folder
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pipeline import Pipeline, added_names, frame_for
 from keras_costsens.runtime.pricing import given_pricing
+from keras_costsens.runtime.reasons import Reasons
 
 
 def load(folder: StrPath) -> "LoadedModel":
@@ -43,7 +46,7 @@ class LoadedModel:
     def __init__(self, model: TrainedModel) -> None:
         self._model = model
 
-    def decide(self, frame: Any, costs: Any = None) -> pd.DataFrame:
+    def decide(self, frame: Any, costs: Any = None, *, reasons: int = 0) -> pd.DataFrame:
         """The cheapest decision for each row.
 
         Args:
@@ -52,16 +55,22 @@ class LoadedModel:
                 was fitted on an array takes its columns by place, or as x0, x1, ...
             costs: `(D, K)` or `(N, D, K)`, in place of the model's own. A model that was fitted
                 in Python on costs for each row has none of its own.
+            reasons: How many of the columns that pushed each row toward its decision to name.
 
         Returns:
             A data frame with the index of `frame`, and the columns that `keras-costsens decide`
-            adds: `decision`, a `probability_CLASS` for each class, and `expected_cost`.
+            adds: `decision`, a `probability_CLASS` for each class, its `expected_cost`, an
+            `expected_cost_DECISION` for each decision, and any `reason_1`, `reason_2`, ...
         """
+        checks.check_count(reasons, "reasons", 0)
         rows = frame_for(self._model, frame, "frame", "this model")
         pricing = None if costs is None else given_pricing(self._model, costs)
-        pipeline = Pipeline(self._model)
+        pipeline = Pipeline(self._model, watch=len(rows) >= FEWEST_ROWS)
         decided = pipeline.decide(rows, pricing)
         for note in pipeline.notes():
             warnings.warn(note, stacklevel=2)
-        columns = dict(zip(added_names(self._model), decided.columns(), strict=True))
-        return pd.DataFrame(columns, index=rows.index, copy=False)
+        columns = decided.columns()
+        if reasons:
+            columns += Reasons(self._model).columns(rows, decided, reasons)
+        names = added_names(self._model, decided.pricing.decisions, reasons=reasons)
+        return pd.DataFrame(dict(zip(names, columns, strict=True)), index=rows.index, copy=False)

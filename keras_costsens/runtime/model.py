@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from keras_costsens.runtime.blend import Blend
+from keras_costsens.runtime.drift import Profile
 from keras_costsens.tables.formulas.cost_table import CostTable
 from keras_costsens.tables.typed import Column
 
@@ -51,6 +52,19 @@ class Training:
     matrix: list[list[float]] | None = None
 
 
+@dataclasses.dataclass(frozen=True)
+class Meaning:
+    """What the command `fit` was told of its table, so that `evaluate` need not be told again.
+
+    `label_values` are, for each class, the values of the label that make it.
+    """
+
+    label: str
+    label_values: Sequence[Sequence[str]]
+    time: str | None = None
+    group: str | None = None
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class TrainedModel:
     """A blend, with the names and costs that make its outputs decisions.
@@ -58,12 +72,15 @@ class TrainedModel:
     Attributes:
         classes: In the order of the blend's outputs, and of the columns of the costs.
         formulas: The costs of a model from the command line.
+        profile: None in a folder from before format version 3, as is `meaning`.
     """
 
     blend: Blend
     classes: np.ndarray
     training: Training
     formulas: CostTable | None = None
+    profile: Profile | None = None
+    meaning: Meaning | None = None
 
     @property
     def columns(self) -> Sequence[Column]:

@@ -1,7 +1,7 @@
 """From the cells of a table to decisions. Python, the command line and Spark all come here."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from keras_costsens._utils import checks
 from keras_costsens.decisions import bayes_rule, expectation
+from keras_costsens.runtime import drift
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pricing import Pricing, stored_pricing
 from keras_costsens.tables.cells.reader import ColumnReader
@@ -19,24 +20,46 @@ from keras_costsens.tables.typed import TypedTable
 
 @dataclasses.dataclass(frozen=True)
 class Decided:
-    """For each row: its decision by name, its probabilities, and the decision's expected cost.
+    """The decisions on some rows, and what they rest on.
 
-    `table` has the values that they rest on.
+    Attributes:
+        choices: Indices into `pricing.decisions`.
+        expected: The expected cost of every decision, `(N, D)`.
+        table: The cells, as they were read.
+        positions: The model's input.
     """
 
-    decisions: np.ndarray
+    choices: np.ndarray
     probabilities: np.ndarray
-    expected_cost: np.ndarray
+    expected: np.ndarray
+    pricing: Pricing
     table: TypedTable
+    positions: np.ndarray
+
+    @property
+    def decisions(self) -> np.ndarray:
+        return self.pricing.decisions[self.choices]
+
+    @property
+    def expected_cost(self) -> np.ndarray:
+        return self.expected[np.arange(len(self.choices)), self.choices]
 
     def columns(self) -> list[np.ndarray]:
-        """In the order of `added_names`."""
-        return [self.decisions, *self.probabilities.T, self.expected_cost]
+        """In the order of `added_names`, without the reasons."""
+        return [self.decisions, *self.probabilities.T, self.expected_cost, *self.expected.T]
 
 
-def added_names(model: TrainedModel, existing: Sequence[str] = ()) -> list[str]:
+def added_names(
+    model: TrainedModel, decisions: Iterable[Any], existing: Sequence[str] = (), reasons: int = 0
+) -> list[str]:
     """The names of the columns that deciding adds; one that is taken gets `_new` after it."""
-    wanted = ["decision", *(f"probability_{name}" for name in model.classes), "expected_cost"]
+    wanted = [
+        "decision",
+        *(f"probability_{name}" for name in model.classes),
+        "expected_cost",
+        *(f"expected_cost_{name}" for name in decisions),
+        *(f"reason_{rank + 1}" for rank in range(reasons)),
+    ]
     names: list[str] = []
     for name in wanted:
         while name in existing or name in names:
@@ -60,43 +83,61 @@ def frame_for(model: TrainedModel, X: Any, argument: str, owner: str) -> pd.Data
 
 
 class Pipeline:
-    """Takes one table through a model, in any number of chunks, and keeps notes on it."""
+    """Takes one table through a model, in any number of chunks, and keeps notes on it.
 
-    def __init__(self, model: TrainedModel, reader: ColumnReader | None = None) -> None:
+    Args:
+        watch: Whether to look for drift. It needs rows that stand for their source, as a fold or
+            a partition may not.
+    """
+
+    def __init__(
+        self, model: TrainedModel, reader: ColumnReader | None = None, watch: bool = False
+    ) -> None:
+        self._drift = drift.Drift(model.profile) if watch and model.profile else None
         self.model = model
         self._reader = reader or ColumnReader()
         self._novelties = Novelties(model.blend.encoding)
 
     def probabilities(self, frame: pd.DataFrame) -> np.ndarray:
         """`(N, K)`, in the order of the model's classes."""
-        return self._forecast(self._reader.read(frame, self.model.blend.encoding.columns))
+        table = self._reader.read(frame, self.model.blend.encoding.columns)
+        return self.model.blend.probabilities(self._positions(table))
 
     def decide(self, frame: pd.DataFrame, pricing: Pricing | None = None) -> Decided:
         """By the model's own costs, unless there is a `pricing`."""
         if pricing is None:
-            table = self._reader.read(frame, self.model.columns)
-            pricing = stored_pricing(self.model, table)
-        else:
-            checks.check_cost_shape(pricing.matrices.shape, (len(frame),))
-            table = self._reader.read(frame, self.model.blend.encoding.columns)
-        probabilities = self._forecast(table)
+            return self.decide_cells(self._reader.read(frame, self.model.columns))
+        checks.check_cost_shape(pricing.matrices.shape, (len(frame),))
+        table = self._reader.read(frame, self.model.blend.encoding.columns)
+        return self.decide_cells(table, pricing)
+
+    def decide_cells(self, table: TypedTable, given: Pricing | None = None) -> Decided:
+        """The same for cells that have been read."""
+        positions = self._positions(table)
+        pricing = given or stored_pricing(self.model, table)
+        probabilities = self.model.blend.probabilities(positions)
         choices = bayes_rule(probabilities, pricing.matrices)
-        expected = expectation(probabilities, pricing.matrices)[np.arange(len(frame)), choices]
-        return Decided(pricing.decisions[choices], probabilities, expected, table)
+        if self._drift:
+            self._drift.add(table, None if given else choices)
+        expected = expectation(probabilities, pricing.matrices)
+        return Decided(choices, probabilities, expected, pricing, table, positions)
 
     def notes(self) -> list[str]:
         """What the user should know about the cells so far."""
         return [*self.warnings(), *self.novelties()]
 
     def warnings(self) -> list[str]:
-        """The notes on cells that may have been misread."""
-        return self._reader.warnings
+        """The notes on cells that may have been misread, or have moved far."""
+        return [*self._reader.warnings, *drift.messages(self.moves())]
+
+    def moves(self) -> list[drift.Move]:
+        return self._drift.moves() if self._drift else []
 
     def novelties(self) -> list[str]:
         """The other notes."""
         return self._novelties.notes()
 
-    def _forecast(self, table: TypedTable) -> np.ndarray:
+    def _positions(self, table: TypedTable) -> np.ndarray:
         positions = self.model.blend.encoding.positions(table)
         self._novelties.add(table, positions)
-        return self.model.blend.probabilities(positions)
+        return positions

@@ -10,15 +10,20 @@ from keras_costsens._classes import costs_of_classes, decision_names
 from keras_costsens._utils import named_costs
 from keras_costsens._utils.advice import advice
 from keras_costsens.runtime.model import TrainedModel
+from keras_costsens.tables.formulas.cost_table import CostTable
 from keras_costsens.tables.typed import TypedTable
 
 
 @dataclasses.dataclass(frozen=True)
 class Pricing:
-    """Costs `(D, K)` or `(N, D, K)` in the model's order of classes, and a name for each row."""
+    """Costs `(D, K)` or `(N, D, K)` in the model's order of classes, and a name for each row.
+
+    `formulas` are those that they were computed from, if any.
+    """
 
     matrices: np.ndarray
     decisions: np.ndarray
+    formulas: CostTable | None = None
 
 
 def given_pricing(model: TrainedModel, costs: Any) -> Pricing:
@@ -41,16 +46,21 @@ def matrix_pricing(model: TrainedModel, matrices: np.ndarray) -> Pricing:
 def stored_pricing(model: TrainedModel, table: TypedTable) -> Pricing:
     """The model's formulas on these rows, or else the one matrix that it was fitted with."""
     if model.formulas is not None:
-        return Pricing(model.formulas.matrices(table), np.array(model.formulas.decisions, object))
+        return Pricing(model.formulas.matrices(table), own_decisions(model), model.formulas)
+    return Pricing(np.array(model.training.matrix), own_decisions(model))
+
+
+def own_decisions(model: TrainedModel) -> np.ndarray:
+    """The names of the decisions under the model's own costs."""
     require_costs(model)
-    return matrix_pricing(model, np.array(model.training.matrix))
+    if model.formulas is not None:
+        return np.array(model.formulas.decisions, object)
+    return decision_names(len(model.training.matrix or ()), model.classes)
 
 
 def decision_type(model: TrainedModel) -> pa.DataType:
     """Of the decisions under the model's own costs."""
-    if model.formulas is not None:
-        return pa.string()
-    return pa.array(matrix_pricing(model, np.array(model.training.matrix)).decisions).type
+    return pa.array(own_decisions(model)).type
 
 
 def has_costs(model: TrainedModel) -> bool:

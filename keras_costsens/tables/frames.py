@@ -1,11 +1,14 @@
 """Whatever a Python user calls a table, as a data frame."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from keras_costsens._utils import checks
 from keras_costsens.tables.cells import names
+from keras_costsens.tables.cells.reader import ColumnReader
 from keras_costsens.tables.files.totals import find_totals, is_label
 
 
@@ -40,6 +43,26 @@ def as_frame(X: object, argument: str = "X") -> pd.DataFrame:
     header = [str(name) for name in given]
     names.check_width(len(header))
     return frame if header == given else frame.set_axis(header, axis=1)
+
+
+def group_numbers(groups: object, count: int, argument: str = "groups") -> np.ndarray:
+    """A number for each of `count` rows, the same where their keys are."""
+    keys = np.asarray(groups, object)
+    if keys.shape != (count,):
+        raise ValueError(f"`{argument}` must have shape ({count},). Received: shape {keys.shape}.")
+    checks.require(~pd.isna(keys), keys, argument, "given for every row")
+    return pd.factorize(keys)[0]
+
+
+def read_times(times: Any, count: int) -> tuple[np.ndarray, bool]:
+    """A number for each of `count` rows, and whether they are dates, in days since 1970."""
+    if np.shape(times) != (count,):
+        raise ValueError(f"`times` must have shape ({count},). Received: {np.shape(times)}.")
+    table = ColumnReader().learn(pd.DataFrame({"times": pd.Series(times).array}))
+    kind = table.columns[0].kind
+    good = np.zeros(count, bool) if kind == "category" else np.isfinite(table["times"])
+    checks.require(good, np.asarray(times, object), "times", "a date or a number in every row")
+    return table["times"], kind == "date"
 
 
 def warn_of_totals(frame: pd.DataFrame) -> None:

@@ -35,6 +35,11 @@ class Request:
         with TableFile(self.matrix_path, (), encoding=self.encoding) as file:
             return read_matrix(file, self.decimal)
 
+    @property
+    def notes(self) -> Sequence[str]:
+        """On reading the file of costs."""
+        return self.matrix.notes if self.matrix else ()
+
     def open(self, expected: Sequence[str]) -> TableFile:
         return TableFile(self.path, expected, self.sheet, self.encoding)
 

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from keras_costsens.tables.cells.spelling import Categories
+
 
 @dataclasses.dataclass(frozen=True)
 class Column:
@@ -53,3 +55,18 @@ class TypedTable:
     def select(self, names: Sequence[str]) -> "TypedTable":
         columns = [column for column in self.columns if column.name in names]
         return TypedTable(columns, {name: self.values[name] for name in names}, self.rows)
+
+    def beside(self, other: "TypedTable") -> "TypedTable":
+        """With more columns of the same rows."""
+        values = {**self.values, **other.values}
+        return TypedTable([*self.columns, *other.columns], values, self.rows)
+
+    def followed_by(self, other: "TypedTable") -> "TypedTable":
+        """With more rows of the same columns."""
+        values = {
+            name: cells.followed_by(other[name])
+            if isinstance(cells, Categories)
+            else np.concatenate([cells, other[name]])
+            for name, cells in self.values.items()
+        }
+        return TypedTable(self.columns, values, self.rows.append(other.rows))

@@ -6,32 +6,32 @@ from keras_costsens._utils.progress import progress_bar
 from keras_costsens.baselines import CostSensitiveTree
 from keras_costsens.classifier.members import blend_of, train_members
 from keras_costsens.classifier.task import Candidate, Task
+from keras_costsens.classifier.training import Lesson
 from keras_costsens.reports.comparison import Comparison, Row, Truth
-from keras_costsens.tables.labelled import LabelledTable
-from keras_costsens.workflows.holding_out import splits
+from keras_costsens.workflows.holding_out import HoldOut
 from keras_costsens.workflows.peers import Peers
 
 
-def compare_table(
-    table: LabelledTable, count: int, seed: int, epochs: int, progress: bool
-) -> list[Row]:
+def compare_table(rows: HoldOut, count: int, seed: int, epochs: int, progress: bool) -> list[Row]:
     """The blend, its kinds of members alone, and the simpler methods, all on the same splits."""
-    comparison, square = Comparison(), table.costs.shape[1] == table.costs.shape[2]
+    formulas, comparison = rows.table.formulas, Comparison()
+    square = len(formulas.decisions) == len(formulas.classes)
     with progress_bar("Comparing", count, progress) as advance:
-        for split_seed, (rows, held) in enumerate(splits(table, count, seed), seed):
-            training, test = table.features.take(rows), table.features.take(held)
-            labels, costs = table.labels[rows], table.costs[rows]
-            truth = Truth(table.labels[held], table.costs[held])
-            task = Task(training, labels, costs, split_seed)
-            positions = task.encoding.positions(test)
+        for split_seed, (training, test) in enumerate(rows.splits(count, seed), seed):
+            lesson, truth = Lesson.of(training), Truth(test.labels, test.costs)
+            task = lesson.task(split_seed)
+            positions = task.encoding.positions(test.features)
             for name, candidates in _line_ups(task, epochs).items():
-                probabilities = blend_of(task, candidates)[0].probabilities(positions)
+                probabilities = blend_of(task, candidates).blend.probabilities(positions)
                 comparison.add_probabilities(name, probabilities, truth, argmax=square)
-            peers = Peers(training, test)
-            for name, probabilities in peers.probabilities(labels, split_seed):
+            peers = Peers(training.features, test.features)
+            for name, probabilities in peers.probabilities(lesson.labels, task.classes, split_seed):
                 comparison.add_probabilities(name, probabilities, truth, argmax=False)
-            tree = CostSensitiveTree(random_state=split_seed).fit(peers.training, labels, costs)
+            tree = CostSensitiveTree(random_state=split_seed)
+            tree.fit(peers.training, lesson.labels, lesson.costs)
             comparison.add_decisions("EDDT", tree.predict(peers.test), truth)
+            if test.policy is not None:
+                comparison.add_decisions("policy", test.policy, truth)
             comparison.add_constant(truth)
             advance()
     return comparison.rows()

@@ -1,54 +1,49 @@
 """`fit` on a table file."""
 
 import dataclasses
-from collections.abc import Sequence
-
-import numpy as np
 
 from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.folders import FOLDER_WITH_REPORT, atomic_folder
-from keras_costsens._utils.json_text import to_json
-from keras_costsens.classifier.estimator import CostSensitiveClassifier, trained_model
+from keras_costsens.classifier.leaks import telling_columns
+from keras_costsens.classifier.training import Lesson, train_model
 from keras_costsens.exporting.tables import write_folder
-from keras_costsens.reports import page
-from keras_costsens.reports.figures import assess
-from keras_costsens.reports.report import TableReport
-from keras_costsens.runtime.model import TrainedModel
+from keras_costsens.reports.judging import judge_model, on_table
+from keras_costsens.reports.report import Report
+from keras_costsens.runtime.model import Meaning, Parameters, TrainedModel
 from keras_costsens.tables.labelled import LabelledTable
-from keras_costsens.workflows.holding_out import splits
+from keras_costsens.workflows.evaluate import write_report
+from keras_costsens.workflows.holding_out import HoldOut
 
 
-def fit_table(
-    table: LabelledTable, estimator: CostSensitiveClassifier, warnings: Sequence[str]
-) -> tuple[TrainedModel, TableReport]:
-    """The model, and its report on a quarter of the rows that neither fitting nor choosing saw."""
-    formulas, seed = table.formulas, estimator.random_state
-    rows, held = next(splits(table, 1, seed))
-    estimator.fit(table.features.take(rows), table.labels[rows], table.costs[rows])
-    model = dataclasses.replace(
-        trained_model(estimator), classes=np.array(formulas.classes, object), formulas=formulas
-    )
+def fit_table(rows: HoldOut, parameters: Parameters, refit: bool) -> tuple[TrainedModel, Report]:
+    """The model, and a report on rows that neither its fitting nor its choosing saw.
+
+    With `refit`, the model is a second one, trained in the same way on all the rows.
+    """
+    seed = parameters.random_state or 0
+    training, test = next(rows.splits(1, seed))
+    model = _train(training, parameters)
     encoding = model.blend.encoding
-    probabilities = model.blend.probabilities(encoding.positions(table.features.take(held)))
-    labels, costs = table.labels[held], table.costs[held]
-    used = {column.name: column.kind for column in encoding.columns}
-    return model, TableReport(
-        source=table.source,
-        label=table.label,
-        formulas=formulas,
-        columns=used,
-        unused_columns=[name for name in model.training.columns if name not in used],
-        blend=model.training.blend,
-        seed=seed,
-        train_rows=len(rows),
-        figures=assess(probabilities, labels, costs, formulas.decisions, formulas.classes, seed),
-        warnings=warnings,
-        notes=table.notes,
+    report = judge_model(
+        model,
+        test,
+        rows.describe(training, test),
+        seed,
+        lambda positions: telling_columns(encoding, positions, test.labels),
     )
+    if refit:
+        model = _train(rows.table, parameters)
+        split = dataclasses.replace(report.split, refit_rows=len(rows.table))
+        report = dataclasses.replace(report, split=split, model=model)
+    return model, on_table(report, rows.table, rows.warnings, rows.notes)
 
 
-def save(model: TrainedModel, report: TableReport, out: StrPath, overwrite: bool) -> None:
+def _train(table: LabelledTable, parameters: Parameters) -> TrainedModel:
+    meaning = Meaning(table.roles.label, table.label_values, table.roles.time, table.roles.group)
+    return dataclasses.replace(train_model(Lesson.of(table), parameters), meaning=meaning)
+
+
+def save(model: TrainedModel, report: Report, out: StrPath, overwrite: bool) -> None:
     with atomic_folder(out, FOLDER_WITH_REPORT, overwrite) as folder:
         write_folder(model, folder)
-        (folder / "report.json").write_text(to_json(report.to_dict()), encoding="utf-8")
-        (folder / "report.html").write_text(page.render(report), encoding="utf-8")
+        write_report(report, folder)

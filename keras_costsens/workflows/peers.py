@@ -57,8 +57,15 @@ class Peers:
         self.training = scaler.fit_transform(_one_hot(features, self._plain_training))
         self.test = scaler.transform(_one_hot(features, self._plain_test))
 
-    def probabilities(self, labels: np.ndarray, seed: int) -> Iterator[tuple[str, np.ndarray]]:
-        """Each method's name, and its probabilities for the test rows."""
+    def probabilities(
+        self, labels: np.ndarray, classes: int, seed: int
+    ) -> Iterator[tuple[str, np.ndarray]]:
+        """Each method's name, and its probabilities for the test rows; 0 for an absent class."""
+        present, places = np.unique(labels, return_inverse=True)
+        for name, probabilities in self._of_present(places, seed):
+            yield name, probabilities @ np.eye(classes)[present]
+
+    def _of_present(self, labels: np.ndarray, seed: int) -> Iterator[tuple[str, np.ndarray]]:
         linear = {"logistic": LogisticRegression(max_iter=1000)}
         if labels.max() == 1:
             grids = _COARSE_GRIDS if self.training.shape[1] > _WIDE else {}

@@ -133,6 +133,41 @@ def test_weights_and_groups_are_routed():
     np.testing.assert_array_equal(found["estimator"][0].predict_proba(X), direct.predict_proba(X))
 
 
+@settings(max_examples=15)
+@given(seeds, st.sampled_from([3, 12, 400]), st.booleans())
+def test_folds_in_time_follow_one_another_and_only_the_latest_is_judged(seed, moments, grouped):
+    random = np.random.default_rng(seed)
+    times, labels = random.integers(moments, size=400), random.integers(2, size=400)
+    groups = random.integers(150, size=400) if grouped else None
+    table = ColumnReader().learn(customers(random.integers(90, size=400)))
+
+    def task_of(labels):
+        return Task(table, labels, 1 - np.eye(2), 0, groups=groups, times=times)
+
+    task, latest = task_of(labels), task_of(labels).folds == 4
+    rows = pd.DataFrame({"time": times, "fold": task.folds, "group": groups})
+    if grouped:
+        assert rows.groupby("group")["fold"].nunique().max() == 1
+        rows["time"] = rows.groupby("group")["time"].transform("max")
+    ends = rows.groupby("fold")["time"].agg(["min", "max"]).to_numpy().ravel()
+    assert len(ends) == 10 and (np.diff(ends) >= 0).all()
+    assert np.array_equal(task.judging > 0, latest)
+    # The statistics of the latest rows know nothing of their own period's labels.
+    changed = task_of(np.where(latest, 1 - labels, labels))
+    before, after = (each._statistics(np.ones(400, bool))["customer"] for each in (task, changed))
+    np.testing.assert_allclose(before[latest], after[latest], atol=2e-9)
+
+
+def test_times_tune_the_model_for_rows_that_are_yet_to_come():
+    random = np.random.default_rng(0)
+    days = np.arange(3000) // 10
+    X = pd.DataFrame(random.normal(size=(600, 3)))
+    truth = random.integers(2, size=600)  # nothing to learn, but each day can be remembered
+    dates = pd.Timestamp("2024") + pd.to_timedelta(days, "D")
+    model = trees().fit(X.iloc[days], truth[days], times=dates)
+    assert log_loss(truth[300:], model.predict_proba(X[300:])) < 0.72
+
+
 def test_too_few_groups_are_a_warning():
     with pytest.warns(UserWarning, match="4 groups, too few"):
         trees().fit(np.eye(20), np.arange(20) % 2, groups=np.arange(20) % 4)
@@ -154,6 +189,7 @@ def test_an_outlier_does_not_blur_its_neighbours(sign):
         ({}, {"sample_weight": np.arange(20) % 2}, "one class among the rows that have weight"),
         ({}, {"sample_weight": np.zeros(20)}, "weights are zero"),
         ({}, {"groups": np.arange(19)}, r"`groups` must have shape \(20,\)"),
+        ({}, {"times": ["soon"] * 20}, "`times`.*a date or a number"),
         ({"members": "trees", "epochs": -3}, {}, "`epochs`"),
         ({}, {"groups": [None, *range(19)]}, "`groups`.*row 0"),
     ],
@@ -184,5 +220,5 @@ def test_a_member_stops_when_it_stalls_or_cannot_catch_up():
     race = Race(Task(table, np.arange(10) % 2, 1 - np.eye(2), 0))
     slow, quick = [0.6, 0.59, 0.58, 0.57], [0.9, 0.7, 0.6, 0.55]
     assert race.should_stop([0.5, 0.5, 0.5, 0.4999], 3) and not race.should_stop(slow, 3)
-    race.add(Candidate(None, None, np.full(10, np.exp(-0.3))))
+    race.add(Candidate(None, None, np.full((10, 2), np.exp(-0.3))))
     assert race.should_stop(slow, 3) and not race.should_stop(quick, 3)

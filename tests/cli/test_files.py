@@ -18,7 +18,7 @@ MODEL = STORED / "folder_v1"
 ROWS = pd.read_csv(STORED / "folder_v1_rows.csv")
 DECISIONS = pd.read_csv(STORED / "folder_v1_decisions.csv")["decision"].astype(str).tolist()
 TEXTS = ["=1+1", "000123", "#N/A", "1e5", "a\x1b[31m\tb"] * 4
-QUICK = ["--members", "trees", "--quiet"]
+QUICK = ["--members", "trees", "--no-refit", "--quiet"]
 
 
 @pytest.fixture

@@ -12,8 +12,9 @@ import keras_costsens as kc
 from keras_costsens.cli import main
 from keras_costsens.reports.diagnostics import diagnose
 from keras_costsens.tables.files import table_file
-from keras_costsens.tables.labelled import LabelledTable
+from keras_costsens.tables.reading import read_table
 from keras_costsens.tables.request import Request
+from keras_costsens.tables.roles import Roles
 from tests.helpers import BLOCK_PACKAGE, loan_table, outside, run_python
 
 TABLE = loan_table(800).replace({"paid": "<b>paid</b>"})
@@ -30,7 +31,8 @@ def save(table, path):
 def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("loans")
     source = save(TABLE, folder / "loans.csv")
-    assert main(["fit", str(source), *BINARY, "--ignore", "months", "--out", f"{folder}/m"]) == 0
+    arguments = [*BINARY, "--ignore", "months", "--no-refit", "--out", f"{folder}/m"]
+    assert main(["fit", str(source), *arguments]) == 0
     return folder / "m"
 
 
@@ -50,11 +52,12 @@ def test_the_report_is_what_decide_does_on_the_held_out_rows(model, decided, mon
     _, held = next(StratifiedShuffleSplit(1, test_size=0.25, random_state=0).split(bad, bad))
     rows, _ = decided(TABLE.iloc[held])
     added = ["decision", "probability_<b>paid</b>", "probability_default", "expected_cost"]
-    assert list(rows) == [*TABLE, *added]
+    assert list(rows) == [*TABLE, *added, "expected_cost_<b>paid</b>", "expected_cost_default"]
     pd.testing.assert_frame_equal(rows[list(TABLE)], TABLE.iloc[held].reset_index(drop=True))
     bad, refused, p = rows["status"] == "default", rows["decision"] == "default", rows[added[2]]
     fn, fp = rows["amount"], rows["amount"] * rows["rate"] * rows["months"] / 12
     np.testing.assert_allclose(rows["expected_cost"], np.minimum(p * fn, (1 - p) * fp), rtol=1e-4)
+    np.testing.assert_allclose(rows.iloc[:, -2:], np.c_[p * fn, (1 - p) * fp], rtol=1e-4)
     report = json.loads((model / "report.json").read_text())
     assert report["total_cost"] == pytest.approx(fn @ (bad & ~refused) + fp @ (refused & ~bad))
     assert report["baseline_cost"] == pytest.approx(min(fn @ bad, fp @ ~bad))
@@ -125,7 +128,7 @@ def test_three_decisions(command, decided, tmp_path):
     cells = ["approve default amount", "review * 0.15*amount", "decline paid 0.3*amount"]
     costs = [word for cell in cells for word in ("--cost", *cell.split())]
     source, out = save(loan_table(800), tmp_path / "loans.csv"), tmp_path / "m"
-    assert command("fit", source, "--label", "status", *costs, "--out", out)[0] == 0
+    assert command("fit", source, "--label", "status", *costs, "--no-refit", "--out", out)[0] == 0
     rows, _ = decided(loan_table(300, seed=1), folder=out)
     p = rows["probability_default"]
     expected = pd.DataFrame({"approve": p, "review": 0.15, "decline": 0.3 * (1 - p)}).idxmin(axis=1)
@@ -138,7 +141,7 @@ def test_several_classes(command, decided, tmp_path):
     arguments = [source, "--label", "grade", "--epochs", 20]
     for i, j in np.argwhere(1 - np.eye(3)):
         arguments += ["--cost", grades[i], grades[j], f"{abs(i - j)} * amount"]
-    assert command("fit", *arguments, "--out", tmp_path / "m")[0] == 0
+    assert command("fit", *arguments, "--no-refit", "--out", tmp_path / "m")[0] == 0
     rows, _ = decided(table.assign(rate=[0.04, 0.115, 0.19] * 200), folder=tmp_path / "m")
     assert (rows["decision"] == grades * 200).mean() > 0.95
     rows = json.loads(command("compare", *arguments, "--splits", 1, "--json")[1])["rows"]
@@ -168,7 +171,7 @@ def test_warnings(tmp_path):
         request = Request(
             save(table, tmp_path / "t.csv"), binary={"fn": "amount", "fp": "9", **formulas}
         )
-        return diagnose(LabelledTable.read(request, "status", ["default"]))
+        return diagnose(read_table(request, Roles("status", ["default"])))
 
     assert warnings(TABLE) == []
     recovered = np.where(TABLE["status"] == "default", TABLE["amount"] / 2, np.nan)

@@ -21,23 +21,30 @@ ROWS = pd.read_csv(STORED / "folder_v1_rows.csv")
 RELEASED = pd.read_csv(STORED / "folder_v1_decisions.csv").drop(columns=list(ROWS))
 
 
+def as_released(model, rows):
+    """The columns that the first release added."""
+    return model.decide(rows).iloc[:, :4]
+
+
 @pytest.mark.parametrize("dtype", [None, str, object])
 def test_a_released_folder_gives_its_released_numbers(dtype):
     rows = pd.read_csv(STORED / "folder_v1_rows.csv", dtype=dtype).set_axis(range(50, 70))
     model = pickle.loads(pickle.dumps(kc.load(FOLDER)))
-    pd.testing.assert_frame_equal(model.decide(rows), RELEASED.set_axis(rows.index), rtol=2e-6)
+    pd.testing.assert_frame_equal(
+        as_released(model, rows), RELEASED.set_axis(rows.index), rtol=2e-6
+    )
 
 
 @given(st.lists(st.integers(0, len(ROWS) - 1), max_size=30))
 def test_a_row_gets_the_same_result_in_any_batch(rows):
-    decided = kc.load(FOLDER).decide(ROWS.iloc[rows])
+    decided = as_released(kc.load(FOLDER), ROWS.iloc[rows])
     pd.testing.assert_frame_equal(decided, RELEASED.iloc[rows], rtol=2e-6, check_dtype=bool(rows))
 
 
 def test_many_rows_in_many_threads():
     model, many = kc.load(FOLDER), pd.concat([ROWS] * 4000)
     with ThreadPoolExecutor(3) as pool:
-        for decided in pool.map(model.decide, [many] * 3):
+        for decided in pool.map(as_released, [model] * 3, [many] * 3):
             pd.testing.assert_frame_equal(decided, pd.concat([RELEASED] * 4000), rtol=2e-6)
 
 
@@ -87,7 +94,7 @@ def test_a_damaged_folder_is_named_or_gives_the_same_numbers(tmp_path_factory, s
     content[random.integers(len(content))] ^= 0xFF
     (folder / "model.keras").write_bytes(content)
     try:
-        pd.testing.assert_frame_equal(kc.load(folder).decide(ROWS), RELEASED, rtol=2e-6)
+        pd.testing.assert_frame_equal(as_released(kc.load(folder), ROWS), RELEASED, rtol=2e-6)
     except ValueError as error:
         assert "is damaged" in str(error)
 

@@ -13,8 +13,9 @@ from keras_costsens._utils.advice import on_command_line
 from keras_costsens.tables.cells import dates, numbers
 from keras_costsens.tables.cells.reader import ColumnReader
 from keras_costsens.tables.files.csv_writer import CsvWriter
-from keras_costsens.tables.labelled import LabelledTable
+from keras_costsens.tables.reading import read_table
 from keras_costsens.tables.request import Request
+from keras_costsens.tables.roles import Roles
 from keras_costsens.tables.typed import Column
 from tests.helpers import as_frame, loan_table
 
@@ -28,7 +29,7 @@ def read(tmp_path, content, fn="amount", **options):
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     request = Request(path, binary={"fn": fn, "fp": "amount * rate"}, **options)
     with on_command_line():
-        return LabelledTable.read(request, "status", ["default"])
+        return read_table(request, Roles("status", ["default"]))
 
 
 def changed(sep=",", **columns):

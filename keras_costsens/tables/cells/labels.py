@@ -1,8 +1,8 @@
-"""The label column of a table file."""
+"""The label column of a table file, and a column of decisions."""
 
 import dataclasses
 import difflib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -25,26 +25,42 @@ def find_class(name: str, classes: Sequence[str]) -> str:
 
 @dataclasses.dataclass(frozen=True)
 class Labels:
-    """The class names, each row's index into them, and what the user should know of them."""
+    """The class names, each row's index into them, and what the user should know of them.
+
+    `values` are, for each class, the values of the column that make it.
+    """
 
     classes: list[str]
     indices: np.ndarray
+    values: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
 
 
-def read_labels(column: pd.Series, positive: Sequence[str], mentioned: Sequence[str]) -> Labels:
+def read_labels(
+    column: pd.Series,
+    positive: Sequence[str],
+    mentioned: Sequence[str],
+    scored_classes: Sequence[str] | None = None,
+) -> Labels:
     """With `positive` values there are two classes, and otherwise one for each value.
 
     Classes are sorted, but of two the positive or else the rarer comes last. A value is spelled as
     in `positive` or `mentioned` if it is there, and otherwise as most rows spell it.
+    Rows that come with scores are not learnt from, and may lack some of the `scored_classes`.
     """
     labels = _values(column, [*mentioned, *positive])
-    counts = np.bincount(labels.indices)
+    if scored_classes and not positive:
+        labels = _with_classes(labels, scored_classes)
+    if len(labels.classes) < 2:
+        raise _miscounted(column, labels.classes)
+    counts = np.bincount(labels.indices, minlength=len(labels.classes))
     if positive:
         labels = _in_two(labels, positive)
     elif len(counts) == 2 and counts[0] < counts[1]:
-        labels = Labels(labels.classes[::-1], 1 - labels.indices)
+        labels = Labels(labels.classes[::-1], 1 - labels.indices, labels.values[::-1])
+    if scored_classes is not None:
+        return labels
     counts = np.bincount(labels.indices)
     small = [
         f"{spelling.where(column, (labels.indices == index).argmax())} has {count}"
@@ -59,6 +75,70 @@ def read_labels(column: pd.Series, positive: Sequence[str], mentioned: Sequence[
     return dataclasses.replace(labels, warnings=[*labels.warnings, *warnings])
 
 
+def match_labels(
+    column: pd.Series, values: Sequence[Sequence[str]], positive: Sequence[str]
+) -> Labels:
+    """The labels of new rows, among classes that are made of those `values`.
+
+    A value that none has is an error, unless there are `positive` values to tell its class.
+    """
+    known = {spelling.tidy(value): index for index, own in enumerate(values) for value in own}
+    found = _values(column, [*known, *positive])
+    wanted = {spelling.tidy(name) for name in positive}
+    if positive and (len(values) != 2 or any(known.get(name) == 0 for name in wanted)):
+        raise ValueError(
+            f"--positive {names.listing(positive)} does not fit the model, whose classes are "
+            f"{names.listing(own[0] for own in values)}; of two, the second is the positive one."
+        )
+    places, warnings = [], []
+    for index, name in enumerate(found.classes):
+        value = spelling.tidy(name)
+        if value not in known and value not in wanted:
+            cell = spelling.where(column, (found.indices == index).argmax())
+            problem = f"The label {column.name!r} has {cell}, which training did not have"
+            if not positive:
+                remedy = "Correct or remove those rows"
+                if len(values) == 2:
+                    remedy += ", or name the positive values with --positive"
+                raise ValueError(f"{problem}. {remedy}.")
+            warnings.append(f"{problem}. It counts as negative.")
+        places.append(known.get(value, int(value in wanted)))
+    classes = [own[0] for own in values]
+    return Labels(classes, np.array(places)[found.indices], values, warnings=warnings)
+
+
+def read_policy(
+    column: pd.Series, decisions: Sequence[str], synonyms: Mapping[str, str]
+) -> np.ndarray:
+    """Each row's index into `decisions`. `synonyms` are other names for some of them."""
+    places = {spelling.tidy(name): place for place, name in enumerate(decisions)}
+    for other, name in synonyms.items():
+        if name in decisions:
+            places.setdefault(spelling.tidy(other), decisions.index(name))
+    cells = spelling.categories(column, missing=())
+    indices = cells.lookup([places.get(level, -1) for level in cells.levels], -1)
+    if indices.min() < 0:
+        raise ValueError(
+            f"--policy {column.name!r} must hold the decisions {names.listing(decisions, 'or')}, "
+            f"but has {spelling.where(column, indices.argmin())}. To give decisions other names, "
+            "use --cost DECISION TRUTH EXPR."
+        )
+    return indices
+
+
+def _miscounted(column: pd.Series, classes: Sequence[str]) -> ValueError:
+    return ValueError(
+        f"The label {column.name!r} must have from 2 classes to the limit of {MAX_CLASSES}. "
+        f"It has {len(classes):,}: {names.listing(classes, most=4)}."
+    )
+
+
+def _with_classes(labels: Labels, more: Sequence[str]) -> Labels:
+    present = set(map(spelling.tidy, labels.classes))
+    classes = [*labels.classes, *(name for name in more if spelling.tidy(name) not in present)]
+    return Labels(classes, labels.indices, [[name] for name in classes])
+
+
 def _values(column: pd.Series, mentioned: Sequence[str]) -> Labels:
     spellings = {spelling.tidy(name): name.strip() for name in mentioned}
     # "None" is a common name for a class, and any word may be one if the user says so.
@@ -69,17 +149,14 @@ def _values(column: pd.Series, mentioned: Sequence[str]) -> Labels:
             f"The label {column.name!r} is missing: {spelling.where(column, missing.argmax())} "
             f"(rows without one: {missing.sum():,}). Fill in or remove those rows."
         )
-    if not 2 <= len(cells.levels) <= MAX_CLASSES:
-        raise ValueError(
-            f"The label {column.name!r} must have from 2 classes to the limit of {MAX_CLASSES}. "
-            f"It has {len(cells.levels):,}: {names.listing(cells.levels, most=4)}."
-        )
+    if len(cells.levels) > MAX_CLASSES:
+        raise _miscounted(column, cells.levels)
     text = spelling.as_text(column).to_pandas()
     classes = [
         spellings.get(level) or text[labels == index].str.strip().mode()[0]
         for index, level in enumerate(cells.levels)
     ]
-    return Labels(classes, labels)
+    return Labels(classes, labels, [[name] for name in classes])
 
 
 def _in_two(values: Labels, positive: Sequence[str]) -> Labels:
@@ -92,7 +169,7 @@ def _in_two(values: Labels, positive: Sequence[str]) -> Labels:
         )
     indices = np.isin(values.classes, positive).astype(np.intp)[values.indices]
     if len(values.classes) == 2:
-        return Labels([*negative, *positive], indices)
+        return Labels([*negative, *positive], indices, [negative, positive])
     classes = [
         own[0] if len(own) == 1 else side
         for own, side in ((negative, "negative"), (positive, "positive"))
@@ -108,4 +185,4 @@ def _in_two(values: Labels, positive: Sequence[str]) -> Labels:
         for name in negative
         if (near := difflib.get_close_matches(name, positive, 1, cutoff=0.85))
     ]
-    return Labels(classes, indices, [note], warnings)
+    return Labels(classes, indices, [negative, positive], [note], warnings)

@@ -52,6 +52,12 @@ class Categories:
         """For each cell, the entry of `by_level` for its level."""
         return np.array([*by_level, missing])[self.codes]
 
+    def followed_by(self, other: "Categories") -> "Categories":
+        levels = sorted({*self.levels, *other.levels})
+        places = {level: place for place, level in enumerate(levels)}
+        codes = [part.lookup(map(places.get, part.levels), -1) for part in (self, other)]
+        return Categories(np.concatenate(codes), levels)
+
 
 def is_numeric(column: pd.Series) -> bool:
     dtype = column.dtype
@@ -70,6 +76,11 @@ def as_text(column: pd.Series) -> pa.Array:
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.combine_chunks()
     return cells.fill_null("") if cells.null_count else cells
+
+
+def stripped(cells: pd.Series) -> list[str]:
+    """The text of a few cells, without the spaces around it."""
+    return [text.strip() for text in as_text(cells).to_pylist()]
 
 
 def _numbers_as_text(column: pd.Series) -> pa.Array:

@@ -72,7 +72,10 @@ class Margins:
         if len(self._header) > 1:  # in a table of one column, its name could be a value
             start = re.escape(self._header[named].split()[0])
             for place in _matching(frame.iloc[:, named], rf"(?i)^[\s\pZ\x{{feff}}]*\"?{start}"):
-                cells = [names.plain(text.strip('\ufeff"')) for text in _texts(frame, place)]
+                cells = [
+                    names.plain(text.strip('\ufeff"'))
+                    for text in spelling.stripped(frame.iloc[place])
+                ]
                 if all(
                     cell == name for cell, name in zip(cells, self._header, strict=True) if name
                 ):
@@ -81,7 +84,7 @@ class Margins:
         rules = [
             place
             for place in _matching(frame.iloc[:, 0], r"^\s*[-=_+|]{2}[-=_+| ]*$")
-            if re.fullmatch(_RULE, "|".join(_texts(frame, place)))
+            if re.fullmatch(_RULE, "|".join(spelling.stripped(frame.iloc[place])))
         ]
         return self._drop(frame, rules, "a ruled line")
 
@@ -94,7 +97,3 @@ def row_listing(rows: Sequence[int]) -> str:
 def _matching(cells: pd.Series, pattern: str) -> list[int]:
     found = compute.match_substring_regex(spelling.as_text(cells), pattern)
     return compute.indices_nonzero(found).to_pylist()
-
-
-def _texts(frame: pd.DataFrame, place: int) -> list[str]:
-    return [text.strip() for text in spelling.as_text(frame.iloc[place]).to_pylist()]

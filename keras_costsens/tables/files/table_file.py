@@ -17,6 +17,7 @@ from keras_costsens.tables.files.parquet import ParquetSource
 from keras_costsens.tables.files.rows import ColumnBlock, Gatherer
 from keras_costsens.tables.files.text import TextSource
 from keras_costsens.tables.files.workbooks import SheetSource
+from keras_costsens.tables.typed import Column
 
 _CHUNK_CELLS = 2**19
 
@@ -92,6 +93,15 @@ class TableFile:
         if (row := self._source.header_row) > 1:
             notes.append(f"The header is row {row}; what stands above it was skipped.")
         return notes + self._left_out
+
+    def find(self, columns: Sequence[Column]) -> dict[str, Column]:
+        """`columns`, by their names in this file."""
+        found = [(names.lookup(column.name, self.columns), column) for column in columns]
+        used = {name: column for name, column in found if name is not None}
+        if missing := [column.name for name, column in found if name is None]:
+            hint = names.suggestion(missing[0], [name for name in self.columns if name not in used])
+            raise ValueError(f"{self.name} lacks the column {names.listing(missing)}. {hint}")
+        return used
 
     def require(self, used: Collection[str], remedy: str = "") -> None:
         """The columns that are not `used` may be repeated, or missing from a line's end."""

@@ -71,15 +71,16 @@ class CostTable:
         return cls(decisions, classes, cells)
 
     @classmethod
-    def from_matrix(cls, matrix: Sequence[Sequence[float]], classes: Sequence[str]) -> Self:
-        """From the numbers of a square matrix."""
+    def from_matrix(
+        cls, matrix: Sequence[Sequence[float]], classes: Sequence[str], decisions: Sequence[str]
+    ) -> Self:
         cells = {
             (decision, truth): Formula(repr(cost), ())
-            for decision, row in zip(classes, matrix, strict=True)
+            for decision, row in zip(decisions, matrix, strict=True)
             for truth, cost in zip(classes, row, strict=True)
             if cost
         }
-        return cls(classes, classes, cells)
+        return cls(decisions, classes, cells)
 
     @property
     def entries(self) -> list[Entry]:

@@ -40,13 +40,13 @@ def read_matrix(file: TableFile, decimal: str | None) -> MatrixFile:
     filled = [
         (heading, frame[name])
         for heading, name in zip(file.header, file.columns, strict=True)
-        if heading or any(_texts(frame[name]))
+        if heading or any(spelling.stripped(frame[name]))
     ]
     if len(filled) < 2 or not all(heading for heading, _ in filled[1:]):
         raise ValueError(
             f"{file.name} must have decisions in its first column, and a class above each other."
         )
-    decisions, truths = _texts(filled[0][1]), [heading for heading, _ in filled[1:]]
+    decisions, truths = spelling.stripped(filled[0][1]), [heading for heading, _ in filled[1:]]
     cells = pd.concat([cells.astype(object) for _, cells in filled[1:]]).rename(file.name)
     reader = ColumnReader(decimal, delimiter=file.delimiter)
     formulas = _formulas(cells, reader)
@@ -66,13 +66,9 @@ def read_matrix(file: TableFile, decimal: str | None) -> MatrixFile:
     return MatrixFile(file.name, truths, entries, notes)
 
 
-def _texts(cells: pd.Series) -> list[str]:
-    return [text.strip() for text in spelling.as_text(cells).to_pylist()]
-
-
 def _formulas(cells: pd.Series, reader: ColumnReader) -> list[str]:
     """Numbers are read as a column's are, so that they may have a currency or a decimal comma."""
-    formulas = ["" if text == "-" else text.removeprefix("=") for text in _texts(cells)]
+    formulas = ["" if text == "-" else text.removeprefix("=") for text in spelling.stripped(cells)]
     reading = numbers.read(cells, words=False)
     (places,) = (~reading.unreadable & ~reading.missing).nonzero()
     name = str(cells.name)

@@ -1,0 +1,72 @@
+"""Reading and checking the arguments of `CostSensitiveClassifier.fit`."""
+
+import dataclasses
+import warnings
+from typing import Any
+
+import numpy as np
+
+from keras_costsens._utils import checks
+from keras_costsens.classifier.task import FOLDS
+from keras_costsens.classifier.training import Lesson
+from keras_costsens.tables.cells.labels import MAX_CLASSES
+from keras_costsens.tables.cells.reader import ColumnReader
+from keras_costsens.tables.frames import as_frame, group_numbers, read_times, warn_of_totals
+from keras_costsens.tables.typed import TypedTable
+
+
+def read_features(X: Any) -> TypedTable:
+    frame, reader = as_frame(X), ColumnReader()
+    if not frame.size:
+        raise ValueError(
+            f"`X` has {frame.shape[1]} feature(s) (shape={frame.shape}) while a minimum of 1 "
+            "is required, and as many rows."
+        )
+    warn_of_totals(frame)
+    table = reader.learn(frame)
+    for message in reader.warnings:
+        warnings.warn(message, stacklevel=3)
+    return table
+
+
+def has_text_names(X: Any) -> bool:
+    if isinstance(X, dict):
+        return True
+    return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
+
+
+def with_row_arguments(lesson: Lesson, sample_weight: Any, groups: Any, times: Any) -> Lesson:
+    """The lesson with these, and without the rows that have no weight."""
+    count, weights = len(lesson.labels), None
+    rows = np.arange(count)
+    if sample_weight is not None:
+        weights = checks.check_weights(sample_weight, count)
+        rows = np.flatnonzero(weights)
+    if not len(rows):
+        raise ValueError("`sample_weight` must have a positive entry, but all weights are zero.")
+    classes = len(lesson.classes)
+    if len(np.unique(lesson.labels[rows])) < 2 or classes > MAX_CLASSES:
+        found = "one class" if classes <= MAX_CLASSES else f"{classes:,}"
+        among = " among the rows that have weight" if len(rows) < count else ""
+        raise ValueError(f"`y` must have from 2 to {MAX_CLASSES} classes. It has {found}{among}.")
+    return dataclasses.replace(
+        lesson,
+        cells=lesson.cells.take(rows),
+        labels=lesson.labels[rows],
+        costs=lesson.costs[rows] if lesson.costs.ndim == 3 else lesson.costs,
+        weights=None if weights is None else weights[rows],
+        groups=None if groups is None else _if_enough(group_numbers(groups, count)[rows]),
+        times=None if times is None else read_times(times, count)[0][rows],
+    )
+
+
+def _if_enough(groups: np.ndarray) -> np.ndarray | None:
+    count = len(np.unique(groups))
+    if count < FOLDS:
+        # Not an error: under routing they may have been meant for a splitter alone.
+        warnings.warn(
+            f"`groups` has {count} groups, too few for {FOLDS} folds, and is not used.",
+            stacklevel=4,
+        )
+        return None
+    return groups

@@ -1,0 +1,84 @@
+"""Cutting a stretch of time into periods that people know, and the saving in each."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from keras_costsens.reports.cases import Cases
+
+_MOST_PERIODS = 16
+_Z = 1.96
+# From the finest: pandas's name for a period, and how to spell its start.
+_CALENDAR = (
+    ("h", "%Y-%m-%d %H:00"),
+    ("D", "%Y-%m-%d"),
+    ("W", "from %Y-%m-%d"),
+    ("M", "%Y-%m"),
+    ("Q", None),
+    ("Y", "%Y"),
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Period:
+    """`baseline_cost` is that of the whole report's baseline, so the periods add up."""
+
+    period: str
+    rows: int
+    total_cost: float
+    baseline_cost: float
+    saved: float
+    saved_interval: Sequence[float]
+
+
+def by_period(cases: Cases, paid: np.ndarray, baseline: np.ndarray) -> list[Period]:
+    """The intervals are normal ones. There are no periods without times, or with only one."""
+    if cases.times is None:
+        return []
+    names, places = periods_of(cases.times, cases.dated)
+    periods, units = [], cases.units()
+    for place, name in enumerate(names):
+        rows = places == place
+        total, constant = float(paid[rows].sum()), float(baseline[rows].sum())
+        own = np.unique(units[rows], return_inverse=True)[1]
+        gains = np.bincount(own, (baseline - paid)[rows])
+        margin = _Z * gains.std(ddof=1) * len(gains) ** 0.5 if len(gains) > 1 else np.nan
+        saved = constant - total
+        interval = [saved - margin, saved + margin]
+        periods.append(Period(name, int(rows.sum()), total, constant, saved, interval))
+    return periods if len(periods) > 1 else []
+
+
+def periods_of(times: np.ndarray, dated: bool) -> tuple[list[str], np.ndarray]:
+    """The names of the periods that have rows, in order, and each row's index into them."""
+    distinct, inverse = np.unique(times, return_inverse=True)
+    names = _calendar_names(distinct) if dated else None
+    if names is None:
+        parts = np.array_split(distinct, min(len(distinct), _MOST_PERIODS))
+        names = [spell_span(part, dated) for part in parts for _ in part]
+    places, found = pd.factorize(np.array(names, object))
+    return found.tolist(), places[inverse]
+
+
+def spell_span(times: np.ndarray, dated: bool) -> str:
+    """The first and the last, such as "2011-06-01 to 2011-12-01"."""
+    ends = np.array([times.min(), times.max()])
+    texts = _moments(ends).strftime("%Y-%m-%d") if dated else [f"{end:.12g}" for end in ends]
+    return " to ".join(dict.fromkeys(texts))
+
+
+def _calendar_names(days: np.ndarray) -> Sequence[str] | None:
+    moments = _moments(days)
+    for frequency, style in _CALENDAR[0 if (days % 1).any() else 1 :]:
+        periods = moments.to_period(frequency)
+        if periods[-1].ordinal - periods[0].ordinal < _MOST_PERIODS:
+            places, distinct = periods.factorize()
+            names = distinct.asfreq("h", "start").strftime(style) if style else distinct.astype(str)
+            return names[places].tolist()
+    return None
+
+
+def _moments(days: np.ndarray) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(np.round(days * 86_400).astype(np.int64).astype("datetime64[s]"))

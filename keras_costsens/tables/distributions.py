@@ -1,0 +1,94 @@
+"""How a column's values were spread in training, as the shares of a few bins."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from keras_costsens.tables.cells.spelling import Categories
+from keras_costsens.tables.encoding.features import Feature
+from keras_costsens.tables.typed import Column
+
+_QUANTILES = np.arange(1, 10) / 10
+_MOST_LEVELS, _LEAST_SHARE = 20, 0.01
+_ROUNDING = 1e-6  # a number may come back through float32
+
+
+@dataclasses.dataclass(frozen=True)
+class Distribution:
+    """The last bin is for gaps. A date has only one other, since dates are meant to move on.
+
+    Attributes:
+        cuts: Between the bins of a number. The outer two enclose all that training had.
+        levels: A category's commonest values. One more bin has all the others.
+        shares: Of the training rows, for each bin.
+        weighted: The same with their weights, if they had any.
+    """
+
+    column: str
+    cuts: Sequence[float] = ()
+    levels: Sequence[str] = ()
+    shares: Sequence[float] = ()
+    weighted: Sequence[float] = ()
+
+    @classmethod
+    def of(
+        cls, column: Column, values: np.ndarray | Categories, weights: np.ndarray | None
+    ) -> Self:
+        if isinstance(values, Categories):
+            bins = cls(column.name, levels=_commonest(values))
+        else:
+            bins = cls(column.name, cuts=_cuts(values) if column.kind == "number" else [])
+        return bins.filled(bins.places(values), weights)
+
+    def filled(self, places: np.ndarray, weights: np.ndarray | None) -> Self:
+        """With the shares of rows in those bins."""
+
+        def shares(weights: np.ndarray | None) -> list[float]:
+            totals = np.bincount(places, weights, self.size)
+            return (totals / totals.sum()).round(9).tolist()
+
+        weighted = [] if weights is None else shares(weights)
+        return dataclasses.replace(self, shares=shares(None), weighted=weighted)
+
+    @property
+    def size(self) -> int:
+        return len(self.cuts) + len(self.levels) + 2
+
+    def places(self, values: np.ndarray | Categories) -> np.ndarray:
+        """Each value's bin."""
+        if isinstance(values, Categories):
+            return self._as_feature.positions(values) % self.size
+        return np.where(np.isnan(values), self.size - 1, np.searchsorted(self.cuts, values))
+
+    def quantiles(self, levels: np.ndarray) -> np.ndarray:
+        """Of a number, roughly."""
+        below = np.cumsum(self.shares[: len(self.cuts)])
+        return np.interp(levels * below[-1], below, self.cuts)
+
+    @functools.cached_property
+    def _as_feature(self) -> Feature:
+        return Feature(self.column, levels=self.levels)
+
+
+def _commonest(cells: Categories) -> list[str]:
+    counts = cells.counts()
+    codes = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+    least = max(_LEAST_SHARE * len(cells), 2)
+    return [cells.levels[code] for code in codes if counts[code] >= least]
+
+
+def _cuts(values: np.ndarray) -> list[float]:
+    """Near the deciles, and halfway between two values, so that rounding moves none across."""
+    finite = values[np.isfinite(values)].clip(-1e300, 1e300)
+    if not len(finite):
+        return []
+    distinct = np.unique(finite)
+    deciles = np.quantile(finite, _QUANTILES, method="inverted_cdf")
+    below = np.unique(np.searchsorted(distinct, deciles).clip(max=len(distinct) - 2))
+    below = below[below >= 0]
+    low, high = distinct[[0, -1]]
+    ends = low - _ROUNDING * abs(low) - 1e-300, high + _ROUNDING * abs(high)
+    return [float(ends[0]), *((distinct[below] + distinct[below + 1]) / 2).tolist(), float(ends[1])]
