@@ -10,6 +10,10 @@ import pandas as pd
 import pytest
 from hypothesis import strategies as st
 
+from keras_costsens.tables.reading import read_table
+from keras_costsens.tables.request import Request
+from keras_costsens.tables.roles import Roles
+
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored"
 BLOCK_PACKAGE = "import sys; sys.modules['keras_costsens'] = None\n"
@@ -119,3 +123,10 @@ def loan_table(rows=600, seed=0):
     )
     risk = 1 / (1 + np.exp(7 - 35 * table["rate"] - 2 * (table["région"] == "Süd")))
     return table.assign(status=np.where(random.random(rows) < risk, "default", "paid"))
+
+
+def labelled(folder, table, fn="amount", fp="amount * rate", **roles):
+    """A table with a `status`, as the command line reads it."""
+    table.to_csv(folder / "labelled.csv", index=False)
+    request = Request(folder / "labelled.csv", binary={"fn": fn, "fp": fp})
+    return read_table(request, Roles("status", ["default"], **roles))

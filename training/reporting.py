@@ -1,4 +1,4 @@
-"""What the scripts share: finding outside data, running commands, intervals, and printing Markdown."""
+"""What the scripts share: outside data, commands, intervals, and printing Markdown."""
 
 import itertools
 import json

@@ -48,7 +48,8 @@ def _against(saving: Saving, rival: str) -> str:
     if low == high:
         return f"{text}; the rows are too few or too alike to say how sure that is."
     verdict = "is unlikely to be luck" if low > 0 or high < 0 else "could be luck"
-    return f"{text}. That {verdict}: the saving's 95% interval is {money(low)} to {money(high)}."
+    interval = span([low, high] if saving.saved >= 0 else [-high, -low], money)
+    return f"{text}, which {verdict} ({interval})."
 
 
 def baseline(figures: Figures) -> str:
