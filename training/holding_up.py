@@ -29,14 +29,12 @@ def line(
     model = folder / "model"
     said = command_json("fit", folder / "known.csv", *arguments, "--out", model, "--overwrite")
     found = command_json("evaluate", folder / "later.csv", "--model", model)
-    low, high = said["savings_interval"]
-    return [
-        title,
-        said["split"]["method"],
-        f"{said['savings']:.1%} ({low:.1%} to {high:.1%})",
-        f"{found['savings']:.1%}",
-        "yes" if low <= found["savings"] <= high else "no",
+    intervals = [
+        f"{low:.1%} to {high:.1%}{'' if low <= found['savings'] <= high else ' (missed)'}"
+        for low, high in (said["savings_interval"], said["next_savings_interval"])
     ]
+    figures = [f"{said['savings']:.1%}", *intervals, f"{found['savings']:.1%}"]
+    return [title, said["split"]["method"], *figures]
 
 
 def lines(folder: Path) -> Iterator[list[str]]:
@@ -63,5 +61,5 @@ def lines(folder: Path) -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        header = ["Kept from `fit`", "Split", "Reported savings", "Found", "Covered"]
+        header = ["Kept from `fit`", "Split", "Savings", "Interval", "For as many again", "Found"]
         print_markdown(header, lines(Path(scratch)))

@@ -66,6 +66,8 @@ def report(result: Report, folder: StrPath | None, as_json: bool) -> None:
     interval = span(figures.saving.savings_interval, percent)
     print(f"\nSavings: {percent(figures.evaluation.savings)} ({interval})")
     print(f"Brier score: {figures.brier:.4f}\n\n{printable(result.summary)}")
+    if outlook := wording.outlook(figures.saving):
+        print(outlook)
     if split.refit_rows:
         print(f"The saved model was then trained again, on all {count(split.refit_rows)} rows.")
     if folder is not None:

@@ -103,6 +103,7 @@ class Report:
             "saved": figures.saving.saved,
             "savings_interval": figures.saving.savings_interval,
             "saved_interval": figures.saving.saved_interval,
+            "next_savings_interval": figures.saving.next_savings_interval,
             "perfect_cost": figures.perfect_cost,
             "decision_rates": figures.rates,
             "breakdown": [

@@ -52,6 +52,13 @@ def _against(saving: Saving, rival: str) -> str:
     return f"{text}, which {verdict} ({interval})."
 
 
+def outlook(saving: Saving) -> str:
+    low, high = saving.next_savings_interval
+    if not low < high:
+        return ""
+    return f"As many rows again, if they are like these, should save {percent(low)} to {percent(high)}."
+
+
 def baseline(figures: Figures) -> str:
     return f"always deciding {figures.constant_decision!r}"
 

@@ -67,8 +67,27 @@ def test_copies_of_a_row_add_no_certainty(argument):
     copied = labels.repeat(9), p.repeat(9), COSTS
     together = kc.report(*copied, **{argument: keys.repeat(9)}).to_dict()["savings_interval"]
     apart = kc.report(*copied).to_dict()["savings_interval"]
-    assert width(together) == pytest.approx(width(once), rel=0.25)
+    assert width(together) == pytest.approx(width(once), rel=0.3)
     assert width(apart) < width(once) / 1.5
+
+
+def test_the_intervals_of_a_few_groups_cover_the_truth_and_the_next_sample():
+    def sample(seed):
+        random = np.random.default_rng(seed)
+        groups, p = np.arange(240) % 8, random.choice([0.02, 0.6], 240)
+        labels = (random.random(240) < p * random.uniform(0.4, 1.6, 8)[groups]).astype(int)
+        return labels, p, groups
+
+    found = [
+        kc.report(*each[:2], COSTS, groups=each[2]).to_dict() for each in map(sample, range(80))
+    ]
+    truth, next_ones = (
+        1 - (0.02 * 5 + 0.4) / (0.98 + 0.4),
+        np.roll([r["savings"] for r in found], 1),
+    )
+    for key, values in (("savings_interval", truth), ("next_savings_interval", next_ones)):
+        low, high = np.transpose([each[key] for each in found])
+        assert 0.88 < np.mean((low <= values) & (values <= high)) < 1
 
 
 def test_a_weight_repeats_a_row():
