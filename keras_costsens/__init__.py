@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from keras_costsens.decisions import decide, expected_cost
     from keras_costsens.evaluation import evaluate
     from keras_costsens.exporting.dispatch import export
+    from keras_costsens.limits.allocation import Limit, allocate
     from keras_costsens.losses import BD, CDCE, CE, EDBD, EDCE, ExpectedCost, GEVCanonical, GEVLog
     from keras_costsens.reports.scores import report
     from keras_costsens.runtime.loading import load
@@ -48,6 +49,8 @@ __all__ = [
     "ExpectedCost",
     "GEVCanonical",
     "GEVLog",
+    "Limit",
+    "allocate",
     "baselines",
     "callbacks",
     "costs",
@@ -82,6 +85,8 @@ _HOMES = {
     "ExpectedCost": "losses",
     "GEVCanonical": "losses",
     "GEVLog": "losses",
+    "Limit": "limits.allocation",
+    "allocate": "limits.allocation",
     "decide": "decisions",
     "evaluate": "evaluation",
     "expected_cost": "decisions",

@@ -129,6 +129,12 @@ def both_classes(positive: Any, xp: Any = np) -> Any:
     return xp.concatenate([1 - positive, positive], axis=-1)
 
 
+def reweighted(probabilities: Any, ratios: Any, xp: Any = np) -> Any:
+    """For a population in which each class is so many times as common."""
+    scaled = probabilities * ratios
+    return scaled / xp.sum(scaled, axis=-1, keepdims=True)
+
+
 def checked_inputs(probabilities: Any, costs: Any) -> tuple[np.ndarray, np.ndarray]:
     """A user's two, as float64 arrays with a column for each class."""
     name = "probabilities"

@@ -108,13 +108,6 @@ def labels_and_costs(labels: Any, costs: Any) -> tuple[Any, Any]:
     return _indices(labels, classes, "labels"), for_indices(costs, matched=True)
 
 
-def label_indices(labels: Any, costs: Any) -> Any:
-    """The labels of `labels_and_costs`, for a caller that has been warned about the costs."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return labels_and_costs(labels, costs)[0]
-
-
 def axis_names(costs: Any, shape: tuple[int, ...]) -> tuple[list[str], list[str]]:
     """The decisions and the classes of `for_indices(costs)`; their numbers, if they have none."""
     decisions, classes, frame = list(range(shape[-2])), list(range(shape[-1])), as_frame(costs)
@@ -199,7 +192,7 @@ def _holds_text(values: Any) -> bool:
     if not isinstance(values, list | tuple | np.ndarray) and not hasattr(values, "to_numpy"):
         return False
     array = np.asarray(values)
-    return array.size > 0 and isinstance(array.flat[0], str)
+    return array.dtype.kind in "OU" and any(isinstance(value, str) for value in array.flat)
 
 
 def _is_frame(value: Any) -> bool:

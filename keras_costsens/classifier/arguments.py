@@ -2,30 +2,80 @@
 
 import dataclasses
 import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from keras_costsens._utils import checks
+from keras_costsens._estimators import read_targets
+from keras_costsens._utils import checks, named_costs
 from keras_costsens.classifier.task import FOLDS
 from keras_costsens.classifier.training import Lesson
+from keras_costsens.tables.cells import names
 from keras_costsens.tables.cells.labels import MAX_CLASSES
 from keras_costsens.tables.cells.reader import ColumnReader
+from keras_costsens.tables.formulas.cost_table import CostTable, Entry
+from keras_costsens.tables.formulas.outcomes import typical_costs
 from keras_costsens.tables.frames import as_frame, group_numbers, read_times, warn_of_totals
 from keras_costsens.tables.typed import TypedTable
 
 
-def read_features(X: Any) -> TypedTable:
-    frame, reader = as_frame(X), ColumnReader()
+def read_lesson(X: Any, y: Any, costs: Any, outcome: Any, pos_label: Any) -> Lesson:
+    frame = as_frame(X)
+    if not _has_formulas(costs):
+        if outcome is not None:
+            raise ValueError(
+                "`outcome` needs `costs` as a data frame of formulas, with the decisions as its "
+                "index and the classes as its columns."
+            )
+        cells = _read_cells(frame, {})
+        return Lesson(cells, list(frame), *read_targets(y, costs, pos_label, len(cells)))
+    classes, labels, _ = read_targets(y, None, pos_label, len(frame))
+    given = [outcome] if isinstance(outcome, str) else [] if outcome is None else outcome
+    outcomes = [names.find(str(name), list(frame), "`X` has no column") for name in given]
+    formulas = _formulas(costs, list(map(str, classes)), list(frame))
+    priced = [column.name for column in formulas.columns]
+    if idle := set(outcomes) - set(priced):
+        raise ValueError(f"The `outcome` {names.listing(idle)} is in no formula of `costs`.")
+    cells = _read_cells(frame, dict.fromkeys(priced, "number"))
+    formulas = dataclasses.replace(formulas, outcomes=outcomes, learnt=cells.select(priced).columns)
+    features = [name for name in frame if name not in outcomes]
+    return Lesson(
+        cells, features, classes, labels, typical_costs(formulas, cells, labels), formulas
+    )
+
+
+def _has_formulas(costs: Any) -> bool:
+    return isinstance(costs, pd.DataFrame) and any(
+        isinstance(c, str) for c in costs.to_numpy().flat
+    )
+
+
+def _formulas(costs: pd.DataFrame, classes: Sequence[str], columns: Sequence[str]) -> CostTable:
+    if named_costs.permutation(classes, list(map(str, costs.columns))) is None:
+        raise ValueError(
+            f"The columns of `costs` must be the classes {classes}. Received: {list(costs)}."
+        )
+    entries = [
+        Entry(str(decision), str(truth), str(cell))
+        for decision, row in costs.iterrows()
+        for truth, cell in row.items()
+    ]
+    return CostTable.parse(entries, classes, columns)
+
+
+def _read_cells(frame: pd.DataFrame, kinds: Mapping[str, str]) -> TypedTable:
+    reader = ColumnReader()
     if not frame.size:
         raise ValueError(
             f"`X` has {frame.shape[1]} feature(s) (shape={frame.shape}) while a minimum of 1 "
             "is required, and as many rows."
         )
     warn_of_totals(frame)
-    table = reader.learn(frame)
+    table = reader.learn(frame, kinds)
     for message in reader.warnings:
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(message, stacklevel=4)
     return table
 
 

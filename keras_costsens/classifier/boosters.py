@@ -8,6 +8,18 @@ from keras_costsens.runtime.forest import Forest
 from keras_costsens.runtime.trees import FEATURE, FIELDS, HIGH, LEFT, LOW, RIGHT, VALUE
 from keras_costsens.tables.encoding.features import MISSING, UNSEEN, Encoding
 
+COMMON_SETTINGS = {
+    "bagging_fraction": 0.8,
+    "bagging_freq": 1,
+    "max_depth": 12,  # Keras walks every tree for as many steps as the deepest has
+    "max_delta_step": 2,  # a Newton step overshoots in a leaf of a rare class
+    "max_cat_to_onehot": 256,  # a split takes one category, and never a set
+    "min_data_in_bin": 1,  # a rare value may differ sharply from its neighbours
+    "feature_pre_filter": False,
+    "force_col_wise": True,
+    "num_threads": 1,  # the folds run side by side, so results do not depend on the cores
+    "verbosity": -1,
+}
 _BEYOND = 1e30  # above any position, and a float32
 _IS_CATEGORY, _GAPS_GO_LEFT, _GAPS_WERE_LEARNT = 1, 2, 8  # the bits of a `decision_type`
 

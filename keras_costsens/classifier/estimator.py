@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
-from keras_costsens._estimators import read_targets, weighted_savings
+from keras_costsens._estimators import weighted_savings
 from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.folders import MODEL_FOLDER, atomic_folder
-from keras_costsens.classifier.arguments import has_text_names, read_features, with_row_arguments
+from keras_costsens.classifier.arguments import has_text_names, read_lesson, with_row_arguments
 from keras_costsens.classifier.scorer import class_indices
-from keras_costsens.classifier.training import Lesson, train_model
+from keras_costsens.classifier.training import train_model
 from keras_costsens.decisions import decide
 from keras_costsens.exporting.tables import write_folder
 from keras_costsens.models.blended import keras_model
@@ -91,6 +91,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         groups: Any = None,
         *,
         times: Any = None,
+        outcome: Any = None,
     ) -> Self:
         """Train on a table.
 
@@ -99,19 +100,20 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             y: Labels `(N,)`, of any type.
             costs: `(N, D, K)` or `(D, K)`, with a column per class in sorted order, `pos_label`
                 last; a data frame is matched by its names. By default every mistake costs 1.
+                A data frame's cells may be formulas over the columns of `X`, as in "0.68 - gift".
             sample_weight: `(N,)`, how much each row counts. Only their ratios matter, and a row
                 of weight 0 is left out.
             groups: `(N,)`, such as each row's customer. The inner folds keep a group whole, so
                 that the model is tuned for groups that it has not seen.
             times: `(N,)`, dates or numbers. The inner folds follow one another, and the model is
                 tuned on the latest, so for rows that are yet to come.
+            outcome: A column of `X` in those formulas, or several, that is known only afterwards.
+                It is no feature. Its mean is learnt for each class, and `predict` goes by that.
 
         Returns:
             This estimator.
         """
-        table = read_features(X)
-        classes, labels, costs = read_targets(y, costs, self.pos_label, len(table))
-        lesson = Lesson(table, [column.name for column in table.columns], classes, labels, costs)
+        lesson = read_lesson(X, y, costs, outcome, self.pos_label)
         lesson = with_row_arguments(lesson, sample_weight, groups, times)
         return self._adopt(train_model(lesson, Parameters(**self.get_params()), has_text_names(X)))
 
@@ -133,12 +135,12 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
 
         Args:
             X: As for `predict_proba`.
-            costs: As for `fit`. By default, the formulas of a model from the command line, or the
+            costs: As for `fit`. By default, the model's formulas, or the
                 one matrix given to `fit`. Without either, the likeliest class, and a warning.
 
         Returns:
-            `(N,)`: labels for a square matrix, and otherwise its row numbers. A model from the
-            command line gives its decisions by name.
+            `(N,)`: labels for a square matrix, and otherwise its row numbers. A model with
+            formulas gives its decisions by name.
         """
         model, prices = trained_model(self), None
         if costs is not None:

@@ -3,19 +3,16 @@
 import lightgbm
 import numpy as np
 
-from keras_costsens.classifier.boosters import for_lightgbm
+from keras_costsens.classifier.boosters import COMMON_SETTINGS, for_lightgbm
 from keras_costsens.reports.giveaways import mean_auc
 from keras_costsens.tables.encoding.features import Encoding
 
 _SETTINGS = {
+    **COMMON_SETTINGS,
     "num_leaves": 15,
     "learning_rate": 0.2,
     "min_data_in_leaf": 5,
-    "max_delta_step": 2,
-    "deterministic": True,
-    "force_col_wise": True,
-    "num_threads": 1,
-    "verbosity": -1,
+    "bagging_freq": 0,
 }
 _ROUNDS, _MOST_VALUES, _MOST_COLUMNS = 60, 1_000_000, 12
 _ORDINARY_AUC = 0.8

@@ -6,15 +6,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_costsens._utils import checks
+from keras_costsens.classifier.amounts import learn_estimate
 from keras_costsens.classifier.members import blend_of, check_members, train_members
+from keras_costsens.classifier.prices import with_prices
 from keras_costsens.classifier.task import Task
-from keras_costsens.decisions import bayes_rule
+from keras_costsens.decisions import expectation, reweighted
 from keras_costsens.runtime.drift import Profile
+from keras_costsens.runtime.estimates import Estimate
+from keras_costsens.runtime.fingerprints import fingerprints
 from keras_costsens.runtime.model import Parameters, TrainedModel, Training
 from keras_costsens.runtime.pricing import has_costs, stored_pricing
 from keras_costsens.tables.distributions import Distribution
 from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.tables.formulas.limits import Portions
+from keras_costsens.tables.formulas.outcomes import real_amounts
 from keras_costsens.tables.labelled import LabelledTable
+from keras_costsens.tables.priors import class_shares
 from keras_costsens.tables.typed import TypedTable
 
 
@@ -26,8 +33,10 @@ class Lesson:
         cells: The features, and the columns of the formulas.
         classes: In the order of the columns of `costs`.
         labels: Indices into them.
-        costs: `(N, D, K)` or `(D, K)`.
+        costs: `(N, D, K)` or `(D, K)`, with any amounts known only afterwards at their means.
         weights: Positive.
+        ratios: Each class's share in the population, over its share in these rows.
+        portions: For the limits of `formulas`.
     """
 
     cells: TypedTable
@@ -39,6 +48,8 @@ class Lesson:
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
+    ratios: np.ndarray | None = None
+    portions: Portions | None = None
 
     @classmethod
     def of(cls, table: LabelledTable) -> "Lesson":
@@ -47,11 +58,30 @@ class Lesson:
             feature_names=table.feature_names,
             classes=np.array(table.formulas.classes, object),
             labels=table.labels,
-            costs=table.costs,
+            costs=table.typical_costs,
             formulas=table.formulas,
+            weights=None if table.roles.weight is None else table.weights,
             groups=table.groups,
             times=table.times,
+            ratios=table.ratios,
+            portions=table.portions if table.formulas.limits else None,
         )
+
+    @property
+    def population_weights(self) -> np.ndarray | None:
+        """`weights`, with those of the prior."""
+        if self.ratios is None:
+            return self.weights
+        return self.ratios[self.labels] * (1 if self.weights is None else self.weights)
+
+    def estimates(self, task: Task) -> list[Estimate]:
+        if self.formulas is None:
+            return []
+        classes, found = self.formulas.classes, []
+        for unknown, values in real_amounts(self.formulas, self.cells, self.labels).items():
+            rows = np.flatnonzero(self.labels == classes.index(unknown.truth))
+            found.append(learn_estimate(task, unknown, rows, values))
+        return found
 
     def task(self, random_state: object) -> Task:
         features = self.cells.select(self.feature_names)
@@ -78,20 +108,39 @@ def train_model(lesson: Lesson, parameters: Parameters, named: bool = True) -> T
         blend=blended.groups,
         parameters=parameters,
         matrix=lesson.costs.tolist() if lesson.costs.ndim == 2 else None,
+        class_shares=class_shares(lesson.labels, lesson.population_weights, task.classes).tolist(),
     )
-    model = TrainedModel(blended.blend, lesson.classes, training, lesson.formulas)
-    return dataclasses.replace(model, profile=_profile(model, lesson, blended.probabilities))
+    blend, probabilities = blended.blend, blended.probabilities
+    if lesson.ratios is not None:
+        blend = dataclasses.replace(blend, ratios=lesson.ratios.tolist())
+        probabilities = reweighted(probabilities, lesson.ratios)
+    estimates = lesson.estimates(task)
+    model = TrainedModel(blend, lesson.classes, training, lesson.formulas, estimates=estimates)
+    if lesson.formulas is not None and lesson.portions is not None:
+        costs = stored_pricing(model, lesson.cells, task.positions).matrices
+        # With times only the latest rows are predicted as new ones will be.
+        rows, weights = np.flatnonzero(task.judging), lesson.population_weights
+        formulas = with_prices(
+            lesson.formulas,
+            lesson.cells.take(rows),
+            lesson.portions.take(rows),
+            expectation(probabilities[rows], costs[rows]),
+            np.ones(len(rows)) if weights is None else weights[rows],
+        )
+        model = dataclasses.replace(model, formulas=formulas)
+    return dataclasses.replace(model, profile=_profile(model, lesson, task, probabilities))
 
 
-def _profile(model: TrainedModel, lesson: Lesson, probabilities: np.ndarray) -> Profile:
-    cells, weights, decisions = lesson.cells, lesson.weights, None
-    columns = [Distribution.of(column, cells[column.name], weights) for column in model.columns]
+def _profile(model: TrainedModel, lesson: Lesson, task: Task, probabilities: np.ndarray) -> Profile:
+    cells, weights, decisions = lesson.cells, lesson.population_weights, None
+    columns = [
+        Distribution.of(column, cells[column.name], weights, lesson.groups)
+        for column in model.columns
+    ]
     if has_costs(model):
-        pricing = stored_pricing(model, cells)
+        pricing = stored_pricing(model, cells, task.positions)
         bins = Distribution("decision", levels=[str(name) for name in pricing.decisions])
-        decisions = bins.filled(bayes_rule(probabilities, pricing.matrices), weights)
-    group_size = 1.0
-    if lesson.groups is not None:
-        sizes = np.unique(lesson.groups, return_counts=True)[1]
-        group_size = float(np.average(sizes, weights=sizes))
-    return Profile(len(cells), group_size, columns, decisions)
+        decisions = bins.filled(pricing.decide(probabilities, cells), weights, lesson.groups)
+    return Profile(
+        len(cells), fingerprints(model.blend.encoding.positions(cells)), columns, decisions
+    )

@@ -9,7 +9,7 @@ import numpy as np
 
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens._utils.threads import thread_limit
-from keras_costsens.classifier.boosters import for_lightgbm, forest_of
+from keras_costsens.classifier.boosters import COMMON_SETTINGS, for_lightgbm, forest_of
 from keras_costsens.classifier.race import Race
 from keras_costsens.classifier.task import FOLDS, Candidate, Task
 from keras_costsens.decisions import both_classes
@@ -22,18 +22,6 @@ _STYLES: dict[str, dict[str, Any]] = {
     "deep": {**_DEEP, "learning_rate": 0.05},
     "shallow": {**_SHALLOW, "learning_rate": 0.08},
     "random": {**_DEEP, "learning_rate": 0.08, "extra_trees": True},
-}
-_COMMON = {
-    "bagging_fraction": 0.8,
-    "bagging_freq": 1,
-    "max_depth": 12,  # Keras walks every tree for as many steps as the deepest has
-    "max_delta_step": 2,  # a Newton step overshoots in a leaf of a rare class
-    "max_cat_to_onehot": 256,  # a split takes one category, and never a set
-    "min_data_in_bin": 1,  # a rare value may differ sharply from its neighbours
-    "feature_pre_filter": False,
-    "force_col_wise": True,
-    "num_threads": 1,  # the folds run side by side, so results do not depend on the cores
-    "verbosity": -1,
 }
 _BIN_BUDGET = 50_000
 _STRIDE, _PATIENCE = 10, 3  # rounds between looks at the loss, and looks without progress
@@ -54,7 +42,7 @@ def train_trees(task: Task, race: Race, progress: bool) -> None:
 
 def _quieten() -> None:
     """LightGBM's log level belongs to a thread, and is set when that thread passes parameters."""
-    lightgbm.Dataset(np.eye(2), params=_COMMON).construct()
+    lightgbm.Dataset(np.eye(2), params=COMMON_SETTINGS).construct()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -136,7 +124,7 @@ def _train_style(
 def _shared_settings(task: Task) -> dict[str, Any]:
     # Each leaf has a histogram of all the bins, however few its rows.
     bins = int(np.clip(_BIN_BUDGET // len(task.encoding.features), 63, 255))
-    return {**_COMMON, "max_bin": bins, "seed": task.seed}
+    return {**COMMON_SETTINGS, "max_bin": bins, "seed": task.seed}
 
 
 def _settings(task: Task, style: str) -> dict[str, Any]:

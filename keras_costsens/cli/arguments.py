@@ -52,7 +52,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:
-    _add_training(parser)
+    _add_training(parser, vary=False)
     parser.add_argument(
         "--splits",
         type=flags.at_least(1),
@@ -62,7 +62,7 @@ def _compare(parser: argparse.ArgumentParser) -> None:
 
 
 def _fit(parser: argparse.ArgumentParser) -> None:
-    _add_training(parser)
+    _add_training(parser, vary=True)
     parser.add_argument("--out", required=True, metavar="DIR", help="the model folder to create")
     parser.add_argument("--overwrite", action="store_true", help="replace a model folder at DIR")
     parser.add_argument(
@@ -96,7 +96,7 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     _add_output(parser)
     flags.add_meaning(parser.add_argument_group("what the columns mean"))
     flags.add_order(parser.add_argument_group("rows that belong together"), holding_out=False)
-    flags.add_costs_and_format(parser)
+    flags.add_costs_and_format(parser, vary=True)
 
 
 def _decide(parser: argparse.ArgumentParser) -> None:
@@ -125,7 +125,7 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--quiet", action="store_true", help="show no progress bars")
 
 
-def _add_training(parser: argparse.ArgumentParser) -> None:
+def _add_training(parser: argparse.ArgumentParser, vary: bool) -> None:
     parser.add_argument(
         "source",
         nargs="?",
@@ -136,10 +136,11 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--epochs", type=flags.at_least(1), metavar="N", help="the most epochs")
     meaning = parser.add_argument_group("what a table's columns mean")
     flags.add_meaning(meaning)
+    flags.add_columns(meaning, "--outcome", "amounts in the costs that are known only afterwards")
     flags.add_columns(meaning, "--ignore", "columns that are not features")
     flags.add_columns(meaning, "--categorical", "columns that are codes, not numbers")
     flags.add_order(parser.add_argument_group("holding rows out"), holding_out=True)
-    flags.add_costs_and_format(parser)
+    flags.add_costs_and_format(parser, vary)
     built_in = parser.add_argument_group("built-in data sets")
     built_in.add_argument(
         "--recipe", choices=("recommended", "paper", "authors"), help="default recommended"

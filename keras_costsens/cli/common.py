@@ -1,13 +1,17 @@
 """What the commands share."""
 
 import dataclasses
+import math
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from keras_costsens._utils.files import STANDARD_STREAM
 from keras_costsens._utils.terminal import printable
+from keras_costsens.tables.cells import names
+from keras_costsens.tables.formulas.assumptions import Variation
 from keras_costsens.tables.formulas.cost_table import BINARY_CELLS, Entry
+from keras_costsens.tables.formulas.limits import StatedLimit
 from keras_costsens.tables.request import Request
 from keras_costsens.tables.roles import Roles
 
@@ -33,7 +37,44 @@ def request(args: Namespace, path: str) -> Request:
         args.sheet,
         args.encoding,
         args.cost_matrix,
+        _limits(args),
+        _numbers(args.set),
+        list(map(Variation._make, vars(args).get("vary", ()))),
     )
+
+
+def _limits(args: Namespace) -> list[StatedLimit]:
+    if args.per is not None and not (args.limit or args.budget):
+        raise ValueError("--per needs a --limit or a --budget.")
+    limits = []
+    for decision, text in args.limit:
+        is_share, at_most = text.endswith("%"), _amount(text.removesuffix("%"), "--limit")
+        if not is_share and at_most % 1:
+            raise ValueError(
+                f"--limit takes a whole number of rows, or a share as in 5%; not {text}."
+            )
+        limits.append(StatedLimit(decision, at_most / 100 if is_share else at_most, is_share))
+    for decision, usage, text in args.budget:
+        limits.append(StatedLimit(decision, _amount(text, "--budget"), usage=usage))
+    return [dataclasses.replace(limit, per=args.per) for limit in limits]
+
+
+def _amount(text: str, flag: str) -> float:
+    try:
+        amount = float(text)
+    except ValueError:
+        amount = math.nan
+    if not 0 <= amount < math.inf:
+        raise ValueError(
+            f"{flag} ends with a number of 0 or more, without separators; not {text!r}."
+        )
+    return amount
+
+
+def _numbers(pairs: Sequence[tuple[str, float]]) -> dict[str, float]:
+    if len({names.plain(name) for name, _ in pairs}) < len(pairs):
+        raise ValueError("--set gives the same name twice.")
+    return dict(pairs)
 
 
 def roles(args: Namespace) -> Roles:

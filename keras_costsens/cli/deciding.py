@@ -17,3 +17,4 @@ def decide(args: Namespace) -> None:
         messages = decide_to_stream(args.model, rows, sys.stdout, options)
     tell("note", messages.notes)
     tell("warning", messages.warnings)
+    tell("summary", messages.summary)

@@ -12,9 +12,9 @@ from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.terminal import printable
 from keras_costsens.reports import wording
+from keras_costsens.reports.amounts import count, money, percent, span
 from keras_costsens.reports.comparison import Row
 from keras_costsens.reports.report import Report
-from keras_costsens.reports.wording import count, money, percent, span
 
 _MOST_CELLS = 12
 
@@ -63,15 +63,33 @@ def report(result: Report, folder: StrPath | None, as_json: bool) -> None:
         changes = figures.policy.changes[:_MOST_CELLS]
         lines = [[c.policy, c.decision, count(c.rows), money(c.saved)] for c in changes]
         _print_table(["Today", "Now", "Rows", "Saved"], lines, text_columns=2)
+    _limits_and_assumptions(result)
     interval = span(figures.saving.savings_interval, percent)
     print(f"\nSavings: {percent(figures.evaluation.savings)} ({interval})")
     print(f"Brier score: {figures.brier:.4f}\n\n{printable(result.summary)}")
-    if outlook := wording.outlook(figures.saving):
+    for sentence in wording.beside_limits(figures):
+        print(printable(sentence))
+    if outlook := wording.outlook(figures):
         print(outlook)
     if split.refit_rows:
         print(f"The saved model was then trained again, on all {count(split.refit_rows)} rows.")
     if folder is not None:
         print(f"See {Path(folder, 'report.html')}")
+
+
+def _limits_and_assumptions(result: Report) -> None:
+    for use in result.figures.limits:
+        print(f"\nLimit of {printable(use.limit)}. {wording.limit(use)}")
+        lines = [[f"{p.multiple:g} times", money(p.allowed), money(p.saved)] for p in use.curve]
+        _print_table(["Limit", "Allowed", "Saved"], lines, text_columns=1)
+    for each in result.assumptions:
+        print()
+        header = [each.name, "Saved", "Rows changed", f"Cost of assuming {each.assumed:g}"]
+        lines = [
+            [f"{case.value:g}", money(case.saved), count(case.changed_rows), wording.regret(case)]
+            for case in each.scenarios
+        ]
+        _print_table(header, lines, text_columns=1)
 
 
 def closing_line(test_rows: int, written: StrPath) -> None:

@@ -12,7 +12,10 @@ def evaluate(args: Namespace) -> None:
     if args.out:
         check_destination(args.out, REPORT_FOLDER, args.overwrite)
     if args.model:
-        report = evaluate_model(args.model, request(args, args.source), roles(args), args.seed)
+        unset = [flag for flag, value in vars(args).items() if value == ""]
+        report = evaluate_model(
+            args.model, request(args, args.source), roles(args), args.seed, unset
+        )
     else:
         require_label_and_costs(args)
         report = evaluate_scores(request(args, args.source), roles(args), args.seed)

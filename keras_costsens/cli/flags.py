@@ -1,11 +1,13 @@
 """The flags that several commands share, in groups by purpose."""
 
 import argparse
+import re
 from collections.abc import Callable
 from typing import Any
 
 from keras_costsens._utils.choices import DATE_ORDERS
 
+_NAME, _NUMBER = r"\s*([^\W\d]\w*)\s*", r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
 _BINARY_COSTS = {
     "fp": "deciding positive wrongly",
     "fn": "missing a positive",
@@ -25,6 +27,13 @@ def add_meaning(group: Any) -> None:
         help="the label's rare or bad values; all others are the negative class",
     )
     group.add_argument("--policy", metavar="COLUMN", help="today's decisions, to compare with")
+    group.add_argument("--weight", metavar="COLUMN", help="how many rows each row stands for")
+    group.add_argument(
+        "--prior",
+        metavar="P",
+        type=str.strip,
+        help="the positive class's share in the population, or CLASS=P,CLASS=P,...",
+    )
 
 
 def add_order(group: Any, holding_out: bool) -> None:
@@ -42,7 +51,7 @@ def add_columns(group: Any, flag: str, summary: str) -> None:
     group.add_argument(flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=summary)
 
 
-def add_costs_and_format(parser: argparse.ArgumentParser) -> None:
+def add_costs_and_format(parser: argparse.ArgumentParser, vary: bool = False) -> None:
     group = parser.add_argument_group("costs")
     for name, summary in _BINARY_COSTS.items():
         group.add_argument(
@@ -62,11 +71,38 @@ def add_costs_and_format(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a table of costs: decisions down the side, classes across the top",
     )
+    _add_repeated(group, "--set", "NAME=VALUE", "name a number in the formulas", type=_setting)
+    if vary:
+        _add_repeated(group, "--vary", "NAME=LOW:HIGH", "report on a range of it", type=_range)
+    group = parser.add_argument_group("limits on the whole file")
+    words = {"type": str.strip}
+    _add_repeated(group, "--limit", ("DECISION", "N|P%"), "on its rows", nargs=2, **words)
+    budget = "on the sum of a formula over its rows"
+    _add_repeated(group, "--budget", ("DECISION", "EXPR", "AMOUNT"), budget, nargs=3, **words)
+    group.add_argument("--per", metavar="COLUMN", help="every limit holds in each group or day")
     group = parser.add_argument_group("reading the file")
     group.add_argument("--encoding", type=_encoding, metavar="NAME", help="such as cp1251")
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="point or comma")
     group.add_argument("--date-order", choices=DATE_ORDERS, help="for dates such as 01/02/2024")
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+
+
+def _add_repeated(group: Any, flag: str, shown: Any, summary: str, **options: Any) -> None:
+    group.add_argument(flag, action="append", default=[], metavar=shown, help=summary, **options)
+
+
+def _setting(text: str) -> tuple[str, float]:
+    found = re.fullmatch(f"{_NAME}={_NUMBER}", text)
+    if not found:
+        raise argparse.ArgumentTypeError(f"expected such as accept=0.3, not {text!r}")
+    return found[1], float(found[2])
+
+
+def _range(text: str) -> tuple[str, float, float]:
+    found = re.fullmatch(f"{_NAME}={_NUMBER}:{_NUMBER}", text)
+    if not found or float(found[2]) >= float(found[3]):
+        raise argparse.ArgumentTypeError(f"expected such as accept=0.1:0.5, not {text!r}")
+    return found[1], float(found[2]), float(found[3])
 
 
 def at_least(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:

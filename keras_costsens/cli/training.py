@@ -18,6 +18,7 @@ from keras_costsens.runtime.model import Parameters
 from keras_costsens.tables.cells.names import listing
 from keras_costsens.tables.formulas.cost_table import BINARY_CELLS
 from keras_costsens.tables.reading import read_table, read_test_rows
+from keras_costsens.tables.roles import Roles
 from keras_costsens.workflows.compare import compare_table
 from keras_costsens.workflows.fit import fit_table, save
 from keras_costsens.workflows.holding_out import HoldOut
@@ -27,18 +28,10 @@ if TYPE_CHECKING:
 
 _BUILT_IN = ("german_credit", "msd_genre")
 _FOR_BUILT_IN = ("recipe", "n", "manual_dir", "checkpoint_dir")
-_FOR_READING = ("label", "positive", "ignore", "categorical", "decimal", "date_order", "sheet")
 _FOR_TABLES = (
-    *_FOR_READING,
-    "encoding",
-    "members",
-    "time",
-    "group",
-    "test",
-    "policy",
-    "no_refit",
-    "cost_matrix",
-    "cost",
+    *(field.name for field in dataclasses.fields(Roles)),
+    *("decimal", "date_order", "sheet", "encoding", "members", "test", "no_refit"),
+    *("cost", "cost_matrix", "set", "vary", "limit", "budget"),
     *(f"cost_{name}" for name in BINARY_CELLS),
 )
 
@@ -58,10 +51,11 @@ def _compare_table(args: Namespace) -> tuple[list[Row], bool]:
     """The rows of the table, and whether they come from several splits."""
     held = _hold_out(args)
     count = args.splits or (1 if held.is_fixed else 5)
-    note = f"Judged on {held.describe(*next(held.splits(1, args.seed))).rows}"
+    first = next(held.splits(1, args.seed))
+    note = f"Judged on {held.describe(*first).rows}"
     if count > 1:
         note += ", with several seeds" if held.is_fixed else ", and on more splits like that"
-    tell("note", [f"{note}."])
+    tell("note", [f"{note}.", *held.notes_on(*first)])
     epochs = args.epochs or TABLE_EPOCHS
     return compare_table(held, count, args.seed, epochs, not args.quiet), count > 1
 
@@ -98,7 +92,9 @@ def _fit_table(args: Namespace) -> None:
         verbose=not args.quiet,
         members=args.members or "auto",
     )
-    model, report = fit_table(rows, parameters, refit=not args.no_refit)
+    model, report = fit_table(
+        rows, parameters, not args.no_refit, request(args, args.source).variations
+    )
     if report.unused_columns:
         tell("note", [f"Left out, as empty, constant or unique: {listing(report.unused_columns)}."])
     tell("note", [note for note in report.notes if note not in rows.notes])

@@ -35,12 +35,22 @@ def checked_probabilities(probabilities: Tensor, allow_nan: bool = False) -> Ten
         return tf.identity(probabilities)
 
 
-def checked_decisions(probabilities: Tensor, costs: Tensor) -> dict[str, Tensor]:
-    """The outputs of a `decide` signature. Inputs that allow no decision stop the call."""
-    finite = tf.reduce_all(is_finite(costs, ops))
+def checked_decisions(
+    probabilities: Tensor, costs: Tensor, surcharges: Tensor | None = None
+) -> dict[str, Tensor]:
+    """The outputs of a `decide` signature. Inputs that allow no decision stop the call.
+
+    `surcharges` are the prices of limits. They count in the decision, and not in its cost.
+    """
+    priced = costs if surcharges is None else costs + surcharges
+    finite = tf.reduce_all(is_finite(priced, ops))
     with tf.control_dependencies([tf.debugging.Assert(finite, ["`costs` must be finite."])]):
-        costs = tf.identity(costs)
-    return decision_outputs(checked_probabilities(probabilities), costs)
+        costs, priced = tf.identity(costs), tf.identity(priced)
+    probabilities = checked_probabilities(probabilities)
+    outputs = decision_outputs(probabilities, costs)
+    if surcharges is not None:
+        outputs["decision"] = decision_outputs(probabilities, priced)["decision"]
+    return outputs
 
 
 def decision_outputs(probabilities: Tensor, costs: Tensor) -> dict[str, Tensor]:
@@ -55,10 +65,16 @@ def decision_outputs(probabilities: Tensor, costs: Tensor) -> dict[str, Tensor]:
     }
 
 
-def write_saved_model(folder: Path, model: keras.Model, endpoints: Sequence[Endpoint]) -> None:
-    """Save `endpoints` along with the model's weights."""
+def write_saved_model(
+    folder: Path,
+    model: keras.Model,
+    endpoints: Sequence[Endpoint],
+    more: Sequence[keras.Layer] = (),
+) -> None:
+    """Save `endpoints` along with the weights of the model, and of `more` layers."""
     archive = keras.export.ExportArchive()
-    archive.track(model)
+    for layer in (model, *more):
+        archive.track(layer)
     for endpoint in endpoints:
         archive.add_endpoint(endpoint.name, endpoint.function, input_signature=endpoint.inputs)
     archive.write_out(str(folder), verbose=False)

@@ -1,5 +1,6 @@
 """The model folder of a table, and its SavedModel, which takes the raw columns."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import keras
@@ -9,8 +10,9 @@ from keras import ops
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens.exporting.columns import input_names, input_specs, positions
 from keras_costsens.exporting.signatures import Endpoint, checked_decisions, write_saved_model
-from keras_costsens.models.blended import keras_model
+from keras_costsens.models.blended import Trees, keras_model
 from keras_costsens.models.encoded import EncodedModel
+from keras_costsens.runtime.estimates import Estimate
 from keras_costsens.runtime.folder import write_description
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.tables.formulas.cost_table import CostTable
@@ -21,36 +23,50 @@ def write_folder(model: TrainedModel, folder: Path) -> None:
     blend, inputs = keras_model(model.blend), None
     blend.save(folder / "model.keras")
     if keras.config.backend() == "tensorflow":
-        export_table(blend, folder / "saved_model", model.formulas)
+        export_table(blend, folder / "saved_model", model.formulas, model.estimates)
         inputs = input_names(model.columns)
     write_description(model, inputs, folder)
 
 
-def export_table(model: EncodedModel, folder: Path, formulas: CostTable | None = None) -> None:
+def export_table(
+    model: EncodedModel,
+    folder: Path,
+    formulas: CostTable | None = None,
+    estimates: Sequence[Estimate] = (),
+) -> None:
     """Given `formulas`, `serving_default` computes the costs from the columns and decides too."""
     features = model.encoding.columns
     columns = formulas.with_features(features) if formulas else features
-    specs = input_specs(columns)
+    specs, trees = input_specs(columns), [Trees(each.forest.layout) for each in estimates]
+    for layer, each in zip(trees, estimates, strict=True):
+        layer.set_weights(each.forest.weights)
 
     def by_name(inputs: tuple[Tensor, ...]) -> dict[str, Tensor]:
         return {column.name: values for column, values in zip(columns, inputs, strict=False)}
 
-    def probabilities_of(inputs: tuple[Tensor, ...]) -> Tensor:
-        return ops.cast(model(positions(model.encoding, by_name(inputs))), "float64")
-
     def serve(*inputs: Tensor) -> dict[str, Tensor]:
-        probabilities = probabilities_of(inputs)
+        values = by_name(inputs)
+        encoded = positions(model.encoding, values)
+        probabilities = ops.cast(model(encoded), "float64")
         if formulas is None:
             return {"probabilities": probabilities}
         zeros = ops.zeros_like(probabilities[:, 0])
-        return checked_decisions(probabilities, formulas.evaluate(by_name(inputs), zeros, ops))
+        amounts = {
+            each.unknown: each.amounts(ops.cast(layer(encoded)[:, 0, 0], "float64"), ops)
+            for layer, each in zip(trees, estimates, strict=True)
+        }
+        prices = formulas.prices
+        surcharges = formulas.surcharges(values, prices, zeros, ops) if prices else None
+        costs = formulas.evaluate(values, zeros, ops, amounts)
+        return checked_decisions(probabilities, costs, surcharges)
 
     def decide(*inputs: Tensor) -> dict[str, Tensor]:
-        return checked_decisions(probabilities_of(inputs[:-1]), inputs[-1])
+        probabilities = model(positions(model.encoding, by_name(inputs[:-1])))
+        return checked_decisions(ops.cast(probabilities, "float64"), inputs[-1])
 
     costs = tf.TensorSpec((None, None, model.num_classes), "float64", name="costs")
     endpoints = [
         Endpoint("serving_default", serve, specs),
         Endpoint("decide", decide, [*specs[: len(features)], costs]),
     ]
-    write_saved_model(folder, model, endpoints)
+    write_saved_model(folder, model, endpoints, trees)

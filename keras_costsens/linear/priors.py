@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from keras_costsens._utils import checks
-from keras_costsens.decisions import both_classes
+from keras_costsens.decisions import both_classes, reweighted
 
 
 def correct_prior(probabilities: Any, train_prior: Any, true_prior: Any) -> np.ndarray:
@@ -34,7 +34,7 @@ def correct_prior(probabilities: Any, train_prior: Any, true_prior: Any) -> np.n
     classes = full.shape[-1]
     true_shares = _shares(true_prior, "true_prior", classes)
     ratios = true_shares / _shares(train_prior, "train_prior", classes)
-    corrected = full * ratios / (full @ ratios)[..., None]
+    corrected = reweighted(full, ratios)
     return corrected[:, 1].reshape(given.shape) if single else corrected
 
 

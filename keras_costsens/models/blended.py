@@ -8,6 +8,7 @@ import numpy as np
 from keras import ops
 
 from keras_costsens._keras.tensors import Tensor, register
+from keras_costsens.decisions import reweighted
 from keras_costsens.models.encoded import EncodedModel
 from keras_costsens.models.ensemble_layers import Expansion, Members
 from keras_costsens.models.table import TabularModel
@@ -23,11 +24,12 @@ _BLOCK_TREES = 128  # walked at once; all of them would take a large batch gigab
 
 def keras_model(blend: Blend) -> EncodedModel:
     first, *others = blend.members
-    if isinstance(first, Network) and not others:
+    if isinstance(first, Network) and not others and not blend.ratios:
         network = TabularModel(blend.encoding, first.architecture)
         network.set_weights(first.weights)
         return network
-    model = BlendedModel(blend.encoding, list(map(plan_of, blend.members)), blend.shares)
+    plans = list(map(plan_of, blend.members))
+    model = BlendedModel(blend.encoding, plans, blend.shares, ratios=blend.ratios)
     for layer, member in zip(model.member_layers(), blend.members, strict=True):
         layer.set_weights(member.weights)
     return model
@@ -82,7 +84,7 @@ def _walk(positions: Tensor, nodes: Tensor, depth: int) -> Tensor:
 
 @register
 class BlendedModel(EncodedModel):
-    """The mean of its members' probabilities, weighted by `shares`."""
+    """The mean of its members' probabilities, weighted by `shares`. `ratios` are a `Blend`'s."""
 
     def __init__(
         self,
@@ -90,9 +92,11 @@ class BlendedModel(EncodedModel):
         plans: Sequence[Plan],
         shares: Sequence[float],
         name: str = "blend",
+        ratios: Sequence[float] = (),
     ) -> None:
         super().__init__(encoding, plans[0].num_classes, name)
         self._plans, self._shares = tuple(plans), tuple(shares)
+        self._ratios = tuple(ratios)
         codes = Codes(encoding.features)
         self.expansion = Expansion(codes, dtype="float32")
         for index, plan in enumerate(plans):
@@ -113,7 +117,7 @@ class BlendedModel(EncodedModel):
             member_of(self.encoding, plan, layer.get_weights())
             for plan, layer in zip(self._plans, self.member_layers(), strict=True)
         ]
-        return Blend(self.encoding, members, list(self._shares))
+        return Blend(self.encoding, members, list(self._shares), list(self._ratios))
 
     def call(self, positions: Tensor, training: bool = False) -> Tensor:
         self._check_width(positions)
@@ -124,7 +128,8 @@ class BlendedModel(EncodedModel):
             else:
                 logits = layer(self.expansion(positions), training=training)
             parts.append(share * average(logits, ops))
-        return ops.sum(ops.stack(parts), axis=0)
+        mean = ops.sum(ops.stack(parts), axis=0)
+        return reweighted(mean, ops.array(self._ratios, "float32"), ops) if self._ratios else mean
 
     def get_config(self) -> dict[str, Any]:
         return {
@@ -132,9 +137,11 @@ class BlendedModel(EncodedModel):
             "encoding": self.encoding.to_json(),
             "members": [keras_file.plan_to_config(plan) for plan in self._plans],
             "shares": list(self._shares),
+            "ratios": list(self._ratios),
         }
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "BlendedModel":
         plans = [keras_file.plan_from_config(plan) for plan in config["members"]]
-        return cls(Encoding.from_json(config["encoding"]), plans, config["shares"], config["name"])
+        encoding, ratios = Encoding.from_json(config["encoding"]), config.get("ratios", ())
+        return cls(encoding, plans, config["shares"], config["name"], ratios)

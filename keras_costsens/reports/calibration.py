@@ -10,8 +10,8 @@ from keras_costsens.reports.cases import Cases
 _BINS, _FOLDS = 10, 5
 _FEWEST_ROWS, _MOST_VALUES = 50, 200_000
 _LEAST_PROBABILITY = 1e-6
-# A gain in log loss: as a share of that of the base rates, and in standard errors.
-_LEAST_GAIN, _LEAST_Z = 0.01, 2
+# A gain in log loss: as a share of that of the base rates, in standard errors, and in all.
+_LEAST_GAIN, _LEAST_Z, _LEAST_NATS = 0.01, 2, 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +49,7 @@ def recalibrated(probabilities: np.ndarray, cases: Cases, seed: int) -> np.ndarr
     calibration of Kull et al. 2017). A row's are fitted on other folds, so the gain is honest.
     """
     random, units = np.random.default_rng(seed), cases.units()
-    if len(cases) < _FEWEST_ROWS or units.max() < _FOLDS:
+    if len(cases) < _FEWEST_ROWS or units.max() < _FOLDS or not np.ptp(cases.labels):
         return None
     logs = np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
     weights = cases.weights / cases.weights.mean()
@@ -62,7 +62,7 @@ def recalibrated(probabilities: np.ndarray, cases: Cases, seed: int) -> np.ndarr
     gains = np.bincount(units, weights * (better[own] - logs[own]))
     noise = gains.std(ddof=1) * len(gains) ** 0.5
     ignorance = len(cases) * special.entr(np.bincount(cases.labels, weights) / len(cases)).sum()
-    least = max(_LEAST_Z * noise, _LEAST_GAIN * ignorance, 1)
+    least = max(_LEAST_Z * noise, _LEAST_GAIN * ignorance, _LEAST_NATS)
     return np.exp(better) if gains.sum() > least else None
 
 

@@ -42,18 +42,17 @@ class Comparison:
     def __init__(self) -> None:
         self._results: dict[tuple[str, str | None], list[Evaluation]] = defaultdict(list)
 
+    def add(self, method: str, rule: str | None, result: Evaluation) -> None:
+        self._results[method, rule].append(result)
+
     def add_decisions(
         self, method: str, decisions: np.ndarray, truth: Truth, rule: str | None = None
     ) -> None:
-        result = evaluate(truth.labels, decisions, truth.costs, truth.stakes)
-        self._results[method, rule].append(result)
+        self.add(method, rule, evaluate(truth.labels, decisions, truth.costs, truth.stakes))
 
-    def add_probabilities(
-        self, method: str, probabilities: np.ndarray, truth: Truth, argmax: bool = True
-    ) -> None:
+    def add_probabilities(self, method: str, probabilities: np.ndarray, truth: Truth) -> None:
         self.add_decisions(method, decide(probabilities, truth.costs), truth, "bayes")
-        if argmax:
-            self.add_decisions(method, argmax_rule(probabilities), truth, "argmax")
+        self.add_decisions(method, argmax_rule(probabilities), truth, "argmax")
 
     def add_constant(self, truth: Truth) -> None:
         decision = constant_decision(truth.labels, truth.costs)

@@ -12,7 +12,7 @@ from keras_costsens.tables.labelled import LabelledTable
 
 
 def diagnose(table: LabelledTable) -> list[str]:
-    costs = odd_costs(table.formulas, table.costs)
+    costs = odd_costs(table.formulas, table.typical_costs)
     return [*costs, *cost_giveaways(table), *feature_giveaways(table), *_identifiers(table)]
 
 

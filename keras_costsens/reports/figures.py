@@ -2,13 +2,14 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from keras_costsens.evaluation import Evaluation, weighted_evaluation
+from keras_costsens.evaluation import Evaluation, savings
 from keras_costsens.reports import calibration
-from keras_costsens.reports.cases import Cases
+from keras_costsens.reports.cases import Cases, Choices
+from keras_costsens.reports.limits import LimitUse, likeliest_first, limit_uses
 from keras_costsens.reports.periods import Period, by_period
 from keras_costsens.reports.resampling import Saving, savings_over
 
@@ -57,8 +58,12 @@ class Figures:
 
     Attributes:
         grouped: Whether the intervals resample groups.
+        baseline_rates: The baseline's shares of the rows; several only under limits.
+        constant_costs: Of each decision for all the rows, whatever the limits.
         saving: Over the baseline.
-        perfect_cost: With every label known in advance.
+        perfect_cost: With every outcome known in advance, and no limits.
+        without_limits: What `saving` would then be.
+        likeliest_first: Over filling the one limit by probability alone.
         miscalibration: Over recalibrated probabilities, if those are clearly better.
     """
 
@@ -66,21 +71,40 @@ class Figures:
     grouped: bool
     evaluation: Evaluation
     constant_decision: str
+    baseline_rates: Mapping[str, float]
+    constant_costs: Mapping[str, float]
     saving: Saving
     perfect_cost: float
     rates: Sequence[Rate]
     breakdown: Sequence[Cell]
     policy: Policy | None
+    limits: Sequence[LimitUse]
+    without_limits: Saving | None
+    likeliest_first: Saving | None
     periods: Sequence[Period]
     brier: float
     calibration: Sequence[calibration.CalibrationBin]
     miscalibration: Saving | None
 
     @property
+    def cheapest_for_all(self) -> str:
+        """The decision, whatever the limits."""
+        return min(self.constant_costs, key=lambda name: self.constant_costs[name])
+
+    @property
     def share_of_possible(self) -> float:
         """Of what knowing every label would save."""
-        possible = self.saving.cost - self.perfect_cost
-        return self.saving.saved / possible if possible > 1e-9 * abs(self.saving.cost) else 0.0
+        saving = self.without_limits or self.saving
+        possible = saving.cost - self.perfect_cost
+        return saving.saved / possible if possible > 1e-9 * abs(saving.cost) else 0.0
+
+    @property
+    def next_savings_interval(self) -> list[float]:
+        """For as many rows again. They have luck of their own, which doubles the variance."""
+        saving = self.saving
+        ends = saving.savings + 2**0.5 * (np.array(saving.savings_interval) - saving.savings)
+        most = np.maximum(savings(self.perfect_cost, saving.cost), saving.savings_interval[1])
+        return np.minimum(ends, most).tolist()
 
     @property
     def is_nearly_perfect(self) -> bool:
@@ -92,21 +116,29 @@ class Figures:
         return sorted(cells, key=lambda cell: (-abs(cell.cost), -cell.rows))
 
 
-def assess(probabilities: np.ndarray, choices: np.ndarray, cases: Cases, seed: int) -> Figures:
-    """`choices` are the decisions that the probabilities led to."""
-    paid, rivals = cases.paid(choices), {"baseline": cases.outcomes}
-    if cases.policy is not None:
-        rivals["policy"] = cases.paid(cases.policy)
-    better = calibration.recalibrated(probabilities, cases, seed)
+def assess(probabilities: np.ndarray, chosen: Choices, cases: Cases, seed: int) -> Figures:
+    """`chosen` are the decisions that the probabilities led to."""
+    choices, paid, constant = chosen.indices, cases.paid(chosen.indices), cases.constant
+    others = {"policy": cases.policy, "likeliest": likeliest_first(probabilities, cases)}
+    better = calibration.recalibrated(probabilities, cases, seed) if cases.given is None else None
     if better is not None:
-        rivals["recalibrated"] = cases.paid(cases.decide(better))
-    over = savings_over(rivals, paid, cases, seed)
-    constant = int(cases.outcomes.sum(axis=0).argmin())
+        others["recalibrated"] = cases.decide(better).indices
+    rivals = {name: cases.paid(each) for name, each in others.items() if each is not None}
+    over, unlimited = savings_over({**rivals, "baseline": cases.baselines}, paid, cases, seed), None
+    if cases.constraints:
+        free = dataclasses.replace(cases, constraints=(), prices=None)
+        paid_if_free = free.paid(free.decide(probabilities).indices)
+        unlimited = savings_over({"baseline": free.outcomes}, paid_if_free, free, seed)["baseline"]
+    lot = np.average(cases.lot(constant), axis=0, weights=cases.weights).tolist()
     return Figures(
         test_rows=len(cases),
         grouped=cases.groups is not None,
-        evaluation=weighted_evaluation(cases.labels, choices, cases.costs, cases.weights),
+        evaluation=cases.evaluation(choices),
         constant_decision=cases.decisions[constant],
+        baseline_rates={
+            name: share for name, share in zip(cases.decisions, lot, strict=True) if share > 1e-12
+        },
+        constant_costs=dict(zip(cases.decisions, cases.outcomes.sum(axis=0).tolist(), strict=True)),
         saving=over["baseline"],
         perfect_cost=float(cases.outcomes.min(axis=1).sum()),
         rates=_rates(choices, cases),
@@ -114,7 +146,10 @@ def assess(probabilities: np.ndarray, choices: np.ndarray, cases: Cases, seed: i
             Cell(*each) for each in _crossed(choices, cases.labels, cases.classes, paid, cases)
         ],
         policy=None if cases.policy is None else _policy(cases.policy, choices, cases, over),
-        periods=by_period(cases, paid, cases.outcomes[:, constant]),
+        limits=limit_uses(probabilities, chosen, cases, over["baseline"].cost),
+        without_limits=unlimited,
+        likeliest_first=over.get("likeliest"),
+        periods=by_period(cases, paid, cases.baselines[:, constant]),
         brier=calibration.brier(probabilities, cases),
         calibration=calibration.calibration_bins(probabilities, cases),
         miscalibration=over.get("recalibrated"),

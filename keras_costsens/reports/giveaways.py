@@ -1,5 +1,6 @@
 """Warnings about columns that seem to be known only after the outcome."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -41,17 +42,26 @@ def cost_giveaways(table: LabelledTable) -> list[str]:
     ]
 
 
-def too_good(share_of_possible: float, columns: Sequence[str]) -> str:
+def too_good(share_of_possible: float, columns: Sequence[str], features: Sequence[str]) -> str:
     text = (
         f"The result is nearly perfect: it saves {share_of_possible:.1%} of what knowing every "
         "label would."
     )
     if not columns:
         return f"{text} Check that nothing behind it is known only after the outcome."
+    text += f" It rests on {names.listing(columns)}."
+    stems = {_stem(name) for name in columns} - {None}
+    if kin := [name for name in features if name not in columns and _stem(name) in stems]:
+        text += f" Check {names.listing(kin)} too, for their names."
     return (
-        f"{text} It rests on {names.listing(columns)}. Any that is known only after the outcome "
-        "is a leak: fit again with it in --ignore."
+        f"{text} Any that is known only after the outcome is a leak: fit again with it in --ignore."
     )
+
+
+def _stem(name: str) -> str | None:
+    """The first two words of a longer name."""
+    words = re.split(r"[\W_]+", name.lower())
+    return " ".join(words[:2]) if len(words) > 2 else None
 
 
 def mean_auc(labels: np.ndarray, scores: np.ndarray) -> float:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_costsens.decisions import bayes_rule
-from keras_costsens.reports.cases import Cases
+from keras_costsens.reports.cases import Cases, Choices
 from keras_costsens.runtime.model import TrainedModel
-from keras_costsens.runtime.pipeline import Decided
+from keras_costsens.tables.labelled import LabelledTable
 
 _MOST_ROWS_SCORED, _MOST_VALUES = 400_000, 200_000_000  # over all the columns and shuffles
 _MOST_SHUFFLES, _FEWEST_ROWS = 5, 100
@@ -24,27 +24,42 @@ class Importance:
     cost_interval: Sequence[float]
 
 
-def importances(model: TrainedModel, decided: Decided, cases: Cases, seed: int) -> list[Importance]:
-    """The largest first. The formulas keep the real values. A large table is sampled."""
+def importances(
+    model: TrainedModel,
+    table: LabelledTable,
+    positions: np.ndarray,
+    chosen: Choices,
+    cases: Cases,
+    seed: int,
+) -> list[Importance]:
+    """The largest first. A large table is sampled.
+
+    The formulas keep the real values, and the limits their prices, which count as costs.
+    """
     encoding, random = model.blend.encoding, np.random.default_rng(seed)
     budget = min(_MOST_ROWS_SCORED, _MOST_VALUES // len(encoding.features)) // len(encoding.columns)
     sample = random.permutation(len(cases))[: max(budget, _FEWEST_ROWS)]
-    shuffles = int(np.clip(budget // len(sample), 1, _MOST_SHUFFLES))
-    rows, donors = (
-        np.tile(sample, shuffles),
-        random.integers(len(cases), size=shuffles * len(sample)),
-    )
+    rows = np.tile(sample, np.clip(budget // len(sample), 1, _MOST_SHUFFLES))
+    donors, shuffled = random.integers(len(cases), size=len(rows)), positions[rows]
     units = np.unique(cases.units()[rows], return_inverse=True)[1]
-    costs = decided.pricing.matrices
-    costs = costs[rows] if costs.ndim == 3 else costs
-    positions, before = decided.positions[rows], cases.outcomes[rows, decided.choices[rows]]
-    found, scale = [], len(cases) / len(rows)
+    added, cells = cases.surcharges(chosen.prices)[rows], table.cells.take(rows)
+    outcomes = cases.outcomes[rows] + added * cases.weights[rows, None]
+    fixed = None if model.estimates else cases.costs[rows] + added[..., None]
+
+    def paid() -> np.ndarray:
+        costs = fixed
+        if costs is None:
+            costs = table.formulas.matrices(cells, model.estimated(shuffled)) + added[..., None]
+        return outcomes[
+            np.arange(len(rows)), bayes_rule(model.blend.probabilities(shuffled), costs)
+        ]
+
+    found, before = [], paid()
     for column in encoding.columns:
         own = np.flatnonzero([feature.column == column.name for feature in encoding.features])
-        positions[:, own] = decided.positions[np.ix_(donors, own)]
-        choices = bayes_rule(model.blend.probabilities(positions), costs)
-        positions[:, own] = decided.positions[np.ix_(rows, own)]
-        rises = scale * np.bincount(units, cases.outcomes[rows, choices] - before)
+        shuffled[:, own] = positions[np.ix_(donors, own)]
+        rises = len(cases) / len(rows) * np.bincount(units, paid() - before)
+        shuffled[:, own] = positions[np.ix_(rows, own)]
         cost, margin = float(rises.sum()), float(_Z * rises.std() * len(rises) ** 0.5)
         found.append(Importance(column.name, cost, [cost - margin, cost + margin]))
     return sorted(found, key=lambda each: -each.cost)

@@ -19,8 +19,11 @@ _FEWEST_ENTITIES, _LEAST_REPEATED = 20, 0.3
 _LEAST_ALIKE, _LEAST_Z = 0.25, 5
 
 
-def repeated_entities(table: LabelledTable) -> list[str]:
-    """Ignored columns count too: the other columns of a firm's rows still give the firm away."""
+def repeated_entities(table: LabelledTable, test_rows: int = 0) -> list[str]:
+    """Ignored columns count too: the other columns of a firm's rows still give the firm away.
+
+    If the last `test_rows` are the ones to be held out, only an entity on both sides counts.
+    """
     if table.roles.group is not None:
         return []
     alike = {}
@@ -32,6 +35,8 @@ def repeated_entities(table: LabelledTable) -> list[str]:
         counts = np.bincount(codes[known])
         repeats = counts[counts > 1]
         if len(repeats) < _FEWEST_ENTITIES or repeats.sum() < _LEAST_REPEATED * len(codes):
+            continue
+        if test_rows and np.isin(codes[-test_rows:], codes[:-test_rows]).mean() < _LEAST_REPEATED:
             continue
         likeness = _likeness(codes[known], table.labels[known], column.kind == "number")
         if likeness or _ENTITY_NAME.fullmatch(column.name) or ID_NAME.search(column.name):

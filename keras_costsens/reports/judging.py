@@ -1,30 +1,55 @@
 """From labelled rows, and a model or anyone's probabilities, to a report."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from keras_costsens.decisions import reweighted
 from keras_costsens.reports import wording
-from keras_costsens.reports.cases import Cases
+from keras_costsens.reports.amounts import money
+from keras_costsens.reports.assumptions import Sensitivity, sensitivity
+from keras_costsens.reports.cases import Cases, Choices
 from keras_costsens.reports.figures import Figures, assess
-from keras_costsens.reports.giveaways import too_good
+from keras_costsens.reports.giveaways import mean_auc, too_good
 from keras_costsens.reports.importance import Importance, importances
 from keras_costsens.reports.report import Report, Split
+from keras_costsens.runtime.fingerprints import share_seen
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pipeline import Pipeline
+from keras_costsens.tables.cells import names
+from keras_costsens.tables.formulas.assumptions import Variation
+from keras_costsens.tables.formulas.cost_table import Unknown
 from keras_costsens.tables.labelled import LabelledTable
 
 _FEWEST_GROUPS = 20
 _LEAST_PART = 0.1  # of the largest importance, for a column that a result rests on
+_MOST_SEEN, _BACKWARDS_AUC = 0.1, 0.4
+
+
+def judge_cases(
+    probabilities: np.ndarray, chosen: Choices, cases: Cases, split: Split, seed: int
+) -> Report:
+    figures = assess(probabilities, chosen, cases, seed)
+    warnings = _warnings(figures, probabilities, cases, ())
+    return Report(figures, cases.classes, cases.decisions, split, seed, warnings=warnings)
 
 
 def judge_scores(
-    probabilities: np.ndarray, choices: np.ndarray, cases: Cases, split: Split, seed: int
+    probabilities: np.ndarray,
+    table: LabelledTable,
+    split: Split,
+    seed: int,
+    variations: Sequence[Variation] = (),
 ) -> Report:
-    figures = assess(probabilities, choices, cases, seed)
-    warnings = _warnings(figures, cases, ())
-    return Report(figures, cases.classes, cases.decisions, split, seed, warnings=warnings)
+    """Under a prior, the probabilities are taken to be for the table's own mix of classes."""
+    cases = Cases.of(table)
+    if cases.ratios is not None:
+        probabilities = reweighted(probabilities, cases.ratios)
+    chosen = cases.decide(probabilities)
+    report = judge_cases(probabilities, chosen, cases, split, seed)
+    assumptions = _sensitivities(variations, table, {}, probabilities, chosen)
+    return dataclasses.replace(report, assumptions=assumptions)
 
 
 def judge_model(
@@ -32,18 +57,24 @@ def judge_model(
     table: LabelledTable,
     split: Split,
     seed: int,
+    variations: Sequence[Variation] = (),
     find_suspects: Callable[[np.ndarray], Sequence[str]] | None = None,
 ) -> Report:
-    """`find_suspects` names, from the positions, the columns behind a nearly perfect result.
+    """The costs and limits are the table's.
 
-    By default they are the most important ones.
+    `find_suspects` names, from the positions, the columns behind a nearly perfect result. By
+    default they are the most important ones.
     """
-    pipeline, cases = Pipeline(model, watch=True), Cases.of(table)
+    pipeline = Pipeline(model, watch=True)
     decided = pipeline.decide_cells(table.cells)
-    figures = assess(decided.probabilities, decided.choices, cases, seed)
-    importance, suspects = importances(model, decided, cases, seed), []
+    probabilities, estimates = decided.probabilities, model.estimated(decided.positions)
+    cases = Cases.of(table, estimates)
+    chosen = cases.decide(probabilities)
+    figures = assess(probabilities, chosen, cases, seed)
+    importance, suspects = importances(model, table, decided.positions, chosen, cases, seed), []
     if figures.is_nearly_perfect:
         suspects = [*find_suspects(decided.positions)] if find_suspects else _leading(importance)
+    warnings = _warnings(figures, probabilities, cases, suspects, table.feature_names)
     return Report(
         figures=figures,
         classes=cases.classes,
@@ -52,9 +83,10 @@ def judge_model(
         seed=seed,
         model=model,
         importance=importance,
+        assumptions=_sensitivities(variations, table, estimates, probabilities, chosen),
         drift=pipeline.moves(),
-        warnings=[*_warnings(figures, cases, suspects), *pipeline.warnings()],
-        notes=pipeline.novelties(),
+        warnings=[*_seen_in_training(model, decided.positions), *warnings, *pipeline.warnings()],
+        notes=[*pipeline.novelties(), *_on_stored_prices(model, table, decided.choices, cases)],
     )
 
 
@@ -65,11 +97,30 @@ def on_table(
     return dataclasses.replace(
         report,
         source=table.source,
-        label=table.roles.label,
+        roles=table.roles,
         formulas=table.formulas,
         warnings=[*warnings, *report.warnings],
         notes=[*notes, *report.notes],
     )
+
+
+def _sensitivities(
+    variations: Sequence[Variation],
+    table: LabelledTable,
+    estimates: Mapping[Unknown, np.ndarray],
+    probabilities: np.ndarray,
+    chosen: Choices,
+) -> list[Sensitivity]:
+    found, numbers = [], table.formulas.numbers
+    for variation in variations:
+        name = names.find(variation.name, list(numbers))
+
+        def cases_at(value: float, name: str = name) -> Cases:
+            formulas = table.formulas.with_numbers({**numbers, name: value})
+            return Cases.of(dataclasses.replace(table, formulas=formulas), estimates)
+
+        found.append(sensitivity(variation, numbers[name], cases_at, probabilities, chosen.indices))
+    return found
 
 
 def _leading(importance: Sequence[Importance]) -> list[str]:
@@ -77,17 +128,50 @@ def _leading(importance: Sequence[Importance]) -> list[str]:
     return [each.column for each in importance if each.cost > least]
 
 
-def _warnings(figures: Figures, cases: Cases, suspects: Sequence[str]) -> list[str]:
+def _on_stored_prices(
+    model: TrainedModel, table: LabelledTable, choices: np.ndarray, cases: Cases
+) -> list[str]:
+    """`choices` are those of the model on its own, as a service would get them."""
+    if model.formulas is None or not model.formulas.prices:
+        return []
+    return [
+        f"One row at a time, a stored price meets the limit of {limit.name} on average only: these "
+        f"rows used {money(limit.times(cases.weights).used(choices).sum())} of "
+        f"{money(limit.capacity.sum())} that way."
+        for limit in table.constraints
+    ]
+
+
+def _seen_in_training(model: TrainedModel, positions: np.ndarray) -> list[str]:
+    if model.profile is None:
+        return []
+    share = share_seen(positions, model.profile.fingerprints, model.profile.rows)
+    if share < _MOST_SEEN:
+        return []
+    return [f"The model was trained on about {share:.0%} of these rows, so the figures flatter."]
+
+
+def _warnings(
+    figures: Figures,
+    probabilities: np.ndarray,
+    cases: Cases,
+    suspects: Sequence[str],
+    features: Sequence[str] = (),
+) -> list[str]:
     found = []
-    if figures.is_nearly_perfect:
-        found.append(too_good(figures.share_of_possible, suspects))
-    elif figures.miscalibration:
-        found.append(wording.calibration(figures))
     if len(np.unique(cases.labels)) == 1:
         found.append(
-            f"Every row that was judged is of class {cases.classes[cases.labels[0]]!r}, so no "
-            "decisions could beat the baseline. Are the latest outcomes known yet?"
+            f"Every row that was judged is of class {cases.classes[cases.labels[0]]!r}, so the "
+            "figures say little. Are the latest outcomes known yet?"
         )
+    elif figures.is_nearly_perfect:
+        found.append(too_good(figures.share_of_possible, suspects, features))
+    elif figures.miscalibration:
+        found.append(wording.calibration(figures))
+        if mean_auc(cases.labels, probabilities) < _BACKWARDS_AUC:
+            found.append("The probabilities rank the rows backwards. Are they another class's?")
     if cases.groups is not None and (count := cases.units().max() + 1) < _FEWEST_GROUPS:
-        found.append(f"The intervals rest on only {count} groups, and are likely too narrow.")
+        found.append(f"The intervals are rough, as the number of groups is only {count}.")
+    if (cases.allowed_shares.sum(axis=1) < 1 - 1e-9).any():
+        found.append("No decisions by lot can meet all the limits, so the baseline exceeds one.")
     return found

@@ -6,8 +6,7 @@ from typing import Any
 
 import jinja2
 
-from keras_costsens.reports import wording
-from keras_costsens.reports.resampling import FEWEST_PERIODS
+from keras_costsens.reports import amounts, wording
 
 _AXIS_ENDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2)
 
@@ -34,11 +33,11 @@ def render(report: Any) -> str:
         keep_trailing_newline=True,
     )
     templates.filters |= {
-        "money": wording.money,
-        "percent": wording.percent,
-        "count": wording.count,
+        "money": amounts.money,
+        "percent": amounts.percent,
+        "count": amounts.count,
     }
-    templates.globals |= {"Scale": Scale, "wording": wording, "fewest_periods": FEWEST_PERIODS}
+    templates.globals |= {"Scale": Scale, "wording": wording, "amounts": amounts}
     highest = max(max(point.forecast, point.observed) for point in report.figures.calibration)
     axis_end = next(end for end in _AXIS_ENDS if highest <= end)
     page = templates.get_template("page.html")

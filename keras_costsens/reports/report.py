@@ -8,6 +8,7 @@ from typing import Any
 from keras_costsens._utils.json_text import plain
 from keras_costsens.evaluation import Evaluation
 from keras_costsens.reports import page, wording
+from keras_costsens.reports.assumptions import Sensitivity
 from keras_costsens.reports.comparison import Row
 from keras_costsens.reports.figures import Figures
 from keras_costsens.reports.importance import Importance
@@ -15,6 +16,8 @@ from keras_costsens.reports.resampling import Saving
 from keras_costsens.runtime.drift import Move
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.tables.priors import read_prior
+from keras_costsens.tables.roles import Roles
 
 FORMAT_VERSION = 1
 
@@ -50,10 +53,11 @@ class Report:
     split: Split
     seed: int
     source: str | None = None
-    label: str | None = None
+    roles: Roles | None = None
     formulas: CostTable | None = None
     model: TrainedModel | None = None
     importance: Sequence[Importance] = ()
+    assumptions: Sequence[Sensitivity] = ()
     drift: Sequence[Move] = ()
     warnings: Sequence[str] = ()
     notes: Sequence[str] = ()
@@ -62,6 +66,14 @@ class Report:
     def summary(self) -> str:
         """What is saved, over what, on which rows, and how sure that is."""
         return wording.summary(self.figures, self.split.rows)
+
+    @property
+    def prior(self) -> dict[str, float] | None:
+        """The population's share of each class, if the rows were weighed to it."""
+        if self.roles is None or self.roles.prior is None:
+            return None
+        shares = read_prior(self.roles.prior, self.classes).tolist()
+        return dict(zip(self.classes, shares, strict=True))
 
     @property
     def columns(self) -> dict[str, str]:
@@ -86,10 +98,14 @@ class Report:
             "format_version": FORMAT_VERSION,
             "summary": self.summary,
             "source": self.source,
-            "label": self.label,
+            "label": self.roles and self.roles.label,
             "classes": self.classes,
             "decisions": self.decisions,
             "formulas": self.formulas.entries if self.formulas else None,
+            "numbers": self.formulas.numbers if self.formulas else {},
+            "outcomes": self.formulas.outcomes if self.formulas else [],
+            "weight": self.roles and self.roles.weight,
+            "prior": self.prior,
             "columns": self.columns,
             "unused_columns": self.unused_columns,
             "blend": self.model.training.blend if self.model else [],
@@ -100,10 +116,12 @@ class Report:
             "test_rows": figures.test_rows,
             **vars(figures.evaluation),
             "constant_decision": figures.constant_decision,
+            "baseline_rates": figures.baseline_rates,
+            "constant_costs": figures.constant_costs,
             "saved": figures.saving.saved,
             "savings_interval": figures.saving.savings_interval,
             "saved_interval": figures.saving.saved_interval,
-            "next_savings_interval": figures.saving.next_savings_interval,
+            "next_savings_interval": figures.next_savings_interval,
             "perfect_cost": figures.perfect_cost,
             "decision_rates": figures.rates,
             "breakdown": [
@@ -118,6 +136,10 @@ class Report:
             "policy_cost": policy and policy.saving.cost,
             "policy": policy
             and {**vars(policy.saving), "decision_rates": policy.rates, "changes": policy.changes},
+            "limits": figures.limits,
+            "without_limits": figures.without_limits and _with_total(figures.without_limits),
+            "likeliest_first": figures.likeliest_first,
+            "assumptions": self.assumptions,
             "periods": figures.periods,
             "importance": self.importance,
             "brier": figures.brier,
@@ -138,6 +160,15 @@ class Report:
             f'<iframe srcdoc="{html.escape(self.to_html())}" sandbox title="Report" '
             'style="width:100%;height:48rem;border:0"></iframe>'
         )
+
+
+def _with_total(saving: Saving) -> dict[str, Any]:
+    figures = dataclasses.asdict(saving)
+    return {
+        "total_cost": saving.cost - saving.saved,
+        "baseline_cost": figures.pop("cost"),
+        **figures,
+    }
 
 
 def _as_cost(saving: Saving) -> dict[str, Any]:

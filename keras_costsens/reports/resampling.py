@@ -12,7 +12,7 @@ from keras_costsens.reports.cases import Cases
 from keras_costsens.reports.periods import periods_of
 
 _RESAMPLES, _LEVELS = 1000, (2.5, 97.5)
-FEWEST_PERIODS = 4
+_FEWEST_PERIODS = 3.5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,11 +24,6 @@ class Saving:
     saved_interval: Sequence[float]
     savings: float
     savings_interval: Sequence[float]
-
-    @property
-    def next_savings_interval(self) -> list[float]:
-        """For as many rows again. They have luck of their own, which doubles the variance."""
-        return [self.savings + 2**0.5 * (end - self.savings) for end in self.savings_interval]
 
 
 def savings_over(
@@ -43,7 +38,10 @@ def savings_over(
     blocks = [paid[:, None], *(costs.reshape(len(paid), -1) for costs in rivals.values())]
     table, ends = np.hstack(blocks), np.cumsum([block.shape[1] for block in blocks])
     ways = _ways_to_resample(cases)
-    draws, stretches = [_totals(table, units, seed) for units in ways], list(map(_stretch, ways))
+    draws, stretches = (
+        [_totals(table, units, cases, seed) for units in ways],
+        list(map(_stretch, ways)),
+    )
     result, total = {}, table.sum(axis=0)
     for name, start, end in zip(rivals, ends, ends[1:], strict=False):
         cost = total[start:end].min()
@@ -63,29 +61,41 @@ def _ways_to_resample(cases: Cases) -> list[np.ndarray]:
     """By rows or groups; and by periods too, as the rows of a month share its luck."""
     ways = [cases.units()]
     if cases.times is not None:
-        names, places = periods_of(cases.times, cases.dated)
-        if len(names) >= FEWEST_PERIODS:
+        places = periods_of(cases.times, cases.dated)[1]
+        if _effective_count(places) >= _FEWEST_PERIODS:
             ways.append(places)
     return ways
 
 
-def _totals(table: np.ndarray, units: np.ndarray, seed: int) -> np.ndarray:
-    """The sums of the columns, in each resample of whole units."""
+def _effective_count(units: np.ndarray) -> float:
+    """So many of one size would be worth as much."""
+    return len(units) ** 2 / float(np.sum(np.bincount(units) ** 2.0))
+
+
+def _totals(table: np.ndarray, units: np.ndarray, cases: Cases, seed: int) -> np.ndarray:
+    """The sums of the columns, in each resample of whole units.
+
+    A resample is scaled to the weight of the rows; under a prior, class by class, since their mix
+    is then known. Otherwise the sizes of the units would count as luck.
+    """
     random, count = np.random.default_rng(seed), units.max() + 1
-    by_unit = np.column_stack([np.bincount(units, column) for column in table.T])
-    totals = np.empty((_RESAMPLES, table.shape[1]))
+    strata = np.zeros_like(units) if cases.ratios is None else cases.labels
+    sizes, columns = np.bincount(strata, cases.weights), np.c_[table, cases.weights].T
+    cells = units * len(sizes) + strata
+    by_unit = np.column_stack([np.bincount(cells, each, count * len(sizes)) for each in columns])
+    by_unit, totals = by_unit.reshape(count, -1), np.empty((_RESAMPLES, table.shape[1]))
     for resample in range(_RESAMPLES):
-        totals[resample] = (
-            np.bincount(random.integers(count, size=count), minlength=count) @ by_unit
-        )
+        draws = np.bincount(random.integers(count, size=count), minlength=count)
+        sums = (draws @ by_unit).reshape(len(sizes), -1)
+        totals[resample] = sizes / np.where(sums[:, -1] > 0, sums[:, -1], 1) @ sums[:, :-1]
     return totals
 
 
 def _stretch(units: np.ndarray) -> float:
     """Resamples of a few groups or periods spread too little, by this much (Hesterberg 2015)."""
-    count = units.max() + 1
-    if not 1 < count < len(units):
+    if not 0 < units.max() < len(units) - 1:
         return 1.0
+    count = max(_effective_count(units), 2)
     return math.sqrt(count / (count - 1)) * stats.t.ppf(0.975, count - 1) / stats.norm.ppf(0.975)
 
 

@@ -1,5 +1,6 @@
 """`kc.report`: the report for probabilities from any library."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from keras_costsens._utils import checks, named_costs
 from keras_costsens.decisions import checked_inputs
 from keras_costsens.evaluation import checked_labels
-from keras_costsens.reports import wording
+from keras_costsens.limits.allocation import Limit, constraints_of
+from keras_costsens.reports import amounts
 from keras_costsens.reports.cases import Cases
-from keras_costsens.reports.judging import judge_scores
+from keras_costsens.reports.judging import judge_cases
 from keras_costsens.reports.report import Report, Split
 from keras_costsens.tables.frames import group_numbers, read_times
 
@@ -20,6 +22,8 @@ def report(
     costs: Any,
     *,
     policy: Any = None,
+    limits: Limit | Sequence[Limit] = (),
+    decisions: Any = None,
     groups: Any = None,
     times: Any = None,
     sample_weight: Any = None,
@@ -33,6 +37,9 @@ def report(
         costs: `(D, K)` or `(N, D, K)`. A data frame's index names the decisions, and its columns
             the classes.
         policy: `(N,)`, today's decisions as indices or names, to compare with.
+        limits: As for `allocate`, on these rows. The baseline obeys them too.
+        decisions: `(N,)`, indices or names, to judge in place of the cheapest under `costs`. Give
+            them where the costs were not known beforehand.
         groups: `(N,)`, such as each row's customer. The intervals resample whole groups.
         times: `(N,)`, dates or numbers, for the savings by period.
         sample_weight: `(N,)`, how many rows each stands for.
@@ -52,24 +59,30 @@ def report(
         raise ValueError(
             f"`probabilities` must have shape (N, K). Received: shape {probabilities.shape}."
         )
-    count, (decisions, classes) = len(probabilities), named_costs.axis_names(costs, matrices.shape)
-    labels = checked_labels(named_costs.label_indices(labels, costs), (count,), len(classes))
+    count, (names, classes) = len(probabilities), named_costs.axis_names(costs, matrices.shape)
+    constraints = constraints_of(limits, names, count)
+    if constraints and decisions is not None:
+        raise ValueError("Give `limits` or `decisions`, not both.")
+    labels = checked_labels(named_costs.labels_and_costs(labels, costs)[0], (count,), len(classes))
     days, dated = (None, False) if times is None else read_times(times, count)
     cases = Cases(
         labels=_one_per_row(labels, "labels", count),
         costs=matrices,
+        deciding_costs=matrices,
         classes=classes,
-        decisions=decisions,
+        decisions=names,
         weights=_weights(sample_weight, count),
         groups=None if groups is None else group_numbers(groups, count),
         times=days,
         dated=dated,
-        policy=None if policy is None else _choices(policy, "policy", costs, decisions, count),
+        policy=None if policy is None else _choices(policy, "policy", costs, names, count),
+        constraints=constraints,
+        given=None if decisions is None else _choices(decisions, "decisions", costs, names, count),
     )
     probabilities = probabilities / probabilities.sum(axis=1, keepdims=True)
-    split = Split("none", f"{wording.count(count)} rows")
+    split = Split("none", f"{amounts.count(count)} rows")
     seed = checks.check_count(seed, "seed", 0)
-    return judge_scores(probabilities, cases.decide(probabilities), cases, split, seed)
+    return judge_cases(probabilities, cases.decide(probabilities), cases, split, seed)
 
 
 def _choices(given: Any, name: str, costs: Any, decisions: list[str], count: int) -> np.ndarray:

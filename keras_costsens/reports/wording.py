@@ -1,29 +1,16 @@
-"""How the terminal and the page spell a report's figures."""
+"""The sentences that the terminal and the page make of a report's figures."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from keras_costsens.reports.amounts import count, money, percent, span
+from keras_costsens.reports.assumptions import Scenario
 from keras_costsens.reports.figures import Figures
+from keras_costsens.reports.limits import LimitUse
 from keras_costsens.reports.resampling import Saving
 from keras_costsens.runtime.model import Group
 
-
-def money(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value + 0.0:.4g}"
-
-
-def count(value: int) -> str:
-    return f"{value:,}"
-
-
-def percent(value: float) -> str:
-    return "n/a" if math.isnan(value) else f"{value:.1%}"
-
-
-def span(interval: Sequence[float], spell: Callable[[float], str]) -> str:
-    if math.isnan(interval[0]):
-        return "no interval: among so few rows, some resamples leave nothing to save"
-    return f"95% interval {spell(interval[0])} to {spell(interval[1])}"
+_MOST_CONSTANTS = 3
 
 
 def summary(figures: Figures, rows: str) -> str:
@@ -32,7 +19,15 @@ def summary(figures: Figures, rows: str) -> str:
     if figures.policy:
         today = "today's policy"
         text += f" They {_against(figures.policy.saving, today)}"
+    if (total := figures.evaluation.total_cost) < 0:
+        best = figures.cheapest_for_all
+        text += f" Their profit is {money(-total)}; that of always deciding {best!r} is"
+        text += f" {money(-figures.constant_costs[best])}."
     return text
+
+
+def regret(case: Scenario) -> str:
+    return money(case.regret) if case.within_limits else "over a limit"
 
 
 def _against(saving: Saving, rival: str) -> str:
@@ -52,15 +47,22 @@ def _against(saving: Saving, rival: str) -> str:
     return f"{text}, which {verdict} ({interval})."
 
 
-def outlook(saving: Saving) -> str:
-    low, high = saving.next_savings_interval
+def outlook(figures: Figures) -> str:
+    low, high = figures.next_savings_interval
     if not low < high:
         return ""
-    return f"As many rows again, if they are like these, should save {percent(low)} to {percent(high)}."
+    return (
+        f"As many rows again, if like these, should save {percent(low)} to {percent(high)} of the "
+        "baseline's cost."
+    )
 
 
 def baseline(figures: Figures) -> str:
-    return f"always deciding {figures.constant_decision!r}"
+    rates = figures.baseline_rates
+    if len(rates) == 1:
+        return f"always deciding {next(iter(rates))!r}"
+    shares = ", ".join(f"{percent(share)} {name!r}" for name, share in rates.items())
+    return f"deciding by lot within the limits ({shares})"
 
 
 def ways_to_decide(figures: Figures) -> list[tuple[str, float]]:
@@ -68,8 +70,35 @@ def ways_to_decide(figures: Figures) -> list[tuple[str, float]]:
     ways = [("These decisions", figures.evaluation.total_cost)]
     if figures.policy:
         ways.append(("Today's policy", figures.policy.saving.cost))
-    ways.append((f"Always {figures.constant_decision!r}", figures.saving.cost))
+    if figures.likeliest_first:
+        ways.append(("The likeliest first, up to the limit", figures.likeliest_first.cost))
+    if len(figures.baseline_rates) > 1:
+        ways.append(("By lot, within the limits", figures.saving.cost))
+    constants = sorted(figures.constant_costs.items(), key=lambda pair: pair[1])
+    ways += [(f"Always {name!r}", cost) for name, cost in constants[:_MOST_CONSTANTS]]
+    if free := figures.without_limits:
+        return [*ways, ("These decisions, with no limits", free.cost - free.saved)]
     return [*ways, ("Knowing every outcome", figures.perfect_cost)]
+
+
+def beside_limits(figures: Figures) -> list[str]:
+    """How the decisions compare with the usual way to fill a limit, and with having none."""
+    found = []
+    if figures.likeliest_first:
+        rival = "filling the limit with the likeliest rows"
+        found.append(f"They {_against(figures.likeliest_first, rival)}")
+    if figures.without_limits:
+        best = figures.cheapest_for_all
+        rival = f"always deciding {best!r}"
+        found.append(f"With no limits they would {_against(figures.without_limits, rival)}")
+    return found
+
+
+def limit(use: LimitUse) -> str:
+    text = f"These rows are allowed {money(use.allowed)} in all, and use {money(use.used)}."
+    if not use.price:
+        return f"{text} The limit does not bind."
+    return f"{text} One more unit is expected to save {money(use.price)}."
 
 
 def calibration(figures: Figures) -> str:
@@ -84,8 +113,8 @@ def calibration(figures: Figures) -> str:
             f"nothing here ({interval})."
         )
     return (
-        f"The probabilities are badly calibrated. That cost {money(-saving.saved)} ({interval}), "
-        "which recalibrating them would have saved."
+        "The probabilities are badly calibrated. Recalibrating them would have saved "
+        f"{money(-saving.saved)} here ({interval})."
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from keras_costsens.decisions import reweighted
 from keras_costsens.runtime.forest import Forest
 from keras_costsens.runtime.network import Architecture, Network
 from keras_costsens.runtime.trees import Layout
@@ -29,11 +30,15 @@ def member_of(encoding: Encoding, plan: Plan, weights: Sequence[np.ndarray]) -> 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Blend:
-    """`shares` has one number for each member, and they sum to 1."""
+    """`shares` has one number for each member, and they sum to 1.
+
+    Any `ratios` take the result to another mix of classes than the members were trained on.
+    """
 
     encoding: Encoding
     members: Sequence[Member]
     shares: Sequence[float]
+    ratios: Sequence[float] = ()
 
     @property
     def num_classes(self) -> int:
@@ -44,4 +49,4 @@ class Blend:
         result = np.zeros((len(positions), self.num_classes))
         for share, member in zip(self.shares, self.members, strict=True):
             result += share * member.probabilities(positions)
-        return result
+        return reweighted(result, np.array(self.ratios)) if self.ratios else result

@@ -28,13 +28,13 @@ class Profile:
 
     Attributes:
         rows: Their number.
-        group_size: How many rows go together, as those of one firm do; they count as one.
+        fingerprints: Of some of them.
         columns: One for each that the model reads.
         decisions: Out of fold, under the model's own costs; None if it has none, or others now.
     """
 
     rows: int
-    group_size: float
+    fingerprints: list[int]
     columns: Sequence[Distribution]
     decisions: Distribution | None = None
 
@@ -45,15 +45,7 @@ class Profile:
         for each in filter(None, [*columns, decisions]):
             if len(each.shares) != each.size or len(each.weighted) not in (0, each.size):
                 raise ValueError(f"the shares of {each.column!r} do not fit its bins")
-        return cls(int(plain["rows"]), float(plain["group_size"]), columns, decisions)
-
-    def describes(self, table: TypedTable) -> bool:
-        """Whether these are, to all appearances, the training rows themselves."""
-        return len(table) == self.rows and all(
-            each.filled(each.places(table[each.column]), None).shares == each.shares
-            for each in self.columns
-            if each.column in table.values
-        )
+        return cls(int(plain["rows"]), plain["fingerprints"], columns, decisions)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -110,7 +102,7 @@ class Drift:
         if counts.sum() < FEWEST_ROWS:
             return 0
         for shares in _references(trained):
-            both = np.stack([counts, shares * profile.rows]) / profile.group_size
+            both = np.stack([counts, shares * profile.rows]) / trained.design_effect
             if _log_chance(both) > math.log(_FALSE_ALARMS / (len(profile.columns) + 1)):
                 return 0
             distances.append(float(np.abs(counts / counts.sum() - shares).sum() / 2))
@@ -158,7 +150,7 @@ def _describe(trained: Distribution, counts: np.ndarray) -> str:
     if trained.levels:
         sets["have a new or rare value"] = shares[:, -2]
     for place, cut in enumerate(trained.cuts):
-        near = round(cut, 99) + 0.0  # just below 0 is shown as 0
+        near = cut if abs(cut) > 1e-99 else 0
         shown = f"{near:,.0f}" if 1e4 <= abs(near) < 1e15 else f"{near:.5g}"
         if place < len(trained.cuts) - 1:
             sets[f"are below {shown}"] = shares[:, : place + 1].sum(axis=1)

@@ -13,9 +13,11 @@ from keras_costsens._utils.files import StrPath, user_path
 from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.version import VERSION
 from keras_costsens.runtime.drift import Profile
+from keras_costsens.runtime.estimates import Estimate
 from keras_costsens.runtime.keras_file import read_blend
 from keras_costsens.runtime.model import Group, Meaning, Parameters, TrainedModel, Training
 from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.tables.formulas.limits import StatedLimit
 from keras_costsens.tables.typed import Column
 
 FORMAT_VERSION = 3
@@ -23,24 +25,17 @@ FORMAT_VERSION = 3
 
 def write_description(model: TrainedModel, inputs: Mapping[str, str] | None, folder: Path) -> None:
     """Write model.json. `inputs` are the columns' names in the SavedModel, if there is one."""
-    costs = None
-    if model.formulas is not None:
-        costs = {
-            "decisions": model.formulas.decisions,
-            "formulas": model.formulas.entries,
-            "columns": [column.name for column in model.formulas.columns],
-            "learnt": model.formulas.learnt,
-        }
     description = {
         "format_version": FORMAT_VERSION,
         "written_by": f"keras-costsens {VERSION}",
         "classes": model.classes,
-        "costs": costs,
+        "costs": model.formulas and _describe_costs(model.formulas),
         "columns": {column.name: column.kind for column in model.blend.encoding.columns},
         "saved_model_inputs": inputs,
         "estimator": model.training,
         "table": model.meaning,
         "profile": model.profile,
+        "estimates": [each.to_dict() for each in model.estimates],
     }
     (folder / "model.json").write_text(to_json(description), encoding="utf-8")
 
@@ -82,17 +77,18 @@ def _read(description: dict[str, Any], folder: Path) -> TrainedModel:
     classes, costs, estimator = (description[key] for key in ("classes", "costs", "estimator"))
     if blend.num_classes != len(classes):
         raise ValueError("model.keras does not belong to model.json")
-    formulas = None
-    if costs:
-        formulas = CostTable.parse(costs["formulas"], classes, costs["columns"])
-        learnt = [Column(**column) for column in costs.get("learnt", ())]
-        formulas = dataclasses.replace(formulas, decisions=costs["decisions"], learnt=learnt)
+    formulas = _read_costs(costs, list(map(str, classes))) if costs else None
+    features = len(blend.encoding.features)
+    estimates = [Estimate.from_dict(each, features) for each in description.get("estimates", ())]
+    if formulas and not formulas.unknowns.keys() <= {each.unknown for each in estimates}:
+        raise ValueError("an amount in the formulas has no estimate")
     training = Training(
         columns=estimator["columns"],
         named=estimator["named"],
         blend=[Group(**group) for group in estimator["blend"]],
         parameters=Parameters(**estimator["parameters"]),
         matrix=estimator.get("matrix"),
+        class_shares=estimator.get("class_shares"),
     )
     labels = np.array(classes, object if isinstance(classes[0], str) else None)
     profile, meaning = description.get("profile"), description.get("table")
@@ -103,4 +99,30 @@ def _read(description: dict[str, Any], folder: Path) -> TrainedModel:
         formulas,
         profile=Profile.from_dict(profile) if profile else None,
         meaning=Meaning(**meaning) if meaning else None,
+        estimates=estimates,
     )
+
+
+def _describe_costs(formulas: CostTable) -> dict[str, Any]:
+    return {
+        "decisions": formulas.decisions,
+        "formulas": formulas.entries,
+        "columns": [column.name for column in formulas.columns],
+        "learnt": formulas.learnt,
+        "numbers": formulas.numbers,
+        "outcomes": formulas.outcomes,
+        "limits": formulas.limits,
+    }
+
+
+def _read_costs(costs: dict[str, Any], classes: list[str]) -> CostTable:
+    numbers, outcomes = costs.get("numbers", {}), costs.get("outcomes", ())
+    columns = [*costs["columns"], *outcomes]
+    formulas = dataclasses.replace(
+        CostTable.parse(costs["formulas"], classes, columns, numbers),
+        decisions=costs["decisions"],
+        learnt=[Column(**column) for column in costs.get("learnt", ())],
+        outcomes=outcomes,
+    )
+    limits = [StatedLimit(**limit) for limit in costs.get("limits", ())]
+    return formulas.with_limits(limits, columns, numbers)

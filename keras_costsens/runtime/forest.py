@@ -40,8 +40,12 @@ class Forest:
 
     def probabilities(self, positions: np.ndarray) -> np.ndarray:
         """`(N, K)`, from `Encoding.positions`."""
+        return average(self.logits(positions)[:, None], NUMPY)
+
+    def logits(self, positions: np.ndarray) -> np.ndarray:
+        """`(N, outputs)`."""
         scorer = self._masks if len(positions) >= _MANY_ROWS else self._signposts
-        return average((scorer.logits(positions) + self.bias)[:, None], NUMPY)
+        return scorer.logits(positions) + self.bias
 
     @functools.cached_property
     def _signposts(self) -> Signposts:

@@ -59,7 +59,10 @@ def read_blend(path: Path) -> Blend:
             ]
     if len(shares) != len(members) or min(shares) < 0 or not np.isclose(sum(shares), 1):
         raise ValueError(f"the shares in {path.name} do not make a blend")
-    return Blend(encoding, members, shares)
+    blend = Blend(encoding, members, shares, config.get("ratios", ()))
+    if blend.ratios and (len(blend.ratios) != blend.num_classes or min(blend.ratios) <= 0):
+        raise ValueError(f"the ratios in {path.name} do not fit its classes")
+    return blend
 
 
 def _read_member(encoding: Encoding, plan: Plan, stored: h5py.Group, name: str) -> Member:

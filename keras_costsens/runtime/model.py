@@ -8,7 +8,8 @@ import numpy as np
 
 from keras_costsens.runtime.blend import Blend
 from keras_costsens.runtime.drift import Profile
-from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.runtime.estimates import Estimate
+from keras_costsens.tables.formulas.cost_table import CostTable, Unknown
 from keras_costsens.tables.typed import Column
 
 
@@ -43,6 +44,7 @@ class Training:
         columns: All those of the training rows, used or not.
         named: Whether they had names. If not, new rows are matched by place.
         matrix: The costs, if they were one matrix for all rows.
+        class_shares: The mix of classes that the probabilities are for.
     """
 
     columns: Sequence[str]
@@ -50,6 +52,7 @@ class Training:
     blend: Sequence[Group]
     parameters: Parameters
     matrix: list[list[float]] | None = None
+    class_shares: Sequence[float] | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,6 +66,7 @@ class Meaning:
     label_values: Sequence[Sequence[str]]
     time: str | None = None
     group: str | None = None
+    weight: str | None = None
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -73,6 +77,7 @@ class TrainedModel:
         classes: In the order of the blend's outputs, and of the columns of the costs.
         formulas: The costs of a model from the command line.
         profile: None in a folder from before format version 3, as is `meaning`.
+        estimates: Of the amounts in the formulas that are known only afterwards.
     """
 
     blend: Blend
@@ -81,6 +86,10 @@ class TrainedModel:
     formulas: CostTable | None = None
     profile: Profile | None = None
     meaning: Meaning | None = None
+    estimates: Sequence[Estimate] = ()
+
+    def estimated(self, positions: np.ndarray) -> dict[Unknown, np.ndarray]:
+        return {each.unknown: each.values(positions) for each in self.estimates}
 
     @property
     def columns(self) -> Sequence[Column]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from keras_costsens._utils import checks
-from keras_costsens.decisions import bayes_rule, expectation
+from keras_costsens.decisions import expectation
 from keras_costsens.runtime import drift
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pricing import Pricing, stored_pricing
@@ -114,9 +114,9 @@ class Pipeline:
     def decide_cells(self, table: TypedTable, given: Pricing | None = None) -> Decided:
         """The same for cells that have been read."""
         positions = self._positions(table)
-        pricing = given or stored_pricing(self.model, table)
+        pricing = given or stored_pricing(self.model, table, positions)
         probabilities = self.model.blend.probabilities(positions)
-        choices = bayes_rule(probabilities, pricing.matrices)
+        choices = pricing.decide(probabilities, table)
         if self._drift:
             self._drift.add(table, None if given else choices)
         expected = expectation(probabilities, pricing.matrices)

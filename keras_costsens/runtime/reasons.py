@@ -7,6 +7,8 @@ orders, so its reasons do not depend on its batch.
 """
 
 import math
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,8 @@ from keras_costsens.runtime.background import typical_values
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pipeline import Decided
 from keras_costsens.tables.cells import names, spelling
+from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.tables.formulas.formula import LARGEST
 from keras_costsens.tables.typed import TypedTable
 
 _MOST_ORDERS, _FEWEST_ORDERS, _STEPS = 32, 8, 1000
@@ -69,29 +73,39 @@ class Reasons:
         self, decided: Decided, rows: slice, typical: int, is_real: np.ndarray
     ) -> np.ndarray:
         """`(steps, rows)`, where `is_real` says which columns each step has from the real row."""
-        model, choices = self._model, decided.choices[rows]
+        choices, pricing = decided.choices[rows], decided.pricing
         shape = len(is_real), len(choices)
         positions = np.where(
             is_real[:, None, self._owners],
             decided.positions[rows],
             self._typical_positions[typical],
         ).reshape(-1, len(self._owners))
-        probabilities = model.blend.probabilities(positions).reshape(*shape, -1)
-        costs = decided.pricing.matrices
-        costs = costs[rows] if costs.ndim == 3 else costs
-        if decided.pricing.formulas is not None:
+        probabilities = self._model.blend.probabilities(positions).reshape(*shape, -1)
+        costs = pricing.matrices[rows] if pricing.matrices.ndim == 3 else pricing.matrices
+        if pricing.formulas is not None:
             values = {}
-            for column in decided.pricing.formulas.columns:
-                real = decided.table[column.name][rows]
-                other = (
-                    self._typical[column.name][typical] if column.name in self._typical else real
-                )
-                mixed = np.where(is_real[:, [self.names.index(column.name)]], real, other)
-                values[column.name] = np.broadcast_to(mixed, shape)
-            with np.errstate(all="ignore"):
-                made_up = decided.pricing.formulas.evaluate(values, np.zeros(shape))
-            costs = np.where(np.abs(made_up) < 1e30, made_up, costs)  # a mix may have no cost
+            for name in (column.name for column in pricing.formulas.columns):
+                real = decided.table[name][rows]
+                other = self._typical[name][typical] if name in self._typical else real
+                values[name] = np.where(is_real[:, [self.names.index(name)]], real, other)
+            prices = [price[rows] if np.ndim(price) else price for price in pricing.prices]
+            made_up = self._costs(pricing.formulas, values, prices, positions, np.zeros(shape))
+            costs = np.where(np.abs(made_up) < LARGEST, made_up, costs)  # a mix may have no cost
         return _lead(probabilities, np.broadcast_to(costs, (*shape, *costs.shape[-2:])), choices)
+
+    def _costs(
+        self,
+        formulas: CostTable,
+        values: Mapping[str, np.ndarray],
+        prices: Sequence[Any],
+        positions: np.ndarray,
+        zeros: np.ndarray,
+    ) -> np.ndarray:
+        estimated = self._model.estimated(positions)
+        estimates = {unknown: each.reshape(zeros.shape) for unknown, each in estimated.items()}
+        with np.errstate(all="ignore"):
+            costs = formulas.evaluate(values, zeros, np, estimates)
+            return costs + formulas.surcharges(values, prices, zeros) if prices else costs
 
 
 def _lead(probabilities: np.ndarray, costs: np.ndarray, choices: np.ndarray) -> np.ndarray:

@@ -25,6 +25,7 @@ class Distribution:
         levels: A category's commonest values. One more bin has all the others.
         shares: Of the training rows, for each bin.
         weighted: The same with their weights, if they had any.
+        design_effect: So many rows count as one, where those of a group are alike in it.
     """
 
     column: str
@@ -32,18 +33,25 @@ class Distribution:
     levels: Sequence[str] = ()
     shares: Sequence[float] = ()
     weighted: Sequence[float] = ()
+    design_effect: float = 1
 
     @classmethod
     def of(
-        cls, column: Column, values: np.ndarray | Categories, weights: np.ndarray | None
+        cls,
+        column: Column,
+        values: np.ndarray | Categories,
+        weights: np.ndarray | None,
+        groups: np.ndarray | None,
     ) -> Self:
         if isinstance(values, Categories):
             bins = cls(column.name, levels=_commonest(values))
         else:
             bins = cls(column.name, cuts=_cuts(values) if column.kind == "number" else [])
-        return bins.filled(bins.places(values), weights)
+        return bins.filled(bins.places(values), weights, groups)
 
-    def filled(self, places: np.ndarray, weights: np.ndarray | None) -> Self:
+    def filled(
+        self, places: np.ndarray, weights: np.ndarray | None, groups: np.ndarray | None
+    ) -> Self:
         """With the shares of rows in those bins."""
 
         def shares(weights: np.ndarray | None) -> list[float]:
@@ -51,7 +59,10 @@ class Distribution:
             return (totals / totals.sum()).round(9).tolist()
 
         weighted = [] if weights is None else shares(weights)
-        return dataclasses.replace(self, shares=shares(None), weighted=weighted)
+        effect = 1 if groups is None else _design_effect(places, groups, np.array(shares(None)))
+        return dataclasses.replace(
+            self, shares=shares(None), weighted=weighted, design_effect=effect
+        )
 
     @property
     def size(self) -> int:
@@ -71,6 +82,15 @@ class Distribution:
     @functools.cached_property
     def _as_feature(self) -> Feature:
         return Feature(self.column, levels=self.levels)
+
+
+def _design_effect(places: np.ndarray, groups: np.ndarray, shares: np.ndarray) -> float:
+    """How much the groups' counts vary, over how much they would if the rows were independent."""
+    group = np.unique(groups, return_inverse=True)[1]
+    counts = np.zeros((group.max() + 1, len(shares)))
+    np.add.at(counts, (group, places), 1)
+    found = np.sum((counts - np.outer(counts.sum(axis=1), shares)) ** 2)
+    return max(float(found / max(len(places) * (1 - shares @ shares), 1)), 1)
 
 
 def _commonest(cells: Categories) -> list[str]:

@@ -7,8 +7,12 @@ from typing import Self
 
 import numpy as np
 
+from keras_costsens.limits.constraints import Constraint
 from keras_costsens.tables.cells.spelling import Categories
 from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.tables.formulas.limits import Portions, constraints_on, group_keys
+from keras_costsens.tables.formulas.outcomes import real_costs, typical_costs
+from keras_costsens.tables.priors import class_shares, prior_ratios, read_prior
 from keras_costsens.tables.roles import Roles
 from keras_costsens.tables.typed import TypedTable
 
@@ -26,6 +30,7 @@ class LabelledTable:
         label_values: For each class, the values of the label that make it.
         formulas: The costs as the user wrote them.
         policy: Each row's index into `formulas.decisions`, where there is a `roles.policy`.
+        whole: For these rows, their parts of the whole table; None if they are all of it.
         ignored: The columns of `roles.ignore` that can be read; only warnings look at them.
         notes: What was passed over in the file.
         warnings: About its cells.
@@ -39,6 +44,7 @@ class LabelledTable:
     label_values: Sequence[Sequence[str]]
     formulas: CostTable
     policy: np.ndarray | None = None
+    whole: Portions | None = None
     ignored: TypedTable | None = None
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
@@ -52,8 +58,45 @@ class LabelledTable:
 
     @functools.cached_property
     def costs(self) -> np.ndarray:
-        """The values of the formulas, `(N, D, K)`."""
-        return self.formulas.matrices(self.cells)
+        """The values of the formulas as they turned out, `(N, D, K)`."""
+        return real_costs(self.formulas, self.cells, self.labels)
+
+    @property
+    def typical_costs(self) -> np.ndarray:
+        """The same, with the amounts that are known only afterwards at their means."""
+        if not self.formulas.outcomes:
+            return self.costs
+        return typical_costs(self.formulas, self.cells, self.labels)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.roles.weight is None else self.cells[self.roles.weight]
+
+    @property
+    def prior(self) -> np.ndarray | None:
+        text = self.roles.prior
+        return None if text is None else read_prior(text, self.formulas.classes)
+
+    @property
+    def ratios(self) -> np.ndarray | None:
+        """Each class's share in the population over its share in these rows, given a prior."""
+        if self.prior is None:
+            return None
+        shares = class_shares(self.labels, self.weights, len(self.prior))
+        return prior_ratios(self.prior, shares, self.formulas.classes)
+
+    @property
+    def portions(self) -> Portions:
+        return self.whole or Portions.of_whole(group_keys(self.cells, self.roles.per), self.weights)
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        """The limits, scaled to these rows."""
+        formulas = self.formulas
+        if not formulas.limits:
+            return []
+        usages = formulas.usages(self.cells)
+        return constraints_on(formulas.limits, formulas.decisions, usages, self.portions)
 
     @property
     def times(self) -> np.ndarray | None:
@@ -79,6 +122,7 @@ class LabelledTable:
             cells=self.cells.take(rows),
             labels=self.labels[rows],
             policy=None if self.policy is None else self.policy[rows],
+            whole=self.portions.take(rows) if self.formulas.limits else None,
             ignored=None if self.ignored is None else self.ignored.take(rows),
         )
 
@@ -90,6 +134,7 @@ class LabelledTable:
             cells=self.cells.followed_by(other.cells),
             labels=np.concatenate([self.labels, other.labels]),
             policy=np.concatenate(policies) if policies else None,
+            whole=None,
             ignored=None,
             notes=[*self.notes, *(f"{other.source}: {note}" for note in other.notes)],
             warnings=[*self.warnings, *(f"{other.source}: {text}" for text in other.warnings)],

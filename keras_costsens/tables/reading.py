@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 from collections.abc import Sequence
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,12 @@ from keras_costsens.tables.cells import names, spelling
 from keras_costsens.tables.cells.labels import Labels, match_labels, read_labels, read_policy
 from keras_costsens.tables.cells.reader import ColumnReader
 from keras_costsens.tables.files.table_file import TableFile
+from keras_costsens.tables.formulas.assumptions import check_assumptions, merged
 from keras_costsens.tables.formulas.cost_table import CostTable
 from keras_costsens.tables.labelled import LabelledTable
 from keras_costsens.tables.request import Request
 from keras_costsens.tables.roles import Roles
+from keras_costsens.tables.scores import class_named_by
 from keras_costsens.tables.typed import Column, TypedTable
 
 
@@ -30,9 +33,8 @@ def read_table(request: Request, roles: Roles) -> LabelledTable:
         file.require([*roles.special, *_with_headings(file, candidates)], remedy)
         frame = file.read()
     labels = _labels(frame[roles.label], request, roles)
-    classes = labels.classes
-    formulas = CostTable.parse(request.all_entries(classes, classes), classes, file.columns)
-    priced = [column.name for column in formulas.columns]
+    formulas = _formulas(request, roles, labels.classes, file.columns)
+    priced = [column.name for column in formulas.all_columns]
     if both := set(priced) & set(roles.categorical):
         raise ValueError(f"Costs need numbers, but {names.listing(both)} is --categorical.")
     _refuse_label_in(formulas, roles)
@@ -56,7 +58,8 @@ def read_table(request: Request, roles: Roles) -> LabelledTable:
         notes=[*file.notes, *request.notes, *labels.notes, *_aside_notes(aside)],
         warnings=labels.warnings,
     )
-    table = dataclasses.replace(table, formulas=_aligned(formulas, table.costs))
+    _refuse_telling_gaps(table)
+    table = dataclasses.replace(table, formulas=_aligned(formulas, table.typical_costs))
     return _with_roles(table, frame, reader)
 
 
@@ -70,7 +73,7 @@ def read_like(
 ) -> LabelledTable:
     """More rows for the features, classes and formulas of another table, or of a model."""
     roles = dataclasses.replace(roles, ignore=(), categorical=()).spelled_as_in(file)
-    columns = formulas.with_features(features)
+    columns = formulas.with_features(features, outcomes=True)
     file.require([*roles.special, *file.find(columns)])
     _refuse_label_in(formulas, roles)
     frame, reader = file.read(), request.reader(file, chunked=False)
@@ -101,13 +104,39 @@ def _labels(column: pd.Series, request: Request, roles: Roles) -> Labels:
     if not roles.probability:
         return read_labels(column, roles.positive, truths)
     # Scores have a column for a class even if these rows happen to lack it.
-    scored = [name.removeprefix("probability_") for name in roles.probability]
-    named = [name for name in scored if name not in roles.probability]
-    return read_labels(column, roles.positive, truths, scored_classes=named)
+    places = [class_named_by(name, truths) for name in roles.probability]
+    named = dict.fromkeys(truths[place] for place in places if place is not None)
+    return read_labels(column, roles.positive, truths, scored_classes=list(named))
+
+
+def _formulas(
+    request: Request, roles: Roles, classes: Sequence[str], columns: Sequence[str]
+) -> CostTable:
+    numbers = merged({}, request.numbers, request.variations, columns)
+    formulas = CostTable.parse(request.all_entries(classes, classes), classes, columns, numbers)
+    if idle := set(roles.outcome) - {column.name for column in formulas.columns}:
+        raise ValueError(f"--outcome {names.listing(idle)} is in no cost formula.")
+    formulas = dataclasses.replace(formulas, outcomes=roles.outcome)
+    formulas = formulas.with_limits(request.limits, columns, numbers)
+    check_assumptions(formulas, request.numbers, request.variations)
+    return formulas
+
+
+def _refuse_telling_gaps(table: LabelledTable) -> None:
+    """Any gap in a cost is an error. Those that follow the label have a remedy of their own."""
+    sizes = np.maximum(np.bincount(table.labels), 1)
+    for column in table.formulas.columns:
+        gaps = np.bincount(table.labels, np.isnan(table.cells[column.name])) / sizes
+        if gaps.max() - gaps.min() > 0.5:
+            raise ValueError(
+                f"The costs use {column.name!r}, which is missing in {gaps.max():.0%} of the rows "
+                f"of class {table.formulas.classes[int(gaps.argmax())]!r}, and so gives the label away. "
+                "If it is known only afterwards, fit with it in --outcome."
+            )
 
 
 def _refuse_label_in(formulas: CostTable, roles: Roles) -> None:
-    if any(column.name == roles.label for column in formulas.columns):
+    if any(column.name == roles.label for column in formulas.all_columns):
         raise ValueError(f"Costs cannot use the label {roles.label!r}: new rows do not have it.")
 
 
@@ -117,25 +146,46 @@ def _with_roles(table: LabelledTable, frame: pd.DataFrame, reader: ColumnReader)
     kinds = dict.fromkeys(roles.probability, "number")
     if roles.group is not None:
         kinds[roles.group] = "category"
+    if roles.weight is not None:
+        kinds[roles.weight] = "number"
     wanted = [name for name in (*kinds, roles.time) if name is not None]
     # One that has been read keeps the name that it was read under.
     read = {names.lookup(column.name, list(frame)): column.name for column in cells.columns}
     cells = cells.beside(reader.learn(frame[[n for n in wanted if n not in read]], kinds))
+    if roles.per is not None and roles.per not in [*read, *wanted]:
+        cells = cells.beside(reader.learn_keys(frame[[roles.per]]))
     for name in wanted:
         _check_role(frame[name], cells[read.get(name, name)], roles.special[name])
     policy = None
     if roles.policy is not None:
         policy = read_policy(frame[roles.policy], table.formulas.decisions, _synonyms(table))
-    table.formulas.matrices(cells)  # an error names the row, so it must come before any joining
-    return dataclasses.replace(
+    given = {flag: getattr(roles, flag) for flag in ("time", "group", "weight", "per")}
+    renamed: dict[str, Any] = {flag: read.get(name, name) for flag, name in given.items()}
+    table = dataclasses.replace(
         table,
-        roles=dataclasses.replace(
-            roles, time=read.get(roles.time, roles.time), group=read.get(roles.group, roles.group)
-        ),
+        roles=dataclasses.replace(roles, **renamed),
         cells=cells,
         policy=policy,
         warnings=[*table.warnings, *reader.warnings],
     )
+    return _checked(table)
+
+
+def _checked(table: LabelledTable) -> LabelledTable:
+    """Without the rows of weight 0, and with any error raised now, while its file is known."""
+    weights = table.weights
+    if weights.min() < 0 or not weights.any():
+        raise ValueError(
+            f"--weight {table.roles.weight!r} must be 0 or more, and not always 0, but is "
+            f"{weights.min():g} in row {table.cells.rows[weights.argmin()]}."
+        )
+    if not weights.all():
+        note = f"Rows of weight 0 left out: {np.count_nonzero(weights == 0):,}."
+        with np.errstate(invalid="ignore"):  # a group may have no weight at all
+            table = table.take(np.flatnonzero(weights))
+        table = dataclasses.replace(table, whole=None, notes=[*table.notes, note])
+    _ = table.costs, table.constraints, table.ratios
+    return table
 
 
 def _check_role(column: pd.Series, values: np.ndarray | spelling.Categories, flag: str) -> None:

@@ -7,7 +7,9 @@ from collections.abc import Mapping, Sequence
 from keras_costsens._utils.files import StrPath
 from keras_costsens.tables.cells.reader import ColumnReader
 from keras_costsens.tables.files.table_file import TableFile
+from keras_costsens.tables.formulas.assumptions import Variation
 from keras_costsens.tables.formulas.cost_table import Entry, binary_entries
+from keras_costsens.tables.formulas.limits import StatedLimit
 from keras_costsens.tables.formulas.matrix_file import MatrixFile, read_matrix
 
 
@@ -23,6 +25,9 @@ class Request:
     sheet: str | None = None
     encoding: str | None = None
     matrix_path: StrPath | None = None
+    limits: Sequence[StatedLimit] = ()
+    numbers: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    variations: Sequence[Variation] = ()
 
     @property
     def inputs(self) -> list[StrPath]:
@@ -34,6 +39,11 @@ class Request:
             return None
         with TableFile(self.matrix_path, (), encoding=self.encoding) as file:
             return read_matrix(file, self.decimal)
+
+    @property
+    def per(self) -> str | None:
+        """The column in whose groups all the limits hold."""
+        return self.limits[0].per if self.limits else None
 
     @property
     def notes(self) -> Sequence[str]:

@@ -10,7 +10,7 @@ from keras_costsens.tables.files.table_file import TableFile
 
 @dataclasses.dataclass(frozen=True)
 class Roles:
-    """Each is named after its flag. All but `positive` are names of columns.
+    """Each is named after its flag. All but `positive` and `prior` are names of columns.
 
     Attributes:
         positive: The values of the label that make the positive class.
@@ -18,6 +18,10 @@ class Roles:
         time: When each row happened.
         group: The customer or firm that it belongs to.
         policy: The decision that it gets today.
+        weight: How many rows it stands for.
+        outcome: Amounts that are known only afterwards.
+        per: The group in which the limits hold. It may be a feature, or have another role.
+        prior: The population's mix of classes.
     """
 
     label: str
@@ -28,12 +32,17 @@ class Roles:
     time: str | None = None
     group: str | None = None
     policy: str | None = None
+    weight: str | None = None
+    outcome: Sequence[str] = ()
+    per: str | None = None
+    prior: str | None = None
 
     @property
     def special(self) -> dict[str, str]:
         """The columns that are never features, with the flag of each."""
         single = {flag: getattr(self, flag) for flag in _SINGLE if getattr(self, flag) is not None}
         found = dict.fromkeys(self.probability, "--probability")
+        found |= dict.fromkeys(self.outcome, "--outcome")
         for flag, name in single.items():
             if name in found:
                 raise ValueError(f"Column {name!r} cannot be both {found[name]} and --{flag}.")
@@ -47,7 +56,7 @@ class Roles:
     def spelled_as_in(self, file: TableFile) -> Self:
         single = {
             flag: names.find(getattr(self, flag), file.columns)
-            for flag in _SINGLE
+            for flag in (*_SINGLE, "per")
             if getattr(self, flag) is not None
         }
         return dataclasses.replace(
@@ -55,11 +64,12 @@ class Roles:
             ignore=_with_repeats(self.ignore, file),
             categorical=_with_repeats(self.categorical, file),
             probability=_listed(self.probability, file),
+            outcome=_listed(self.outcome, file),
             **single,
         )
 
 
-_SINGLE = ("label", "time", "group", "policy")
+_SINGLE = ("label", "time", "group", "policy", "weight")
 
 
 def _listed(given: Sequence[str], file: TableFile) -> list[str]:

@@ -22,7 +22,7 @@ def probabilities_of(table: LabelledTable) -> tuple[np.ndarray, list[str]]:
             f"--probability {columns[place]!r} must be from 0 to 1, but is {values[row, place]:g} "
             f"in row {table.cells.rows[row]}. Percentages and raw scores are not probabilities."
         )
-    owners = [_class_named_by(name, classes) for name in columns]
+    owners = [class_named_by(name, classes) for name in columns]
     if len(columns) == 1 and len(classes) == 2:
         owner = _owner_of_one(table, owners[0])
         pair = both_classes(np.minimum(values, 1))
@@ -60,7 +60,7 @@ def _owner_of_one(table: LabelledTable, named: int | None) -> int:
     return 1 if named is None else named
 
 
-def _class_named_by(column: str, classes: Sequence[str]) -> int | None:
+def class_named_by(column: str, classes: Sequence[str]) -> int | None:
     """The longest class name that the column's ends with, as a word."""
     text = spelling.tidy(column)
     fitting = [

@@ -1,40 +1,65 @@
 """`compare` on a table file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens.baselines import CostSensitiveTree
 from keras_costsens.classifier.members import blend_of, train_members
 from keras_costsens.classifier.task import Candidate, Task
 from keras_costsens.classifier.training import Lesson
-from keras_costsens.reports.comparison import Comparison, Row, Truth
+from keras_costsens.decisions import argmax_rule, reweighted
+from keras_costsens.evaluation import Evaluation
+from keras_costsens.reports.cases import Cases
+from keras_costsens.reports.comparison import Comparison, Row
+from keras_costsens.tables.labelled import LabelledTable
 from keras_costsens.workflows.holding_out import HoldOut
 from keras_costsens.workflows.peers import Peers
 
 
 def compare_table(rows: HoldOut, count: int, seed: int, epochs: int, progress: bool) -> list[Row]:
     """The blend, its kinds of members alone, and the simpler methods, all on the same splits."""
-    formulas, comparison = rows.table.formulas, Comparison()
-    square = len(formulas.decisions) == len(formulas.classes)
+    comparison = Comparison()
     with progress_bar("Comparing", count, progress) as advance:
         for split_seed, (training, test) in enumerate(rows.splits(count, seed), seed):
-            lesson, truth = Lesson.of(training), Truth(test.labels, test.costs)
-            task = lesson.task(split_seed)
-            positions = task.encoding.positions(test.features)
-            for name, candidates in _line_ups(task, epochs).items():
-                probabilities = blend_of(task, candidates).blend.probabilities(positions)
-                comparison.add_probabilities(name, probabilities, truth, argmax=square)
-            peers = Peers(training.features, test.features)
-            for name, probabilities in peers.probabilities(lesson.labels, task.classes, split_seed):
-                comparison.add_probabilities(name, probabilities, truth, argmax=False)
-            tree = CostSensitiveTree(random_state=split_seed)
-            tree.fit(peers.training, lesson.labels, lesson.costs)
-            comparison.add_decisions("EDDT", tree.predict(peers.test), truth)
-            if test.policy is not None:
-                comparison.add_decisions("policy", test.policy, truth)
-            comparison.add_constant(truth)
+            for method, rule, result in _results(training, test, split_seed, epochs):
+                comparison.add(method, rule, result)
             advance()
     return comparison.rows()
+
+
+def _results(
+    training: LabelledTable, test: LabelledTable, seed: int, epochs: int
+) -> Iterator[tuple[str, str | None, Evaluation]]:
+    """The argmax rule and the tree cannot heed limits, and are left out where there are some."""
+    lesson = Lesson.of(training)
+    task, peers = lesson.task(seed), Peers(training.features, test.features)
+    positions = task.encoding.positions(test.features)
+    cases = Cases.of(
+        test, {each.unknown: each.values(positions) for each in lesson.estimates(task)}
+    )
+    forecasts = {
+        name: blend_of(task, candidates).blend.probabilities(positions)
+        for name, candidates in _line_ups(task, epochs).items()
+    }
+    square = len(cases.decisions) == len(cases.classes)
+    with_argmax = set(forecasts) if square and not cases.constraints else set()
+    forecasts |= dict(peers.probabilities(lesson.labels, lesson.weights, task.classes, seed))
+    for name, probabilities in forecasts.items():
+        if lesson.ratios is not None:
+            probabilities = reweighted(probabilities, lesson.ratios)
+        yield name, "bayes", cases.evaluation(cases.decide(probabilities).indices)
+        if name in with_argmax:
+            yield name, "argmax", cases.evaluation(argmax_rule(probabilities))
+    if not cases.constraints:
+        weights = lesson.population_weights
+        costs = training.costs if weights is None else training.costs * weights[:, None, None]
+        tree = CostSensitiveTree(random_state=seed).fit(peers.training, lesson.labels, costs)
+        yield "EDDT", None, cases.evaluation(np.asarray(tree.predict(peers.test)))
+    if cases.policy is not None:
+        yield "policy", None, cases.evaluation(cases.policy)
+    yield "constant", None, cases.baseline_evaluation()
 
 
 def _line_ups(task: Task, epochs: int) -> dict[str, Sequence[Candidate]]:

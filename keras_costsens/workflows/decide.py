@@ -17,10 +17,12 @@ from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pipeline import Decided, Pipeline, added_names
 from keras_costsens.runtime.pricing import decision_type, own_decisions
 from keras_costsens.runtime.reasons import Reasons
+from keras_costsens.tables.cells import names
 from keras_costsens.tables.files.table_file import TableFile
 from keras_costsens.tables.files.writing import Format, Heading, format_of, table_writer
 from keras_costsens.tables.request import Request
-from keras_costsens.workflows.revising import with_requested_costs
+from keras_costsens.workflows.allocating import FilePlan, Summary
+from keras_costsens.workflows.revising import revised
 
 _MOST_COSTS_AT_ONCE = 2**21
 _MOST_ROWS_EXPLAINED = 2000  # in a chunk, so that the progress bar moves
@@ -30,6 +32,7 @@ _MOST_ROWS_EXPLAINED = 2000  # in a chunk, so that the progress bar moves
 class Messages:
     notes: Sequence[str]
     warnings: Sequence[str]
+    summary: Sequence[str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,9 +67,10 @@ def _decide(
     stored: TrainedModel, request: Request, out: IO[bytes], form: Format, options: Options
 ) -> Messages:
     with request.open([column.name for column in stored.blend.encoding.columns]) as file:
-        model, cost_notes = with_requested_costs(stored, request, file.columns)
+        now = revised(stored, request, file.columns)
+        model, per = now.model, [names.find(request.per, file.columns)] if request.per else []
         used = file.find(model.columns)
-        file.require(used)
+        file.require([*used, *per])
         pipeline = Pipeline(model, request.reader(file, chunked=True), watch=True)
         reasons = Reasons(model) if options.reasons else None
         # Where the input has no types and the output has, its numbers are the ones that were read.
@@ -76,6 +80,8 @@ def _decide(
             if column.kind == "number" and form.has_numbers and not file.types
         }
         size = _MOST_COSTS_AT_ONCE // (len(own_decisions(model)) * len(model.classes))
+        plan = FilePlan(model, now.formulas, file, request, size) if request.limits else None
+        summary = Summary(model)
         rows, size = 0, min(size, _MOST_ROWS_EXPLAINED) if reasons else size
         with (
             table_writer(out, form, _headings(model, file, numbers, options.reasons)) as write,
@@ -85,11 +91,17 @@ def _decide(
             contextlib.closing(one_ahead((c, pipeline.decide(c)) for c in chunks)) as results,
         ):
             for chunk, decided in results:
+                decided = plan.applied(decided) if plan else decided
+                summary.add(decided)
                 texts = reasons.columns(chunk, decided, options.reasons) if reasons else []
                 write([*_output(chunk, decided, numbers), *map(pd.Series, texts)])
                 rows += len(chunk)
                 advance(len(chunk), f"{rows:,} rows")
-    return Messages([*file.notes, *pipeline.novelties(), *cost_notes], pipeline.warnings())
+    return Messages(
+        notes=[*file.notes, *pipeline.novelties(), *now.notes],
+        warnings=[*now.warnings, *pipeline.warnings()],
+        summary=[*summary.lines(), *(plan.lines() if plan else ())],
+    )
 
 
 def _headings(

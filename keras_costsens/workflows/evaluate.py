@@ -2,12 +2,15 @@
 
 import dataclasses
 import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from keras_costsens._utils.files import StrPath, user_path
 from keras_costsens._utils.folders import REPORT_FOLDER, atomic_folder
 from keras_costsens._utils.json_text import to_json
-from keras_costsens.reports.cases import Cases
 from keras_costsens.reports.diagnostics import odd_costs
 from keras_costsens.reports.giveaways import cost_giveaways
 from keras_costsens.reports.judging import judge_model, judge_scores, on_table
@@ -15,47 +18,44 @@ from keras_costsens.reports.periods import spell_span
 from keras_costsens.reports.report import Report, Split
 from keras_costsens.runtime.folder import read_folder
 from keras_costsens.runtime.model import Meaning, TrainedModel
-from keras_costsens.runtime.pricing import own_decisions
 from keras_costsens.tables.cells import names
-from keras_costsens.tables.formulas.cost_table import CostTable
 from keras_costsens.tables.labelled import LabelledTable
 from keras_costsens.tables.reading import read_like, read_table
 from keras_costsens.tables.request import Request
 from keras_costsens.tables.roles import Roles
 from keras_costsens.tables.scores import probabilities_of
-from keras_costsens.workflows.revising import with_requested_costs
+from keras_costsens.workflows.revising import revised
+
+_FROM_FIT = ("time", "group", "weight")
 
 
 def evaluate_scores(request: Request, roles: Roles, seed: int) -> Report:
     table = read_table(request, roles)
     probabilities, notes = probabilities_of(table)
-    cases = Cases.of(table)
-    report = judge_scores(probabilities, cases.decide(probabilities), cases, _split(table), seed)
+    if roles.prior:
+        notes.append("The scores are taken to be for this file's mix of classes, and corrected.")
+    report = judge_scores(probabilities, table, _split(table), seed, request.variations)
     return on_table(report, table, _warnings(table), [*table.notes, *notes])
 
 
-def evaluate_model(folder: StrPath, request: Request, roles: Roles, seed: int) -> Report:
-    """`roles.label` may be empty. It, the time and the group are then as they were for `fit`."""
+def evaluate_model(
+    folder: StrPath, request: Request, roles: Roles, seed: int, unset: Sequence[str] = ()
+) -> Report:
+    """The label, time, group and weight are by default as they were for `fit`, unless `unset`."""
     stored = read_folder(folder)
     meaning = stored.meaning or _meaning_of_older(stored, user_path(folder))
-    label = roles.label or meaning.label
-    if not label:
+    roles = dataclasses.replace(roles, label=roles.label or meaning.label)
+    if not roles.label:
         raise ValueError("This model does not know its label column. Give --label COLUMN.")
-    with request.open([label, *(column.name for column in stored.blend.encoding.columns)]) as file:
-        model, notes = with_requested_costs(stored, request, file.columns)
-        taken = [roles.time, roles.group]
-        inherited = {
-            flag: name
-            for flag, name in (("time", meaning.time), ("group", meaning.group))
-            if name and name not in taken and names.lookup(name, file.columns)
-            if not getattr(roles, flag)
-        }
-        roles = dataclasses.replace(roles, label=label, **inherited)
-        features = model.blend.encoding.columns
-        table = read_like(file, request, roles, features, _formulas(model), meaning.label_values)
-    report = judge_model(model, table, _split(table), seed)
-    warnings = [*_warnings(table), *_seen_in_training(model, table)]
-    return on_table(report, table, warnings, [*table.notes, *notes])
+    features = stored.blend.encoding.columns
+    with request.open([roles.label, *(column.name for column in features)]) as file:
+        now = revised(stored, request, file.columns)
+        roles, notes = _as_at_fit(roles, meaning, file.columns, unset)
+        table = read_like(file, request, roles, features, now.formulas, meaning.label_values)
+    model, prior_notes = _for_prior(now.model, table)
+    report = judge_model(model, table, _split(table), seed, request.variations)
+    notes = [*table.notes, *now.notes, *notes, *prior_notes]
+    return on_table(report, table, [*now.warnings, *_warnings(table)], notes)
 
 
 def save_report(report: Report, out: StrPath, overwrite: bool) -> None:
@@ -77,11 +77,37 @@ def _meaning_of_older(model: TrainedModel, folder: Path) -> Meaning:
     return Meaning(label, [[str(name)] for name in model.classes])
 
 
-def _formulas(model: TrainedModel) -> CostTable:
-    if model.formulas is not None:
-        return model.formulas
-    classes, decisions = list(map(str, model.classes)), list(map(str, own_decisions(model)))
-    return CostTable.from_matrix(model.training.matrix or [], classes, decisions)
+def _as_at_fit(
+    roles: Roles, meaning: Meaning, header: Sequence[str], unset: Sequence[str]
+) -> tuple[Roles, list[str]]:
+    taken: dict[str, Any] = {}
+    notes = []
+    for flag in _FROM_FIT:
+        name = getattr(meaning, flag)
+        if not name or getattr(roles, flag) or flag in unset or name in roles.special:
+            continue
+        if names.lookup(name, header):
+            taken[flag] = name
+            notes.append(f'--{flag} is {name!r}, as for fit; --{flag} "" would switch that off.')
+        else:
+            notes.append(f"fit had --{flag} {name!r}, which this file lacks, so there is none.")
+    return dataclasses.replace(roles, **taken), notes
+
+
+def _for_prior(model: TrainedModel, table: LabelledTable) -> tuple[TrainedModel, list[str]]:
+    """The model, with its probabilities for the population that the table stands for."""
+    own = model.training.class_shares
+    if table.prior is None or table.ratios is None:
+        note = "The model was fitted with --prior. Give it here too, if this file is a like sample."
+        return model, [note] if model.blend.ratios else []
+    change = table.ratios if own is None else table.prior / np.maximum(own, 1e-12)
+    if np.allclose(change, 1):
+        return model, []
+    blend = dataclasses.replace(model.blend, ratios=(change * (model.blend.ratios or 1)).tolist())
+    profile = model.profile and dataclasses.replace(model.profile, decisions=None)
+    source = "this file's" if own is None else "the model's"
+    note = f"The probabilities are corrected from {source} mix of classes to --prior."
+    return dataclasses.replace(model, blend=blend, profile=profile), [note]
 
 
 def _split(table: LabelledTable) -> Split:
@@ -92,13 +118,8 @@ def _split(table: LabelledTable) -> Split:
 
 
 def _warnings(table: LabelledTable) -> list[str]:
-    return [*table.warnings, *odd_costs(table.formulas, table.costs), *cost_giveaways(table)]
-
-
-def _seen_in_training(model: TrainedModel, table: LabelledTable) -> list[str]:
-    if model.profile is None or not model.profile.describes(table.cells):
-        return []
     return [
-        "These seem to be the rows that the model was trained on, so the figures flatter. Its own "
-        "report.html has those of held-out rows."
+        *table.warnings,
+        *odd_costs(table.formulas, table.typical_costs),
+        *cost_giveaways(table),
     ]

@@ -1,6 +1,7 @@
 """`fit` on a table file."""
 
 import dataclasses
+from collections.abc import Sequence
 
 from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.folders import FOLDER_WITH_REPORT, atomic_folder
@@ -10,12 +11,15 @@ from keras_costsens.exporting.tables import write_folder
 from keras_costsens.reports.judging import judge_model, on_table
 from keras_costsens.reports.report import Report
 from keras_costsens.runtime.model import Meaning, Parameters, TrainedModel
+from keras_costsens.tables.formulas.assumptions import Variation
 from keras_costsens.tables.labelled import LabelledTable
 from keras_costsens.workflows.evaluate import write_report
 from keras_costsens.workflows.holding_out import HoldOut
 
 
-def fit_table(rows: HoldOut, parameters: Parameters, refit: bool) -> tuple[TrainedModel, Report]:
+def fit_table(
+    rows: HoldOut, parameters: Parameters, refit: bool, variations: Sequence[Variation] = ()
+) -> tuple[TrainedModel, Report]:
     """The model, and a report on rows that neither its fitting nor its choosing saw.
 
     With `refit`, the model is a second one, trained in the same way on all the rows.
@@ -29,17 +33,21 @@ def fit_table(rows: HoldOut, parameters: Parameters, refit: bool) -> tuple[Train
         test,
         rows.describe(training, test),
         seed,
+        variations,
         lambda positions: telling_columns(encoding, positions, test.labels),
     )
     if refit:
         model = _train(rows.table, parameters)
         split = dataclasses.replace(report.split, refit_rows=len(rows.table))
         report = dataclasses.replace(report, split=split, model=model)
-    return model, on_table(report, rows.table, rows.warnings, rows.notes)
+    return model, on_table(
+        report, rows.table, rows.warnings, [*rows.notes, *rows.notes_on(training, test)]
+    )
 
 
 def _train(table: LabelledTable, parameters: Parameters) -> TrainedModel:
-    meaning = Meaning(table.roles.label, table.label_values, table.roles.time, table.roles.group)
+    roles = table.roles
+    meaning = Meaning(roles.label, table.label_values, roles.time, roles.group, roles.weight)
     return dataclasses.replace(train_model(Lesson.of(table), parameters), meaning=meaning)
 
 

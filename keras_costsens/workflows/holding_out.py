@@ -36,7 +36,12 @@ class HoldOut:
         warnings = diagnose(table)
         if test is not None:
             whole = table.followed_by(test)
-            warnings = [*whole.warnings, *warnings, *_overlaps(whole, len(table))]
+            warnings = [
+                *whole.warnings,
+                *warnings,
+                *_overlaps(whole, len(table)),
+                *repeated_entities(whole, len(test)),
+            ]
             return cls(whole, whole.notes, warnings, test.source, len(test))
         notes = [*table.notes, *(dates_to_split_by(table) if table.times is None else ())]
         return cls(table, notes, [*table.warnings, *warnings, *repeated_entities(table)])
@@ -73,6 +78,14 @@ class HoldOut:
             details.append(f"{len(np.unique(test.groups)):,} unseen values of {roles.group}")
         rows = f"{rows} ({'; '.join(details)})"
         return Split(self.method, rows, roles.time, roles.group, len(training))
+
+    def notes_on(self, training: LabelledTable, test: LabelledTable) -> list[str]:
+        dropped, share = len(self.table) - len(training) - len(test), len(test) / len(self.table)
+        if dropped:
+            return [f"So that no group is on both sides, the measuring left out {dropped:,} rows."]
+        if not self.test_source and not 0.15 < share < 0.35:
+            return [f"Holding out by {self.method} takes {share:.0%} of the rows, not a quarter."]
+        return []
 
     def _by_rule(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
         table, times, groups = self.table, self.table.times, self.table.groups

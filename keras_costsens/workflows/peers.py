@@ -58,14 +58,17 @@ class Peers:
         self.test = scaler.transform(_one_hot(features, self._plain_test))
 
     def probabilities(
-        self, labels: np.ndarray, classes: int, seed: int
+        self, labels: np.ndarray, weights: np.ndarray | None, classes: int, seed: int
     ) -> Iterator[tuple[str, np.ndarray]]:
         """Each method's name, and its probabilities for the test rows; 0 for an absent class."""
         present, places = np.unique(labels, return_inverse=True)
-        for name, probabilities in self._of_present(places, seed):
+        for name, probabilities in self._of_present(places, weights, seed):
             yield name, probabilities @ np.eye(classes)[present]
 
-    def _of_present(self, labels: np.ndarray, seed: int) -> Iterator[tuple[str, np.ndarray]]:
+    def _of_present(
+        self, labels: np.ndarray, weights: np.ndarray | None, seed: int
+    ) -> Iterator[tuple[str, np.ndarray]]:
+        weights = None if weights is None else weights / weights.mean()
         linear = {"logistic": LogisticRegression(max_iter=1000)}
         if labels.max() == 1:
             grids = _COARSE_GRIDS if self.training.shape[1] > _WIDE else {}
@@ -73,7 +76,7 @@ class Peers:
         for name, model in linear.items():
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
-                model.fit(self.training, labels)
+                model.fit(self.training, labels, sample_weight=weights)
             yield name, model.predict_proba(self.test)
         for name, depth in (("boosting", None), ("boosting, depth 3", 3)):
             model = HistGradientBoostingClassifier(
@@ -83,4 +86,5 @@ class Peers:
                 early_stopping="auto" if np.bincount(labels).min() > 1 else False,
                 random_state=seed,
             )
-            yield name, model.fit(self._plain_training, labels).predict_proba(self._plain_test)
+            model.fit(self._plain_training, labels, sample_weight=weights)
+            yield name, model.predict_proba(self._plain_test)

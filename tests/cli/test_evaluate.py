@@ -94,7 +94,7 @@ def test_the_refitted_model_has_seen_every_row_and_the_figures_have_not(folder, 
     expected = model.fit(X, bad, costs, groups=groups, times=whole["opened"]).predict_proba(X)
     saved = kc.load(folder / "refitted").decide(X)["probability_positive"]
     assert np.corrcoef(saved, expected[:, 1])[0, 1] > 0.99
-    assert "was trained on" in evaluated(whole, "--model", folder / "refitted")["warnings"][0]
+    assert "was trained on" in evaluated(whole[500:], "--model", folder / "refitted")["warnings"][0]
 
 
 def test_a_wrong_unit_is_named_by_both_commands(command, folder, evaluated, tmp_path):
@@ -110,9 +110,12 @@ def test_a_new_value_of_the_label_needs_a_word(folder, evaluated):
     assert "'current' in row 6, which training did not" in evaluated(
         new, "--model", folder / "measured"
     )
-    found = evaluated(new, "--model", folder / "measured", "--positive", "late")
+    found = evaluated(new, "--model", folder / "measured", "--positive", "late", "default")
     assert "counts as negative" in found["warnings"][0]
-    assert "does not fit" in evaluated(new, "--model", folder / "measured", "--positive", "paid")
+    for values in (["paid"], ["late"], ["late", "default", "defualt"]):
+        assert "does not fit" in evaluated(
+            new, "--model", folder / "measured", "--positive", *values
+        )
 
 
 def test_scores_from_lightgbm_give_the_totals_computed_by_hand(evaluated):

@@ -50,8 +50,10 @@ def read_labels(
     Rows that come with scores are not learnt from, and may lack some of the `scored_classes`.
     """
     labels = _values(column, [*mentioned, *positive])
-    if scored_classes and not positive:
-        labels = _with_classes(labels, scored_classes)
+    if scored_classes is not None:
+        # Where a positive value is absent from rows that have two, it is likelier misspelt.
+        absent = positive if len(labels.classes) == 1 else ()
+        labels = _with_classes(labels, absent if positive else scored_classes)
     if len(labels.classes) < 2:
         raise _miscounted(column, labels.classes)
     counts = np.bincount(labels.indices, minlength=len(labels.classes))
@@ -85,10 +87,12 @@ def match_labels(
     known = {spelling.tidy(value): index for index, own in enumerate(values) for value in own}
     found = _values(column, [*known, *positive])
     wanted = {spelling.tidy(name) for name in positive}
-    if positive and (len(values) != 2 or any(known.get(name) == 0 for name in wanted)):
+    present = set(map(spelling.tidy, found.classes))
+    disputed = [name for name in present & set(known) if (name in wanted) != (known[name] == 1)]
+    if positive and (len(values) != 2 or disputed or wanted - present - set(known)):
         raise ValueError(
             f"--positive {names.listing(positive)} does not fit the model, whose classes are "
-            f"{names.listing(own[0] for own in values)}; of two, the second is the positive one."
+            f"{'; then '.join(map(names.listing, values))}. Of two, the second is the positive one."
         )
     places, warnings = [], []
     for index, name in enumerate(found.classes):

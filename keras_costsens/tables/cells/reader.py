@@ -67,6 +67,15 @@ class ColumnReader:
             learnt.append(Column(name, kind, shown.get(name), self._watch.units.get(name), span))
         return TypedTable(learnt, table.values, table.rows)
 
+    def learn_keys(self, frame: pd.DataFrame) -> TypedTable:
+        """Columns that only tell groups apart: dates if they are, and otherwise categories."""
+        known = {}
+        for name in frame:
+            reading = dates.read(_column(frame, name))
+            is_date = np.mean(reading.unreadable | reading.loose | reading.missing) < 0.5
+            known[name] = "date" if is_date else "category"
+        return self.learn(frame, known)
+
     def read(self, frame: pd.DataFrame, columns: Sequence[Column]) -> TypedTable:
         """`columns`, found by name."""
         raw = _select(frame, columns)

@@ -9,7 +9,8 @@ import numpy as np
 
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.cells.labels import MAX_CLASSES, find_class
-from keras_costsens.tables.formulas.formula import Formula
+from keras_costsens.tables.formulas.formula import LARGEST, Formula
+from keras_costsens.tables.formulas.limits import StatedLimit
 from keras_costsens.tables.typed import Column, TypedTable
 
 MAX_DECISIONS = 2 * MAX_CLASSES
@@ -24,21 +25,38 @@ class Entry(NamedTuple):
     formula: str
 
 
+class Unknown(NamedTuple):
+    """An amount whose mean has to be learnt, among the rows of the class `truth`."""
+
+    truth: str
+    quantity: str
+
+
 @dataclasses.dataclass(frozen=True)
 class CostTable:
     """`cells[decision, class]` is a formula. A cell that is not there costs 0.
 
-    `learnt` are the formulas' columns as the training rows had them.
+    Attributes:
+        learnt: The formulas' columns as the training rows had them.
+        outcomes: Those that are known only afterwards.
+        usage_formulas: For each of the `limits`, what a row uses.
     """
 
     decisions: Sequence[str]
     classes: Sequence[str]
     cells: Mapping[tuple[str, str], Formula]
     learnt: Sequence[Column] = ()
+    outcomes: Sequence[str] = ()
+    limits: Sequence[StatedLimit] = ()
+    usage_formulas: Sequence[Formula] = ()
 
     @classmethod
     def parse(
-        cls, entries: Iterable[Entry], classes: Sequence[str], columns: Sequence[str]
+        cls,
+        entries: Iterable[Entry],
+        classes: Sequence[str],
+        columns: Sequence[str],
+        numbers: Mapping[str, float] | None = None,
     ) -> Self:
         """The decisions are those named; and all classes, first, if any is named after a class.
 
@@ -57,7 +75,7 @@ class CostTable:
             key = decision, truth if truth == "*" else find_class(truth, classes)
             if key in given:
                 raise ValueError(f"The cost of {key[0]!r} for {key[1]!r} is given twice.")
-            given[key] = Formula(text, columns)
+            given[key] = Formula(text, columns, numbers)
         if set(decisions) & set(classes):
             decisions = list(dict.fromkeys([*classes, *decisions]))
         if len(decisions) < 2:
@@ -86,47 +104,135 @@ class CostTable:
     def entries(self) -> list[Entry]:
         return [Entry(decision, truth, cell.text) for (decision, truth), cell in self.cells.items()]
 
+    @property
+    def formulas(self) -> list[Formula]:
+        return [*self.cells.values(), *self.usage_formulas]
+
+    @property
+    def numbers(self) -> dict[str, float]:
+        return {name: value for each in self.formulas for name, value in each.numbers.items()}
+
     @functools.cached_property
     def columns(self) -> list[Column]:
-        used = (name for formula in self.cells.values() for name in formula.columns)
+        """Those that deciding needs."""
+        return [column for column in self.all_columns if column.name not in self.outcomes]
+
+    @functools.cached_property
+    def all_columns(self) -> list[Column]:
+        used = (name for formula in self.formulas for name in formula.columns)
         learnt = {column.name: column for column in self.learnt}
         return [learnt.get(name, Column(name, "number")) for name in dict.fromkeys(used)]
 
-    def with_features(self, features: Sequence[Column]) -> list[Column]:
+    def with_features(self, features: Sequence[Column], outcomes: bool = False) -> list[Column]:
         """The feature columns, and then those that only the formulas need."""
         columns = {column.name: column for column in features}
-        for column in self.columns:
+        for column in self.all_columns if outcomes else self.columns:
             kind = columns.setdefault(column.name, column).kind
             if kind != "number":
                 raise ValueError(f"Costs need numbers, but {column.name!r} is a {kind}.")
         return list(columns.values())
 
-    def matrices(self, table: TypedTable) -> np.ndarray:
+    def matrices(
+        self, table: TypedTable, estimates: Mapping[Unknown, Any] | None = None
+    ) -> np.ndarray:
         """Costs `(N, D, K)`. The first that cannot be computed is named, with its row."""
         with np.errstate(all="ignore"):
-            costs = self.evaluate(table.values, np.zeros(len(table)))
-        good = np.abs(costs) < 1e30
+            costs = self.evaluate(table.values, np.zeros(len(table)), np, estimates)
+        good = np.abs(costs) < LARGEST
         if not good.all():
-            row, decision, truth = np.unravel_index(good.argmin(), good.shape)
+            row, decision, truth = map(int, np.unravel_index(good.argmin(), good.shape))
             formula = self.cells[self.decisions[decision], self.classes[truth]]
-            values = {name: table[name][row] for name in formula.columns}
-            causes = [f"{name!r} is missing" for name, value in values.items() if np.isnan(value)]
-            causes = causes or [f"{name!r} is {value:g}" for name, value in values.items()]
-            raise ValueError(
-                f"The cost {formula.text[:80]!r} cannot be computed in row {table.rows[row]}: "
-                f"{', '.join(causes) or 'it is not a finite number'}."
-            )
+            raise formula.failure(table.select([c.name for c in self.columns]), row, "The cost")
         return costs
 
-    def evaluate(self, columns: Mapping[str, Any], zeros: Any, xp: Any = np) -> Any:
+    def evaluate(
+        self,
+        columns: Mapping[str, Any],
+        zeros: Any,
+        xp: Any = np,
+        estimates: Mapping[Unknown, Any] | None = None,
+    ) -> Any:
         """The same, unchecked, for NumPy or `keras.ops`; `zeros` has one entry per row."""
+        estimates = estimates or {}
 
         def cell(decision: str, truth: str) -> Any:
             formula = self.cells.get((decision, truth))
-            return zeros + formula.evaluate(columns, xp) if formula else zeros
+            if formula is None:
+                return zeros
+            known = {key.quantity: estimates[key] for key in self._unknowns_of(truth, formula)}
+            if not formula.is_linear_in(self.outcomes):
+                return zeros + known[_quantity(formula)]
+            return zeros + formula.evaluate({**columns, **known} if known else columns, xp)
 
         rows = [xp.stack([cell(d, truth) for truth in self.classes], -1) for d in self.decisions]
         return xp.stack(rows, -2)
+
+    @functools.cached_property
+    def unknowns(self) -> dict[Unknown, Formula]:
+        """What has to be learnt for the formulas with `outcomes`."""
+        found: dict[Unknown, Formula] = {}
+        for (_, truth), formula in self.cells.items():
+            found |= self._unknowns_of(truth, formula)
+        return found
+
+    def _unknowns_of(self, truth: str, formula: Formula) -> dict[Unknown, Formula]:
+        """Its outcomes if it is linear in them, so that it can change later; otherwise itself."""
+        if not formula.is_linear_in(self.outcomes):
+            return {Unknown(truth, _quantity(formula)): formula}
+        late = [name for name in formula.columns if name in self.outcomes]
+        return {Unknown(truth, name): Formula.of_column(name) for name in late}
+
+    def with_numbers(self, numbers: Mapping[str, float]) -> Self:
+        """The same formulas, with other values for their named numbers."""
+        cells = {key: Formula(f.text, f.columns, numbers) for key, f in self.cells.items()}
+        usages = [Formula(each.text, each.columns, numbers) for each in self.usage_formulas]
+        return dataclasses.replace(self, cells=cells, usage_formulas=usages)
+
+    def with_limits(
+        self, limits: Sequence[StatedLimit], columns: Sequence[str], numbers: Mapping[str, float]
+    ) -> Self:
+        found = [
+            dataclasses.replace(
+                each, decision=names.find(each.decision, self.decisions, "There is no decision")
+            )
+            for each in limits
+        ]
+        usages = [Formula(each.usage or "1", columns, numbers) for each in limits]
+        for usage in usages:
+            if late := set(usage.columns) & set(self.outcomes):
+                raise ValueError(f"A budget cannot use {names.listing(late)}, an --outcome.")
+        return dataclasses.replace(self, limits=found, usage_formulas=usages)
+
+    @property
+    def prices(self) -> list[float]:
+        """Of the limits, if they have been priced."""
+        return [limit.price for limit in self.limits if limit.price is not None]
+
+    def usages(self, table: TypedTable) -> np.ndarray:
+        """`(N, limits)`: what each row uses of a limit, if it gets that limit's decision."""
+        usages = np.zeros((len(table), len(self.limits)))
+        for place, formula in enumerate(self.usage_formulas):
+            usages[:, place] = values = formula.values(table, "The budget's amount")
+            if (values < 0).any():
+                raise ValueError(
+                    f"The budget's amount {formula.text!r} must be 0 or more, but is "
+                    f"{values.min():g} in row {table.rows[values.argmin()]}."
+                )
+        return usages
+
+    def surcharges(
+        self, columns: Mapping[str, Any], prices: Sequence[Any], zeros: Any, xp: Any = np
+    ) -> Any:
+        """`(N, D, 1)`, to add to the costs. A limit's price is a number, or one for each row."""
+        added = dict.fromkeys(self.decisions, zeros)
+        for limit, usage, price in zip(self.limits, self.usage_formulas, prices, strict=True):
+            added[limit.decision] = added[limit.decision] + usage.evaluate(columns, xp) * price
+        return xp.expand_dims(xp.stack(list(added.values()), -1), -1)
+
+
+def _quantity(formula: Formula) -> str:
+    """Tells a formula from itself under other numbers, which is another thing to learn."""
+    return ", ".join([formula.text, *(f"{k} = {v!r}" for k, v in formula.numbers.items())])
 
 
 def binary_entries(

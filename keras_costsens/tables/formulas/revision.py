@@ -2,14 +2,16 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.cells.labels import find_class
 from keras_costsens.tables.formulas.cost_table import CostTable, Entry
 
 
-def revise(old: CostTable, entries: Sequence[Entry], columns: Sequence[str]) -> CostTable:
+def revise(
+    old: CostTable, entries: Sequence[Entry], columns: Sequence[str], numbers: Mapping[str, float]
+) -> CostTable:
     """New formulas replace the cells that they name; a wholly new set of decisions, all cells."""
     entries = [
         entry._replace(decision=names.lookup(entry.decision, old.decisions) or entry.decision)
@@ -17,7 +19,7 @@ def revise(old: CostTable, entries: Sequence[Entry], columns: Sequence[str]) -> 
     ]
     named = {entry.decision for entry in entries}
     if len(named) > 1 and named.isdisjoint(old.decisions):
-        return CostTable.parse(entries, old.classes, columns)
+        return CostTable.parse(entries, old.classes, columns, numbers)
     replaced = set()
     for entry in entries:
         truths = old.classes if entry.truth == "*" else [find_class(entry.truth, old.classes)]
@@ -30,6 +32,6 @@ def revise(old: CostTable, entries: Sequence[Entry], columns: Sequence[str]) -> 
                 f"needs a cost for every class; there is none for {truth!r}."
             )
     kept = [entry for entry in old.entries if (entry.decision, entry.truth) not in replaced]
-    table = CostTable.parse([*kept, *entries], old.classes, columns)
+    table = CostTable.parse([*kept, *entries], old.classes, columns, numbers)
     decisions = list(dict.fromkeys([*old.decisions, *table.decisions]))
     return dataclasses.replace(table, decisions=decisions)

@@ -1,0 +1,158 @@
+"""`kc.Limit` and `kc.allocate`."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence, Sized
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from keras_costsens._utils import checks, named_costs
+from keras_costsens.decisions import bayes_rule, checked_inputs, expectation
+from keras_costsens.limits.constraints import Constraint
+from keras_costsens.limits.solver import solve
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Limit:
+    """The rows that get one decision may use so much in all.
+
+    Args:
+        decision: Its index; or its name, if the costs are a data frame.
+        at_most: How much. With `per` it holds in each group, and may be a mapping from their keys.
+        usage: What a row uses if it gets the decision: a number, or one for each row.
+        per: A group key for each row, such as its day.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> reviews = kc.Limit("review", 100, per=["Mon", "Mon", "Tue"])
+        >>> lending = kc.Limit("approve", 1e6, usage=[5000, 12000, 800])
+    """
+
+    decision: Any
+    at_most: Any
+    _: dataclasses.KW_ONLY
+    usage: Any = 1
+    per: Any = None
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Allocation:
+    """The result of `allocate`.
+
+    Attributes:
+        decisions: Indices `(N,)`, within every limit.
+        expected_cost: Of those decisions, in all.
+        bound: No decisions within the limits are expected to cost less.
+        prices: For each limit, what one more unit would save; 0 if it does not bind. For a limit
+            with `per`, a series with one for each group.
+    """
+
+    decisions: np.ndarray
+    expected_cost: float
+    bound: float
+    prices: list[Any]
+
+
+def allocate(probabilities: Any, costs: Any, limits: Limit | Sequence[Limit]) -> Allocation:
+    """The decisions with the least expected cost, among those that exceed no limit.
+
+    One limit on a count, in groups or not, is solved exactly. Otherwise `bound` shows how much a
+    better plan could save at most. Limits that cannot be met raise a `ValueError` that names them.
+
+    Args:
+        probabilities: `(N, K)`, or `(N, 1)` or `(N,)` for the probability of class 1.
+        costs: `(D, K)` or `(N, D, K)`; `costs[..., i, j]` is the cost of decision i for class j.
+        limits: Any number of `Limit`s.
+
+    Returns:
+        A record of `decisions`, `expected_cost`, `bound` and `prices`.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> costs = [[0, 100], [10, 10]]  # allow, or review
+        >>> plan = kc.allocate([0.5, 0.75, 0.25], costs, [kc.Limit(1, at_most=1)])
+        >>> plan.decisions.tolist(), plan.expected_cost, round(plan.prices[0], 6)
+        ([0, 1, 0], 85.0, 40.0)
+    """
+    probabilities, matrices = checked_inputs(probabilities, costs)
+    if probabilities.ndim != 2:
+        raise ValueError(
+            f"`probabilities` must have shape (N, K). Received: {probabilities.shape}."
+        )
+    decisions = named_costs.axis_names(costs, matrices.shape)[0]
+    constraints = constraints_of(limits, decisions, len(probabilities))
+    unlimited = bayes_rule(probabilities, matrices)
+    plan = solve(expectation(probabilities, matrices), constraints, unlimited)
+    prices = [
+        float(price[0]) if each.keys is None else pd.Series(price, each.keys, name="price")
+        for each, price in zip(constraints, plan.prices, strict=True)
+    ]
+    return Allocation(plan.choices, plan.expected_cost, plan.bound, prices)
+
+
+def constraints_of(
+    limits: Limit | Sequence[Limit], decisions: Sequence[str], rows: int
+) -> list[Constraint]:
+    """A user's limits, checked."""
+    given = list(limits) if np.iterable(limits) else [limits]
+    constraints = []
+    for place, limit in enumerate(given):
+        argument = f"limits[{place}]"
+        if not isinstance(limit, Limit):
+            raise ValueError(f"`{argument}` must be a `kc.Limit`. Received: {limit!r}.")
+        decision = _decision(limit.decision, decisions, argument)
+        groups, keys = _groups(limit.per, rows, f"{argument}.per")
+        constraints.append(
+            Constraint(
+                name=f"{argument}, on decision {decisions[decision]}",
+                decision=decision,
+                usage=_amounts(limit.usage, rows, f"{argument}.usage"),
+                groups=groups,
+                capacity=_capacity(limit.at_most, keys, f"{argument}.at_most"),
+                keys=keys,
+            )
+        )
+    return constraints
+
+
+def _decision(given: Any, decisions: Sequence[str], argument: str) -> int:
+    (place,) = named_costs.find([str(given)], decisions)
+    if place is None and isinstance(given, int | np.integer) and 0 <= given < len(decisions):
+        place = int(given)
+    if place is None:
+        raise ValueError(
+            f"The decision of `{argument}` must be one of {', '.join(decisions)}, or its index. "
+            f"Received: {given!r}."
+        )
+    return place
+
+
+def _groups(per: Any, rows: int, argument: str) -> tuple[np.ndarray, pd.Index | None]:
+    if per is None:
+        return np.zeros(rows, np.intp), None
+    if isinstance(per, str) or not isinstance(per, Sized) or len(per) != rows:
+        raise ValueError(f"`{argument}` must have a key for each of the {rows} rows.")
+    keys = pd.Series(per)
+    checks.require(keys.notna().to_numpy(), keys.to_numpy(), argument, "given for every row")
+    return pd.factorize(keys, sort=True)
+
+
+def _capacity(at_most: Any, keys: pd.Index | None, argument: str) -> np.ndarray:
+    count = 1 if keys is None else len(keys)
+    if keys is None or not isinstance(at_most, Mapping | pd.Series):
+        return np.full(count, checks.check_number(at_most, argument, at_least=0))
+    if lacking := [key for key in keys if key not in at_most]:
+        raise ValueError(f"`{argument}` has no entry for the group {lacking[0]!r}.")
+    return _amounts([at_most[key] for key in keys], count, argument)
+
+
+def _amounts(given: Any, count: int, argument: str) -> np.ndarray:
+    amounts = checks.check_finite(given, argument).astype(np.float64)
+    if amounts.shape not in ((), (count,)):
+        raise ValueError(
+            f"`{argument}` must be a number, or have shape ({count},). "
+            f"Received: shape {amounts.shape}."
+        )
+    checks.require(amounts >= 0, amounts, argument, "0 or more")
+    return np.broadcast_to(amounts, count).copy()

@@ -1,0 +1,22 @@
+"""How numbers are spelled for people."""
+
+import math
+from collections.abc import Callable, Sequence
+
+
+def money(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value + 0.0:.4g}"
+
+
+def count(value: int) -> str:
+    return f"{value:,}"
+
+
+def percent(value: float) -> str:
+    return "n/a" if math.isnan(value) else f"{value:.1%}"
+
+
+def span(interval: Sequence[float], spell: Callable[[float], str]) -> str:
+    if math.isnan(interval[0]):
+        return "no interval: among so few rows, some resamples leave nothing to save"
+    return f"95% interval {spell(interval[0])} to {spell(interval[1])}"

@@ -1,0 +1,89 @@
+"""What the limits cost, and what more room would be worth."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from keras_costsens.limits.constraints import Constraint
+from keras_costsens.limits.solver import InfeasibleError
+from keras_costsens.reports.cases import Cases, Choices
+
+_MULTIPLES = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3)
+
+
+@dataclasses.dataclass(frozen=True)
+class Point:
+    """With one limit at `multiple` times its size. `saved` is over the report's own baseline."""
+
+    multiple: float
+    allowed: float
+    total_cost: float
+    saved: float
+
+
+@dataclasses.dataclass(frozen=True)
+class LimitUse:
+    """`allowed` and `used` are over all the rows judged. `price` is the mean over any groups."""
+
+    limit: str
+    decision: str
+    allowed: float
+    used: float
+    price: float
+    curve: Sequence[Point]
+
+
+def limit_uses(
+    probabilities: np.ndarray, chosen: Choices, cases: Cases, baseline_cost: float
+) -> list[LimitUse]:
+    uses = []
+    for place, (limit, price) in enumerate(zip(cases.constraints, chosen.prices, strict=True)):
+        curve = []
+        for multiple in _MULTIPLES:
+            constraints = list(cases.constraints)
+            constraints[place] = _resized(limit, multiple)
+            changed = dataclasses.replace(cases, constraints=constraints, prices=None)
+            try:
+                total = float(cases.paid(changed.decide(probabilities).indices).sum())
+            except InfeasibleError:
+                continue
+            allowed = float(constraints[place].capacity.sum())
+            curve.append(Point(multiple, allowed, total, baseline_cost - total))
+        uses.append(
+            LimitUse(
+                limit=limit.name,
+                decision=cases.decisions[limit.decision],
+                allowed=float(limit.capacity.sum()),
+                used=float(limit.times(cases.weights).used(chosen.indices).sum()),
+                price=float(price.mean()),
+                curve=curve,
+            )
+        )
+    return uses
+
+
+def _resized(limit: Constraint, multiple: float) -> Constraint:
+    resized = limit.times(capacity=multiple)
+    if (limit.usage == 1).all() and not (limit.capacity % 1).any():
+        return dataclasses.replace(resized, capacity=np.floor(resized.capacity))
+    return resized
+
+
+def likeliest_first(probabilities: np.ndarray, cases: Cases) -> np.ndarray | None:
+    """The usual way with one limit and two classes: by probability alone, until the limit is full.
+
+    The other rows get the cheapest of the other decisions.
+    """
+    if len(cases.constraints) != 1 or len(cases.classes) != 2:
+        return None
+    limit = cases.constraints[0].times(cases.blind_weights(probabilities))
+    barred = np.where(np.arange(len(cases.decisions)) == limit.decision, 1e100, 0)
+    choices = (cases.expected(probabilities) + barred).argmin(axis=1)
+    # The limited decision is for the class in which it gains most over the commonest other one.
+    usual, costs = np.bincount(choices).argmax(), cases.deciding_costs.reshape(-1, len(barred), 2)
+    helped = (costs[:, usual] - costs[:, limit.decision]).sum(axis=0).argmax()
+    rows = np.random.default_rng(0).permutation(len(cases))
+    queue, running = limit.queue(rows, probabilities[rows, helped])
+    choices[queue[running <= limit.capacity[limit.groups[queue]]]] = limit.decision
+    return choices

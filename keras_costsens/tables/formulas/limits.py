@@ -1,0 +1,112 @@
+"""Limits on a table's decisions, as the user wrote them."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from keras_costsens.limits.constraints import Constraint
+from keras_costsens.tables.cells.spelling import Categories
+from keras_costsens.tables.typed import TypedTable
+
+_ROUNDING = 1e-7
+
+
+@dataclasses.dataclass(frozen=True)
+class StatedLimit:
+    """One `--limit` or `--budget`.
+
+    Attributes:
+        at_most: For a whole table, or for each of its groups. If `is_share`, of their rows.
+        usage: The formula of a budget.
+        per: The column that makes the groups.
+        price: Of one unit, once it has been found on training rows.
+        rate: What the limit allowed there, for each row.
+    """
+
+    decision: str
+    at_most: float
+    is_share: bool = False
+    usage: str | None = None
+    per: str | None = None
+    price: float | None = None
+    rate: float | None = None
+
+    def __str__(self) -> str:
+        amount = f"{100 * self.at_most:g}%" if self.is_share else f"{self.at_most:,.12g}"
+        what = "rows" if self.usage is None else f"of {self.usage}"
+        what = "of the rows" if self.is_share else what
+        return (
+            f"{self.decision!r} for at most {amount} {what}{f' per {self.per}' if self.per else ''}"
+        )
+
+    def constraint(self, decision: int, usage: np.ndarray, rows: "Portions") -> Constraint:
+        """For these rows' part of what the limit allows. `usage` is without their weights."""
+        if self.rate is not None:  # a stored limit holds on average, whatever the table's size
+            capacity = np.array([self.rate * rows.weights.sum()])
+            return Constraint(str(self), decision, usage, np.zeros(len(usage), int), capacity)
+        groups, keys = rows.groups()
+        part = np.bincount(groups, rows.portions)
+        part[np.abs(part - 1) < _ROUNDING] = 1
+        whole = np.full(len(part), self.at_most)
+        if self.is_share:
+            whole *= np.bincount(groups, rows.weights) / part
+        capacity = whole * part
+        if self.usage is None and (rows.weights == 1).all():
+            # Fractions of a row are carried from group to group, so that none is lost.
+            running = np.cumsum(np.floor(whole + _ROUNDING) * part)
+            capacity = np.diff(np.floor(running + _ROUNDING), prepend=0)
+        return Constraint(str(self), decision, usage, groups, capacity, keys if self.per else None)
+
+
+@dataclasses.dataclass(frozen=True)
+class Portions:
+    """Some rows of a table, and how much of their groups' limits falls to them.
+
+    Attributes:
+        keys: Each row's group.
+        portions: Each row's part of its group's weight, in the whole table.
+    """
+
+    keys: np.ndarray
+    weights: np.ndarray
+    portions: np.ndarray
+
+    @classmethod
+    def of_whole(cls, keys: np.ndarray, weights: np.ndarray) -> Self:
+        groups = pd.factorize(keys)[0]
+        return cls(keys, weights, weights / np.bincount(groups, weights)[groups])
+
+    def take(self, rows: np.ndarray) -> "Portions":
+        return Portions(self.keys[rows], self.weights[rows], self.portions[rows])
+
+    def groups(self) -> tuple[np.ndarray, pd.Index]:
+        places, keys = pd.factorize(self.keys, sort=True)
+        return places, pd.Index(keys)
+
+
+def group_keys(cells: TypedTable, per: str | None) -> np.ndarray:
+    """Each row's value of that column. A date counts by its day, and without one all are alike."""
+    if per is None:
+        return np.zeros(len(cells))
+    values = cells[per]
+    missing = values.codes < 0 if isinstance(values, Categories) else ~np.isfinite(values)
+    if missing.any():
+        raise ValueError(f"--per {per!r} has no value in row {cells.rows[missing.argmax()]}.")
+    if isinstance(values, Categories):
+        return np.array(values.levels, object)[values.codes]
+    if any(column.name == per and column.kind == "date" for column in cells.columns):
+        return np.floor(values).astype(np.int64).astype("datetime64[D]")
+    return values
+
+
+def constraints_on(
+    limits: Sequence[StatedLimit], decisions: Sequence[str], usages: np.ndarray, rows: Portions
+) -> list[Constraint]:
+    """`usages` are `(N, limits)`."""
+    return [
+        limit.constraint(decisions.index(limit.decision), usage, rows)
+        for limit, usage in zip(limits, usages.T, strict=True)
+    ]

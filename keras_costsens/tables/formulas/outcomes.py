@@ -1,0 +1,37 @@
+"""Costs that depend on amounts known only afterwards (Zadrozny and Elkan 2001).
+
+A decision goes by their expected values, given the features and the class. It is judged on the
+real ones, which are needed only for the row's own class.
+"""
+
+import numpy as np
+
+from keras_costsens.tables.formulas.cost_table import CostTable, Unknown
+from keras_costsens.tables.typed import TypedTable
+
+
+def real_amounts(
+    formulas: CostTable, cells: TypedTable, labels: np.ndarray
+) -> dict[Unknown, np.ndarray]:
+    """The value of each unknown in the rows of its class."""
+    amounts = {}
+    for unknown, formula in formulas.unknowns.items():
+        rows = cells.select(formula.columns).take(labels == formulas.classes.index(unknown.truth))
+        amounts[unknown] = formula.values(rows, f"For class {unknown.truth!r}, the amount")
+    return amounts
+
+
+def typical_costs(formulas: CostTable, cells: TypedTable, labels: np.ndarray) -> np.ndarray:
+    """`(N, D, K)` with each unknown at its mean, so that they do not give a row's label away."""
+    amounts = real_amounts(formulas, cells, labels)
+    means = {unknown: values.mean() if len(values) else 0.0 for unknown, values in amounts.items()}
+    return formulas.matrices(cells, means)
+
+
+def real_costs(formulas: CostTable, cells: TypedTable, labels: np.ndarray) -> np.ndarray:
+    """`(N, D, K)`. Under the classes other than a row's own, they are the typical ones."""
+    known = {}
+    for unknown, values in real_amounts(formulas, cells, labels).items():
+        known[unknown] = np.full(len(labels), values.mean() if len(values) else 0.0)
+        known[unknown][labels == formulas.classes.index(unknown.truth)] = values
+    return formulas.matrices(cells, known)
