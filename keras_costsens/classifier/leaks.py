@@ -1,5 +1,7 @@
 """Finding all the columns that give a label away, where each would stand in for another."""
 
+from collections.abc import Sequence
+
 import lightgbm
 import numpy as np
 
@@ -18,10 +20,13 @@ _ROUNDS, _MOST_VALUES, _MOST_COLUMNS = 60, 1_000_000, 12
 _ORDINARY_AUC = 0.8
 
 
-def telling_columns(encoding: Encoding, positions: np.ndarray, labels: np.ndarray) -> list[str]:
+def telling_columns(
+    encoding: Encoding, positions: np.ndarray, labels: np.ndarray, priced: Sequence[str]
+) -> list[str]:
     """Quick trees lose their most useful column, again and again, until they are ordinary.
 
-    The rows must be held out: a training row's statistics have its own label in them.
+    The rows must be held out: a training row's statistics have its own label in them. The
+    `priced` columns stay: a leak is often set against the amount, and costs have their own check.
     """
     owners = np.array([feature.column for feature in encoding.features])
     order = np.random.default_rng(0).permutation(len(labels))
@@ -32,6 +37,7 @@ def telling_columns(encoding: Encoding, positions: np.ndarray, labels: np.ndarra
     found: list[str] = []
     while len(found) < _MOST_COLUMNS and labels.max() > 0:
         auc, gains = _try_trees(values, categorical, labels)
+        gains[np.isin(owners, priced)] = 0
         if not gains.any() or (found and auc < _ORDINARY_AUC):
             break
         found.append(max(dict.fromkeys(owners.tolist()), key=lambda c: gains[owners == c].sum()))

@@ -16,7 +16,6 @@ from keras_costsens.reports.resampling import Saving
 from keras_costsens.runtime.drift import Move
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.tables.formulas.cost_table import CostTable
-from keras_costsens.tables.priors import read_prior
 from keras_costsens.tables.roles import Roles
 
 FORMAT_VERSION = 1
@@ -70,10 +69,8 @@ class Report:
     @property
     def prior(self) -> dict[str, float] | None:
         """The population's share of each class, if the rows were weighed to it."""
-        if self.roles is None or self.roles.prior is None:
-            return None
-        shares = read_prior(self.roles.prior, self.classes).tolist()
-        return dict(zip(self.classes, shares, strict=True))
+        shares = self.roles.prior_of(self.classes) if self.roles else None
+        return None if shares is None else dict(zip(self.classes, shares.tolist(), strict=True))
 
     @property
     def columns(self) -> dict[str, str]:

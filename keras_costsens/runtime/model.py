@@ -67,6 +67,7 @@ class Meaning:
     time: str | None = None
     group: str | None = None
     weight: str | None = None
+    has_positive: bool = False
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from keras_costsens.tables.cells.spelling import Categories
 from keras_costsens.tables.formulas.cost_table import CostTable
 from keras_costsens.tables.formulas.limits import Portions, constraints_on, group_keys
 from keras_costsens.tables.formulas.outcomes import real_costs, typical_costs
-from keras_costsens.tables.priors import class_shares, prior_ratios, read_prior
+from keras_costsens.tables.priors import class_shares, prior_ratios
 from keras_costsens.tables.roles import Roles
 from keras_costsens.tables.typed import TypedTable
 
@@ -74,8 +74,7 @@ class LabelledTable:
 
     @property
     def prior(self) -> np.ndarray | None:
-        text = self.roles.prior
-        return None if text is None else read_prior(text, self.formulas.classes)
+        return self.roles.prior_of(self.formulas.classes)
 
     @property
     def ratios(self) -> np.ndarray | None:

@@ -7,13 +7,16 @@ import numpy as np
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.cells.labels import find_class
 
+_YES_AND_NO = ({"1", "0"}, {"true", "false"}, {"yes", "no"})
+_YES = ("1", "true", "yes")
 
-def read_prior(text: str, classes: Sequence[str]) -> np.ndarray:
+
+def read_prior(text: str, classes: Sequence[str], positive_known: bool) -> np.ndarray:
     """From the positive class's share, or "CLASS=SHARE,..."; one class may be left to the rest."""
-    if "=" not in text and len(classes) != 2:
-        raise ValueError(f"For {len(classes)} classes, --prior takes CLASS=SHARE,CLASS=SHARE,...")
+    if "=" not in text:
+        text = f"{_positive(classes, positive_known)}={text}"
     shares = np.full(len(classes), np.nan)
-    for part in text.split(",") if "=" in text else [f"{classes[1]}={text}"]:
+    for part in text.split(",") if text.count("=") > 1 else [text]:
         name, _, number = part.rpartition("=")
         shares[classes.index(find_class(name, classes))] = _share(number.strip())
     lacking = np.isnan(shares)
@@ -38,6 +41,18 @@ def prior_ratios(prior: np.ndarray, shares: np.ndarray, classes: Sequence[str]) 
             f"{classes[int(shares.argmin())]!r} has none."
         )
     return prior / shares
+
+
+def _positive(classes: Sequence[str], known: bool) -> str:
+    """Which is rarer says nothing here: the sample's mix is the very thing that is wrong."""
+    if known and len(classes) == 2:
+        return classes[1]
+    if set(map(names.plain, classes)) in _YES_AND_NO:
+        return next(name for name in classes if names.plain(name) in _YES)
+    raise ValueError(
+        f"Say whose share --prior is, as in CLASS=0.05, of {names.listing(classes, 'or')}. For "
+        "several, put commas between."
+    )
 
 
 def _share(text: str) -> float:

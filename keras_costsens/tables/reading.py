@@ -128,9 +128,10 @@ def _refuse_telling_gaps(table: LabelledTable) -> None:
     for column in table.formulas.columns:
         gaps = np.bincount(table.labels, np.isnan(table.cells[column.name])) / sizes
         if gaps.max() - gaps.min() > 0.5:
+            name = table.formulas.classes[int(gaps.argmax())]
             raise ValueError(
                 f"The costs use {column.name!r}, which is missing in {gaps.max():.0%} of the rows "
-                f"of class {table.formulas.classes[int(gaps.argmax())]!r}, and so gives the label away. "
+                f"of class {name!r}, and so gives the label away. "
                 "If it is known only afterwards, fit with it in --outcome."
             )
 

@@ -4,8 +4,11 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Self
 
+import numpy as np
+
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.files.table_file import TableFile
+from keras_costsens.tables.priors import read_prior
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +55,10 @@ class Roles:
     @property
     def mentioned(self) -> list[str]:
         return [*self.special, *self.ignore, *self.categorical]
+
+    def prior_of(self, classes: Sequence[str]) -> np.ndarray | None:
+        """The population's share of each."""
+        return None if self.prior is None else read_prior(self.prior, classes, bool(self.positive))
 
     def spelled_as_in(self, file: TableFile) -> Self:
         single = {

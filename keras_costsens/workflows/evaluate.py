@@ -50,7 +50,7 @@ def evaluate_model(
     features = stored.blend.encoding.columns
     with request.open([roles.label, *(column.name for column in features)]) as file:
         now = revised(stored, request, file.columns)
-        roles, notes = _as_at_fit(roles, meaning, file.columns, unset)
+        roles, notes = _as_at_fit(roles, meaning, now.formulas.classes, file.columns, unset)
         table = read_like(file, request, roles, features, now.formulas, meaning.label_values)
     model, prior_notes = _for_prior(now.model, table)
     report = judge_model(model, table, _split(table), seed, request.variations)
@@ -78,10 +78,16 @@ def _meaning_of_older(model: TrainedModel, folder: Path) -> Meaning:
 
 
 def _as_at_fit(
-    roles: Roles, meaning: Meaning, header: Sequence[str], unset: Sequence[str]
+    roles: Roles,
+    meaning: Meaning,
+    classes: Sequence[str],
+    header: Sequence[str],
+    unset: Sequence[str],
 ) -> tuple[Roles, list[str]]:
     taken: dict[str, Any] = {}
     notes = []
+    if roles.prior and "=" not in roles.prior and meaning.has_positive:
+        taken["prior"] = f"{classes[1]}={roles.prior}"
     for flag in _FROM_FIT:
         name = getattr(meaning, flag)
         if not name or getattr(roles, flag) or flag in unset or name in roles.special:

@@ -27,14 +27,14 @@ def fit_table(
     seed = parameters.random_state or 0
     training, test = next(rows.splits(1, seed))
     model = _train(training, parameters)
-    encoding = model.blend.encoding
+    encoding, priced = model.blend.encoding, [column.name for column in test.formulas.columns]
     report = judge_model(
         model,
         test,
         rows.describe(training, test),
         seed,
         variations,
-        lambda positions: telling_columns(encoding, positions, test.labels),
+        lambda positions: telling_columns(encoding, positions, test.labels, priced),
     )
     if refit:
         model = _train(rows.table, parameters)
@@ -47,7 +47,9 @@ def fit_table(
 
 def _train(table: LabelledTable, parameters: Parameters) -> TrainedModel:
     roles = table.roles
-    meaning = Meaning(roles.label, table.label_values, roles.time, roles.group, roles.weight)
+    meaning = Meaning(
+        roles.label, table.label_values, roles.time, roles.group, roles.weight, bool(roles.positive)
+    )
     return dataclasses.replace(train_model(Lesson.of(table), parameters), meaning=meaning)
 
 

@@ -134,7 +134,7 @@ def test_scores_from_lightgbm_give_the_totals_computed_by_hand(evaluated):
 def test_scores_of_several_classes_go_by_name_even_if_one_does_not_occur(evaluated):
     p = np.random.default_rng(0).dirichlet(np.ones(3), 30)
     grades = ["A", "AA", "B"]
-    table = pd.DataFrame(p, columns=grades).add_prefix("probability_").assign(y=["A", "AA"] * 15)
+    table = pd.DataFrame(p, columns=grades).add_prefix("p_").assign(y=["A", "AA"] * 15)
     costs = [word for d in grades for k in grades if d != k for word in ("--cost", d, k, 1)]
     found = evaluated(table, "--label", "y", *costs, "--probability", *table.columns[[2, 0, 1]])
     assert found["total_cost"] == np.sum(np.array(grades)[p.argmax(axis=1)] != table["y"])

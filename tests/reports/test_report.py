@@ -90,6 +90,22 @@ def test_the_intervals_of_a_few_groups_cover_the_truth_and_the_next_sample():
         assert 0.88 < np.mean((low <= values) & (values <= high)) < 1
 
 
+def test_a_few_early_rows_do_not_count_as_periods():
+    labels, p = forecasts(600)
+    dated = kc.report(labels, p, COSTS, times=[1, 2, 3] + [4] * 597).to_dict()
+    assert dated["saved_interval"] == kc.report(labels, p, COSTS).to_dict()["saved_interval"]
+    assert kc.report(labels[:40], labels[:40], COSTS).to_dict()["next_savings_interval"][1] <= 1
+
+
+def test_limits_or_decisions_that_were_made_already():
+    labels, p = forecasts(500)
+    plan = kc.allocate(p, COSTS, kc.Limit(1, 50))
+    limited = kc.report(labels, p, COSTS, limits=[kc.Limit(1, 50)]).to_dict()
+    given = kc.report(labels, p, COSTS, decisions=plan.decisions).to_dict()
+    assert limited["total_cost"] == given["total_cost"] == COSTS[plan.decisions, labels].sum()
+    assert limited["limits"][0]["price"] == plan.prices[0] > 0
+
+
 def test_a_weight_repeats_a_row():
     labels, p = forecasts(200)
     weights = np.arange(200) % 3 + 1
@@ -144,6 +160,7 @@ def test_the_first_sentence_says_how_sure_the_saving_is():
     assert "unlikely to be luck" in kc.report(labels, p, COSTS).summary
     assert "could be luck" in kc.report(labels[:25], p[:25], COSTS).summary
     assert "more than always deciding" in kc.report(labels, (1 - p) / 5, COSTS).summary
+    assert "backwards" in kc.report(labels, 1 - p, COSTS).warnings[1]
     assert "nearly perfect" in kc.report(labels, labels, COSTS).warnings[0]
 
 

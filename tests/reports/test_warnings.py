@@ -48,6 +48,11 @@ def test_a_repeated_entity_points_to_group(tmp_path, ignore, style):
     table = TABLE.assign(k=list(map(style.format, firms)), status=TABLE["status"].to_numpy()[firms])
     assert "--group k" in warnings(tmp_path, table, ignore=ignore)
     assert warnings(tmp_path, table, group="k") == ""
+    if not ignore:
+        rows = labelled(tmp_path, table)
+        for test, expected in ((np.arange(1500) >= 1000, True), (firms >= 100, False)):
+            found = HoldOut.of(rows.take(~test), rows.take(test)).warnings
+            assert ("--group k" in " ".join(found)) == expected
 
 
 def test_a_nearly_perfect_result_names_every_column_that_would_stand_in(tmp_path):

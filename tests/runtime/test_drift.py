@@ -72,3 +72,6 @@ def test_the_rows_of_a_group_count_as_one():
 
     known, new = firms(100, 0), firms(10, 1)
     assert moves(fitted(known), new) and not moves(fitted(known, groups=known.index % 100), new)
+    # Groups that have nothing to do with a column hide no change in it.
+    by_store = fitted(loan_table(1000), groups=np.arange(1000) % 10)
+    assert "amount" in moves(by_store, loan_table(100, 1).assign(amount=lambda t: 3 * t["amount"]))
