@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import keras_costsens as kc
-from tests.helpers import ROOT, run_python
+from tests.helpers import ROOT, outside, run_python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -30,18 +30,45 @@ print("tensorflow_datasets" in sys.modules)"""
     assert run_python(code).strip() == "False"
 
 
-@pytest.fixture(scope="module")
-def loan_files(tmp_path_factory):
-    """What the README's commands make, run as they are written."""
-    folder = tmp_path_factory.mktemp("readme")
-    (folder / "datasets").symlink_to(ROOT / "datasets")
-    blocks = re.findall(r"```sh\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
-    (commands,) = (block for block in blocks if "keras-costsens fit" in block)
+def run_commands(page, folder):
+    """Those that fit a model, as they are written."""
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+    commands = "".join(block for block in blocks if "keras-costsens fit" in block)
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
     subprocess.run(
         ["sh", "-ec", commands], cwd=folder, env={**os.environ, "PATH": path}, check=True
     )
+
+
+@pytest.fixture(scope="module")
+def loan_files(tmp_path_factory):
+    """What the README's commands make."""
+    folder = tmp_path_factory.mktemp("readme")
+    (folder / "datasets").symlink_to(ROOT / "datasets")
+    run_commands(PAGES[0], folder)
     return folder
+
+
+def test_the_saving_in_the_readme_is_beyond_luck(loan_files):
+    report = json.loads((loan_files / "model/report.json").read_text())
+    assert report["saved_interval"][0] > 0 and report["warnings"] == []
+
+
+@pytest.mark.slow
+def test_the_two_jobs_with_limits(tmp_path):
+    for source in ("example_costs/card_fraud.csv.gz", "raw/donors.csv.gz"):
+        shutil.copy(outside(source), tmp_path)
+    run_commands(ROOT / "docs/limits.md", tmp_path)
+    fraud, mailing = (
+        json.loads((tmp_path / m / "report.json").read_text()) for m in ("fraud", "mailing")
+    )
+    assert fraud["limits"][0]["price"] > 0 and fraud["likeliest_first"]["saved"] > 0
+    decided = pd.read_csv(tmp_path / "decided.csv")
+    assert (decided["decision"] == "review").groupby(decided["day"]).sum().max() == 25
+    gifts = pd.read_csv(tmp_path / "donors.csv.gz")["TargetD"]
+    everyone = mailing["constant_costs"]["mail"] / mailing["test_rows"]
+    assert everyone == pytest.approx(0.68 - 0.05 * gifts.mean(), abs=0.04)
+    assert mailing["limits"][0]["used"] <= mailing["limits"][0]["allowed"] < 501
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
@@ -59,8 +86,12 @@ def test_the_python_in_the_docs_runs(page, loan_files, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_in_the_docs_lead_somewhere(page):
     prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
-    links = re.findall(r"\]\((?!http)([^)#]+)", prose)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", prose):
+        target = page.parent / link if link else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
 
 
 def test_the_wheel_runs_outside_the_checkout(tmp_path):

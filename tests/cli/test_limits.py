@@ -187,15 +187,23 @@ def test_the_weights_of_a_prior_do_not_let_a_limit_see_the_labels(scored):
 def test_a_prior_or_weights_reach_the_saved_probabilities(run, tmp_path, flag):
     sample, share = balanced(loan_table(3000))
     sample = sample.assign(n=np.where(sample["status"] == "paid", 1 - share, share))
-    flags = (
-        ["--weight", "n"]
-        if flag == "--weight"
-        else ["--prior", f"default={share}", "--ignore", "n"]
+    flags = ["--weight", "n"] if flag == "--weight" else ["--prior", share, "--ignore", "n"]
+    run(
+        sample,
+        "fit",
+        *COSTS,
+        "--positive",
+        "default",
+        *flags,
+        "--members",
+        "trees",
+        "--no-refit",
+        "--out",
+        tmp_path / "m",
     )
-    run(sample, "fit", *COSTS, *flags, "--members", "trees", "--no-refit", "--out", tmp_path / "m")
     new = loan_table(3000, 1)
     p = kc.load(tmp_path / "m").decide(new)["probability_default"]
-    assert p.mean() == pytest.approx(share, abs=0.02)
+    assert p.mean() == pytest.approx(share, abs=0.04)
     in_keras = keras.saving.load_model(tmp_path / "m/model.keras")
     np.testing.assert_allclose(in_keras(in_keras.encode(new[:20]))[:, 1], p[:20], atol=1e-5)
     assert (

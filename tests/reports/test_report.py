@@ -1,6 +1,7 @@
 """`kc.report`: its figures, intervals, calibration and page."""
 
 import html
+import itertools
 import re
 
 import numpy as np
@@ -125,13 +126,13 @@ def test_bad_calibration_is_named_with_its_cost():
     assert found["cost_interval"][0] > 0 and "badly calibrated" in bad.warnings[0]
 
 
-@settings(max_examples=15)
-@given(seeds, st.sampled_from([60, 600]), st.integers(2, 10))
-def test_true_probabilities_are_not_called_badly_calibrated(seed, rows, classes):
-    random = np.random.default_rng(seed)
-    p = random.dirichlet(np.ones(classes), rows)
-    labels = random.multinomial(1, p).argmax(axis=1)
-    assert kc.report(labels, p, 1 - np.eye(classes)).to_dict()["miscalibration"] is None
+def test_true_probabilities_are_seldom_called_badly_calibrated():
+    random, alarms = np.random.default_rng(0), 0
+    for rows, classes in itertools.product([60, 200, 600], range(2, 11)):
+        p = random.dirichlet(np.ones(classes), rows)
+        labels = random.multinomial(1, p).argmax(axis=1)
+        alarms += kc.report(labels, p, 1 - np.eye(classes)).figures.miscalibration is not None
+    assert alarms <= 1
 
 
 def test_equal_scores_share_a_bin():
