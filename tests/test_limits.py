@@ -132,6 +132,18 @@ def test_names_and_a_capacity_for_each_group():
     assert plan.prices[0].to_dict() == pytest.approx({"Mon": 70, "Tue": 20})
 
 
+def test_amounts_that_fit_exactly_are_taken():
+    plan = kc.allocate([1, 1, 1], [[0, 10], [0, 0]], kc.Limit(1, 0.3, usage=[0.1, 0.2, 0.7]))
+    assert plan.decisions.tolist() == [1, 1, 0]
+
+
+def test_every_decision_can_be_full():
+    _, costs, p = problem(rows=6000, classes=2, decisions=3)
+    plan = kc.allocate(p, costs, [kc.Limit(decision, 2000) for decision in range(3)])
+    assert np.bincount(plan.decisions).tolist() == [2000] * 3
+    assert plan.expected_cost == pytest.approx(plan.bound, rel=1e-6) and min(plan.prices) == 0
+
+
 def test_only_the_limits_at_fault_are_named():
     per = ["Mon", "Tue", "Tue", "Tue"]
     limits = [kc.Limit(0, 1, per=per), kc.Limit(1, 3), kc.Limit(1, 1, per=per)]

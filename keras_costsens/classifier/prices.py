@@ -38,7 +38,7 @@ def with_prices(
 
 def _pooled(limit: Constraint, choices: np.ndarray) -> Constraint:
     """One limit for all the groups, of what they use together. New rows will have other groups."""
-    capacity = np.array([limit.used(choices).sum() * _NUDGE])
+    capacity = np.array([limit.used(choices).sum()])
     return dataclasses.replace(
         limit, groups=np.zeros_like(limit.groups), capacity=capacity, keys=None
     )

@@ -140,7 +140,13 @@ def _profile(model: TrainedModel, lesson: Lesson, task: Task, probabilities: np.
     if has_costs(model):
         pricing = stored_pricing(model, cells, task.positions)
         bins = Distribution("decision", levels=[str(name) for name in pricing.decisions])
-        decisions = bins.filled(pricing.decide(probabilities, cells), weights, lesson.groups)
+        # Where many rows tie near a threshold, the folds part them and the whole model does not.
+        held_out, trained = (
+            bins.filled(pricing.decide(each, cells), weights, lesson.groups)
+            for each in (probabilities, model.blend.probabilities(task.positions))
+        )
+        others = [*held_out.alternatives, trained.shares, *trained.alternatives]
+        decisions = dataclasses.replace(held_out, alternatives=others)
     return Profile(
         len(cells), fingerprints(model.blend.encoding.positions(cells)), columns, decisions
     )

@@ -80,8 +80,8 @@ def report(result: Report, folder: StrPath | None, as_json: bool) -> None:
 def _limits_and_assumptions(result: Report) -> None:
     for use in result.figures.limits:
         print(f"\nLimit of {printable(use.limit)}. {wording.limit(use)}")
-        lines = [[f"{p.multiple:g} times", money(p.allowed), money(p.saved)] for p in use.curve]
-        _print_table(["Limit", "Allowed", "Saved"], lines, text_columns=1)
+        lines = [[f"{p.multiple:.0%}", money(p.allowed), money(p.saved)] for p in use.curve]
+        _print_table(["Of the limit", "Allowed", "Saved"], lines, text_columns=1)
     for each in result.assumptions:
         print()
         header = [each.name, "Saved", "Rows changed", f"Cost of assuming {each.assumed:g}"]

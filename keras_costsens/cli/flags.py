@@ -16,6 +16,15 @@ _BINARY_COSTS = {
 }
 
 
+class _Once(argparse.Action):
+    """argparse would let a second `--per` replace the first."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(namespace, self.dest) not in (None, value):
+            parser.error(f"{flag} applies to all the limits, so it takes one column")
+        setattr(namespace, self.dest, value)
+
+
 def add_meaning(group: Any) -> None:
     group.add_argument("--label", metavar="COLUMN", help="the column with the true class")
     group.add_argument(
@@ -79,7 +88,9 @@ def add_costs_and_format(parser: argparse.ArgumentParser, vary: bool = False) ->
     _add_repeated(group, "--limit", ("DECISION", "N|P%"), "on its rows", nargs=2, **words)
     budget = "on the sum of a formula over its rows"
     _add_repeated(group, "--budget", ("DECISION", "EXPR", "AMOUNT"), budget, nargs=3, **words)
-    group.add_argument("--per", metavar="COLUMN", help="every limit holds in each group or day")
+    group.add_argument(
+        "--per", action=_Once, metavar="COLUMN", help="every limit holds in each group or day"
+    )
     group = parser.add_argument_group("reading the file")
     group.add_argument("--encoding", type=_encoding, metavar="NAME", help="such as cp1251")
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="point or comma")

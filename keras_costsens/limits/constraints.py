@@ -69,6 +69,11 @@ def lower_bound(costs: np.ndarray, constraints: Sequence[Constraint], prices: Pr
     return float(priced.min(axis=1).sum() - refund)
 
 
+def in_whole_rows(capacity: np.ndarray) -> np.ndarray:
+    """Fractions of a row are carried from group to group, so that none is lost."""
+    return np.diff(np.floor(np.cumsum(capacity) + 1e-7), prepend=0)
+
+
 def is_feasible(choices: np.ndarray, constraints: Sequence[Constraint]) -> bool:
     return all((each.used(choices) <= each.capacity).all() for each in constraints)
 

@@ -10,6 +10,7 @@ from keras_costsens.limits.quiet import without_solver_output
 
 # Where several prices fit, a little extra room picks the lowest: what one more unit is worth.
 _EXTRA_ROOM = 1e-5
+_MANY_KINDS = 5000
 _MOST_NODES = 200  # not a time limit, so that the result does not depend on the machine
 
 
@@ -46,7 +47,11 @@ class Program:
     def relaxed(self) -> tuple[np.ndarray, Prices] | None:
         """The linear program's plan, rounded without regard to the limits; and its prices."""
         rooms = np.concatenate(self._rooms) + _EXTRA_ROOM
-        found = optimize.linprog(self._costs, self._usage, rooms, self._each_kind, self._counts)
+        # The simplex method takes time that grows with the square of the rows.
+        method = "highs-ipm" if len(self._counts) > _MANY_KINDS else "highs-ds"
+        found = optimize.linprog(
+            self._costs, self._usage, rooms, self._each_kind, self._counts, method=method
+        )
         if not found.success:
             return None
         ends = np.cumsum([len(room) for room in self._rooms])[:-1]

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from keras_costsens.limits.programs import Program
 
 _FIRST_ROWS, _MOST_ROWS, _INTEGER_ROWS = 1000, 64_000, 100
-_SWEEPS = 8
+_SAMPLE_ROWS, _SWEEPS = 2000, 8
+_ROUNDING = 1e-13  # of a capacity, so that 0.1 and 0.2 fit into 0.3
 _TOLERANCE = 1e-7  # in units of a typical row's regret
 
 
@@ -46,6 +47,7 @@ class InfeasibleError(ValueError):
 
 def solve(expected: np.ndarray, constraints: Sequence[Constraint], unlimited: np.ndarray) -> Plan:
     """From the expected costs `(N, D)`, and the decisions that are best without limits."""
+    constraints = [each.times(capacity=1 + _ROUNDING) for each in constraints]
     prices = [np.zeros(len(each.capacity)) for each in constraints]
     if is_feasible(unlimited, constraints):
         total = float(cost_of(unlimited, expected).sum())
@@ -79,7 +81,7 @@ def _in_own_units(limit: Constraint) -> tuple[Constraint, float]:
     """With a usage near 1, as the solvers like; and what 1 then stands for."""
     if _is_count(limit):
         unit = float(limit.usage.max())
-        whole = np.floor(limit.capacity / unit * (1 + 1e-14))  # three times 0.1 fit into 0.3
+        whole = np.floor(limit.capacity / unit)
         return dataclasses.replace(limit, usage=limit.usage / unit, capacity=whole), unit
     unit = 2.0 ** np.round(np.log2(limit.usage.mean()))  # a power of two changes no digit
     return limit.times(1 / unit, 1 / unit), unit
@@ -98,6 +100,14 @@ def _one_count(
     return choices, [price], float(cost_of(choices, costs).sum())
 
 
+def _program(
+    costs: np.ndarray, limits: Sequence[Constraint], choices: np.ndarray, rows: np.ndarray
+) -> "Program":
+    from keras_costsens.limits.programs import Program  # SciPy is slow to import
+
+    return Program(costs, limits, choices, rows)
+
+
 class _Search:
     """Holds the cheapest plan so far, and the prices with the highest bound."""
 
@@ -110,8 +120,9 @@ class _Search:
         self._bulk = sum(each.usage for each in limits) + 1e-12
         self._cost, self._bound = np.inf, -np.inf
         self._try_prices([np.zeros(len(each.capacity)) for each in limits], _SWEEPS)
-        # Just below the prices, tied rows all ask for room, and the repair leaves none unused.
-        self._try_plan(self._priced([price * (1 - 1e-9) for price in self._prices]).argmin(axis=1))
+        self._follow_prices()
+        if len(limits) > 1 and len(costs) > _SAMPLE_ROWS and self._is_open():
+            self._try_sample()
 
     def run(self) -> tuple[np.ndarray, Prices, float]:
         size = _FIRST_ROWS + 2 * int(np.count_nonzero(np.concatenate(self._prices)))
@@ -120,12 +131,26 @@ class _Search:
         proven = self._bound > self._dearest
         if self._is_open():
             rows = self._nearest(_INTEGER_ROWS + min(len(self._stranded()), _INTEGER_ROWS))
-            if found := self._program(rows).whole():
+            if found := _program(self._costs, self._limits, self._choices, rows).whole():
                 self._try_plan(found[0])
                 proven = found[1] and len(rows) == len(self._costs)
         if len(self._stranded()):
             raise InfeasibleError(self._explain(proven))
         return self._choices, self._prices, self._bound
+
+    def _follow_prices(self) -> None:
+        # Just below the prices, tied rows all ask for room, and the repair leaves none unused.
+        self._try_plan(self._priced([price * (1 - 1e-9) for price in self._prices]).argmin(axis=1))
+
+    def _try_sample(self) -> None:
+        """One price at a time can stall far from the best. A sample's prices are near them."""
+        rows, bound = np.arange(_SAMPLE_ROWS), self._bound  # the rows are shuffled
+        share = _SAMPLE_ROWS / len(self._costs)
+        limits = [each.take(rows).times(capacity=share) for each in self._limits]
+        if found := _program(self._costs[rows], limits, self._choices[rows], rows).relaxed():
+            self._try_prices(found[1], _SWEEPS)
+        if self._bound > bound:
+            self._follow_prices()
 
     def _is_open(self) -> bool:
         return self._bound <= self._dearest + 0.5 and self._cost - self._bound > _TOLERANCE
@@ -133,7 +158,7 @@ class _Search:
     def _relax(self, size: int) -> bool:
         """Solve for that many rows. True if no others would change at the prices found."""
         rows, before = self._nearest(size), self._choices
-        found = self._program(rows).relaxed()
+        found = _program(self._costs, self._limits, before, rows).relaxed()
         if found is None:
             return True
         choices, prices = found
@@ -143,11 +168,6 @@ class _Search:
         self._try_prices(prices, _SWEEPS if restless.any() else 0)
         self._try_plan(choices)
         return not restless.any()
-
-    def _program(self, rows: np.ndarray) -> "Program":
-        from keras_costsens.limits.programs import Program  # SciPy is slow to import
-
-        return Program(self._costs, self._limits, self._choices, rows)
 
     def _nearest(self, count: int) -> np.ndarray:
         """The rows whose decision the least change in the prices would turn."""

@@ -13,7 +13,7 @@ from keras_costsens.limits.constraints import (
     surcharges,
 )
 
-_MOST_FILLS = 30
+_MOST_FILLS, _FREE_ROUNDS = 30, 10
 
 
 def clear(costs: np.ndarray, limit: Constraint) -> tuple[np.ndarray, np.ndarray]:
@@ -51,9 +51,11 @@ def repair(
     """A plan within the limits. Some decision must have none.
 
     Where a limit is broken, the rows that lose least move to their next best, never to return.
+    Full decisions could pass rows around for long, so after some rounds only unlimited ones count.
     """
-    choices, priced = choices.copy(), priced.copy(order="F")
+    choices, priced, rounds = choices.copy(), priced.copy(order="F"), 0
     while not is_feasible(choices, constraints):
+        rounds += 1
         for each in constraints:
             excess = each.used(choices) - each.capacity
             crowded = (choices == each.decision) & (excess > 0)[each.groups] & (each.usage > 0)
@@ -61,7 +63,8 @@ def repair(
             losses = best_of_others(priced[rows], each.decision) - priced[rows, each.decision]
             queue, freed = each.queue(rows, -losses / each.usage[rows])
             moved = queue[freed - each.usage[queue] < excess[each.groups[queue]]]
-            priced[moved, each.decision] = np.inf
+            for closed in constraints if rounds > _FREE_ROUNDS else [each]:
+                priced[moved, closed.decision] = np.inf
             choices[moved] = priced[moved].argmin(axis=1)
     return choices
 

@@ -10,7 +10,7 @@ import numpy as np
 from keras_costsens.decisions import bayes_rule, expectation
 from keras_costsens.evaluation import Evaluation, outcome_costs, savings, weighted_evaluation
 from keras_costsens.limits.constraints import Constraint, Prices, surcharges
-from keras_costsens.limits.solver import solve
+from keras_costsens.limits.solver import InfeasibleError, solve
 from keras_costsens.tables.formulas.cost_table import Unknown
 from keras_costsens.tables.labelled import LabelledTable
 
@@ -163,16 +163,26 @@ class Cases:
         weights = self.blind_weights(probabilities)
         expected = self.expected(probabilities) * weights[:, None]
         limits = [each.times(weights) for each in self.constraints]
-        for _ in range(_MOST_TIGHTENINGS):
-            plan = solve(expected, limits, unlimited)
+        plan = solve(expected, limits, unlimited)
+        for _ in range(0 if self.ratios is None else _MOST_TIGHTENINGS):
             overruns = self.overruns(plan.choices)
-            if self.ratios is None or max(overruns) <= 1:
+            if max(overruns) <= 1:
                 break
             limits = [
                 each.times(capacity=0.999 / overrun) if overrun > 1 else each
                 for each, overrun in zip(limits, overruns, strict=True)
             ]
+            try:
+                plan = solve(expected, limits, unlimited)
+            except InfeasibleError:
+                break  # the last plan stands, and the report shows what it used
         return Choices(plan.choices, plan.prices)
+
+    def with_room_for(self, choices: np.ndarray) -> Self:
+        """Where stored prices overshoot a limit, the rivals get as much room as they took."""
+        pairs = zip(self.constraints, self.overruns(choices), strict=True)
+        widened = [each.times(capacity=max(overrun, 1)) for each, overrun in pairs]
+        return dataclasses.replace(self, constraints=widened)
 
     def blind_weights(self, probabilities: np.ndarray) -> np.ndarray:
         """The weights as they can be foreseen. Those of a prior would give the labels away."""

@@ -7,12 +7,12 @@ import numpy as np
 
 from keras_costsens.decisions import reweighted
 from keras_costsens.reports import wording
-from keras_costsens.reports.amounts import money
 from keras_costsens.reports.assumptions import Sensitivity, sensitivity
 from keras_costsens.reports.cases import Cases, Choices
 from keras_costsens.reports.figures import Figures, assess
 from keras_costsens.reports.giveaways import mean_auc, too_good
 from keras_costsens.reports.importance import Importance, importances
+from keras_costsens.reports.limits import limit_warnings, on_stored_prices
 from keras_costsens.reports.report import Report, Split
 from keras_costsens.runtime.fingerprints import share_seen
 from keras_costsens.runtime.model import TrainedModel
@@ -70,6 +70,9 @@ def judge_model(
     probabilities, estimates = decided.probabilities, model.estimated(decided.positions)
     cases = Cases.of(table, estimates)
     chosen = cases.decide(probabilities)
+    notes, price_warnings = on_stored_prices(decided.choices, decided.pricing.prices, cases)
+    if cases.prices is not None:
+        cases = cases.with_room_for(chosen.indices)
     figures = assess(probabilities, chosen, cases, seed)
     importance, suspects = importances(model, table, decided.positions, chosen, cases, seed), []
     if figures.is_nearly_perfect:
@@ -85,8 +88,13 @@ def judge_model(
         importance=importance,
         assumptions=_sensitivities(variations, table, estimates, probabilities, chosen),
         drift=pipeline.moves(),
-        warnings=[*_seen_in_training(model, decided.positions), *warnings, *pipeline.warnings()],
-        notes=[*pipeline.novelties(), *_on_stored_prices(model, table, decided.choices, cases)],
+        warnings=[
+            *_seen_in_training(model, decided.positions),
+            *warnings,
+            *price_warnings,
+            *pipeline.warnings(),
+        ],
+        notes=[*pipeline.novelties(), *notes],
     )
 
 
@@ -128,20 +136,6 @@ def _leading(importance: Sequence[Importance]) -> list[str]:
     return [each.column for each in importance if each.cost > least]
 
 
-def _on_stored_prices(
-    model: TrainedModel, table: LabelledTable, choices: np.ndarray, cases: Cases
-) -> list[str]:
-    """`choices` are those of the model on its own, as a service would get them."""
-    if model.formulas is None or not model.formulas.prices:
-        return []
-    return [
-        f"One row at a time, a stored price meets the limit of {limit.name} on average only: these "
-        f"rows used {money(limit.times(cases.weights).used(choices).sum())} of "
-        f"{money(limit.capacity.sum())} that way."
-        for limit in table.constraints
-    ]
-
-
 def _seen_in_training(model: TrainedModel, positions: np.ndarray) -> list[str]:
     if model.profile is None:
         return []
@@ -172,6 +166,4 @@ def _warnings(
             found.append("The probabilities rank the rows backwards. Are they another class's?")
     if cases.groups is not None and (count := cases.units().max() + 1) < _FEWEST_GROUPS:
         found.append(f"The intervals are rough, as the number of groups is only {count}.")
-    if (cases.allowed_shares.sum(axis=1) < 1 - 1e-9).any():
-        found.append("No decisions by lot can meet all the limits, so the baseline exceeds one.")
-    return found
+    return [*found, *limit_warnings(cases)]

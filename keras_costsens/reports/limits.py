@@ -5,11 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from keras_costsens.limits.constraints import Constraint
+from keras_costsens.limits.constraints import Constraint, in_whole_rows
 from keras_costsens.limits.solver import InfeasibleError
+from keras_costsens.reports.amounts import money
 from keras_costsens.reports.cases import Cases, Choices
+from keras_costsens.reports.resampling import difference
 
 _MULTIPLES = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3)
+_FAR = 0.25
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +52,7 @@ def limit_uses(
             except InfeasibleError:
                 continue
             allowed = float(constraints[place].capacity.sum())
-            curve.append(Point(multiple, allowed, total, baseline_cost - total))
+            curve.append(Point(multiple, allowed, total, float(difference(baseline_cost, total))))
         uses.append(
             LimitUse(
                 limit=limit.name,
@@ -66,8 +69,48 @@ def limit_uses(
 def _resized(limit: Constraint, multiple: float) -> Constraint:
     resized = limit.times(capacity=multiple)
     if (limit.usage == 1).all() and not (limit.capacity % 1).any():
-        return dataclasses.replace(resized, capacity=np.floor(resized.capacity))
+        return dataclasses.replace(resized, capacity=in_whole_rows(resized.capacity))
     return resized
+
+
+def on_stored_prices(
+    choices: np.ndarray, prices: Sequence[float], cases: Cases
+) -> tuple[list[str], list[str]]:
+    """Notes and warnings on how near the limits came the decisions that a service would make."""
+    notes, warnings = [], []
+    for limit, price in zip(cases.constraints, prices, strict=False):  # there may be no prices
+        usage = limit.usage * cases.weights
+        used, allowed = usage[choices == limit.decision].sum(), limit.capacity.sum()
+        text = (
+            f"One row at a time, a stored price meets the limit of {limit.name} on average only: "
+            f"these rows used {money(used)} of {money(allowed)} that way."
+        )
+        noise = np.sqrt(allowed * (usage @ usage) / (usage.sum() or 1))
+        miss = abs(used - allowed) if price else used - allowed
+        if miss <= max(_FAR * allowed, 3 * noise):
+            notes.append(text)
+            continue
+        text += " That is far off, as happens where the rows have changed or many of them tie."
+        if cases.prices is not None and used > allowed:
+            text += " The baseline is given as much room. To enforce it, give --limit or --budget."
+        warnings.append(text)
+    return notes, warnings
+
+
+def limit_warnings(cases: Cases) -> list[str]:
+    found = []
+    if (cases.allowed_shares.sum(axis=1) < 1 - 1e-9).any():
+        found.append("No decisions by lot can meet all the limits, so the baseline exceeds one.")
+    weights = cases.weights if cases.ratios is None else cases.weights / cases.ratios[cases.labels]
+    for limit in cases.constraints:
+        room = limit.capacity[limit.groups]
+        too_heavy = (limit.usage <= room) & (limit.usage * weights > room)
+        if weights[too_heavy].sum() > _FAR * weights.sum():
+            found.append(
+                f"Many rows weigh more than the limit of {limit.name} allows. A row is decided "
+                "whole, so the figures understate what the rows behind it could save."
+            )
+    return found
 
 
 def likeliest_first(probabilities: np.ndarray, cases: Cases) -> np.ndarray | None:

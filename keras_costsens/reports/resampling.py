@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -45,16 +46,24 @@ def savings_over(
     result, total = {}, table.sum(axis=0)
     for name, start, end in zip(rivals, ends, ends[1:], strict=False):
         cost = total[start:end].min()
-        pairs = [(draw[:, 0], draw[:, start:end].min(axis=1)) for draw in draws]
-        saved, share = float(cost - total[0]), float(savings(total[0], cost))
+        theirs = [draw[:, start:end].min(axis=1) for draw in draws]
+        gains = [difference(rival, draw[:, 0]) for rival, draw in zip(theirs, draws, strict=True)]
+        shares = [savings(rival - gain, rival) for rival, gain in zip(theirs, gains, strict=True)]
+        saved = float(difference(cost, total[0]))
+        share = float(savings(cost - saved, cost))
         result[name] = Saving(
             cost=float(cost),
             saved=saved,
-            saved_interval=_widest(saved, [theirs - ours for ours, theirs in pairs], stretches),
+            saved_interval=_widest(saved, gains, stretches),
             savings=share,
-            savings_interval=_widest(share, [savings(*pair) for pair in pairs], stretches),
+            savings_interval=_widest(share, shares, stretches),
         )
     return result
+
+
+def difference(first: Any, second: Any) -> np.ndarray:
+    """Of two sums; 0 where it is only their rounding."""
+    return np.where(np.isclose(first, second, rtol=1e-12, atol=0), 0.0, first - second)
 
 
 def _ways_to_resample(cases: Cases) -> list[np.ndarray]:

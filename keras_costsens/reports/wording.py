@@ -1,6 +1,5 @@
 """The sentences that the terminal and the page make of a report's figures."""
 
-import math
 from collections.abc import Sequence
 
 from keras_costsens.reports.amounts import count, money, percent, span
@@ -11,6 +10,7 @@ from keras_costsens.reports.resampling import Saving
 from keras_costsens.runtime.model import Group
 
 _MOST_CONSTANTS = 3
+_LARGEST_SHARE = 2  # beyond it the rival's cost is too near 0 for a share of it to mean much
 
 
 def summary(figures: Figures, rows: str) -> str:
@@ -35,7 +35,7 @@ def _against(saving: Saving, rival: str) -> str:
     if saving.saved == low == high == 0:
         return f"cost the same as {rival}."
     amount = money(abs(saving.saved))
-    if not math.isnan(saving.savings):
+    if abs(saving.savings) <= _LARGEST_SHARE:
         amount += f" ({percent(abs(saving.savings))})"
     text = (
         f"save {amount} over {rival}" if saving.saved >= 0 else f"cost {amount} more than {rival}"
@@ -49,7 +49,7 @@ def _against(saving: Saving, rival: str) -> str:
 
 def outlook(figures: Figures) -> str:
     low, high = figures.next_savings_interval
-    if not low < high:
+    if not -_LARGEST_SHARE <= low < high <= _LARGEST_SHARE:
         return ""
     return (
         f"As many rows again, if like these, should save {percent(low)} to {percent(high)} of the "

@@ -43,7 +43,7 @@ class Profile:
         columns = [Distribution(**each) for each in plain["columns"]]
         decisions = plain["decisions"] and Distribution(**plain["decisions"])
         for each in filter(None, [*columns, decisions]):
-            if len(each.shares) != each.size or len(each.weighted) not in (0, each.size):
+            if any(len(shares) != each.size for shares in _references(each)):
                 raise ValueError(f"the shares of {each.column!r} do not fit its bins")
         return cls(int(plain["rows"]), plain["fingerprints"], columns, decisions)
 
@@ -120,8 +120,8 @@ def messages(moves: Sequence[Move]) -> list[str]:
 
 
 def _references(trained: Distribution) -> list[np.ndarray]:
-    """New rows may be drawn like the sample, or from the population that its weights stand for."""
-    return [np.array(shares) for shares in (trained.shares, trained.weighted) if shares]
+    """Rows have moved only if they are unlike all of these."""
+    return [np.array(shares) for shares in (trained.shares, *trained.alternatives)]
 
 
 def _log_chance(counts: np.ndarray) -> float:

@@ -24,7 +24,7 @@ class Distribution:
         cuts: Between the bins of a number. The outer two enclose all that training had.
         levels: A category's commonest values. One more bin has all the others.
         shares: Of the training rows, for each bin.
-        weighted: The same with their weights, if they had any.
+        alternatives: Other shares that new rows may have, such as those under the weights.
         design_effect: So many rows count as one, where those of a group are alike in it.
     """
 
@@ -32,7 +32,7 @@ class Distribution:
     cuts: Sequence[float] = ()
     levels: Sequence[str] = ()
     shares: Sequence[float] = ()
-    weighted: Sequence[float] = ()
+    alternatives: Sequence[Sequence[float]] = ()
     design_effect: float = 1
 
     @classmethod
@@ -58,10 +58,10 @@ class Distribution:
             totals = np.bincount(places, weights, self.size)
             return (totals / totals.sum()).round(9).tolist()
 
-        weighted = [] if weights is None else shares(weights)
+        weighted = [] if weights is None else [shares(weights)]
         effect = 1 if groups is None else _design_effect(places, groups, np.array(shares(None)))
         return dataclasses.replace(
-            self, shares=shares(None), weighted=weighted, design_effect=effect
+            self, shares=shares(None), alternatives=weighted, design_effect=effect
         )
 
     @property

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from keras_costsens.limits.solver import solve
+from keras_costsens.limits.solver import Plan, solve
 from keras_costsens.reports.amounts import count, money, percent
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pipeline import Decided, Pipeline
@@ -32,6 +32,7 @@ class FilePlan:
             parts.append((decided.expected, decided.choices, formulas.usages(decided.table)))
             cells.append(chunk[[per] if per else []])
         self._done, self.constraints = 0, []
+        self.plan = Plan(np.zeros(0, int), 0.0, 0.0, [])  # of a file without rows
         if parts:
             expected, unlimited, usages = map(np.concatenate, zip(*parts, strict=True))
             keys = group_keys(request.reader(file, chunked=False).learn_keys(pd.concat(cells)), per)
@@ -51,8 +52,6 @@ class FilePlan:
         return dataclasses.replace(decided, choices=self.plan.choices[rows], pricing=pricing)
 
     def lines(self) -> Iterator[str]:
-        if not self.constraints:
-            return
         for limit, price in zip(self.constraints, self.plan.prices, strict=True):
             used, allowed = limit.used(self.plan.choices).sum(), limit.capacity.sum()
             text = f"Limit of {limit.name}: used {money(used)} of {money(allowed)}"

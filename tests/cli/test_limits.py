@@ -114,6 +114,17 @@ def test_stored_prices_are_the_same_everywhere_and_meet_the_limits_on_average(mo
     assert "found under other costs" in run(new[:9], "decide", model, "--set", "lgd=0.5")[1]
 
 
+def test_a_stored_price_that_overshoots_gets_a_warning_and_no_credit(model, run):
+    found = run(
+        book(600, 3).assign(amount=lambda table: table["amount"] * 4), "evaluate", "--model", model
+    )
+    assert any("far off" in text for text in found["warnings"])
+    review = found["limits"][0]
+    assert review["used"] > 90 and found["baseline_rates"]["review"] == pytest.approx(
+        review["used"] / 600
+    )
+
+
 def test_the_limits_of_fit_are_scaled_to_the_held_out_rows(model):
     report = json.loads((model / "report.json").read_text())
     review, lend = report["limits"]
@@ -152,6 +163,8 @@ def test_a_weight_repeats_a_row(scored):
         assert weighted[key] == pytest.approx(repeated[key])
     assert np.ptp(weighted["saved_interval"]) > 1.2 * np.ptp(repeated["saved_interval"])
     assert 39 < scored(new, "--weight", "n", "--limit", "review", 40)["limits"][0]["used"] <= 40
+    heavy = scored(new.assign(n=new["n"] * 50), "--weight", "n", "--limit", "review", 40)
+    assert "decided whole" in heavy["warnings"][-1]
 
 
 def balanced(table):
@@ -260,6 +273,7 @@ def test_a_released_folder_takes_limits(run):
         (["--budget", "review", "amount", "1,000"], "without separators"),
         (["--budget", "review", "-amount", 5], "must be 0 or more"),
         (["--budget", "review", "Annual income", 5], "'Annual income' is missing"),
+        (["--limit", "review", 1, "--per", "when", "--per", "rate"], "takes one column"),
         (["--per", "when"], "needs a --limit"),
         (["--limit", "review", 1, "--per", "Annual income"], "has no value in row"),
         ([w for name in DECISIONS for w in ("--limit", name, 9)], "cannot all be met: 'approve'"),

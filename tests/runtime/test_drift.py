@@ -66,6 +66,12 @@ def test_a_program_is_warned_of_decisions_that_have_moved(model):
     assert "of the rows get 'True'" in str(caught[0].message)
 
 
+def test_a_block_of_rows_on_the_threshold_raises_no_alarm():
+    labels = np.random.default_rng(0).permutation(np.arange(1000) < 499)
+    table = pd.DataFrame({"kind": ["a", "b"] * 500, "status": np.where(labels, "default", "paid")})
+    assert moves(fitted(table), table) == {}
+
+
 def test_the_rows_of_a_group_count_as_one():
     def firms(count, seed):
         return pd.concat([loan_table(count, seed)] * 12, ignore_index=True)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from keras_costsens.limits.constraints import Constraint
+from keras_costsens.limits.constraints import Constraint, in_whole_rows
 from keras_costsens.tables.cells.spelling import Categories
 from keras_costsens.tables.typed import TypedTable
 
@@ -48,17 +48,17 @@ class StatedLimit:
             capacity = np.array([self.rate * rows.weights.sum()])
             return Constraint(str(self), decision, usage, np.zeros(len(usage), int), capacity)
         groups, keys = rows.groups()
-        part = np.bincount(groups, rows.portions)
-        part[np.abs(part - 1) < _ROUNDING] = 1
-        whole = np.full(len(part), self.at_most)
-        if self.is_share:
-            whole *= np.bincount(groups, rows.weights) / part
-        capacity = whole * part
-        if self.usage is None and (rows.weights == 1).all():
-            # Fractions of a row are carried from group to group, so that none is lost.
-            running = np.cumsum(np.floor(whole + _ROUNDING) * part)
-            capacity = np.diff(np.floor(running + _ROUNDING), prepend=0)
+        capacity = self._capacity(rows, groups)
         return Constraint(str(self), decision, usage, groups, capacity, keys if self.per else None)
+
+    def _capacity(self, rows: "Portions", groups: np.ndarray) -> np.ndarray:
+        present = np.bincount(groups, rows.portions)  # how much of each group these rows are
+        present[np.abs(present - 1) < _ROUNDING] = 1
+        sizes = np.bincount(groups, rows.weights) / present
+        of_whole_group = self.at_most * sizes if self.is_share else self.at_most
+        if self.usage is None and (rows.weights == 1).all():
+            return in_whole_rows(np.floor(of_whole_group + _ROUNDING) * present)
+        return of_whole_group * present
 
 
 @dataclasses.dataclass(frozen=True)
@@ -98,7 +98,8 @@ def group_keys(cells: TypedTable, per: str | None) -> np.ndarray:
     if isinstance(values, Categories):
         return np.array(values.levels, object)[values.codes]
     if any(column.name == per and column.kind == "date" for column in cells.columns):
-        return np.floor(values).astype(np.int64).astype("datetime64[D]")
+        days, places = np.unique(np.floor(values).astype(np.int64), return_inverse=True)
+        return days.astype("datetime64[D]").astype(str).astype(object)[places]
     return values
 
 
