@@ -137,11 +137,15 @@ def test_amounts_that_fit_exactly_are_taken():
     assert plan.decisions.tolist() == [1, 1, 0]
 
 
-def test_every_decision_can_be_full():
-    _, costs, p = problem(rows=6000, classes=2, decisions=3)
+@pytest.mark.parametrize("seed", range(3))
+def test_every_decision_can_be_full(seed):
+    _, costs, p = problem(seed, rows=6000, classes=2, decisions=3)
     plan = kc.allocate(p, costs, [kc.Limit(decision, 2000) for decision in range(3)])
     assert np.bincount(plan.decisions).tolist() == [2000] * 3
     assert plan.expected_cost == pytest.approx(plan.bound, rel=1e-6) and min(plan.prices) == 0
+    for place, price in enumerate(plan.prices):
+        roomier = kc.allocate(p, costs, [kc.Limit(d, 2000 + (d == place)) for d in range(3)])
+        assert plan.expected_cost - roomier.expected_cost == pytest.approx(price, abs=1e-6)
 
 
 def test_only_the_limits_at_fault_are_named():

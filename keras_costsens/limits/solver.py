@@ -126,6 +126,8 @@ class _Search:
 
     def run(self) -> tuple[np.ndarray, Prices, float]:
         size = _FIRST_ROWS + 2 * int(np.count_nonzero(np.concatenate(self._prices)))
+        if len(self._limits) > 1 and not self._is_open():
+            self._relax(size)  # the plan is the best, but lower prices may fit it too
         while self._is_open() and not self._relax(size) and size < _MOST_ROWS:
             size *= 2
         proven = self._bound > self._dearest
@@ -185,7 +187,9 @@ class _Search:
 
     def _try_prices(self, prices: Prices, sweeps: int) -> None:
         prices = sorting.improve_prices(self._costs, self._limits, prices, sweeps)
-        if (bound := lower_bound(self._costs, self._limits, prices)) > self._bound:
+        bound = lower_bound(self._costs, self._limits, prices)
+        # Of prices with the same bound, keep the later: a linear program's are the lowest.
+        if bound > self._bound - _TOLERANCE / 100:
             self._prices, self._bound = prices, bound
 
     def _try_plan(self, choices: np.ndarray) -> None:
