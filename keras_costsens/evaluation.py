@@ -112,11 +112,6 @@ def outcome_costs(labels: np.ndarray, costs: np.ndarray) -> np.ndarray:
     return np.take_along_axis(costs, labels[..., None, None], axis=-1)[..., 0]
 
 
-def incurred_costs(labels: np.ndarray, decisions: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """What each example's decision cost, shape `(N,)`."""
-    return _chosen(outcome_costs(labels, costs), decisions)
-
-
 def constant_decision(labels: np.ndarray, costs: np.ndarray) -> int:
     """The cheapest single decision for all of these examples."""
     outcomes = outcome_costs(labels, costs)

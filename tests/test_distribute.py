@@ -32,6 +32,7 @@ def test_fit_on_two_logical_cpus():
     check("mirrored", distributed_run.by_fit, [{}])
 
 
+@pytest.mark.slow
 def test_a_loop_on_two_workers_on_loopback():
     with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
         cluster = {"worker": [f"127.0.0.1:{server.getsockname()[1]}" for server in (a, b)]}

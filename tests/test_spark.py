@@ -28,12 +28,13 @@ spark = (
 """
 
 
-def test_spark_decides_as_the_command_does(command, tmp_path):
+@pytest.mark.parametrize("stored", ["folder_v1", "folder_v3"])  # the second has a stored price
+def test_spark_decides_as_the_command_does(command, tmp_path, stored):
     table = loan_table(500).assign(decision="earlier", **{"class": 12, "a.b": 1})
     table["id"] = pd.array([None, *range(2**60, 2**60 + 499)], "Int64")
     table.loc[:5, "région"] = ["Ost", None] * 3
     table.to_csv(tmp_path / "rows.csv", index=False)
-    folder, rows = STORED / "folder_v1", tmp_path / "rows.csv"
+    folder, rows = STORED / stored, tmp_path / "rows.csv"
     assert command("decide", folder, rows, "--out", tmp_path / "command.csv")[0] == 0
     code = """
 for name, infer in (("text", False), ("typed", True)):
@@ -53,7 +54,7 @@ shutil.copy("rows.csv", "loans.csv"), shutil.copytree(sys.argv[1], "model")
 exec(textwrap.dedent(kc.spark.decide.__doc__.partition("::")[2]))"""
     assert "no column 'rate'" in run_python(SESSION + code, folder, cwd=tmp_path)
     expected = pd.read_csv(tmp_path / "command.csv", dtype={"id": "Int64"}).set_index("id")
-    added = list(expected.columns[-6:])
+    added = list(expected.columns[-7:])
     for name in ("text", "typed", "decisions"):
         decided = pd.read_parquet(tmp_path / name, dtype_backend="numpy_nullable")
         decided = decided.astype({"id": "Int64"}).set_index("id").loc[expected.index]

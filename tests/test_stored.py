@@ -5,6 +5,7 @@ import shutil
 import keras
 import numpy as np
 import pandas as pd
+import pytest
 from generated_msd import write_collection
 
 import keras_costsens as kc
@@ -15,9 +16,8 @@ def test_a_model_folder_of_version_1(command, tmp_path):
     arguments = STORED / "folder_v1", STORED / "folder_v1_rows.csv", "--out", tmp_path / "out.csv"
     assert command("decide", *arguments)[0] == 0
     expected = pd.read_csv(STORED / "folder_v1_decisions.csv")
-    pd.testing.assert_frame_equal(
-        pd.read_csv(tmp_path / "out.csv").iloc[:, :-2], expected, rtol=1e-4
-    )
+    released_columns = pd.read_csv(tmp_path / "out.csv").iloc[:, : expected.shape[1]]
+    pd.testing.assert_frame_equal(released_columns, expected, rtol=1e-4)
     model = kc.CostSensitiveClassifier.load(STORED / "folder_v1")
     assert model.predict(expected).tolist() == expected["decision"].tolist()
     positive = expected["probability_1"] > 0.5
@@ -33,6 +33,21 @@ def test_a_model_folder_of_version_2():
         pd.testing.assert_frame_equal(decided.iloc[: len(rows), :4], added, rtol=1e-4)
     in_keras = keras.saving.load_model(STORED / "folder_v2/model.keras").predict(rows, verbose=0)
     np.testing.assert_allclose(in_keras, added.iloc[:, 1:3], atol=1e-5)
+
+
+def test_a_model_folder_of_version_3():
+    """Trees under a prior, a named number, a late amount, a priced budget, and drift figures."""
+    expected = pd.read_csv(STORED / "folder_v3_decisions.csv")
+    rows, added = expected.loc[:, :"opened"], expected.loc[:, "decision":]
+    model = kc.load(STORED / "folder_v3")
+    pd.testing.assert_frame_equal(model.decide(rows, reasons=1)[list(added)], added, rtol=1e-4)
+    assert (
+        added["expected_cost"] > added.filter(like="expected_cost_").min(axis=1)
+    ).any()  # priced
+    with pytest.warns(UserWarning, match="'months' has moved far"):
+        model.decide(rows.assign(months=36))
+    in_keras = keras.saving.load_model(STORED / "folder_v3/model.keras").predict(rows, verbose=0)
+    np.testing.assert_allclose(in_keras, added.filter(like="probability"), atol=1e-5)
 
 
 def test_a_keras_file_with_every_loss_and_metric():

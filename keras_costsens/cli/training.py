@@ -11,6 +11,7 @@ from keras_costsens._utils.choices import TABLE_EPOCHS
 from keras_costsens._utils.files import STANDARD_STREAM, user_path
 from keras_costsens._utils.folders import FOLDER_WITH_REPORT, check_destination
 from keras_costsens._utils.json_text import to_json
+from keras_costsens.classifier.members import check_members
 from keras_costsens.cli import display
 from keras_costsens.cli.common import request, require_label_and_costs, roles, tell
 from keras_costsens.reports.comparison import Row
@@ -84,7 +85,6 @@ def _fit_table(args: Namespace) -> None:
         raise ValueError(
             "--loss chooses the loss of networks, so it cannot go with --members trees."
         )
-    rows = _hold_out(args)
     parameters = Parameters(
         loss=args.loss or "auto",
         random_state=args.seed,
@@ -92,6 +92,8 @@ def _fit_table(args: Namespace) -> None:
         verbose=not args.quiet,
         members=args.members or "auto",
     )
+    check_members(parameters.members, parameters.loss)  # before a long file is read
+    rows = _hold_out(args)
     model, report = fit_table(
         rows, parameters, not args.no_refit, request(args, args.source).variations
     )

@@ -10,6 +10,7 @@ import tensorflow as tf
 import keras_costsens as kc
 
 
+@pytest.mark.slow
 def test_edbd_with_bayes_decisions_beats_argmax_and_the_constant(command, data_dir):
     status, out, _ = command(
         "compare", "german_credit", "--splits", 2, "--json", "--data-dir", data_dir

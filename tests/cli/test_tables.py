@@ -148,6 +148,7 @@ def test_several_classes(command, decided, tmp_path):
     assert min(row["savings"] for row in rows if row["method"] != "constant") > 0.7
 
 
+@pytest.mark.slow
 def test_compare_on_a_real_table(command):
     costs = [f"--cost-{cell}=cost_{cell}" for cell in ("tp", "fp", "fn", "tn")]
     ignored = "cost_tp,cost_fp,cost_fn,cost_tn"

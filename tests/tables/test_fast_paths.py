@@ -6,7 +6,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from keras_costsens.tables.cells import dates, numbers
@@ -41,6 +41,9 @@ def outcome(path, fast, block):
     st.sampled_from(["\n", "\r\n"]),
     st.sampled_from([1, 12, 1000]),
     st.booleans(),
+)
+@example(
+    [[("x", False)] * 3] * 3 + [[("x", False)] * 2 + [("\r\r", False)]] * 2, ",", "\r\n", 1, False
 )
 def test_any_text_reads_alike_or_fails_alike(tmp_path_factory, rows, gap, end, block, last_end):
     def written(cell, quoted):

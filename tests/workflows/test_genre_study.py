@@ -28,6 +28,7 @@ def test_all_five_losses_learn_a_planted_signal(command, tmp_path):
     assert min(accuracy.values()) > 0.5, accuracy  # chance is 1 in 13
 
 
+@pytest.mark.slow
 def test_fit_on_the_real_sample_resumes_after_a_kill(command, tmp_path):
     folders = "--manual-dir", outside("msd_sample"), "--data-dir", tmp_path, "--out", tmp_path / "m"
     arguments = ["fit", "msd_genre", "--epochs=3", *map(str, folders)]

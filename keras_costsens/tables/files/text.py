@@ -60,7 +60,7 @@ class TextSource:
             self._header(stream, records)
             while block := stream.read(_BLOCK_CHARACTERS) + self._line(stream):
                 if not block.strip("\r\n " + self.delimiter):
-                    count = block.count("\n") or block.count("\r")
+                    count = block.count("\n") + block.count("\r") - block.count("\r\n")
                     count += not block.endswith(("\n", "\r"))
                     records.skip(count)
                     gatherer.blank_rows += count
