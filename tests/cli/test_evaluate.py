@@ -194,7 +194,8 @@ def test_a_test_file_that_breaks_the_rule_gets_a_warning(command, folder, tmp_pa
 @pytest.mark.slow
 def test_the_leaks_of_lending_club_are_named(command, tmp_path):
     costs = ["--cost-fn", "0.75 * loan_amnt", "--cost-fp", "0.2 * loan_amnt", "--time", "issue_d"]
-    labels = ["--label", "loan_status", "--positive", "Charged Off"]
+    defaults = ["Charged Off", "Does not meet the credit policy. Status:Charged Off"]
+    labels = ["--label", "loan_status", "--positive", *defaults]
     source = outside("raw/lending_club.csv.gz")
     err = command("fit", source, *labels, *costs, *QUICK, "--no-refit", "--out", tmp_path / "m")[2]
     warnings = " ".join(line for line in err.splitlines() if "leak" in line)
