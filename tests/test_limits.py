@@ -1,5 +1,7 @@
 """`kc.allocate`, against SciPy's solvers on the whole problem."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -172,3 +174,49 @@ def test_only_the_limits_at_fault_are_named():
 def test_bad_limits_are_named(limit, message):
     with pytest.raises(ValueError, match=message):
         kc.allocate([0.2, 0.7], 1 - np.eye(2), [limit])
+
+
+TIMES = pd.Series(pd.Timestamp("2024-03-01") + pd.to_timedelta(np.arange(72), "h"))
+
+
+@pytest.mark.parametrize(
+    "per",
+    [
+        TIMES,
+        TIMES.to_numpy(),
+        TIMES.tolist(),
+        TIMES.astype(str),
+        TIMES.astype("category"),
+        TIMES.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"),
+    ],
+)
+def test_timestamps_count_by_their_day(per):
+    at_most = {"2024-03-01": 1, TIMES[24]: 2, TIMES[48].date(): 3}
+    plan = kc.allocate(np.linspace(0.5, 1, 72), [[0, 9], [1, 0]], kc.Limit(1, at_most, per=per))
+    assert np.flatnonzero(plan.decisions).tolist() == [23, 46, 47, 69, 70, 71]
+
+
+def test_periods_count_as_they_are():
+    limit = kc.Limit(1, 1, per=TIMES.repeat(2).dt.to_period("h"))
+    assert kc.allocate(np.ones(144), [[0, 9], [1, 0]], limit).decisions.sum() == 72
+
+
+@pytest.mark.parametrize("rows, decisions", [(8, 2), (13, 2), (7, 3)])
+def test_budgets_in_many_small_groups_are_near_the_best_of_every_choice(rows, decisions):
+    random, count = np.random.default_rng(0), 300
+    risk, amount = random.beta(1, 9, count * rows), random.lognormal(8, 0.7, count * rows)
+    costs = np.zeros((len(risk), decisions, 2))
+    costs[:, 0], per = np.outer(amount, [-0.15, 0.7]), np.arange(count).repeat(rows)
+    limits = [kc.Limit(0, 8000, usage=amount, per=per)]
+    if decisions == 3:
+        costs[:, 2] = 40 + np.outer(amount, [-0.12, 0.1])
+        limits.append(kc.Limit(2, 2, per=per))
+    plan = kc.allocate(risk, costs, limits)
+
+    choices = np.array(list(itertools.product(range(decisions), repeat=rows))).T
+    expected = kc.expected_cost(risk, costs).reshape(count, rows, decisions)
+    totals = sum(expected[..., each] @ (choices == each) for each in range(decisions))
+    fits = (amount.reshape(count, rows) @ (choices == 0) <= 8000) & ((choices == 2).sum(0) <= 2)
+    best = np.where(fits, totals, np.inf).min(axis=1).sum()
+    assert plan.bound <= best + 1e-6 and plan.expected_cost / best > 0.9995
+    assert np.bincount(per, amount * (plan.decisions == 0)).max() <= 8000

@@ -12,6 +12,8 @@ from keras_costsens.decisions import bayes_rule, checked_inputs, expectation
 from keras_costsens.limits.constraints import Constraint
 from keras_costsens.limits.solver import solve
 
+_ISO_DAY = r"\d{4}-\d\d-\d\d($|[T ]\d)"
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Limit:
@@ -21,7 +23,8 @@ class Limit:
         decision: Its index; or its name, if the costs are a data frame.
         at_most: How much. With `per` it holds in each group, and may be a mapping from their keys.
         usage: What a row uses if it gets the decision: a number, or one for each row.
-        per: A group key for each row, such as its day.
+        per: A group key for each row. A timestamp counts by its day, and one with a zone by its day
+            in UTC. For another span, give periods, as in `times.dt.to_period("h")`.
 
     Example:
         >>> import keras_costsens as kc
@@ -135,13 +138,31 @@ def _groups(per: Any, rows: int, argument: str) -> tuple[np.ndarray, pd.Index | 
         raise ValueError(f"`{argument}` must have a key for each of the {rows} rows.")
     keys = pd.Series(per)
     checks.require(keys.notna().to_numpy(), keys.to_numpy(), argument, "given for every row")
-    return pd.factorize(keys, sort=True)
+    return pd.factorize(_by_day(keys), sort=True)
+
+
+def _by_day(keys: pd.Series) -> pd.Series:
+    """Timestamps as their days, also where they are ISO text. Other keys stay as they are."""
+    if isinstance(keys.dtype, pd.CategoricalDtype):
+        keys = keys.astype(keys.dtype.categories.dtype)
+    kind = pd.api.types.infer_dtype(keys)
+    is_text = kind == "string" and keys.str.match(_ISO_DAY).all()
+    if is_text and keys.str.len().max() > len("2024-05-31"):
+        keys = pd.to_datetime(keys, format="ISO8601", utc=True)
+    elif kind not in ("datetime", "datetime64"):
+        return keys
+    return pd.to_datetime(keys, utc=True).dt.tz_localize(None).dt.normalize()
 
 
 def _capacity(at_most: Any, keys: pd.Index | None, argument: str) -> np.ndarray:
     count = 1 if keys is None else len(keys)
     if keys is None or not isinstance(at_most, Mapping | pd.Series):
         return np.full(count, checks.check_number(at_most, argument, at_least=0))
+    if isinstance(keys, pd.DatetimeIndex):
+        days = _by_day(pd.to_datetime(pd.Series(list(at_most.keys())), utc=True))
+        if len(twice := days[days.duplicated()]):
+            raise ValueError(f"`{argument}` has two entries for {twice.min():%Y-%m-%d}.")
+        at_most = dict(zip(days, (amount for _, amount in at_most.items()), strict=True))
     if lacking := [key for key in keys if key not in at_most]:
         raise ValueError(f"`{argument}` has no entry for the group {lacking[0]!r}.")
     return _amounts([at_most[key] for key in keys], count, argument)

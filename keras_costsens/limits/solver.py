@@ -2,7 +2,8 @@
 
 One limit on a count is solved by a sort. Otherwise sorts give a first set of prices, and a linear
 program over the rows nearest a tie mends them, taking in more rows until no other would change.
-A short integer search over the very nearest then uses up the last of the room.
+A beam search in each group, and a short integer search over the very nearest rows, then use up the
+last of the room.
 """
 
 import dataclasses
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from keras_costsens.limits import sorting
+from keras_costsens.limits.blocks import Blocks
 from keras_costsens.limits.constraints import (
     Constraint,
     Prices,
@@ -130,6 +132,8 @@ class _Search:
             self._relax(size)  # the plan is the best, but lower prices may fit it too
         while self._is_open() and not self._relax(size) and size < _MOST_ROWS:
             size *= 2
+        if self._is_open() and any(len(each.capacity) > 1 for each in self._limits):
+            self._fill_blocks()
         proven = self._bound > self._dearest
         if self._is_open():
             rows = self._nearest(_INTEGER_ROWS + min(len(self._stranded()), _INTEGER_ROWS))
@@ -153,6 +157,14 @@ class _Search:
             self._try_prices(found[1], _SWEEPS)
         if self._bound > bound:
             self._follow_prices()
+
+    def _fill_blocks(self) -> None:
+        blocks = Blocks(self._costs, self._limits)
+        choices, bound_gain = blocks.improve(self._choices, self._prices, share_room=False)
+        if not (blocks.are_separate or is_feasible(choices, self._limits)):
+            choices, _ = blocks.improve(self._choices, self._prices, share_room=True)
+        self._try_plan(choices)
+        self._bound += bound_gain
 
     def _is_open(self) -> bool:
         return self._bound <= self._dearest + 0.5 and self._cost - self._bound > _TOLERANCE
