@@ -1,7 +1,10 @@
+import os
 import threading
 
 import pytest
+from threadpoolctl import ThreadpoolController
 
+from keras_costsens._utils import threads
 from keras_costsens._utils.threads import one_ahead, stop_if_abandoned
 
 
@@ -24,3 +27,9 @@ def test_long_work_ends_when_the_caller_gives_up():
     assert next(items) == "first"
     items.close()
     assert not finished
+
+
+def test_without_a_known_blas_all_cores_are_used(monkeypatch):
+    monkeypatch.setattr(threads, "_blas", lambda: ThreadpoolController().select(user_api="none"))
+    monkeypatch.setattr(os, "cpu_count", lambda: 6)
+    assert threads.thread_limit() == 6

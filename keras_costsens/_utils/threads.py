@@ -2,6 +2,7 @@
 
 import contextvars
 import functools
+import os
 import threading
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -22,8 +23,11 @@ def _blas() -> ThreadpoolController:
 
 
 def thread_limit() -> int:
-    """As many as BLAS may use, which is how joblib and users limit a process."""
-    return max((library["num_threads"] for library in _blas().info()), default=1)
+    """As many as BLAS may use, which is how joblib and users limit a process.
+
+    threadpoolctl does not see every BLAS; Apple's Accelerate is one that it misses.
+    """
+    return max((library["num_threads"] for library in _blas().info()), default=os.cpu_count() or 1)
 
 
 def map_blocks(work: Callable[[slice], None], rows: int, size: int) -> None:

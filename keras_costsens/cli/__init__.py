@@ -1,5 +1,6 @@
 """The `keras-costsens` command."""
 
+import io
 import os
 import sys
 from argparse import Namespace
@@ -13,6 +14,8 @@ from keras_costsens.cli.quiet import import_keras_silently
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. A user's mistake gives one line and exit status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its code page may lack a class's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = sys.argv[1:] if argv is None else argv
         with on_command_line():
