@@ -26,7 +26,7 @@ def load(
     data_dir: StrPath | None = None,
     manual_dir: StrPath | None = None,
     batch_size: int | None = None,
-    standardize: bool = True,
+    standardize: bool = False,
 ) -> tuple[tf.data.Dataset, tf.data.Dataset]:
     """Train and test sets of `(features, packed target)`, split 3:1. Prepares the data if need be.
 
@@ -36,7 +36,8 @@ def load(
         data_dir: Where TFDS keeps prepared data; by default `~/tensorflow_datasets`.
         manual_dir: The folder of files that you downloaded, for `msd_genre`.
         batch_size: By default the sets are not batched. They are never shuffled.
-        standardize: Scale the features to mean 0 and variance 1 on the training set.
+        standardize: Scale the features to mean 0 and variance 1 on the training set. A model that
+            is trained so cannot serve raw features; give `adapt=` to its factory instead.
 
     Returns:
         The training and the test set, each a `tf.data.Dataset`.

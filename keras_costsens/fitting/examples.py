@@ -9,6 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_costsens._utils.moments import mean_and_variance, scale_and_offset
 from keras_costsens._utils.splits import held_out
 from keras_costsens.decisions import regrets
 from keras_costsens.targets import unpack
@@ -98,15 +99,9 @@ class Examples:
 
     def scaling(self) -> tuple[np.ndarray, np.ndarray]:
         """`scale` and `offset` such that `features * scale + offset` is standardised."""
-        count, mean, squares = 0, np.zeros(()), np.zeros(())
-        for batch in self.feature_batches():
-            values = np.asarray(batch, np.float64)
-            shift, share = values.mean(axis=0) - mean, len(values) / (count + len(values))
-            squares = squares + len(values) * values.var(axis=0) + count * share * shift**2
-            count, mean = count + len(values), mean + share * shift
-        mean, variance = self._pool(mean, squares / count)
-        scale = 1 / np.where(variance > 1e-20 * mean**2, np.sqrt(variance), 1)
-        return scale.astype("float32"), (-mean * scale).astype("float32")
+        mean, variance = self._pool(*mean_and_variance(self.feature_batches()))
+        scale, offset = scale_and_offset(mean, variance)
+        return scale.astype("float32"), offset.astype("float32")
 
     def _pool(self, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Lets features that share a scale, such as the steps of a series, share statistics."""

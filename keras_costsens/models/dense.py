@@ -1,11 +1,13 @@
 """The multilayer perceptron of the credit study."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import keras
 
 from keras_costsens._utils import checks
 from keras_costsens.models.parts import kernel_options, softmax_output
+from keras_costsens.models.standardizing import standardized
 
 
 def mlp(
@@ -13,6 +15,7 @@ def mlp(
     num_classes: int,
     *,
     hidden: Sequence[int] = (128, 256, 512),
+    adapt: Any = None,
     l2: float = 0.0,
     seed: int | None = None,
 ) -> keras.Model:
@@ -22,6 +25,8 @@ def mlp(
         num_features: Columns of the input.
         num_classes: Columns of the output.
         hidden: Units in each hidden layer.
+        adapt: The training features, as an array or a data set. The model then standardises its
+            input inside, so that it takes raw features wherever it is served.
         l2: Multiplies the squared norm (not half of it) of every kernel.
         seed: Fixes the initial weights.
 
@@ -34,7 +39,8 @@ def mlp(
         (None, 2)
     """
     options = kernel_options(l2, seed)
-    x = features = keras.Input((checks.check_count(num_features, "num_features"),), name="features")
+    features = keras.Input((checks.check_count(num_features, "num_features"),), name="features")
+    x = standardized(features, adapt)
     for units in hidden:
         x = keras.layers.Dense(checks.check_count(units, "hidden"), "relu", **next(options))(x)
     return keras.Model(features, softmax_output(x, num_classes, next(options)), name="mlp")

@@ -29,6 +29,7 @@ from keras_costsens.exporting.dispatch import export
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.recipes import CONVNET_RECIPES, MLP_RECIPES, Recipe
 from keras_costsens.fitting.training import predict, train
+from keras_costsens.models.standardizing import standardizing_layer
 from keras_costsens.reports.comparison import Comparison, Row, Truth
 from keras_costsens.reports.report import StudyReport
 
@@ -151,9 +152,7 @@ class Study:
         network = self.design.network(l2=self.recipe.l2, seed=seed)
         # The scaling is part of the model, so that the exported one takes raw features.
         features = keras.Input(network.input_shape[1:], name="features")
-        scale, offset = scaling
-        standardized = keras.layers.Rescaling(scale.tolist(), offset.tolist())(features)
-        model = keras.Model(features, network(standardized))
+        model = keras.Model(features, network(standardizing_layer(*scaling)(features)))
         loss = self.recipe.make_loss(name, data.costs, self.design.class_costs)
         show = show and self.progress
         return model, train(

@@ -29,7 +29,7 @@ def test_the_report_is_what_the_saved_models_do_on_raw_features(command, data_di
     arguments = "fit", "german_credit/monthly", "--out", tmp_path / "m", "--data-dir", data_dir
     status, out, _ = command(*arguments, "--epochs", 3)
     assert status == 0 and "constant" in out
-    _, test = kc.datasets.load(arguments[1], data_dir=data_dir, standardize=False, batch_size=250)
+    _, test = kc.datasets.load(arguments[1], data_dir=data_dir, batch_size=250)
     x, targets = next(iter(test))
     labels, costs = kc.unpack(targets)
     served = tf.saved_model.load(tmp_path / "m/saved_model")

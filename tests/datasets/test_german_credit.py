@@ -32,16 +32,16 @@ def test_examples_match_the_raw_files(tmp_path, config, months_per_period):
     assert stored["features"][:, 1].tolist() == stored["months"].tolist() == months.tolist()
 
 
-def test_load_is_seeded_stratified_and_standardised_on_the_training_set(data_dir):
+def test_load_is_seeded_stratified_and_raw_unless_asked(data_dir):
     def load(seed, **options):
         return map(arrays, kc.datasets.load("german_credit", seed, data_dir=data_dir, **options))
 
-    (x, targets), (x_test, test_targets) = load(3)
-    (raw, _), (raw_test, _) = load(3, standardize=False)
+    (x, targets), (x_test, test_targets) = load(3, standardize=True)
+    (raw, _), (raw_test, _) = load(3)
     assert targets.shape == (750, 3, 2) and test_targets[:, 0].sum(axis=0).tolist() == [175, 75]
     np.testing.assert_allclose(x, (raw - raw.mean(0)) / raw.std(0), atol=1e-3)
     np.testing.assert_allclose(x_test, (raw_test - raw.mean(0)) / raw.std(0), atol=1e-3)
-    _, (first, _) = load(0, standardize=False)
+    _, (first, _) = load(0)
     own = arrays(tfds.load("costsens_german_credit", split="test", data_dir=data_dir))
     assert sorted(first.tolist()) == sorted(own["features"].tolist()) != sorted(raw_test.tolist())
 

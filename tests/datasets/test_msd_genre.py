@@ -77,10 +77,12 @@ def test_any_seed_splits_the_prepared_data_without_sharing_a_song(manual, tmp_pa
         sets = kc.datasets.load("msd_genre", 1, data_dir=tmp_path, batch_size=99, **options)
         return [next(part.as_numpy_iterator()) for part in sets]
 
-    (raw, _), (raw_test, targets) = load(standardize=False)
+    (raw, _), (raw_test, targets) = load()
     channels = raw.reshape(-1, 2, 500, 12).astype(float)
     mean, deviation = (f(channels, axis=(0, 2)).repeat(500, axis=0) for f in (np.mean, np.std))
-    np.testing.assert_allclose(load()[1][0], (raw_test - mean) / deviation, atol=1e-4)
+    np.testing.assert_allclose(
+        load(standardize=True)[1][0], (raw_test - mean) / deviation, atol=1e-4
+    )
     by_features = {row["features"].tobytes(): row for row in stored(builder).values()}
     for features, target in zip(raw_test, targets, strict=True):
         row = by_features[features.tobytes()]
