@@ -6,29 +6,35 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from keras_costsens._classes import cost_order, costs_of_classes, numbers_of
+from keras_costsens._classes import Costs, cost_order, costs_of_classes, numbers_of
 from keras_costsens._utils import checks
-from keras_costsens.evaluation import evaluate
+from keras_costsens.evaluation import savings, total_and_baseline
+
+COSTS_FORGOTTEN = "This model was fitted with costs for each row, so `{}` needs `costs` too."
 
 
 def read_targets(
     y: Any, costs: Any, pos_label: Any, rows: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, Costs]:
     """The classes in the order of the costs' columns, each label's index, and the costs.
 
     Without `costs`, every mistake costs 1.
     """
     count = None if costs is None else numbers_of(costs, (rows,)).shape[-1]
     classes, labels = _encode_labels(y, count)
+    _check_rows(labels, rows)
+    order = cost_order(classes, pos_label)
+    classes, labels = classes[order], np.argsort(order)[labels]
+    if costs is None:
+        return classes, labels, Costs(1 - np.eye(len(classes)))
+    return classes, labels, costs_of_classes(costs, classes, pos_label is not None)
+
+
+def _check_rows(labels: np.ndarray, rows: int) -> None:
     if len(labels) != rows:
         raise ValueError(
             f"`y` must have one row per row of `X`, which has {rows}. Received: {len(labels)}."
         )
-    order = cost_order(classes, pos_label)
-    classes, labels = classes[order], np.argsort(order)[labels]
-    if costs is None:
-        return classes, labels, 1 - np.eye(len(classes))
-    return classes, labels, costs_of_classes(costs, classes, pos_label is not None)
 
 
 def _encode_labels(y: Any, count: int | None) -> tuple[np.ndarray, np.ndarray]:
@@ -56,12 +62,18 @@ def _encode_labels(y: Any, count: int | None) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
+def scoring_weights(y: Any, labels: np.ndarray, rows: int, sample_weight: Any) -> np.ndarray:
+    """The weights, with the labels checked. `labels` are the indices of `y`, or -1 for none."""
+    _check_rows(labels, rows)
+    weights = np.ones(rows) if sample_weight is None else checks.check_weights(sample_weight, rows)
+    known = (labels >= 0) | (weights == 0)
+    checks.require(known, np.ravel(y), "y", "among the classes seen in training")
+    return weights
+
+
 def weighted_savings(
-    y: Any, labels: np.ndarray, decisions: np.ndarray, costs: np.ndarray, sample_weight: Any
+    labels: np.ndarray, decisions: np.ndarray, costs: np.ndarray, weights: np.ndarray
 ) -> float:
-    """The savings of `decisions`. `labels` are the indices of `y`, -1 for an unknown class."""
-    if sample_weight is not None:
-        weights = checks.check_weights(sample_weight, len(labels))
-        labels, costs = np.where(weights > 0, labels, 0), weights[:, None, None] * costs
-    checks.require(labels >= 0, np.ravel(y), "y", "among the classes seen in training")
-    return evaluate(labels, decisions, costs).savings
+    """The savings of `decisions`, under `scoring_weights`."""
+    checks.check_cost_shape(costs.shape, labels.shape)
+    return float(savings(*total_and_baseline(np.maximum(labels, 0), decisions, costs, weights)))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils import checks
+from keras_costsens._utils import checks, named_costs
 from keras_costsens.decisions import regrets
 
 __all__ = [
@@ -191,7 +191,8 @@ def typical_regret(costs: Any) -> float:
         >>> kc.costs.typical_regret([[0, 9], [1, 0]])
         5.0
     """
-    worst = regrets(checks.check_costs(costs).astype(np.float64)).max(axis=-2)
+    costs = checks.check_costs(named_costs.in_own_order(costs))
+    worst = regrets(costs.astype(np.float64)).max(axis=-2)
     return float(worst.mean()) if worst.any() else 1.0
 
 

@@ -23,9 +23,10 @@ def decide(probabilities: Any, costs: Any) -> np.ndarray:
     Args:
         probabilities: `(N, K)`, or `(N, 1)` or `(N,)` for the probability of class 1.
         costs: `(D, K)` or `(N, D, K)`; `costs[..., i, j]` is the cost of decision i for class j.
+            For probabilities `(N, L)` of several yes-or-no labels, `(L, D, 2)` or `(N, L, D, 2)`.
 
     Returns:
-        Indices of decisions, `(N,)`.
+        Indices of decisions, `(N,)` or `(N, L)`.
 
     Example:
         >>> import keras_costsens as kc
@@ -41,9 +42,10 @@ def expected_cost(probabilities: Any, costs: Any) -> np.ndarray:
     Args:
         probabilities: `(N, K)`, or `(N, 1)` or `(N,)` for the probability of class 1.
         costs: `(D, K)` or `(N, D, K)`; `costs[..., i, j]` is the cost of decision i for class j.
+            For probabilities `(N, L)` of several yes-or-no labels, `(L, D, 2)` or `(N, L, D, 2)`.
 
     Returns:
-        `(N, D)`, in float64.
+        `(N, D)` or `(N, L, D)`, in float64.
 
     Example:
         >>> import keras_costsens as kc
@@ -143,6 +145,10 @@ def checked_inputs(probabilities: Any, costs: Any) -> tuple[np.ndarray, np.ndarr
     costs = checks.check_costs(costs).astype(np.float64, copy=False)
     classes = costs.shape[-1]
     checks.require((given >= 0) & (given <= 1 + 1e-6), given, name, "between 0 and 1")
+    # Two columns that sum to 1 are two classes, though they have the shape of two labels.
+    are_two_classes = given.shape[1:] == (2,) and are_distributions(given).all()
+    if checks.are_for_labels(costs.shape, given.shape) and not are_two_classes:
+        costs = np.broadcast_to(costs, (*given.shape, *costs.shape[-2:]))
     full = given
     if classes == 2 and (given.ndim < 2 or given.shape == costs.shape[:-2]):
         full = given[..., None]
@@ -150,8 +156,8 @@ def checked_inputs(probabilities: Any, costs: Any) -> tuple[np.ndarray, np.ndarr
         full = both_classes(np.minimum(full, 1))
     if full.shape[-1:] != (classes,):
         raise ValueError(
-            f"`probabilities` must have shape (N, {classes}), as `costs` has {classes} classes. "
-            f"Received: shape {given.shape}."
+            f"`probabilities` must have shape (N, {classes}), as `costs` has {classes} classes; "
+            f"for several labels, give costs (L, D, 2). Received: shape {given.shape}."
         )
     checks.check_distributions(full, name)
     checks.check_cost_shape(costs.shape, full.shape[:-1])

@@ -8,6 +8,7 @@ import numpy as np
 
 from keras_costsens._utils import checks, named_costs
 from keras_costsens.decisions import regrets, right_decisions
+from keras_costsens.leakage import refuse_leaked_decisions
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,7 +17,8 @@ class Evaluation:
 
     Attributes:
         total_cost: The cost of the decisions, summed.
-        baseline_cost: The cost of the cheapest single decision for everyone.
+        baseline_cost: The cost of the cheapest single decision for everyone; of several labels,
+            each has its own.
         savings: `(baseline_cost - total_cost) / abs(baseline_cost)`. With a baseline of zero it is
             0 if the total is zero too, and otherwise NaN.
         accuracy: The share of right decisions. Where decisions are not classes (D differs from
@@ -31,15 +33,19 @@ class Evaluation:
     top_accuracy: float
 
 
-def evaluate(labels: Any, decisions: Any, costs: Any, stakes: Any = None) -> Evaluation:
+def evaluate(
+    labels: Any, decisions: Any, costs: Any, stakes: Any = None, *, multi_label: bool | None = None
+) -> Evaluation:
     """Total cost, savings and accuracy of `decisions`.
 
     Args:
         labels: Class indices `(N,)`, or one-hot labels `(N, K)`.
         decisions: Decision indices `(N,)`.
-        costs: `(D, K)` or `(N, D, K)`.
+        costs: `(D, K)` or `(N, D, K)`. For several labels, also `(L, D, 2)`.
         stakes: `(N,)`, ranks the examples for `top_accuracy`. By default, each one's largest
             regret.
+        multi_label: Whether labels and decisions `(N, L)` are for L yes-or-no labels, each with
+            its own baseline, or are steps that share one. Needed where the costs do not show it.
 
     Returns:
         A record of `total_cost`, `baseline_cost`, `savings`, `accuracy` and `top_accuracy`.
@@ -53,11 +59,13 @@ def evaluate(labels: Any, decisions: Any, costs: Any, stakes: Any = None) -> Eva
     labels, costs = named_costs.labels_and_costs(labels, costs)
     costs = checks.check_costs(costs).astype(np.float64, copy=False)
     decisions = checks.check_indices(decisions, "decisions", costs.shape[-2])
-    if decisions.ndim > 1 and decisions.shape[-1] == 1:
+    if decisions.ndim > 1 and decisions.shape[-1] == 1 and not multi_label:
         decisions = decisions[..., 0]
     labels = checked_labels(labels, decisions.shape, costs.shape[-1])
     if stakes is not None:
         stakes = checks.check_finite(stakes, "stakes")
+    if checks.are_for_labels(costs.shape, labels.shape):
+        costs = np.broadcast_to(costs, (*labels.shape, *costs.shape[-2:]))
     checks.check_cost_shape(costs.shape, labels.shape)
     for name, array in (("decisions", decisions), ("stakes", stakes)):
         if np.shape(array) != labels.shape and (np.ndim(array) or name == "decisions"):
@@ -67,7 +75,31 @@ def evaluate(labels: Any, decisions: Any, costs: Any, stakes: Any = None) -> Eva
             )
     if not labels.size:
         raise ValueError("`labels` must hold at least one example. Received none.")
-    return weighted_evaluation(labels, decisions, costs, np.ones(labels.shape), stakes)
+    refuse_leaked_decisions(labels, decisions, costs)
+    by_label = _is_multi_label(labels, costs, multi_label)
+    return weighted_evaluation(labels, decisions, costs, np.ones(labels.shape), stakes, by_label)
+
+
+def _is_multi_label(labels: np.ndarray, costs: np.ndarray, declared: bool | None) -> bool:
+    could_be = labels.ndim > 1 and costs.shape[-1] == 2
+    if declared and not could_be:
+        raise ValueError(
+            "With multi_label=True, `labels` must have shape (N, L) and `costs` two classes. "
+            f"Received: shapes {labels.shape} and {costs.shape}."
+        )
+    if declared is not None or not could_be:
+        return bool(declared)
+    if costs.ndim > 2:
+        first = costs[(0,) * (labels.ndim - 1)]
+        if (first != first[0]).any() and (costs == first).all():
+            return True  # each label has its own matrix
+    outcomes = outcome_costs(labels, costs)
+    if not np.isclose(_baseline(outcomes, by_label=True), _baseline(outcomes, by_label=False)):
+        raise ValueError(
+            f"`labels` of shape {labels.shape} may be several yes-or-no labels, each with its own "
+            "baseline, or steps or pixels that share one. Pass multi_label=True or False."
+        )
+    return False
 
 
 def checked_labels(labels: Any, shape: tuple[int, ...], classes: int) -> np.ndarray:
@@ -88,22 +120,40 @@ def weighted_evaluation(
     costs: np.ndarray,
     weights: np.ndarray,
     stakes: np.ndarray | None = None,
+    by_label: bool = False,
 ) -> Evaluation:
     """`evaluate` on checked arrays, where each example stands for `weights` of them."""
-    outcomes = outcome_costs(labels, costs) * weights[..., None]
-    total = _chosen(outcomes, decisions).sum()
-    # Summed as the total is, so that the two are equal if the decisions are.
-    baseline = min(outcomes[..., decision].sum() for decision in range(costs.shape[-2]))
+    total, baseline = total_and_baseline(labels, decisions, costs, weights, by_label)
     right = _chosen(outcome_costs(labels, right_decisions(costs)), decisions)
     stakes = regrets(costs).max(axis=(-2, -1)) if stakes is None else stakes
     top = _top_tenth(np.broadcast_to(stakes, labels.shape))
     return Evaluation(
-        total_cost=float(total),
-        baseline_cost=float(baseline),
+        total_cost=total,
+        baseline_cost=baseline,
         savings=float(savings(total, baseline)),
         accuracy=float(np.average(right, weights=weights)),
         top_accuracy=float(np.average(right, weights=top * weights)),
     )
+
+
+def total_and_baseline(
+    labels: np.ndarray,
+    decisions: np.ndarray,
+    costs: np.ndarray,
+    weights: np.ndarray,
+    by_label: bool = False,
+) -> tuple[float, float]:
+    """What the decisions cost, and what the cheapest constant one would."""
+    outcomes = outcome_costs(labels, costs) * weights[..., None]
+    return float(_chosen(outcomes, decisions).sum()), _baseline(outcomes, by_label)
+
+
+def _baseline(outcomes: np.ndarray, by_label: bool) -> float:
+    """Summed as the total is, so that the two are equal if the decisions are."""
+    if not by_label:
+        return float(min(outcomes[..., each].sum() for each in range(outcomes.shape[-1])))
+    constants = outcomes.reshape(-1, *outcomes.shape[-2:]).sum(axis=0).argmin(axis=-1)
+    return float(_chosen(outcomes, np.broadcast_to(constants, outcomes.shape[:-1])).sum())
 
 
 def outcome_costs(labels: np.ndarray, costs: np.ndarray) -> np.ndarray:

@@ -1,14 +1,16 @@
 """Keras layers."""
 
-from typing import Any
+from typing import Any, Self
 
 import keras
+import numpy as np
 from keras import ops
 
 from keras_costsens import links
-from keras_costsens._keras import portable, tensors
+from keras_costsens._keras import assertions, kinds, origins, portable, tensors
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
+from keras_costsens._utils.tensor_types import shapes_agree
 from keras_costsens.decisions import NO_DECISION, are_decidable, bayes_rule
 
 __all__ = ["Decide", "InverseLink"]
@@ -18,10 +20,14 @@ __all__ = ["Decide", "InverseLink"]
 class Decide(keras.layers.Layer):
     """The decision with the least expected cost, inside a model. It is that of `kc.decide`.
 
-    It has no gradient, so train the model without it, and add it afterwards.
+    It has no gradient, so train the model without it, and add it afterwards. Put behind a compiled
+    model, it takes the outputs as that model's loss does.
 
     Args:
-        costs: One `(D, K)` matrix. Without it, each call brings its costs.
+        costs: One `(D, K)` matrix, or `(L, D, 2)` for several yes-or-no labels. Without it, each
+            call brings its costs.
+        from_logits: Whether the inputs are logits, where no compiled loss says so.
+        link: One of `kc.links`, if they are its scores.
         dtype: Of the arithmetic: float32 or wider, whatever the model's precision.
         name: Of the layer.
         **kwargs: What else any Keras layer takes, such as `trainable`.
@@ -43,30 +49,66 @@ class Decide(keras.layers.Layer):
     """
 
     def __init__(
-        self, costs: Any = None, *, dtype: Any = None, name: str | None = None, **kwargs: Any
+        self,
+        costs: Any = None,
+        *,
+        from_logits: bool | None = None,
+        link: Any = None,
+        dtype: Any = None,
+        name: str | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(dtype=tensors.wide_dtype(dtype), name=name, **kwargs)
-        self.costs = None if costs is None else checks.check_one_matrix(costs)
+        self.costs = None if costs is None else checks.check_shared_costs(costs)
         self.supports_masking = True
+        self._kind = kinds.declared_kind(from_logits, link)
+
+    def compute_output_spec(self, inputs: Any) -> keras.KerasTensor:
+        """Keras calls this as a model is put together, when the inputs still show their origin."""
+        outputs, costs = self._unpacked(inputs)
+        origin = origins.of_symbolic(outputs)
+        has_labels = self._lacks_class_axis(outputs, costs)
+        kind = kinds.settle_kind(self._kind, origin, "Decide")
+        if kind != kinds.PROBABILITIES:
+            self._kind = kind
+        if outputs.shape[-1] != 1 and not has_labels and kinds.is_multi_label(origin):
+            raise ValueError(
+                "The compiled loss takes the outputs for several yes-or-no labels, so Decide needs "
+                f"`costs` for each, shape (L, D, 2). Received: shape {tuple(costs.shape)}."
+            )
+        if self._kind is None:
+            width = 1 if has_labels else outputs.shape[-1]
+            kinds.refuse_other_than_probabilities(origin.head, width, "Decide")
+        return super().compute_output_spec(inputs)
 
     def call(self, inputs: Any) -> Tensor:
         outputs, costs = self._unpacked(inputs)
+        kind, has_labels = self._kind or kinds.PROBABILITIES, self._lacks_class_axis(outputs, costs)
+        kinds.refuse_second_squashing(kind, origins.head_of_tensor(outputs), "Decide")
         outputs, costs = (
             ops.convert_to_tensor(part, self.compute_dtype) for part in (outputs, costs)
         )
-        if len(outputs.shape) < max(len(costs.shape) - 1, 2):
-            outputs = ops.expand_dims(outputs, -1)
-        probabilities = tensors.probabilities(outputs, from_logits=False)
-        if probabilities.shape[-1] != costs.shape[-1] or len(costs.shape) not in (
-            2,
-            len(outputs.shape) + 1,
-        ):
+        probabilities = kind.probabilities(ops.expand_dims(outputs, -1) if has_labels else outputs)
+        examples, leading = tuple(probabilities.shape[:-1]), tuple(costs.shape[:-2])
+        if not leading or not isinstance(inputs, list | tuple):
+            examples = examples[len(examples) - len(leading) :]  # shared costs serve every example
+        if probabilities.shape[-1] != costs.shape[-1] or not shapes_agree(examples, leading):
             raise ValueError(
-                "Decide needs probabilities (N, K), and costs (D, K) or (N, D, K). Received: "
+                "Decide needs probabilities (N, K), and costs (D, K) or (N, D, K); or for several "
+                "labels (N, L), and costs (L, D, 2) of its own. Received: "
                 f"shapes {tuple(outputs.shape)} and {tuple(costs.shape)}."
             )
+        is_packed = checks.are_packed_targets(costs, ops)
+        assertions.refuse_now(is_packed, checks.PACKED_AS_COSTS)
+        decidable = ops.logical_and(are_decidable(probabilities, costs, ops), ~is_packed)
         decisions = ops.cast(bayes_rule(probabilities, costs, ops), "int32")
-        return ops.where(are_decidable(probabilities, costs, ops), decisions, NO_DECISION)
+        return ops.where(decidable, decisions, NO_DECISION)
+
+    def _lacks_class_axis(self, outputs: Tensor, costs: Any) -> bool:
+        """Whether each value is for class 1 of its own example, or of its own label."""
+        if len(costs.shape) == 3 and costs is self.costs:
+            return True
+        return len(outputs.shape) < max(len(costs.shape) - 1, 2)
 
     def _unpacked(self, inputs: Any) -> tuple[Tensor, Any]:
         if not isinstance(inputs, list | tuple):
@@ -77,7 +119,8 @@ class Decide(keras.layers.Layer):
             raise ValueError(
                 f"Decide takes [probabilities, costs]. Received: {len(inputs)} inputs."
             )
-        return inputs[0], inputs[1]
+        outputs, costs = inputs
+        return outputs, costs if hasattr(costs, "shape") else np.asarray(costs)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         return mask[0] if isinstance(mask, list | tuple) else mask
@@ -85,8 +128,14 @@ class Decide(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         return {
             **super().get_config(),
+            **kinds.kind_to_config(self._kind),
             "costs": None if self.costs is None else self.costs.tolist(),
         }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        # Before format version 4 the layer took probabilities, whatever stood before it.
+        return cls(**{"from_logits": False, **config})
 
 
 @register

@@ -8,6 +8,7 @@ import numpy as np
 from keras_costsens._utils import checks, named_costs
 from keras_costsens._utils.tensor_types import dtype_name, shapes_agree, tracing_framework
 from keras_costsens.decisions import are_distributions
+from keras_costsens.leakage import refuse_leaking_costs
 
 
 def pack(
@@ -17,10 +18,12 @@ def pack(
 
     Args:
         labels: Class indices `(N,)` or `(N, 1)`, or one-hot or soft labels `(N, K)`. More leading
-            axes work too. Beside a single `(D, K)` matrix, a last axis of length K is read as
-            one-hot labels when there are two axes or more.
+            axes work too, as for sequences or for several yes-or-no labels. Beside one matrix,
+            a last axis of length K holds indices if they are integers and not all one-hot rows;
+            inside a graph, which cannot look, if they are integers.
         costs: `(D, K)` or `(N, D, K)`; `costs[..., i, j]` is the cost of decision i for class j.
-            Beside a data frame, labels may be the names of its columns.
+            For labels `(N, L)`, also `(L, D, 2)`. Beside a data frame, labels may be the names of
+            its columns. Costs that give the labels away are refused.
         dtype: By default float32 for float32 costs, and float64 for others.
         ignore_class: A label, such as -1 for padding, whose examples become all zeros whatever
             their costs are. No loss or metric of this package counts them.
@@ -46,9 +49,27 @@ def pack(
         in_graph = _pack_in_jax if framework == "jax" else _pack_in_tensorflow
         return in_graph(labels, costs, dtype, ignore_class)
     labels, costs = checks.as_array(labels, "labels"), checks.as_array(costs, "costs")
+    targets = pack_arrays(labels, costs, dtype, ignore_class)
+    if costs.ndim > 2:
+        one_hot, matrices = unpack(targets)
+        checks.refuse_packed_targets(matrices)
+        if targets.ndim == 3 and (counted := one_hot.max(axis=-1) == 1).any():
+            rows = slice(None) if counted.all() else counted  # a slice makes no copy
+            refuse_leaking_costs(one_hot[rows].argmax(axis=-1), matrices[rows])
+    return targets
+
+
+def pack_arrays(
+    labels: np.ndarray, costs: np.ndarray, dtype: str | None = None, ignore_class: int | None = None
+) -> np.ndarray:
+    """`pack`, for costs whose origin is known."""
     checks.check_cost_shape(costs.shape)
     decisions, classes = costs.shape[-2:]
     width = _label_width(labels.shape, costs.shape)
+    if width == classes and _are_indices(labels, costs.shape):
+        width = 0
+    if not width and checks.are_for_labels(costs.shape, labels.shape):
+        costs = np.broadcast_to(costs, (*labels.shape, decisions, classes))
     examples = labels.shape[:-1] if width else labels.shape
     checks.check_cost_shape(costs.shape, examples)
     dtype = dtype or _default_dtype(costs)
@@ -110,6 +131,17 @@ def _label_width(labels: tuple[Any, ...], costs: tuple[Any, ...]) -> int:
     return labels[-1] if has_axis and labels[-1] in (1, costs[-1]) else 0
 
 
+def _are_indices(labels: np.ndarray, costs: tuple[int, ...]) -> bool:
+    """Whether a last axis of length K holds K steps or labels, in place of one-hot rows."""
+    is_for_labels = checks.are_for_labels(costs, labels.shape)
+    if len(costs) > 2 and not is_for_labels:
+        return False
+    if is_for_labels and len(labels) != costs[0]:
+        return True
+    could_be_soft = labels.dtype.kind == "f" and ((labels >= 0) & (labels <= 1)).all()
+    return not ((could_be_soft and not is_for_labels) or are_distributions(labels).all())
+
+
 def _check_fits_in_memory(shape: tuple[int, ...], dtype: str) -> None:
     size, limit = math.prod(shape) * np.dtype(dtype).itemsize, checks.memory_limit()
     if size > limit / 2:  # training makes a copy
@@ -158,8 +190,12 @@ def _stack(
             f"`costs` must have shape (..., D, K) with a known K. Received: shape {shape}."
         )
     classes, width = shape[-1], _label_width(tuple(labels.shape), shape)
-    if "float" in dtype_name(labels) and len(shape) == 2 and tuple(labels.shape) == (classes,):
+    is_float, given = "float" in dtype_name(labels), tuple(labels.shape)
+    if is_float and len(shape) == 2 and given == (classes,):
         width = classes  # one example of a data set that is not batched yet
+    is_for_labels = checks.are_for_labels(shape, given) and not (width and given[0] == shape[0])
+    if is_for_labels or (width == classes and len(shape) == 2 and not is_float):
+        width = 0
     labels, costs = xp.asarray(labels, dtype), xp.asarray(costs, dtype)
     if width == classes:
         marks = np.asarray(np.arange(classes) == ignore_class, dtype)
@@ -169,7 +205,7 @@ def _stack(
         ignored = indices == (math.nan if ignore_class is None else ignore_class)
         labels = xp.asarray(indices[..., None] == np.arange(classes, dtype=dtype), dtype)
     examples = tuple(labels.shape[:-1])
-    if len(shape) == 2:
+    if len(shape) == 2 or is_for_labels:
         costs = costs + xp.zeros_like(labels)[..., None, :]
     elif not shapes_agree(shape[:-2], examples):
         raise ValueError(

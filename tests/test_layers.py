@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import keras_costsens as kc
-from tests.helpers import compiled, gradient, numpy, problem, seeds
+from tests.helpers import XLA, compiled, gradient, numpy, problem, seeds
 
 pytestmark = pytest.mark.any_backend
 
@@ -58,3 +58,12 @@ def test_the_link_layer_has_the_values_and_slopes_of_scipy(link):
 def test_the_link_layer_honours_float64(link):
     scores, layer = np.linspace(-10, 10, 161)[:, None], kc.layers.InverseLink(link, dtype="float64")
     np.testing.assert_allclose(layer(scores), link.inverse(scores), rtol=1e-12, atol=1e-300)
+
+
+def test_packed_targets_are_not_taken_for_costs():
+    p, targets = np.float32([0.1, 0.9]), kc.pack([0, 1], [[0, 5], [1, 0]], dtype="float32")
+    layer = kc.layers.Decide()
+    with pytest.raises(ValueError, match="packed targets"):
+        layer([p, targets])
+    if XLA:
+        assert numpy(compiled(lambda *inputs: layer(inputs))(p, targets)).tolist() == [-1, -1]

@@ -109,8 +109,9 @@ def test_bad_input_is_named():
 
 @pytest.mark.parametrize("kind", [TotalCost, AverageCost, Savings])
 @pytest.mark.parametrize("scores", [[2.0, 3.0], [0.2, 0.3], [3.0]])
-def test_scores_that_are_no_probabilities_have_no_cost(kind, scores):
-    assert np.isnan(stream(kind(), kc.pack([0], [[1, 5], [2, 0]]), np.array([scores])))
+def test_scores_that_are_no_probabilities_are_refused(kind, scores):
+    with pytest.raises(ValueError, match="not probabilities"):
+        stream(kind(), kc.pack([0], [[1, 5], [2, 0]]), np.array([scores]))
 
 
 @pytest.mark.parametrize("columns", [slice(None), slice(1, 2)])

@@ -52,7 +52,7 @@ def test_fit_keeps_the_users_files_and_save_drops_the_old_report(command, tmp_pa
     loan_table(200).to_csv(source, index=False)
     assert command("fit", source, *FIT.split(), "--out", folder, "--overwrite")[0] == 0
     model = kc.CostSensitiveClassifier.load(folder)
-    assert model.classes_.tolist() == ["paid", "default"] and (folder / "report.html").exists()
+    assert model.classes_.tolist() == ["default", "paid"] and (folder / "report.html").exists()
     model.save(folder, overwrite=True)
     assert not list(folder.glob("report.*")) and source.exists()
     assert own.items() <= contents(folder).items()

@@ -23,8 +23,7 @@ def test_the_quick_estimators(estimator, check):
 @pytest.mark.slow
 @parametrize_with_checks(
     [
-        kc.CostSensitiveClassifier("CE", 0, epochs=20),
-        kc.CostSensitiveClassifier(random_state=0, members="trees"),
+        kc.CostSensitiveClassifier(),
     ],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "repeated rows fall into other folds"

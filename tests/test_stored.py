@@ -20,8 +20,9 @@ def test_a_model_folder_of_version_1(command, tmp_path):
     pd.testing.assert_frame_equal(released_columns, expected, rtol=1e-4)
     model = kc.CostSensitiveClassifier.load(STORED / "folder_v1")
     assert model.predict(expected).tolist() == expected["decision"].tolist()
-    positive = expected["probability_1"] > 0.5
-    assert model.score(expected, positive.astype(int)) == 1  # the file's labels are text
+    labels, costs = np.arange(len(expected)) % 2, [[0, 1], [1, 0]]  # the file's labels are text
+    truth = kc.evaluate(labels, expected["probability_1"] > 0.5, costs)
+    assert model.score(expected, labels, costs) == truth.savings
 
 
 def test_a_model_folder_of_version_2():

@@ -72,7 +72,7 @@ def test_tf_data_refuses_bad_values(label, cost, name):
         ([0, 1, 0.5], MATRIX, "`labels`.*0.5 in row 2"),
         ([np.nan, 1], MATRIX, "`labels`.*row 0"),
         (["good", "bad"], MATRIX, "`labels` must be a regular array"),
-        ([[1, 0], [1, 1]], MATRIX, "`labels` must be rows that sum to 1.*row 1"),
+        ([[1.0, 0], [1, 1]], MATRIX, "`labels` must be rows that sum to 1.*row 1"),
         ([0, 1], [MATRIX, [[0, np.nan], [1, 0]]], "`costs` must be finite.*row 1"),
         ([0, 1], [[0, np.inf], [1, 0]], "`costs` must be finite"),
         ([0, 1, 1], [MATRIX] * 2, r"`costs`.*\(3, 2, 2\).*\(2, 2, 2\)"),
@@ -103,3 +103,37 @@ def test_pack_under_jax_jit(shared, one_hot):
 def test_under_jax_jit_a_bad_label_is_nan_and_an_ignored_one_zero():
     packed = jax.jit(lambda y: kc.pack(y, MATRIX, ignore_class=-1))(np.array([1, 2, -1]))
     np.testing.assert_array_equal(packed.sum(axis=(1, 2)), [7, np.nan, 0])
+
+
+@pytest.mark.parametrize("tags", [2, 9])
+def test_a_length_that_equals_the_number_of_tags_is_no_class_axis(tags):
+    labels, matrix = np.random.default_rng(0).integers(-1, tags, (6, tags)), 1 - np.eye(tags)
+
+    def pack(labels):
+        return kc.pack(labels, matrix, ignore_class=-1)
+
+    expected = pack(labels.ravel()).reshape(6, tags, 1 + tags, tags)
+    (in_tf_data,) = tf.data.Dataset.from_tensors(labels).map(pack)
+    for packed in (pack(labels), pack(labels.astype(float)), in_tf_data, jax.jit(pack)(labels)):
+        np.testing.assert_array_equal(packed, expected)
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 1], [1, 1, 1], [1, -1, 0], [[0.2, 0.8]] * 2 + [[1, 0]]])
+def test_packed_targets_are_not_taken_for_costs(labels):
+    targets, p = kc.pack(labels, MATRIX, ignore_class=-1), [0.1, 0.5, 0.9]
+    calls = [
+        lambda: kc.decide(p, targets),
+        lambda: kc.evaluate([0, 1, 1], [0, 1, 1], targets),
+        lambda: kc.pack([0, 1, 1], targets),
+        lambda: kc.EDBD.for_costs(targets),
+        lambda: kc.baselines.CostSensitiveTree().fit(np.eye(3), [0, 1, 1], targets),
+    ]
+    for call in calls:
+        with pytest.raises(ValueError, match=r"packed targets.*kc\.unpack"):
+            call()
+
+
+def test_costs_whose_first_row_is_0_and_1_are_costs():
+    review = np.array([[[0, 1], [0.15, 0.15], [0.3, 0]], [[0, 0], [0.15, 0.15], [0.3, 0]]])
+    assert kc.decide([0.4, 0.4], review).tolist() == [1, 0]
+    assert kc.decide([0.01, 0.99], review[[0, 0]]).tolist() == [0, 2]

@@ -25,25 +25,35 @@ class Batch:
     """Targets and predictions that are harmless wherever the weight is 0.
 
     Attributes:
-        y_true: In the shape in which it came.
+        y_true: Packed targets, or plain labels.
         outputs: The predictions, with a last axis of classes or of 1.
         weights: One for each example: its sample weight, or 0 if it is masked or ignored.
         present: 1 for an example that is neither masked nor ignored, and otherwise 0.
+        has_labels: Whether the predictions came as `(N, L)`, one for each yes-or-no label.
     """
 
     y_true: Tensor
     outputs: Tensor
     weights: Tensor
     present: Tensor
+    has_labels: bool
 
 
 def read_batch(
-    y_true: Tensor, y_pred: Tensor, sample_weight: Tensor, ignore_class: int | None, dtype: str
+    y_true: Tensor,
+    y_pred: Tensor,
+    sample_weight: Tensor,
+    ignore_class: int | None,
+    dtype: str,
+    multi_label: bool,
 ) -> Batch:
     """Merge the mask of `y_pred`, `sample_weight` and `ignore_class`."""
     y_true = ops.convert_to_tensor(y_true, dtype)
-    labels, outputs = tensors.aligned(y_true, tensors.widened(y_pred, dtype))
-    counted = _labelled(labels, tensors.is_packed(y_true, y_pred), ignore_class)
+    outputs = tensors.widened(y_pred, dtype)
+    if multi_label:
+        y_true, outputs = tensors.by_label(y_true, outputs)
+    labels, outputs = tensors.aligned(y_true, outputs)
+    counted = _labelled(labels, tensors.is_packed(y_true, outputs), ignore_class)
     labelled = ops.cast(counted, dtype)
     weigh = _Weighing(name="weights", reduction=None, dtype=dtype)
     masked = weigh(labelled, y_pred)
@@ -62,7 +72,8 @@ def read_batch(
     if logits is not None:
         logits = ops.reshape(ops.cast(logits, dtype), ops.shape(outputs))
         outputs._keras_logits = _only(counted, logits, 0)
-    return Batch(y_true, outputs, weights, present)
+    has_labels = 2 <= len(y_pred.shape) < len(outputs.shape)
+    return Batch(y_true, outputs, weights, present, has_labels)
 
 
 def _labelled(labels: Tensor, packed: bool, ignore_class: int | None) -> Tensor:

@@ -46,6 +46,19 @@ def widened(y_pred: Tensor, dtype: str) -> Tensor:
     return ops.where(small, fixed + damping * (outputs - fixed), outputs)
 
 
+def by_label(y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
+    """Multi-label targets and predictions, with each label as an example of two classes."""
+    packed, shape = is_packed(y_true, y_pred), tuple(y_true.shape)
+    fits = shapes_agree(shape[:-2] if packed else shape, tuple(y_pred.shape))
+    if len(y_pred.shape) < 2 or not fits or (packed and shape[-1] != 2):
+        raise ValueError(
+            "With multi_label=True, or costs (L, D, 2), `y_pred` must have shape (N, L), and "
+            "`y_true` that shape or packed (N, L, 1 + D, 2). For a matrix per example, use "
+            f"`kc.pack`. Received: shapes {tuple(y_pred.shape)} and {shape}."
+        )
+    return y_true if packed else ops.expand_dims(y_true, -1), ops.expand_dims(y_pred, -1)
+
+
 def aligned(y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
     """Labels and predictions of the same examples, each with a last axis of K or of 1."""
     if is_packed(y_true, y_pred):
@@ -63,7 +76,7 @@ def read_costs(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Labels `(..., K)`, costs `(..., D, K)`, and predictions with a last axis of K or 1.
 
-    The costs are the one `matrix` if there is one, and otherwise those in the packed targets.
+    The costs are `matrix`, `(D, K)` or one for each label; without it, those in the packed targets.
     """
     if matrix is not None:
         labels, outputs = read_labels(y_true, y_pred)
@@ -71,6 +84,11 @@ def read_costs(
             raise ValueError(
                 f"`y_pred` must have the {matrix.shape[-1]} classes of `costs`. "
                 f"Received: shape {tuple(y_pred.shape)}."
+            )
+        if matrix.ndim == 3 and not shapes_agree(labels.shape[-2:-1], matrix.shape[:1]):
+            raise ValueError(
+                f"`y_pred` must have the {len(matrix)} labels of `costs`; for a matrix per "
+                f"example, use `kc.pack`. Received: {labels.shape[-2]} labels."
             )
         return labels, ops.convert_to_tensor(matrix, labels.dtype), outputs
     if not is_packed(y_true, y_pred):
@@ -107,7 +125,7 @@ def concrete(tensor: Tensor) -> np.ndarray | None:
         return None
     try:
         return np.asarray(ops.convert_to_numpy(tensor))
-    except (TypeError, NotImplementedError):  # a tracer of another back end
+    except (TypeError, RuntimeError):  # PyTorch's, under `torch.func` or on the meta device
         return None
 
 
@@ -137,17 +155,20 @@ def log_probabilities(outputs: Tensor, from_logits: bool) -> Tensor:
 
 def _floored_log(p: Tensor) -> Tensor:
     """Floored as Keras floors it. The slope stays `1 / p`, or a wrong example could not recover."""
+    floor, is_zero = math.log(keras.config.epsilon()), p <= 0
+    logs = ops.log(ops.where(is_zero, ops.ones_like(p), p))
+    floored = logs + ops.stop_gradient(ops.relu(floor - logs))
+    return ops.where(is_zero, ops.full_like(p, floor), floored)
 
-    @ops.custom_gradient
-    def floored(p: Tensor) -> Any:
-        def gradient(*args: Tensor, upstream: Tensor = None) -> Tensor:
-            upstream = args[0] if upstream is None else upstream  # PyTorch passes it by name
-            slope = ops.divide_no_nan(upstream, ops.relu(p))
-            return ops.clip(slope, -_STEEPEST, _STEEPEST)
 
-        return ops.log(ops.maximum(p, keras.config.epsilon())), gradient
-
-    return floored(p)
+def away_from_zero(p: Tensor, weights: Tensor) -> Tensor:
+    """The same values within float32's sight, such that a slope of `weights / p` stays finite."""
+    least = ops.maximum(weights, 1) / _STEEPEST
+    lift = ops.where(p > 0, ops.relu(least - p), ops.zeros_like(p))
+    lifted = p + ops.stop_gradient(lift)
+    if hasattr(p, "_keras_logits"):
+        lifted._keras_logits = p._keras_logits
+    return lifted
 
 
 def _class_logits(outputs: Tensor) -> Tensor:

@@ -15,6 +15,11 @@ from keras_costsens._utils.tensor_types import keras_ops
 SUM_TOLERANCE = 2e-2
 # A lone matrix with one row per example and more rows than this is a table of costs, misread.
 _MOST_PLAUSIBLE_DECISIONS = 8
+_LABEL_ROUNDING = 1e-4
+PACKED_AS_COSTS = (
+    "`costs` must be cost matrices, but these are packed targets, whose first row is the label. "
+    "Take them apart with `labels, costs = kc.unpack(targets)`."
+)
 
 
 def as_array(value: Any, name: str) -> np.ndarray:
@@ -128,18 +133,58 @@ def check_costs(costs: Any, examples: tuple[int, ...] | None = None) -> np.ndarr
     """Return finite cost matrices."""
     array = as_array(named_costs.for_indices(costs), "costs")
     check_cost_shape(array.shape, examples)
-    return check_finite(array, "costs")
+    refuse_packed_targets(check_finite(array, "costs"))
+    return array
 
 
-def check_one_matrix(costs: Any) -> np.ndarray:
-    """Return one finite `(D, K)` matrix in float64."""
-    matrix = check_costs(costs).astype(np.float64)
-    if matrix.ndim != 2:
+def refuse_packed_targets(costs: np.ndarray) -> None:
+    if are_packed_targets(costs) or _are_packed_of_one_class(costs):
+        raise ValueError(PACKED_AS_COSTS)
+
+
+def are_packed_targets(costs: Any, xp: Any = np) -> Any:
+    """Whether the first rows are labels: they all sum to 1, and differ between the examples."""
+    shape = tuple(costs.shape)
+    if len(shape) < 3 or shape[-2] == 2 or 0 in shape:
+        return xp.array(False)
+    first = xp.reshape(costs[..., 0, :], (-1, shape[-1]))
+    is_whole = xp.abs(xp.sum(first, axis=-1) - 1) <= _LABEL_ROUNDING
+    is_label = xp.logical_and(is_whole, xp.min(first, axis=-1) >= 0)
+    if xp is np and not is_label.any():  # spares real costs a pass over all their cells
+        return False
+    is_padding = xp.reshape(xp.all(costs == 0, axis=(-2, -1)), (-1,))
+    # The largest value in each column sums to 1 only if all the labels are the same.
+    differ = xp.sum(xp.max(first, axis=0)) > 1 + 2 * _LABEL_ROUNDING
+    has_rows = xp.shape(costs)[-2] > 2  # an exported graph learns this at the call
+    return xp.logical_and(xp.all(xp.logical_or(is_label, is_padding)), differ & has_rows)
+
+
+def _are_packed_of_one_class(costs: np.ndarray) -> bool:
+    """One label on top of a matrix with a diagonal of zeros. As costs, that makes no sense."""
+    if costs.ndim < 3 or costs.shape[-2] != costs.shape[-1] + 1 or not costs.size:
+        return False
+    first = costs[..., 0, :]
+    is_one_hot = (first.max(axis=-1) == 1) & (np.count_nonzero(first, axis=-1) == 1)
+    return bool(is_one_hot.all() and not np.diagonal(costs[..., 1:, :], 0, -2, -1).any())
+
+
+def check_shared_costs(costs: Any) -> np.ndarray:
+    """Return the costs that all examples share, in float64: one matrix, or one for each label."""
+    matrices = check_costs(costs).astype(np.float64)
+    if matrices.ndim != 2 and (matrices.ndim, matrices.shape[-1]) != (3, 2):
         raise ValueError(
-            "`costs` must be one (D, K) matrix; for a matrix per example use `kc.pack` with "
-            f"EDBD or EDCE. Received: shape {matrix.shape}."
+            "`costs` must be one (D, K) matrix, or (L, D, 2) for several labels; for a matrix per "
+            f"example use `kc.pack` with EDBD or EDCE. Received: shape {matrices.shape}."
         )
-    return matrix
+    return matrices
+
+
+def are_for_labels(costs: tuple[Any, ...], values: tuple[Any, ...]) -> bool:
+    """Whether the shapes fit costs `(L, D, 2)`, and a value for each label of each example."""
+    is_for_two_classes = len(costs) == 3 and costs[-1] == 2
+    return (
+        is_for_two_classes and len(values) >= 2 and costs[0] is not None and costs[0] == values[-1]
+    )
 
 
 def check_indices(value: Any, name: str, count: int) -> np.ndarray:

@@ -1,10 +1,13 @@
 """Cost matrices given as data frames: decisions down the side, and classes across the top."""
 
-import warnings
+import numbers
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from keras_costsens._utils.class_order import have_an_order
+from keras_costsens._utils.named_probabilities import NamedProbabilities
 
 
 def as_frame(costs: Any) -> Any:
@@ -39,7 +42,12 @@ def permutation(wanted: Sequence[Any], names: Sequence[Any] | None) -> list[int]
     return places if len(set(places)) == len(names) else None
 
 
-def values_of(costs: Any) -> Any:
+def in_own_order(costs: Any) -> Any:
+    """The numbers of `costs` as they stand, for a use to which the classes' order is nothing."""
+    return costs if as_frame(costs) is None else _values_of(costs)
+
+
+def _values_of(costs: Any) -> Any:
     """The numbers of one data frame or of many, all in the order of the first."""
     if _is_frame(costs):
         return costs.to_numpy()
@@ -71,8 +79,8 @@ def rows_of_classes(frame: Any, classes: Sequence[Any]) -> list[int] | None:
 def for_indices(costs: Any, matched: bool = False) -> Any:
     """The matrices for class indices, with decision i in the place of class i.
 
-    Names that are indices say where they belong. With other names class i is column i, which
-    gets a warning if it is suspect, unless the caller has `matched` its classes to the columns.
+    Names that are indices say where they belong. With other names class i is column i, if the
+    caller has `matched` its classes to the columns, or if no other order can have been meant.
     """
     frame = as_frame(costs)
     if frame is None:
@@ -83,16 +91,18 @@ def for_indices(costs: Any, matched: bool = False) -> Any:
     columns = permutation(range(len(classes)), classes)
     if columns is None:
         columns = list(range(len(classes)))
-        if not matched and not frame.columns.is_monotonic_increasing:
-            warnings.warn(
-                f"The classes of `costs` are taken in the order of its columns, {classes}, as "
-                "there are no names to match them with. `predict_proba` has them sorted. If this "
-                "order is right, pass `costs.to_numpy()`.",
-                stacklevel=4,
+        # Of two classes the positive one comes last, however it sorts.
+        are_sorted = len(classes) > 2 and frame.columns.is_monotonic_increasing
+        if not (matched or are_sorted or have_an_order(classes)):
+            raise ValueError(
+                f"`costs` has the classes {classes[:10]}, and there are no names to match them "
+                "with. Give the labels by name, or the probabilities as a data frame, such as "
+                "`pd.DataFrame(probabilities, columns=model.classes_)`. If class i is column i of "
+                "`costs`, pass `costs.to_numpy()`."
             )
     rows = rows_of_classes(frame, [classes[column] for column in columns])
     rows = rows or permutation(range(len(decisions)), decisions) or list(range(len(decisions)))
-    return values_of(costs)[..., rows, :][..., columns]
+    return _values_of(costs)[..., rows, :][..., columns]
 
 
 def labels_and_costs(labels: Any, costs: Any) -> tuple[Any, Any]:
@@ -103,7 +113,7 @@ def labels_and_costs(labels: Any, costs: Any) -> tuple[Any, Any]:
         return labels, for_indices(costs)
     if _is_frame(labels) and labels.shape[1] > 1:  # one-hot
         return probabilities_and_costs(labels, costs)
-    if not _holds_text(labels):
+    if not (_holds_text(labels) or _are_numbered(labels, classes)):
         return labels, for_indices(costs)
     return _indices(labels, classes, "labels"), for_indices(costs, matched=True)
 
@@ -133,35 +143,52 @@ def decision_indices(decisions: Any, costs: Any, argument: str = "decisions") ->
 def probabilities_and_costs(probabilities: Any, costs: Any) -> tuple[Any, Any]:
     """`for_indices(costs)`, and probabilities whose named columns follow its own."""
     frame = as_frame(costs)
+    if isinstance(probabilities, NamedProbabilities) and probabilities.classes is not None:
+        probabilities = _by_names(probabilities, frame)
     if frame is None:
         return probabilities, costs
     if frame.shape[1] == 2 and np.shape(probabilities)[1:] in ((), (1,)):
         return _of_second_class(probabilities, frame), for_indices(costs, matched=True)
+    # Columns without names are sorted, if they come from scikit-learn.
+    are_sorted = frame.columns.is_monotonic_increasing
     if not _is_frame(probabilities):
-        return probabilities, for_indices(costs)
+        return probabilities, for_indices(costs, matched=are_sorted)
     classes = _class_names(frame) or list(range(frame.shape[1]))
     given = [_class_of(name) for name in names_of(probabilities.columns) or []]
     if order := permutation(classes, given):
         return probabilities.iloc[:, order], for_indices(costs, matched=True)
     if _class_names(frame) and set(find(classes, given)) != {None}:
         raise ValueError(f"`costs` has the classes {classes}. Received columns for {given}.")
-    return probabilities, for_indices(costs)
+    return probabilities, for_indices(costs, matched=are_sorted)
+
+
+def _by_names(probabilities: NamedProbabilities, frame: Any) -> Any:
+    """A data frame, if the costs have the same names; or else an array, if its order is sure."""
+    import pandas as pd  # loaded already, as an estimator made these
+
+    classes, values = probabilities.classes or [], np.asarray(probabilities)
+    names = None if frame is None else names_of(frame.columns)
+    if names is None or (_class_names(frame) is None and None in find(classes, names)):
+        probabilities.check_order()
+        return values
+    if None in find(classes, names):
+        raise ValueError(f"`costs` has the classes {names}. Received columns for {classes}.")
+    if len(classes) == 1 and _class_names(frame) is None:
+        return values if find(classes, [0, 1]) == [1] else 1 - values
+    return pd.DataFrame(values, columns=classes)
 
 
 def _of_second_class(probabilities: Any, frame: Any) -> Any:
     """One column of probabilities, which may be named after either of two classes."""
-    classes = _class_names(frame)
+    is_frame, classes = _is_frame(probabilities), _class_names(frame)
     if classes is None:
         return probabilities
-    name = (
-        probabilities.columns[0] if _is_frame(probabilities) else getattr(probabilities, "name", "")
-    )
+    name = probabilities.columns[0] if is_frame else getattr(probabilities, "name", None)
     (place,) = find([_class_of(name)], classes)
-    if place is None:
-        warnings.warn(
-            f"One column of probabilities is taken as that of {classes[1]!r}, the second column "
-            "of `costs`. If that is right, name it so, or pass `costs.to_numpy()`.",
-            stacklevel=5,
+    if place is None and not have_an_order(classes):
+        raise ValueError(
+            f"Nothing says whether this one column of probabilities is for {classes[0]!r} or for "
+            f"{classes[1]!r}. Name it, as in `pd.Series(probabilities, name={classes[1]!r})`."
         )
     return 1 - probabilities if place == 0 else probabilities
 
@@ -188,8 +215,20 @@ def _indices(values: Any, names: list[Any], argument: str) -> np.ndarray:
     return np.reshape([places[name] for name in given.flat], given.shape)
 
 
+def _is_array(values: Any) -> bool:
+    return isinstance(values, list | tuple | np.ndarray) or hasattr(values, "to_numpy")
+
+
+def _are_numbered(labels: Any, classes: list[Any]) -> bool:
+    """Whether the classes have numbers for names, such as 1 to 3, and `labels` are not one-hot."""
+    if not _is_array(labels) or not all(isinstance(name, numbers.Real) for name in classes):
+        return False
+    array = np.asarray(labels)
+    return array.shape[1:][-1:] != (len(classes),) or not np.allclose(array.sum(axis=-1), 1)
+
+
 def _holds_text(values: Any) -> bool:
-    if not isinstance(values, list | tuple | np.ndarray) and not hasattr(values, "to_numpy"):
+    if not _is_array(values):
         return False
     array = np.asarray(values)
     return array.dtype.kind in "OU" and any(isinstance(value, str) for value in array.flat)

@@ -12,7 +12,12 @@ from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from keras_costsens._classes import costs_of_classes, decision_names
-from keras_costsens._estimators import read_targets, weighted_savings
+from keras_costsens._estimators import (
+    COSTS_FORGOTTEN,
+    read_targets,
+    scoring_weights,
+    weighted_savings,
+)
 from keras_costsens._utils import checks
 from keras_costsens.evaluation import outcome_costs
 
@@ -79,8 +84,8 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
         Args:
             X: Numbers, `(N, features)`.
             y: Labels `(N,)`.
-            costs: `(D, K)` or `(N, D, K)`, as for `CostSensitiveClassifier`. By default every
-                mistake costs 1.
+            costs: `(D, K)` or `(N, D, K)`, as for `CostSensitiveClassifier` but without formulas.
+                By default every mistake costs 1.
 
         Returns:
             This estimator.
@@ -90,15 +95,21 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
         if self.max_depth is not None:
             checks.check_count(self.max_depth, "max_depth", 0)
         X = validate_data(self, X, dtype=np.float64)
-        self._cost_classes, labels, costs = read_targets(y, costs, self.pos_label, len(X))
+        self._cost_classes, labels, (matrices, names) = read_targets(
+            y, costs, self.pos_label, len(X)
+        )
         self.classes_ = np.sort(self._cost_classes)
-        outcomes = outcome_costs(labels, costs)
+        self._decisions = decision_names(matrices.shape[-2], self._cost_classes, names)
+        self._named_decisions = names
+        self._has_costs = costs is not None
+        self._matrix = matrices if matrices.ndim == 2 else None
+        outcomes = outcome_costs(labels, matrices)
         outcomes = outcomes - outcomes.min(axis=1, keepdims=True)
         if self.leaf_price == "auto":
             self.leaf_price_ = self._choose_price(X, outcomes)
         else:
             self.leaf_price_ = checks.check_number(self.leaf_price, "leaf_price", at_least=0)
-        self._nodes, self._decisions = self._grow(X, outcomes), costs.shape[-2]
+        self._nodes = self._grow(X, outcomes)
         kept = _kept_splits(self._nodes, np.array([self.leaf_price_]))[:, 0]
         for node, keep in zip(self._nodes, kept, strict=True):
             if not keep:
@@ -113,10 +124,11 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
             X: Numbers, `(N, features)`.
 
         Returns:
-            `(N,)`: labels for a square cost matrix, and otherwise its row numbers.
+            `(N,)`: the names that a cost frame gave; or else labels for a square matrix, and row
+            numbers for any other.
         """
         decisions = self._decide(X)
-        return decision_names(self._decisions, self._cost_classes)[decisions]
+        return self._decisions[decisions]
 
     def score(self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None) -> float:
         """How good the decisions on labelled rows are.
@@ -124,19 +136,32 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
         Args:
             X: Numbers, `(N, features)`.
             y: Labels `(N,)`.
-            costs: As for `fit`.
+            costs: As for `fit`. By default the one matrix given to `fit`.
             sample_weight: `(N,)`, how much each row counts.
 
         Returns:
-            Savings if there are `costs`, and otherwise accuracy.
+            The savings; or the accuracy, if neither `fit` nor this call had costs.
         """
         decisions, labels = self._decide(X), pd.Index(self._cost_classes).get_indexer(np.ravel(y))
-        if costs is None:
-            if self._decisions != len(self.classes_):
-                raise ValueError("The decisions of this tree are no classes. Give `score` `costs`.")
+        if costs is None and not self._has_costs:
             return float(accuracy_score(labels, decisions, sample_weight=sample_weight))
-        costs = costs_of_classes(costs, self._cost_classes, self.pos_label is not None)
-        return weighted_savings(y, labels, decisions, costs, sample_weight)
+        matrices = self._matrix if costs is None else self._of_own_decisions(costs)
+        if matrices is None:
+            raise ValueError(COSTS_FORGOTTEN.format("score"))
+        weights = scoring_weights(y, labels, len(decisions), sample_weight)
+        return weighted_savings(labels, decisions, matrices, weights)
+
+    def _of_own_decisions(self, costs: Any) -> np.ndarray:
+        """The matrices, with a row for each of the tree's decisions."""
+        classes, own = self._cost_classes, self._named_decisions
+        matrices, names = costs_of_classes(costs, classes, self.pos_label is not None, own)
+        given = decision_names(matrices.shape[-2], classes, names).tolist()
+        if len(given) != len(self._decisions) or (own and given != self._decisions.tolist()):
+            raise ValueError(
+                f"`costs` must have the tree's decisions, {self._decisions.tolist()}. "
+                f"Received: {given}."
+            )
+        return matrices
 
     def _decide(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "n_leaves_")

@@ -5,24 +5,35 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
-from keras_costsens._estimators import weighted_savings
+from keras_costsens._estimators import COSTS_FORGOTTEN
 from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.folders import MODEL_FOLDER, atomic_folder
-from keras_costsens.classifier.arguments import has_text_names, read_lesson, with_row_arguments
-from keras_costsens.classifier.scorer import class_indices
+from keras_costsens._utils.named_probabilities import with_names
+from keras_costsens.classifier import encoded_labels
+from keras_costsens.classifier.arguments import (
+    has_text_names,
+    outcome_columns,
+    read_lesson,
+    with_row_arguments,
+)
+from keras_costsens.classifier.scorer import NO_COSTS_ROUTED, Judged, class_indices
 from keras_costsens.classifier.training import train_model
-from keras_costsens.decisions import decide
 from keras_costsens.exporting.tables import write_folder
+from keras_costsens.leakage import refuse_leaking_costs
 from keras_costsens.models.blended import keras_model
 from keras_costsens.models.encoded import EncodedModel
 from keras_costsens.runtime import pricing
 from keras_costsens.runtime.folder import read_folder
 from keras_costsens.runtime.model import Parameters, TrainedModel
-from keras_costsens.runtime.pipeline import Pipeline, frame_for
+from keras_costsens.runtime.pipeline import Decided, Pipeline, frame_for
+from keras_costsens.tables.cells.reader import ColumnReader
+from keras_costsens.tables.formulas.outcomes import real_costs
+from keras_costsens.tables.frames import as_frame, refuse_totals
 
 
 class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
@@ -36,8 +47,8 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         random_state: Fixes folds, weights and batches.
         epochs: The networks' most passes over the data; they stop early well before the default.
         verbose: Show a progress bar.
-        pos_label: The positive one of two classes, which is class 1 in `costs`. By default the
-            one that sorts last.
+        pos_label: The positive one of two classes, which is class 1 in an array of `costs`. It is
+            needed for labels other than 0 and 1, -1 and 1, or False and True.
         members: `"auto"` blends boosted trees and networks, as out-of-fold predictions favour.
             `"trees"` is the quickest. `"networks"` blends cross entropy and EDBD.
 
@@ -98,9 +109,10 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         Args:
             X: A data frame or an array, `(N, features)`.
             y: Labels `(N,)`, of any type.
-            costs: `(N, D, K)` or `(D, K)`, with a column per class in sorted order, `pos_label`
-                last; a data frame is matched by its names. By default every mistake costs 1.
-                A data frame's cells may be formulas over the columns of `X`, as in "0.68 - gift".
+            costs: A data frame, with the decisions as its index and the classes as its columns.
+                Its cells may be formulas over the columns of `X`, as in "0.68 - gift". Or an array
+                `(N, D, K)` or `(D, K)`, if the labels are rising numbers or there is a
+                `pos_label`. By default every mistake costs 1.
             sample_weight: `(N,)`, how much each row counts. Only their ratios matter, and a row
                 of weight 0 is left out.
             groups: `(N,)`, such as each row's customer. The inner folds keep a group whole, so
@@ -113,9 +125,21 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         Returns:
             This estimator.
         """
-        lesson = read_lesson(X, y, costs, outcome, self.pos_label)
+        parameters, named = Parameters(**self.get_params()), has_text_names(X)
+        lost = encoded_labels.names_lost(y, costs, self.pos_label)
+        if lost:
+            X = as_frame(X).drop(columns=outcome_columns(outcome, as_frame(X)))
+            costs, outcome = encoded_labels.stakes_alone(costs), None
+            parameters = dataclasses.replace(parameters, pos_label=None)
+        lesson = read_lesson(X, y, costs, outcome, parameters.pos_label)
         lesson = with_row_arguments(lesson, sample_weight, groups, times)
-        return self._adopt(train_model(lesson, Parameters(**self.get_params()), has_text_names(X)))
+        classes = lesson.classes.tolist()
+        refuse_leaking_costs(lesson.labels, lesson.costs, classes=classes)
+        model = train_model(lesson, parameters, named)
+        if lesson.costs.ndim == 3:
+            fitted = model.blend.probabilities(model.blend.encoding.positions(lesson.cells))
+            refuse_leaking_costs(lesson.labels, lesson.costs, fitted, classes)
+        return self._adopt(model, lost)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class.
@@ -124,35 +148,31 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             X: `(N, features)`. A frame's columns are matched by name, an array's by place.
 
         Returns:
-            `(N, K)`, in the order of `classes_`.
+            `(N, K)`, in the order of `classes_`. The array knows its classes, so that `kc.decide`
+            and its kin match it with a cost frame, and refuse costs in another order.
         """
-        model = trained_model(self)
-        order = [model.classes.tolist().index(label) for label in self.classes_.tolist()]
-        return self._probabilities(model, X)[:, order]
+        model, classes = trained_model(self), self.classes_.tolist()
+        pipeline = Pipeline(model)
+        probabilities = pipeline.probabilities(frame_for(model, X, "X", type(self).__name__))
+        for note in pipeline.notes():
+            warnings.warn(note, stacklevel=2)
+        order = [model.classes.tolist().index(label) for label in classes]
+        return with_names(probabilities[:, order], classes, model.positive_class)
 
     def predict(self, X: Any, costs: Any = None) -> np.ndarray:
         """The cheapest decision for each row.
 
         Args:
             X: As for `predict_proba`.
-            costs: As for `fit`. By default, the model's formulas, or the
-                one matrix given to `fit`. Without either, the likeliest class, and a warning.
+            costs: As for `fit`. By default the model's formulas, or the one matrix given to `fit`.
+                After a fit on costs for each row, they are needed.
 
         Returns:
-            `(N,)`: labels for a square matrix, and otherwise its row numbers. A model with
-            formulas gives its decisions by name.
+            `(N,)`: the decisions' names, if a data frame of costs gave some; or else labels for a
+            square matrix, and row numbers for any other.
         """
-        model, prices = trained_model(self), None
-        if costs is not None:
-            prices = pricing.given_pricing(model, costs)
-        elif not pricing.has_costs(model):
-            _warn_of_forgotten_costs("`predict` gives the likeliest class, not the cheapest")
-            prices = pricing.matrix_pricing(model, 1 - np.eye(len(model.classes)))
-        pipeline = Pipeline(model)
-        decided = pipeline.decide(frame_for(model, X, "X", "CostSensitiveClassifier"), prices)
-        for note in pipeline.notes():
-            warnings.warn(note, stacklevel=2)
-        return decided.decisions
+        frame = frame_for(trained_model(self), X, "X", type(self).__name__)
+        return self._decide(frame, costs, "predict").decisions
 
     def score(self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None) -> float:
         """How good the decisions on labelled rows are.
@@ -160,22 +180,51 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         Args:
             X: As for `predict_proba`.
             y: Labels `(N,)`.
-            costs: As for `fit`.
+            costs: As for `predict`. Amounts known afterwards count as they are in `X`.
             sample_weight: `(N,)`, how much each row counts.
 
         Returns:
-            Savings if there are `costs`, and otherwise the accuracy of the likeliest class.
+            The savings of `predict`; or its accuracy, if neither `fit` nor this call had costs.
         """
         model = trained_model(self)
-        probabilities, labels = self._probabilities(model, X), class_indices(model.classes, y)
-        if costs is not None:
-            matrices = pricing.given_pricing(model, costs).matrices
-            decisions = decide(probabilities, matrices)
-            return weighted_savings(y, labels, decisions, matrices, sample_weight)
-        if not pricing.has_costs(model):
-            _warn_of_forgotten_costs("`score` gives accuracy, not savings")
-        likeliest = probabilities.argmax(axis=1)
-        return float(accuracy_score(labels, likeliest, sample_weight=sample_weight))
+        if costs is None and model.training.has_unit_costs:
+            labels = class_indices(self.classes_, y)
+            likeliest = self.predict_proba(X).argmax(axis=1)
+            return float(accuracy_score(labels, likeliest, sample_weight=sample_weight))
+        return self._savings(X, y, costs, sample_weight)
+
+    def _savings(self, X: Any, y: Any, costs: Any, sample_weight: Any) -> float:
+        model = trained_model(self)
+        if costs is None and model.training.has_unit_costs:
+            raise ValueError(NO_COSTS_ROUTED)
+        refuse_totals(as_frame(X))
+        frame = frame_for(model, X, "X", type(self).__name__)
+        decided = self._decide(frame, costs, "score")
+        formulas, expected = decided.pricing.formulas, decided.pricing.matrices
+        labels, real = class_indices(model.classes, y), expected
+        if formulas is not None and formulas.unknowns and len(labels) == len(frame):
+            real = real_costs(formulas, ColumnReader().read(frame, formulas.all_columns), labels)
+        judged = Judged(model.classes, decided.probabilities, decided.choices, expected, real)
+        return judged.savings(y, sample_weight)
+
+    def _decide(self, frame: pd.DataFrame, costs: Any, method: str) -> Decided:
+        model, given = pricing.with_costs(self._with_known_classes(), costs, list(frame))
+        if given is None and not pricing.has_costs(model):
+            raise ValueError(COSTS_FORGOTTEN.format(method))
+        pipeline = Pipeline(model)
+        decided = pipeline.decide(frame, given)
+        for note in pipeline.notes():
+            warnings.warn(note, stacklevel=3)
+        return decided
+
+    def _with_known_classes(self) -> TrainedModel:
+        model = trained_model(self)
+        if self._lost_names:
+            raise ValueError(
+                f"This model gives probabilities alone: its labels, {self.classes_.tolist()}, do "
+                f"not match {self._lost_names}. Fit it on labels that do."
+            )
+        return model
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write a model folder, with a SavedModel that takes the raw columns.
@@ -184,7 +233,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             path: The folder to create.
             overwrite: Replace a model at `path`. Other files there are kept.
         """
-        model = trained_model(self)
+        model = self._with_known_classes()
         with atomic_folder(path, MODEL_FOLDER, overwrite) as folder:
             write_folder(model, folder)
 
@@ -208,12 +257,12 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             self._keras_model: EncodedModel | None = keras_model(self._model.blend)
         return self._keras_model
 
-    def _adopt(self, model: TrainedModel) -> Self:
+    def _adopt(self, model: TrainedModel, lost_names: str | None = None) -> Self:
         self._model, self._keras_model = model, None
+        self._lost_names = lost_names
         training = model.training
         # scikit-learn's metrics count on sorted classes, wherever the positive one falls.
-        reordered = training.parameters.pos_label is not None
-        self.classes_ = np.sort(model.classes) if reordered else model.classes
+        self.classes_ = np.sort(model.classes)
         self.blend_ = [dataclasses.asdict(group) for group in training.blend]
         self.n_features_in_ = len(training.columns)
         self.__dict__.pop("feature_names_in_", None)
@@ -221,15 +270,10 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             self.feature_names_in_ = np.array(training.columns, object)
         return self
 
-    def _probabilities(self, model: TrainedModel, X: Any) -> np.ndarray:
-        pipeline = Pipeline(model)
-        probabilities = pipeline.probabilities(frame_for(model, X, "X", "CostSensitiveClassifier"))
-        for note in pipeline.notes():
-            warnings.warn(note, stacklevel=3)
-        return probabilities
-
     def _positive_class(self) -> Any:
-        return self._model.positive_class if hasattr(self, "classes_") else self.pos_label
+        if not hasattr(self, "classes_"):
+            return self.pos_label
+        return self._with_known_classes().positive_class
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -243,10 +287,3 @@ def trained_model(estimator: CostSensitiveClassifier) -> TrainedModel:
     if estimator._keras_model is None:
         return estimator._model
     return dataclasses.replace(estimator._model, blend=estimator._keras_model.to_blend())
-
-
-def _warn_of_forgotten_costs(consequence: str) -> None:
-    warnings.warn(
-        f"This model was fitted with costs for each row. Without `costs`, {consequence}.",
-        stacklevel=3,
-    )

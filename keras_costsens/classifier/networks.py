@@ -18,7 +18,7 @@ from keras_costsens.fitting.training import train
 from keras_costsens.models.table import TabularModel
 from keras_costsens.runtime.model import Group
 from keras_costsens.runtime.network import Architecture, Network, Style
-from keras_costsens.targets import pack
+from keras_costsens.targets import pack_arrays
 
 _LOG_WEIGHT = 0.1
 _MOST_VALIDATION_VALUES = 2**20
@@ -55,7 +55,7 @@ def train_networks(task: Task, line_up: LineUp, race: Race, epochs: int, progres
     model = TabularModel(task.encoding, architecture)
     model.members.weights[-1].assign(np.tile(task.prior_logits, (len(styles), 1, 1)))
 
-    targets = pack(task.labels, task.costs, dtype="float32")
+    targets = pack_arrays(task.labels, task.costs, dtype="float32")
     validation = _Validation(model, task, targets)
     group_loss = _GroupLoss(groups, validation.targets, task.prior)
     counted = (task.folds[:, None] != np.arange(FOLDS)) * task.weights[:, None]
@@ -125,7 +125,7 @@ def _recipe(rows: int, epochs: int) -> Recipe:
     return _AveragedRecipe(
         learning_rate=2e-3,
         batch_size=_batch_size(rows),
-        epochs=100 if epochs is None else epochs,
+        epochs=epochs,
         patience=_patience(rows, steps=400),
         xla=rows >= 2000,
     )

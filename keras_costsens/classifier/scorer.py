@@ -1,21 +1,56 @@
 """Savings as a scikit-learn score."""
 
-from typing import Any
+import dataclasses
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from keras_costsens._classes import cost_order, costs_of_classes
-from keras_costsens._estimators import weighted_savings
+from keras_costsens._estimators import scoring_weights, weighted_savings
 from keras_costsens.decisions import decide
+from keras_costsens.leakage import refuse_leaking_costs
 from keras_costsens.tables.cells import spelling
+from keras_costsens.tables.cells.reader import ColumnReader
+from keras_costsens.tables.formulas.cost_frame import has_formulas, parse_frame
+from keras_costsens.tables.frames import as_frame
+
+NO_COSTS_ROUTED = (
+    "`savings_scorer` needs `costs`. Call sklearn.set_config(enable_metadata_routing=True), and "
+    'pass params={"costs": costs}.'
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Judged:
+    """Decisions, with the probabilities and the `expected` costs that made them.
+
+    Attributes:
+        real: The costs that judge them. They differ by the amounts known only afterwards.
+    """
+
+    classes: np.ndarray
+    probabilities: np.ndarray
+    decisions: np.ndarray
+    expected: np.ndarray
+    real: np.ndarray
+
+    def savings(self, y: Any, sample_weight: Any) -> float:
+        labels = class_indices(self.classes, y)
+        weights = scoring_weights(y, labels, len(self.decisions), sample_weight)
+        if self.expected.ndim == 3 and (counted := weights > 0).any():
+            costs, probabilities = self.expected[counted], self.probabilities[counted]
+            refuse_leaking_costs(labels[counted], costs, probabilities, self.classes.tolist())
+        return weighted_savings(labels, self.decisions, self.real, weights)
 
 
 def class_indices(classes: np.ndarray, y: Any) -> np.ndarray:
     """-1 for an unknown label. A model from the command line has its classes as text."""
     y = np.ravel(y)
     exact = pd.Index(classes).get_indexer(y)
+    if (exact >= 0).all():
+        return exact
     known = spelling.categories(pd.Series(classes), missing=())
     given = spelling.categories(pd.Series(y), missing=())
     places = {known.levels[code]: index for index, code in enumerate(known.codes)}
@@ -25,7 +60,6 @@ def class_indices(classes: np.ndarray, y: Any) -> np.ndarray:
 
 def _positive_class(estimator: Any) -> Any:
     """That of a `CostSensitiveClassifier`, even deep inside a pipeline or a search."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
     parts = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
     for part in (estimator, *parts):
         if hasattr(part, "_positive_class"):
@@ -37,13 +71,14 @@ class _SavingsScorer:
     """Savings of the Bayes decisions of any classifier or pipeline that has `predict_proba`.
 
     Use it as `scoring=kc.savings_scorer`, with metadata routing on and `costs` among the params.
+    In `TunedThresholdClassifierCV` it gives the savings of the classes at each threshold.
 
     Args:
         estimator: A fitted classifier.
         X: The rows, `(N, features)`.
         y: Their labels, `(N,)`.
-        costs: `(D, K)` or `(N, D, K)`, with a column per class in sorted order; or a data frame,
-            which is matched by its names.
+        costs: As for `CostSensitiveClassifier.fit`. Such a model's own serve by default.
+        sample_weight: `(N,)`, how much each row counts.
 
     Returns:
         The savings, as `kc.evaluate` has them.
@@ -56,22 +91,57 @@ class _SavingsScorer:
         1.0
     """
 
-    def __call__(self, estimator: Any, X: Any, y: Any, costs: Any = None) -> float:
+    # These three, and `_get_metadata_request`, are what `TunedThresholdClassifierCV` reads.
+    _sign: ClassVar = 1
+    _kwargs: ClassVar[dict[str, Any]] = {}
+
+    @staticmethod
+    def _score_func(y: Any, predicted: Any, costs: Any = None, sample_weight: Any = None) -> float:
         if costs is None:
+            raise ValueError(NO_COSTS_ROUTED)
+        classes = np.union1d(np.ravel(y), predicted)
+        if has_formulas(costs) or np.shape(costs)[-2:] != (2, 2):
             raise ValueError(
-                "`savings_scorer` needs `costs`. Call sklearn.set_config(enable_metadata_routing="
-                'True), and pass params={"costs": costs}.'
+                "To tune a threshold, `savings_scorer` needs 2 x 2 `costs` of numbers: a threshold "
+                "chooses between two decisions, and does not see the columns of `X`."
             )
+        matrices = costs_of_classes(costs, classes, positive_known=False).matrices
+        labels = class_indices(classes, y)
+        weights = scoring_weights(y, labels, len(predicted), sample_weight)
+        return weighted_savings(labels, class_indices(classes, predicted), matrices, weights)
+
+    def __call__(
+        self, estimator: Any, X: Any, y: Any, costs: Any = None, sample_weight: Any = None
+    ) -> float:
+        estimator = getattr(estimator, "best_estimator_", estimator)
+        if hasattr(estimator, "_savings"):  # it has costs of its own, and estimates of amounts
+            return estimator._savings(X, y, costs, sample_weight)
+        if costs is None:
+            raise ValueError(NO_COSTS_ROUTED)
         classes, positive = np.asarray(estimator.classes_), _positive_class(estimator)
         order = cost_order(classes, positive)
-        costs = costs_of_classes(costs, classes[order], positive is not None)
-        decisions = decide(np.asarray(estimator.predict_proba(X))[:, order], costs)
-        return weighted_savings(y, class_indices(classes[order], y), decisions, costs, None)
+        classes, probabilities = classes[order], np.asarray(estimator.predict_proba(X))[:, order]
+        if has_formulas(costs):
+            frame = as_frame(X)
+            formulas = parse_frame(costs, classes.tolist(), list(frame))
+            matrices = formulas.matrices(ColumnReader().read(frame, formulas.columns))
+        else:
+            matrices = costs_of_classes(costs, classes, positive is not None).matrices
+        decisions = decide(probabilities, matrices)
+        judged = Judged(classes, probabilities, decisions, matrices, matrices)
+        return judged.savings(y, sample_weight)
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner="savings_scorer")
         request.score.add_request(param="costs", alias=True)
+        request.score.add_request(param="sample_weight", alias=True)
         return request
+
+    _get_metadata_request = get_metadata_routing
+
+    def _accept_sample_weight(self) -> bool:
+        """A search with several scorers asks this where routing is off."""
+        return True
 
     def __repr__(self) -> str:
         return "savings_scorer"

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,8 @@ class Lesson:
         classes: In the order of the columns of `costs`.
         labels: Indices into them.
         costs: `(N, D, K)` or `(D, K)`, with any amounts known only afterwards at their means.
+        decisions: The names of the rows of `costs`, if a data frame of numbers gave some.
+        has_unit_costs: Whether no costs were given, so that `costs` charges 1 for a mistake.
         weights: Positive.
         ratios: Each class's share in the population, over its share in these rows.
         portions: For the limits of `formulas`.
@@ -45,6 +48,8 @@ class Lesson:
     labels: np.ndarray
     costs: np.ndarray
     formulas: CostTable | None = None
+    decisions: Sequence[Any] | None = None
+    has_unit_costs: bool = False
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
@@ -93,8 +98,7 @@ class Lesson:
 def train_model(lesson: Lesson, parameters: Parameters, named: bool = True) -> TrainedModel:
     """`named` is whether the columns had names of their own."""
     members = check_members(parameters.members, parameters.loss)
-    if parameters.epochs is not None:
-        checks.check_count(parameters.epochs, "epochs")
+    checks.check_count(parameters.epochs, "epochs")
     task = lesson.task(parameters.random_state)
     candidates = train_members(
         task, members, parameters.loss, parameters.epochs, parameters.verbose
@@ -108,6 +112,8 @@ def train_model(lesson: Lesson, parameters: Parameters, named: bool = True) -> T
         blend=blended.groups,
         parameters=parameters,
         matrix=lesson.costs.tolist() if lesson.costs.ndim == 2 else None,
+        decisions=lesson.decisions,
+        has_unit_costs=lesson.has_unit_costs,
         class_shares=class_shares(lesson.labels, lesson.population_weights, task.classes).tolist(),
     )
     blend, probabilities = blended.blend, blended.probabilities

@@ -1,7 +1,10 @@
 """`kc.export`."""
 
+from typing import Any
+
 import keras
 
+from keras_costsens._keras.kinds import declared_kind
 from keras_costsens._utils import checks
 from keras_costsens._utils.files import StrPath, atomic_file
 from keras_costsens._utils.folders import SAVED_MODEL, atomic_folder
@@ -20,6 +23,8 @@ def export(
     format: str = "saved_model",
     *,
     from_logits: bool | None = None,
+    link: Any = None,
+    multi_label: bool | None = None,
     overwrite: bool = False,
 ) -> None:
     """Write `model` for another runtime, with its decisions. It appears whole or not at all.
@@ -36,8 +41,10 @@ def export(
         model: A built model with one output: K probabilities, or the probability of class 1.
         path: The folder or the file to create.
         format: `"saved_model"`, `"onnx"` (needs the `onnx` extra) or `"litert"`.
-        from_logits: Whether the outputs are logits. By default, what the compiled loss says;
-            the raw scores of a GEV loss go through its link.
+        from_logits: Whether the outputs are logits. By default, as the compiled loss says.
+        link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
+        multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
+            compiled loss says. The costs are then `(N, L, D, 2)`, and the decisions `(N, L)`.
         overwrite: Replace an exported model at `path`. Other files there are kept.
 
     Example:
@@ -55,12 +62,13 @@ def export(
             f"Export needs the TensorFlow back end, not {keras.config.backend()}. Save a .keras "
             "file, and load it in a process with KERAS_BACKEND=tensorflow."
         )
+    kind = declared_kind(from_logits, link)
     if checks.check_choice(format, "format", ("saved_model", *_CONVERTERS)) == "saved_model":
         with atomic_folder(path, SAVED_MODEL, overwrite) as folder:
             if isinstance(model, EncodedModel):
                 export_table(model, folder)
             else:
-                write_saved_model(folder, model, Forecast(model, from_logits).endpoints())
+                write_saved_model(folder, model, Forecast(model, kind, multi_label).endpoints())
         return
     if isinstance(model, EncodedModel):
         raise ValueError(
@@ -68,5 +76,5 @@ def export(
             "SavedModel, or save a `CostSensitiveClassifier` and decide with `kc.load`."
         )
     with atomic_file(path, overwrite) as file:
-        endpoint = Forecast(model, from_logits).portable_endpoint()
+        endpoint = Forecast(model, kind, multi_label).portable_endpoint()
         file.write_bytes(_CONVERTERS[format](model, endpoint))

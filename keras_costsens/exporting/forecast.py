@@ -1,5 +1,6 @@
 """Any Keras classifier as functions from its inputs to probabilities and decisions."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,14 +8,16 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-from keras_costsens._keras import portable, tensors
+from keras_costsens._keras import kinds, origins, tensors
 from keras_costsens._keras.tensors import Tensor
+from keras_costsens._utils import checks
 from keras_costsens.decisions import is_finite
 from keras_costsens.exporting.inputs import apart_from_costs, input_specs
 from keras_costsens.exporting.outputs import (
-    check_class_axis,
+    has_labels,
+    last_operation,
     looks_for_nan,
-    warn_unless_probabilities,
+    require_probabilities,
 )
 from keras_costsens.exporting.signatures import (
     Endpoint,
@@ -27,20 +30,23 @@ from keras_costsens.exporting.signatures import (
 class Forecast:
     """Checks what it can of `model`, and gives the endpoints to export."""
 
-    def __init__(self, model: keras.Model, from_logits: bool | None) -> None:
+    def __init__(
+        self, model: keras.Model, declared: kinds.OutputKind | None, multi_label: bool | None
+    ) -> None:
         self._model, self._structure = model, input_specs(model)
         self._dtype = tensors.wide_dtype(model.dtype_policy)
-        loss = next(iter(keras.tree.flatten(getattr(model, "loss", None))), None)
-        self._per_step = getattr(loss, "_one_value_per_step", False)
-        self._link, self._from_logits = None, bool(from_logits)
-        if from_logits is None:
-            self._link = getattr(loss, "link", None)
-            self._from_logits = getattr(loss, "from_logits", False)
-
         self._features = features = keras.tree.flatten(self._structure)
-        check_class_axis(tf.function(self._output).get_concrete_function(*features))
+        output = last_operation(tf.function(self._output).get_concrete_function(*features))
+        origin = origins.of_model(model)
+        origin = dataclasses.replace(origin, head=origin.head or output.head)
+        self._kind = kinds.settle_kind(declared, origin, "`kc.export`")
+        self._has_labels = has_labels(output, origin) if multi_label is None else multi_label
+
         traced = tf.function(self._probabilities).get_concrete_function(*features)
-        warn_unless_probabilities(traced, features)
+        if declared is None and self._kind == kinds.PROBABILITIES:
+            width = 1 if self._has_labels or len(output.shape) == 1 else output.shape[-1]
+            kinds.refuse_other_than_probabilities(origin.head, width, "`kc.export`")
+            require_probabilities(traced, features)
         self._expects_nan = looks_for_nan(traced)
         *steps, classes = traced.output_shapes[1:]
         costs = tf.TensorSpec((None, *steps, None, classes), self._dtype, name="costs")
@@ -59,7 +65,10 @@ class Forecast:
             return {"probabilities": checked_probabilities(forecast(inputs), allow_nan=True)}
 
         def decide(*inputs: Tensor) -> dict[str, Tensor]:
-            return checked_decisions(forecast(inputs[:-1]), inputs[-1])
+            *features, costs = inputs
+            is_packed = checks.are_packed_targets(costs, ops)
+            with tf.control_dependencies([tf.Assert(~is_packed, [checks.PACKED_AS_COSTS])]):
+                return checked_decisions(forecast(features), tf.identity(costs))
 
         return [
             Endpoint("serving_default", serve, self._features),
@@ -72,7 +81,8 @@ class Forecast:
         def decide(*inputs: Tensor) -> dict[str, Tensor]:
             *features, costs = inputs
             probabilities = _nan_unless_inputs(is_finite, features, self._probabilities(*features))
-            return decision_outputs(probabilities, costs)
+            is_packed = checks.are_packed_targets(costs, ops)
+            return decision_outputs(probabilities, tensors.nan_unless(~is_packed, costs))
 
         return Endpoint("decide", decide, self._with_costs)
 
@@ -86,15 +96,13 @@ class Forecast:
                 f"`model` must give probabilities. Received: outputs in {outputs[0].dtype.name}. "
                 "A model that ends in `kc.layers.Decide` exports by itself, with `model.export`."
             )
-        return outputs[0][..., None] if self._per_step else outputs[0]
+        return outputs[0]
 
     def _probabilities(self, *inputs: Tensor) -> Tensor:
         output = ops.cast(self._output(*inputs), self._dtype)
-        if len(output.shape) == 1:
-            output = output[:, None]
-        if self._link is not None:
-            output = self._link._inverse(output, portable.FUNCTIONS)
-        return tensors.probabilities(output, self._from_logits)
+        if self._has_labels or len(output.shape) == 1:
+            output = output[..., None]
+        return self._kind.probabilities(output)
 
 
 def _is_number(values: Tensor, xp: Any) -> Tensor:

@@ -1,43 +1,53 @@
 """Finding out, before a model is exported, whether its output can be class probabilities."""
 
-import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from keras_costsens._keras import kinds, origins
 from keras_costsens.decisions import are_distributions
 
-_PASSING_ON = ("Identity", "Cast")
-_RESHAPING = ("Squeeze", "Reshape", "StridedSlice")
-_KEEP_THE_AXIS = (
-    "If they are one value per step, keep a last axis of length 1, shape (N, T, 1), as with "
-    "`keras.layers.Reshape((-1, 1))`."
-)
+_KEEPING_VALUES = ("Identity", "Cast", "Squeeze", "Reshape", "StridedSlice")
 
 
-def check_class_axis(function: Any) -> None:
-    """`(N, T)` values for class 1 have the shape of T classes; only the graph tells them apart."""
+class Output(NamedTuple):
+    """What a model's graph shows of its output.
+
+    Attributes:
+        dropped_an_axis: Whether it had a last axis of length 1 just before.
+    """
+
+    shape: tuple[int | None, ...]
+    head: origins.Head | None
+    dropped_an_axis: bool
+
+
+def last_operation(function: Any) -> Output:
     tensor = function.outputs[0]
-    shape = tuple(tensor.shape)
-    if len(shape) < 2 or shape[-1] == 1:
-        return
-    dropped_an_axis = False
-    while tensor.op.type in _PASSING_ON + _RESHAPING:
+    shape, dropped_an_axis = tuple(tensor.shape), False
+    while tensor.op.type in _KEEPING_VALUES:
         tensor = tensor.op.inputs[0]
         dropped_an_axis |= tuple(tensor.shape)[1:] == (*shape[1:], 1)
-    if tensor.op.type == "Sigmoid" or shape[-1] is None:
+    return Output(shape, origins.head_of_tensor(tensor), dropped_an_axis)
+
+
+def has_labels(output: Output, origin: origins.Origin) -> bool:
+    """Whether outputs `(N, L)` are for L yes-or-no labels. Those for L classes have that shape."""
+    if len(output.shape) < 2 or output.shape[-1] == 1:
+        return False
+    # A loss of this package trains several sigmoids only as labels. Files from before format
+    # version 4 do not record that.
+    if kinds.is_multi_label(origin) or (origin.head == "sigmoid" and kinds.is_ours(origin.loss)):
+        return True
+    if origin.head == "sigmoid" or output.shape[-1] is None or output.dropped_an_axis:
         raise ValueError(
-            f"The outputs of `model`, of shape {shape}, are not probabilities over a fixed set of "
-            f"classes. {_KEEP_THE_AXIS} If they are classes, end with a softmax."
+            f"The outputs of `model`, of shape {output.shape}, do not look like those of a fixed "
+            "set of classes. If there is one value per step or per yes-or-no label, pass "
+            "multi_label=True. If they are classes, end with a softmax, or pass multi_label=False."
         )
-    if dropped_an_axis:
-        warnings.warn(
-            f"The outputs of `model`, of shape {shape}, are served as {shape[-1]} classes. "
-            f"{_KEEP_THE_AXIS}",
-            stacklevel=4,
-        )
+    return False
 
 
 def looks_for_nan(function: Any) -> bool:
@@ -51,8 +61,8 @@ def looks_for_nan(function: Any) -> bool:
     return False
 
 
-def warn_unless_probabilities(function: Any, specs: Sequence[Any]) -> None:
-    """Try made-up inputs. They may be unlike the real ones, so a failure is only suspect."""
+def require_probabilities(function: Any, specs: Sequence[Any]) -> None:
+    """Try the model on made-up inputs, if it can run on them."""
     random = np.random.default_rng(0)
     inputs = []
     for spec in specs:
@@ -72,8 +82,8 @@ def warn_unless_probabilities(function: Any, specs: Sequence[Any]) -> None:
     rows = outputs.reshape(-1, outputs.shape[-1])
     bad = rows[~are_distributions(rows) & ~np.isnan(rows).any(axis=1)]
     if len(bad):
-        warnings.warn(
-            f"On a trial input `model` gives {bad[0][:5].round(3)}, which are not probabilities; "
-            "the exported model refuses to serve such outputs. For logits, pass from_logits=True.",
-            stacklevel=4,
+        raise ValueError(
+            f"On a trial input `model` gives {bad[0][:5].round(3)}, which are not probabilities, "
+            f"so the exported model would refuse them. {kinds.REMEDY} If real inputs do give "
+            "probabilities, pass from_logits=False."
         )

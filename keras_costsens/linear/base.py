@@ -13,6 +13,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from keras_costsens._utils import checks
+from keras_costsens._utils.class_order import have_an_order
+from keras_costsens._utils.named_probabilities import with_names
 from keras_costsens.decisions import both_classes
 from keras_costsens.linear import selection, solver
 from keras_costsens.linear.design import Design, check_block, row_blocks
@@ -173,10 +175,12 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
             X: `(N, features)`, as for `fit`.
 
         Returns:
-            `(N, 2)`, in the order of `classes_`.
+            `(N, 2)`, in the order of `classes_`. For labels such as words, the array knows its
+            classes, so that `kc.decide` does not take one for the other.
         """
         scores = self._scores(X)
-        return both_classes(self.link_.inverse(scores)[:, None])
+        probabilities = both_classes(self.link_.inverse(scores)[:, None])
+        return with_names(probabilities, self.classes_.tolist())
 
     def predict(self, X: Any) -> np.ndarray:
         """The likelier class. For the cheaper one, give `predict_proba(X)` to `kc.decide`.
@@ -227,6 +231,11 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
             A `keras.Model` from raw features to the probability of class 1, `(N, 1)`.
         """
         check_is_fitted(self, "coef_")
+        if not have_an_order(self.classes_.tolist()):
+            raise ValueError(
+                "A Keras model gives the probability of class 1, and nothing says which of "
+                f"{self.classes_.tolist()} that is. Fit on labels that are True for that class."
+            )
         from keras_costsens.models.linear import linear_model  # only this method needs Keras
 
         return linear_model(self.coef_[0], self.intercept_[0], self._center, self.link_, dtype)

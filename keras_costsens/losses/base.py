@@ -1,66 +1,110 @@
 """What the losses share: precision, reading the targets, and serialisation."""
 
 import abc
-import warnings
 from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
-from keras_costsens._keras import counting, tensors
+from keras_costsens._keras import assertions, counting, kinds, origins, tensors
+from keras_costsens._keras.kinds import PROBABILITIES, OutputKind
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens._utils import checks
-from keras_costsens.decisions import are_distributions
 
 MEAN = "sum_over_batch_size"
 
+# Real logits do not sum to 1 this closely in row after row; a few typed by hand might.
+_SOFTMAX_ERROR, _FEWEST_SOFTMAX_ROWS = 1e-4, 8
+
 
 class WideLoss(keras.losses.Loss):
-    """A loss computed in float32 or wider, on the examples that count."""
+    """A loss computed in float32 or wider, on the examples that count.
+
+    Attributes:
+        output_kind: What it takes. The metrics, `Decide` and `export` follow it.
+    """
 
     def __init__(
-        self, *, ignore_class: int | None, reduction: str | None, name: str | None, dtype: Any
+        self,
+        output_kind: OutputKind,
+        *,
+        multi_label: bool,
+        ignore_class: int | None,
+        reduction: str | None,
+        name: str | None,
+        dtype: Any,
     ) -> None:
         name = name or type(self).__name__.lower()
         super().__init__(name=name, reduction=reduction, dtype=tensors.wide_dtype(dtype))
+        self.output_kind = output_kind
+        self.multi_label = bool(multi_label)
         self.ignore_class = checks.check_ignore_class(ignore_class)
-        # Only the targets tell `(N, T)` values for class 1 from T classes, and export must know.
-        self._one_value_per_step = False
+        self._last_batch_had_labels = False
+
+    @property
+    def from_logits(self) -> bool:
+        """Whether the predictions are logits."""
+        return self.output_kind.from_logits
+
+    @property
+    def has_label_outputs(self) -> bool:
+        """Whether the predictions are multi-label, as declared or as packed targets have shown."""
+        return self.multi_label or self._last_batch_had_labels
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
         # Keras would take a nested list for a structure of several outputs.
         y_true, y_pred = (np.asarray(y) if isinstance(y, list) else y for y in (y_true, y_pred))
-        batch = counting.read_batch(y_true, y_pred, sample_weight, self.ignore_class, self.dtype)
-        self._one_value_per_step = 2 <= len(y_pred.shape) < len(batch.outputs.shape)
-        if not getattr(self, "from_logits", True):
-            self._warn_unless_probabilities(batch.outputs)
-        weights = batch.weights
+        batch = counting.read_batch(
+            y_true, y_pred, sample_weight, self.ignore_class, self.dtype, self.multi_label
+        )
+        self._last_batch_had_labels = batch.has_labels
+        head = origins.of_predictions(y_pred).head
+        predictions, weights = batch.outputs, batch.weights
+        if self.output_kind == PROBABILITIES:
+            self._require_probabilities(predictions, head)
+            if sample_weight is not None:
+                predictions = tensors.away_from_zero(predictions, weights[..., None])
+        else:
+            self._refuse_probabilities(predictions, head)
         if self.reduction in ("mean", MEAN):
             # As under Keras's own mask, the mean is over the examples that are present.
             weights = ops.divide_no_nan(weights, ops.mean(batch.present))
-        return super().__call__(batch.y_true, batch.outputs, weights)
+        return super().__call__(batch.y_true, predictions, weights)
 
-    def _warn_unless_probabilities(self, outputs: Tensor) -> None:
-        values = tensors.concrete(tensors.probabilities(outputs, from_logits=False))
-        if values is None or np.isnan(values).any():  # NaN shows in the loss
-            return
-        if not are_distributions(values).all():
-            warnings.warn(
-                f"The predictions given to {type(self).__name__} are not probabilities that sum "
-                "to 1. For logits, pass from_logits=True.",
-                stacklevel=3,
+    def _require_probabilities(self, predictions: Tensor, head: origins.Head | None) -> None:
+        owner = type(self).__name__
+        kinds.refuse_other_than_probabilities(head, predictions.shape[-1], owner)
+        if head not in ("softmax", "sigmoid"):  # these need no check in every step
+            strays = kinds.are_strays(tensors.probabilities(predictions, from_logits=False))
+            assertions.refuse(ops.any(strays), kinds.not_probabilities(owner))
+
+    def _refuse_probabilities(self, scores: Tensor, head: origins.Head | None) -> None:
+        owner = type(self).__name__
+        kinds.refuse_second_squashing(self.output_kind, head, owner)
+        if head is None and self.from_logits and scores.shape[-1] != 1:
+            is_whole = ops.abs(ops.sum(scores, axis=-1) - 1) <= _SOFTMAX_ERROR
+            is_distribution = ops.logical_and(is_whole, ops.min(scores, axis=-1) >= 0)
+            soft_rows = ops.sum(ops.cast(ops.max(scores, axis=-1) < 1, "int32"))
+            assertions.refuse(
+                ops.logical_and(ops.all(is_distribution), soft_rows >= _FEWEST_SOFTMAX_ROWS),
+                kinds.squashed_twice(self.output_kind, "softmax", owner),
             )
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "dtype": self.dtype, "ignore_class": self.ignore_class}
+        return {
+            **super().get_config(),
+            "dtype": self.dtype,
+            "multi_label": self.has_label_outputs,
+            "ignore_class": self.ignore_class,
+        }
 
 
 class CostLoss(WideLoss, abc.ABC):
     """Unpacks and checks its inputs, then leaves the formula to `per_example`.
 
     Attributes:
-        costs: One matrix for all examples, in place of any in the targets; or None.
+        costs: One matrix for all examples, or one for each label, in place of any in the targets.
     """
 
     costs: np.ndarray | None = None
@@ -70,14 +114,25 @@ class CostLoss(WideLoss, abc.ABC):
         *,
         cost_scale: float = 1,
         from_logits: bool = False,
+        multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
-        super().__init__(ignore_class=ignore_class, reduction=reduction, name=name, dtype=dtype)
+        super().__init__(
+            OutputKind(bool(from_logits)),
+            multi_label=multi_label,
+            ignore_class=ignore_class,
+            reduction=reduction,
+            name=name,
+            dtype=dtype,
+        )
         self.cost_scale = checks.check_number(cost_scale, "cost_scale", above=0)
-        self.from_logits = bool(from_logits)
+
+    def _share_costs(self, costs: Any) -> None:
+        self.costs = checks.check_shared_costs(costs)
+        self.multi_label |= self.costs.ndim == 3
 
     @abc.abstractmethod
     def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
@@ -98,18 +153,6 @@ class CostLoss(WideLoss, abc.ABC):
 
 def cross_entropy(labels: Tensor, outputs: Tensor, from_logits: bool) -> Tensor:
     """`-sum(labels * log(p))` for each example."""
+    if not from_logits:
+        outputs = tensors.away_from_zero(outputs, ops.max(labels, axis=-1, keepdims=True))
     return -ops.sum(labels * tensors.log_probabilities(outputs, from_logits), axis=-1)
-
-
-def with_slope(value: Tensor, slope: Tensor, x: Tensor) -> Tensor:
-    """`value[..., 0]`, whose gradient with respect to `x` is exactly `slope`."""
-
-    @ops.custom_gradient
-    def attach(x: Tensor, value: Tensor, slope: Tensor) -> Any:
-        def gradient(*args: Tensor, upstream: Tensor = None) -> Any:
-            upstream = args[0] if upstream is None else upstream  # PyTorch passes it by name
-            return ops.expand_dims(upstream, -1) * slope, None, None
-
-        return ops.squeeze(value, -1), gradient
-
-    return attach(x, ops.stop_gradient(value), ops.stop_gradient(slope))

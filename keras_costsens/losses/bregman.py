@@ -7,12 +7,13 @@ import numpy as np
 from keras import ops
 
 from keras_costsens._keras import tensors
+from keras_costsens._keras.slopes import with_slope
 from keras_costsens._keras.tensors import Tensor, register
-from keras_costsens._utils import checks
+from keras_costsens._utils import checks, named_costs
 from keras_costsens._utils.tensor_types import dtype_name
 from keras_costsens.costs import typical_regret
 from keras_costsens.decisions import expectation, regrets
-from keras_costsens.losses.base import MEAN, CostLoss, cross_entropy, with_slope
+from keras_costsens.losses.base import MEAN, CostLoss, cross_entropy
 
 # The slope grows as z(y) / z(p). Capping that ratio keeps it finite in float32 for any costs.
 _LARGEST_RATIO = 1e20
@@ -32,7 +33,8 @@ def bregman(labels: Tensor, costs: Tensor, probabilities: Tensor, n: Any) -> Ten
     norm_p, direction = _norm(z_p, n, tiny)
     gain = ops.sum(direction * z_y, axis=-1, keepdims=True)
     floor = norm_y / _LARGEST_RATIO + tiny
-    by_z = direction * (gain / ops.maximum(norm_p, floor) - z_y / ops.maximum(z_p, floor))
+    divisor = ops.where(z_p > 0, ops.maximum(z_p, floor), 1.0)  # at 0 the direction is 0 too
+    by_z = direction * (gain / ops.maximum(norm_p, floor) - z_y / divisor)
     slope = (n - 1) * expectation(by_z, ops.swapaxes(gains, -1, -2), ops)
     return with_slope(ops.abs(norm_y - gain), slope, probabilities)  # abs, against rounding
 
@@ -41,14 +43,16 @@ def _norm(z: Tensor, n: Any, tiny: float) -> tuple[Tensor, Tensor]:
     """`||z||_n`, and its gradient `(z / ||z||_n) ** (n - 1)`, which is zero where z is."""
     largest = ops.max(z, axis=-1, keepdims=True)
     ratios = z / ops.maximum(largest, tiny)  # at most 1, so that no power overflows
-    powers = ratios ** (n - 1)
+    # A power has no derivative at 0, which would put NaN into a second derivative of the loss.
+    is_zero = ratios == 0
+    powers = ops.where(is_zero, ratios, ops.where(is_zero, 1.0, ratios) ** (n - 1))
     total = ops.sum(powers * ratios, axis=-1, keepdims=True)
     root = total ** (1 / n)
     return largest * root, powers * (root / ops.maximum(total, tiny))
 
 
 def _cold_start_settings(costs: Any) -> dict[str, float]:
-    costs = checks.check_costs(costs).astype(np.float64)
+    costs = checks.check_costs(named_costs.in_own_order(costs)).astype(np.float64)
     if costs.ndim > 2 and costs.any():
         costs = costs[costs.any(axis=(-2, -1))]  # less the padding, which `kc.pack` makes zeros
     scale = typical_regret(costs)
@@ -76,6 +80,8 @@ class EDBD(CostLoss):
             still proper, and confidently wrong examples keep a gradient.
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
+        multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
+            targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
         reduction: As for any Keras loss; None gives one value per example.
         name: In the logs.
@@ -101,6 +107,7 @@ class EDBD(CostLoss):
         log_weight: float = 0,
         cost_scale: float = 1,
         from_logits: bool = False,
+        multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
         name: str | None = None,
@@ -109,6 +116,7 @@ class EDBD(CostLoss):
         super().__init__(
             cost_scale=cost_scale,
             from_logits=from_logits,
+            multi_label=multi_label,
             ignore_class=ignore_class,
             reduction=reduction,
             name=name,
@@ -178,12 +186,14 @@ class BD(EDBD):
     thousand classes without a matrix per example.
 
     Args:
-        costs: `(D, K)`.
+        costs: `(D, K)`; or `(L, D, 2)`, one for each of several yes-or-no labels.
         n: Sharpness, above 1. A larger n is closer to the cost, and harder to optimise.
         log_weight: Adds this much cross entropy, after the division by `cost_scale`. The sum is
             still proper, and confidently wrong examples keep a gradient.
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
+        multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
+            targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
         reduction: As for any Keras loss; None gives one value per example.
         name: In the logs.
@@ -207,6 +217,7 @@ class BD(EDBD):
         log_weight: float = 0,
         cost_scale: float = 1,
         from_logits: bool = False,
+        multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
         name: str | None = None,
@@ -217,14 +228,15 @@ class BD(EDBD):
             log_weight=log_weight,
             cost_scale=cost_scale,
             from_logits=from_logits,
+            multi_label=multi_label,
             ignore_class=ignore_class,
             reduction=reduction,
             name=name,
             dtype=dtype,
         )
-        self.costs = checks.check_one_matrix(costs)
+        self._share_costs(costs)
 
     @classmethod
     def for_costs(cls, costs: Any, **overrides: Any) -> Self:
-        matrix = checks.check_one_matrix(costs)
+        matrix = checks.check_shared_costs(costs)
         return cls(matrix, **{**_cold_start_settings(matrix), **overrides})

@@ -5,6 +5,7 @@ from typing import Any
 from keras import ops
 
 from keras_costsens._keras import tensors
+from keras_costsens._keras.kinds import OutputKind
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
 from keras_costsens.decisions import argmax_rule, expectation, regrets
@@ -17,6 +18,8 @@ class CE(WideLoss):
 
     Args:
         from_logits: Whether the predictions are logits.
+        multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
+            targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
         reduction: As for any Keras loss; None gives one value per example.
         name: In the logs.
@@ -36,13 +39,20 @@ class CE(WideLoss):
         self,
         *,
         from_logits: bool = False,
+        multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
-        super().__init__(ignore_class=ignore_class, reduction=reduction, name=name, dtype=dtype)
-        self.from_logits = bool(from_logits)
+        super().__init__(
+            OutputKind(bool(from_logits)),
+            multi_label=multi_label,
+            ignore_class=ignore_class,
+            reduction=reduction,
+            name=name,
+            dtype=dtype,
+        )
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         labels, outputs = tensors.read_labels(y_true, y_pred)
@@ -62,6 +72,8 @@ class EDCE(CostLoss):
             is the mean regret of the other decisions for the true class.
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
+        multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
+            targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
         reduction: As for any Keras loss; None gives one value per example.
         name: In the logs.
@@ -86,6 +98,7 @@ class EDCE(CostLoss):
         *,
         cost_scale: float = 1,
         from_logits: bool = False,
+        multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
         name: str | None = None,
@@ -94,6 +107,7 @@ class EDCE(CostLoss):
         super().__init__(
             cost_scale=cost_scale,
             from_logits=from_logits,
+            multi_label=multi_label,
             ignore_class=ignore_class,
             reduction=reduction,
             name=name,
@@ -124,12 +138,14 @@ class CDCE(EDCE):
     """`EDCE` with one cost matrix for all examples.
 
     Args:
-        costs: `(K, K)`.
+        costs: `(K, K)`; or `(L, 2, 2)`, one for each of several yes-or-no labels.
         weighting: With `"prediction"`, the paper's form, the weight is the regret of the likeliest
             class, so it is zero on correct examples. With `"label"`, the usual toolbox form, it
             is the mean regret of the other decisions for the true class.
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
+        multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
+            targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
         reduction: As for any Keras loss; None gives one value per example.
         name: In the logs.
@@ -152,6 +168,7 @@ class CDCE(EDCE):
         *,
         cost_scale: float = 1,
         from_logits: bool = False,
+        multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
         name: str | None = None,
@@ -161,12 +178,13 @@ class CDCE(EDCE):
             weighting,
             cost_scale=cost_scale,
             from_logits=from_logits,
+            multi_label=multi_label,
             ignore_class=ignore_class,
             reduction=reduction,
             name=name,
             dtype=dtype,
         )
-        self.costs = checks.check_one_matrix(costs)
+        self._share_costs(costs)
         _check_square(self.costs, "CDCE")
 
 
@@ -177,6 +195,8 @@ class ExpectedCost(CostLoss):
     Args:
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
+        multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
+            targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
         reduction: As for any Keras loss; None gives one value per example.
         name: In the logs.

@@ -10,8 +10,10 @@ from scipy import special
 
 from keras_costsens import links
 from keras_costsens._keras import tensors
+from keras_costsens._keras.kinds import OutputKind
+from keras_costsens._keras.slopes import with_slope
 from keras_costsens._keras.tensors import Tensor, register
-from keras_costsens.losses.base import MEAN, WideLoss, with_slope
+from keras_costsens.losses.base import MEAN, WideLoss
 
 # The incomplete gamma functions of the back ends fail for xi >= 0, so G(-xi, t) is computed here:
 # by Gauss-Laguerre quadrature for t >= 1, and by a series below. Both reach float64 precision.
@@ -30,13 +32,21 @@ class GEVLoss(WideLoss, abc.ABC):
         self,
         xi: float,
         *,
+        multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
-        super().__init__(ignore_class=ignore_class, reduction=reduction, name=name, dtype=dtype)
         self.link = links.GEV(xi)
+        super().__init__(
+            OutputKind(link=self.link),
+            multi_label=multi_label,
+            ignore_class=ignore_class,
+            reduction=reduction,
+            name=name,
+            dtype=dtype,
+        )
 
     @property
     def xi(self) -> float:
@@ -50,7 +60,8 @@ class GEVLoss(WideLoss, abc.ABC):
         if len(y_pred.shape) > 1 and y_pred.shape[-1] != 1:
             raise ValueError(
                 f"{type(self).__name__} needs one raw score per example: `y_pred` must have shape "
-                f"(N, 1). Received: shape {tuple(y_pred.shape)}."
+                "(N, 1); for one per label, pass multi_label=True. "
+                f"Received: shape {tuple(y_pred.shape)}."
             )
         if not tensors.is_packed(y_true, y_pred):
             y_true = ops.where(y_true == -1, ops.zeros_like(y_true), y_true)
@@ -70,8 +81,13 @@ class GEVCanonical(GEVLoss):
     `loss(1, v) = loss(0, v) - v + k`. The gradient is `F(v) - y` everywhere: outside the support
     the loss goes on as a straight line. For `xi >= 1`, k is 0 and the loss can be negative.
 
+    Start the bias of the last layer at `loss.link.link(base_rate)`. A score of 0 stands for a
+    probability of 0.37, and a network spends its first epochs on getting away from that.
+
     Args:
         xi: The shape of the link.
+        multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
+            targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
         reduction: As for any Keras loss; None gives one value per example.
         name: In the logs.
@@ -123,6 +139,8 @@ class GEVLog(GEVLoss):
 
     Args:
         xi: The shape of the link.
+        multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
+            targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
         reduction: As for any Keras loss; None gives one value per example.
         name: In the logs.

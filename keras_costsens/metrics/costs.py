@@ -8,11 +8,12 @@ from keras import ops
 from keras_costsens._keras import counting, tensors
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
-from keras_costsens.decisions import RULES, are_distributions, argmax_rule, bayes_rule, expectation
+from keras_costsens.decisions import RULES, argmax_rule, bayes_rule, expectation
 from keras_costsens.evaluation import savings
+from keras_costsens.metrics.base import OutputMetric
 
 
-class _CostMetric(keras.metrics.Metric):
+class _CostMetric(OutputMetric):
     """Decides for each example, and sums what that cost."""
 
     _default_name: str
@@ -23,17 +24,25 @@ class _CostMetric(keras.metrics.Metric):
         rule: str = "bayes",
         *,
         costs: Any = None,
-        from_logits: bool = False,
+        from_logits: bool | None = None,
+        link: Any = None,
+        multi_label: bool | None = None,
         ignore_class: int | None = None,
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
         suffix = "" if checks.check_choice(rule, "rule", RULES) == "bayes" else "_argmax"
-        super().__init__(name=name or self._default_name + suffix, dtype=tensors.wide_dtype(dtype))
+        matrices = None if costs is None else checks.check_shared_costs(costs)
+        super().__init__(
+            from_logits=from_logits,
+            link=link,
+            multi_label=True if matrices is not None and matrices.ndim == 3 else multi_label,
+            ignore_class=ignore_class,
+            name=name or self._default_name + suffix,
+            dtype=dtype,
+        )
         self.rule = rule
-        self.costs = None if costs is None else checks.check_one_matrix(costs)
-        self.from_logits = bool(from_logits)
-        self.ignore_class = checks.check_ignore_class(ignore_class)
+        self.costs = matrices
         # A float32 sum stops taking in small costs once it is large. JAX has no float64 by default.
         self._sum_dtype = "float64" if keras.config.backend() == "tensorflow" else self.dtype
         self.total = self._add_sum("total")
@@ -45,37 +54,35 @@ class _CostMetric(keras.metrics.Metric):
     def _add_other_sums(self) -> None:
         """Make what else the metric needs."""
 
-    def _accumulate(self, outcomes: Tensor, weights: Tensor) -> None:
-        """Keep what else the metric needs of the weighted costs of all decisions, `(N, D)`."""
+    def _accumulate(self, outcomes: Tensor, batch: counting.Batch) -> None:
+        """Keep what else the metric needs of the weighted costs of all decisions, `(..., D)`."""
 
     def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
-        batch = counting.read_batch(y_true, y_pred, sample_weight, self.ignore_class, self.dtype)
-        owner, weights = type(self).__name__, batch.weights
+        batch, kind = self._read(y_true, y_pred, sample_weight, order_only=self.rule == "argmax")
+        owner = type(self).__name__
         labels, costs, outputs = tensors.read_costs(batch.y_true, batch.outputs, self.costs, owner)
-        probabilities = tensors.probabilities(outputs, self.from_logits)
+        probabilities = kind.probabilities(outputs)
         choices, classes = costs.shape[-2:]
         if self.rule == "bayes":
             decisions = bayes_rule(probabilities, costs, ops)
-            valid = ops.all(are_distributions(probabilities, ops))
         elif choices == classes:
             decisions = argmax_rule(probabilities, ops)
-            valid = ops.all(probabilities >= 0)  # their scale does not change the likeliest
         else:
             raise ValueError(
                 '`rule="argmax"` needs one decision per class. '
                 f"Received: {choices} decisions for {classes} classes."
             )
-        outcomes = expectation(labels, costs, ops) * weights[..., None]
-        outcomes = ops.reshape(ops.cast(outcomes, self._sum_dtype), (-1, choices))
+        outcomes = expectation(labels, costs, ops) * batch.weights[..., None]
+        outcomes = ops.cast(outcomes, self._sum_dtype)
         chosen = ops.one_hot(ops.reshape(decisions, (-1,)), choices, dtype=self._sum_dtype)
-        # NaN, logits and raw scores have no cost; they must not be credited with some decision.
-        self.total.assign_add(tensors.nan_unless(valid, ops.sum(outcomes * chosen)))
-        self._accumulate(outcomes, ops.cast(weights, self._sum_dtype))
+        total = ops.sum(ops.reshape(outcomes, (-1, choices)) * chosen)
+        # NaN has no cost; it must not be credited with some decision.
+        self.total.assign_add(tensors.nan_unless(ops.all(probabilities == probabilities), total))
+        self._accumulate(outcomes, batch)
 
     def get_config(self) -> dict[str, Any]:
-        options = {"from_logits": self.from_logits, "ignore_class": self.ignore_class}
         costs = None if self.costs is None else self.costs.tolist()
-        return {**super().get_config(), "rule": self.rule, "costs": costs, **options}
+        return {**super().get_config(), "rule": self.rule, "costs": costs}
 
 
 @register
@@ -84,8 +91,12 @@ class TotalCost(_CostMetric):
 
     Args:
         rule: `"bayes"` takes the decision of least expected cost, `"argmax"` the likeliest class.
-        costs: One `(D, K)` matrix for all examples, in place of any in the targets.
-        from_logits: Whether the predictions are logits. Scores that are neither give NaN.
+        costs: One `(D, K)` matrix for all examples, or `(L, D, 2)` for several labels, in place of
+            any in the targets.
+        from_logits: Whether the predictions are logits. By default, as the compiled loss says.
+        link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
+        multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
+            costs, the packed targets or the compiled loss show.
         ignore_class: A label whose examples do not count.
         name: In the logs. By default the class's in snake case, and `_argmax` for that rule.
         dtype: Of the result: float32 or wider.
@@ -105,7 +116,7 @@ class TotalCost(_CostMetric):
     _default_name = "total_cost"
 
     def result(self) -> Tensor:
-        return ops.cast(self.total, self.dtype)
+        return self._checked(ops.cast(self.total, self.dtype))
 
 
 @register
@@ -114,8 +125,12 @@ class AverageCost(_CostMetric):
 
     Args:
         rule: `"bayes"` takes the decision of least expected cost, `"argmax"` the likeliest class.
-        costs: One `(D, K)` matrix for all examples, in place of any in the targets.
-        from_logits: Whether the predictions are logits. Scores that are neither give NaN.
+        costs: One `(D, K)` matrix for all examples, or `(L, D, 2)` for several labels, in place of
+            any in the targets.
+        from_logits: Whether the predictions are logits. By default, as the compiled loss says.
+        link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
+        multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
+            costs, the packed targets or the compiled loss show.
         ignore_class: A label whose examples do not count.
         name: In the logs. By default the class's in snake case, and `_argmax` for that rule.
         dtype: Of the result: float32 or wider.
@@ -137,23 +152,27 @@ class AverageCost(_CostMetric):
     def _add_other_sums(self) -> None:
         self.count = self._add_sum("count")
 
-    def _accumulate(self, outcomes: Tensor, weights: Tensor) -> None:
-        self.count.assign_add(ops.sum(weights))
+    def _accumulate(self, outcomes: Tensor, batch: counting.Batch) -> None:
+        self.count.assign_add(ops.sum(ops.cast(batch.weights, self._sum_dtype)))
 
     def result(self) -> Tensor:
-        return ops.cast(ops.divide_no_nan(self.total, self.count), self.dtype)
+        return self._checked(ops.cast(ops.divide_no_nan(self.total, self.count), self.dtype))
 
 
 @register
 class Savings(_CostMetric):
     """The share saved of the cheapest constant decision's cost, as in `kc.evaluate`.
 
-    That decision is the cheapest over all batches so far.
+    That decision is the cheapest over all batches so far. Of several labels, each has its own.
 
     Args:
         rule: `"bayes"` takes the decision of least expected cost, `"argmax"` the likeliest class.
-        costs: One `(D, K)` matrix for all examples, in place of any in the targets.
-        from_logits: Whether the predictions are logits. Scores that are neither give NaN.
+        costs: One `(D, K)` matrix for all examples, or `(L, D, 2)` for several labels, in place of
+            any in the targets.
+        from_logits: Whether the predictions are logits. By default, as the compiled loss says.
+        link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
+        multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
+            costs, the packed targets or the compiled loss show.
         ignore_class: A label whose examples do not count.
         name: In the logs. By default the class's in snake case, and `_argmax` for that rule.
         dtype: Of the result: float32 or wider.
@@ -176,13 +195,22 @@ class Savings(_CostMetric):
     def _add_other_sums(self) -> None:
         self.constants: keras.Variable | None = None  # the first batch says how many there are
 
-    def _accumulate(self, outcomes: Tensor, weights: Tensor) -> None:
+    def _accumulate(self, outcomes: Tensor, batch: counting.Batch) -> None:
+        # An axis of open length is one of steps, which share their baseline.
+        labels = outcomes.shape[-2] if batch.has_labels and self.multi_label is not False else None
+        shape = (labels or 1, outcomes.shape[-1])
         if self.constants is None:
-            self.constants = self._add_sum("constants", (outcomes.shape[-1],))
-        self.constants.assign_add(ops.sum(outcomes, axis=0))
+            self.constants = self._add_sum("constants", shape)
+        if tuple(self.constants.shape) != shape:
+            raise ValueError(
+                f"Savings has seen {tuple(self.constants.shape)} labels and decisions, and now "
+                f"{shape}. If the outputs are steps of a sequence, pass multi_label=False."
+            )
+        self.constants.assign_add(ops.sum(ops.reshape(outcomes, (-1, *shape)), axis=0))
 
     def result(self) -> Tensor:
         if self.constants is None:
             return ops.zeros((), self.dtype)
         total = ops.convert_to_tensor(self.total)
-        return ops.cast(savings(total, ops.min(self.constants), ops), self.dtype)
+        baseline = ops.sum(ops.min(self.constants, axis=-1))
+        return self._checked(ops.cast(savings(total, baseline, ops), self.dtype))

@@ -8,6 +8,7 @@ import numpy as np
 from keras_costsens._utils import checks, named_costs
 from keras_costsens.decisions import checked_inputs
 from keras_costsens.evaluation import checked_labels
+from keras_costsens.leakage import refuse_leaking_costs
 from keras_costsens.limits.allocation import Limit, constraints_of
 from keras_costsens.reports import amounts
 from keras_costsens.reports.cases import Cases
@@ -64,9 +65,12 @@ def report(
     if constraints and decisions is not None:
         raise ValueError("Give `limits` or `decisions`, not both.")
     labels = checked_labels(named_costs.labels_and_costs(labels, costs)[0], (count,), len(classes))
+    labels = _one_per_row(labels, "labels", count)
+    if decisions is None:
+        refuse_leaking_costs(labels, matrices, probabilities)
     days, dated = (None, False) if times is None else read_times(times, count)
     cases = Cases(
-        labels=_one_per_row(labels, "labels", count),
+        labels=labels,
         costs=matrices,
         deciding_costs=matrices,
         classes=classes,

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from keras_costsens._utils.choices import TABLE_EPOCHS
 from keras_costsens._utils.files import StrPath, user_path
 from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.version import VERSION
@@ -20,7 +21,7 @@ from keras_costsens.tables.formulas.cost_table import CostTable
 from keras_costsens.tables.formulas.limits import StatedLimit
 from keras_costsens.tables.typed import Column
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def write_description(model: TrainedModel, inputs: Mapping[str, str] | None, folder: Path) -> None:
@@ -53,8 +54,10 @@ def read_folder(path: StrPath) -> TrainedModel:
         description = json.loads((folder / "model.json").read_text(encoding="utf-8-sig"))
         version = description["format_version"]
         if version == 1:
-            return _read(_from_version_1(description), folder)
-        if version in (2, FORMAT_VERSION):  # version 3 only adds keys
+            description = _from_version_1(description)
+        if version in (1, 2, 3):  # version 3 only adds keys
+            description = _from_version_3(description)
+        if version in range(1, FORMAT_VERSION + 1):
             return _read(description, folder)
     except (ValueError, LookupError, TypeError, OSError, zipfile.BadZipFile) as error:
         cause = f"{type(error).__name__}: {str(error)[:200]}"
@@ -70,6 +73,18 @@ def _from_version_1(description: dict[str, Any]) -> dict[str, Any]:
     estimator = description["estimator"]
     blend = [{**group, "share": 1 / len(estimator["blend"])} for group in estimator["blend"]]
     return {**description, "estimator": {**estimator, "blend": blend}}
+
+
+def _from_version_3(description: dict[str, Any]) -> dict[str, Any]:
+    """It had no names for a matrix's rows, and did not record whether costs had been given."""
+    estimator, count = description["estimator"], len(description["classes"])
+    epochs = estimator["parameters"]["epochs"] or TABLE_EPOCHS
+    added = {
+        "decisions": None,
+        "has_unit_costs": estimator.get("matrix") == (1 - np.eye(count)).tolist(),
+        "parameters": {**estimator["parameters"], "epochs": epochs},
+    }
+    return {**description, "estimator": {**estimator, **added}}
 
 
 def _read(description: dict[str, Any], folder: Path) -> TrainedModel:
@@ -88,6 +103,8 @@ def _read(description: dict[str, Any], folder: Path) -> TrainedModel:
         blend=[Group(**group) for group in estimator["blend"]],
         parameters=Parameters(**estimator["parameters"]),
         matrix=estimator.get("matrix"),
+        decisions=estimator["decisions"],
+        has_unit_costs=estimator["has_unit_costs"],
         class_shares=estimator.get("class_shares"),
     )
     labels = np.array(classes, object if isinstance(classes[0], str) else None)

@@ -11,7 +11,7 @@ from keras_costsens.runtime.drift import FEWEST_ROWS
 from keras_costsens.runtime.folder import read_folder
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pipeline import Pipeline, added_names, frame_for
-from keras_costsens.runtime.pricing import given_pricing
+from keras_costsens.runtime.pricing import with_costs
 from keras_costsens.runtime.reasons import Reasons
 
 
@@ -53,8 +53,8 @@ class LoadedModel:
             frame: A data frame, or a dict of columns or of one row's values. They are matched
                 by name, and others are passed over. Cells may be text, as in a file. A model that
                 was fitted on an array takes its columns by place, or as x0, x1, ...
-            costs: `(D, K)` or `(N, D, K)`, in place of the model's own. A model that was fitted
-                in Python on costs for each row has none of its own.
+            costs: `(D, K)` or `(N, D, K)`, or a data frame of numbers or formulas, in place of the
+                model's own. One that was fitted in Python on costs for each row has none.
             reasons: How many of the columns that pushed each row toward its decision to name.
 
         Returns:
@@ -64,13 +64,13 @@ class LoadedModel:
         """
         checks.check_count(reasons, "reasons", 0)
         rows = frame_for(self._model, frame, "frame", "this model")
-        pricing = None if costs is None else given_pricing(self._model, costs)
-        pipeline = Pipeline(self._model, watch=len(rows) >= FEWEST_ROWS)
+        model, pricing = with_costs(self._model, costs, list(rows))
+        pipeline = Pipeline(model, watch=len(rows) >= FEWEST_ROWS)
         decided = pipeline.decide(rows, pricing)
         for note in pipeline.notes():
             warnings.warn(note, stacklevel=2)
         columns = decided.columns()
         if reasons:
-            columns += Reasons(self._model).columns(rows, decided, reasons)
-        names = added_names(self._model, decided.pricing.decisions, reasons=reasons)
+            columns += Reasons(model).columns(rows, decided, reasons)
+        names = added_names(model, decided.pricing.decisions, reasons=reasons)
         return pd.DataFrame(dict(zip(names, columns, strict=True)), index=rows.index, copy=False)

@@ -44,6 +44,8 @@ class Training:
         columns: All those of the training rows, used or not.
         named: Whether they had names. If not, new rows are matched by place.
         matrix: The costs, if they were one matrix for all rows.
+        decisions: The names of their rows, if a data frame gave some.
+        has_unit_costs: Whether no costs were given, so that the matrix charges 1 for a mistake.
         class_shares: The mix of classes that the probabilities are for.
     """
 
@@ -52,6 +54,8 @@ class Training:
     blend: Sequence[Group]
     parameters: Parameters
     matrix: list[list[float]] | None = None
+    decisions: Sequence[Any] | None = None
+    has_unit_costs: bool = False
     class_shares: Sequence[float] | None = None
 
 
@@ -101,6 +105,9 @@ class TrainedModel:
     @property
     def positive_class(self) -> Any:
         """The one that the user has made class 1 of two; None if the user has not said."""
-        if self.formulas is not None and len(self.classes) == 2:
-            return self.classes[1]
+        if self.meaning is not None:
+            return self.classes.tolist()[1] if self.meaning.has_positive else None
+        # Before format version 3, only classes out of their sorted order show `--positive`.
+        if len(self.classes) == 2 and self.classes[0] > self.classes[1]:
+            return self.classes.tolist()[1]
         return self.training.parameters.pos_label

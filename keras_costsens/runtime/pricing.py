@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from keras_costsens._classes import costs_of_classes, decision_names
-from keras_costsens._utils import named_costs
 from keras_costsens._utils.advice import advice
 from keras_costsens.decisions import bayes_rule
 from keras_costsens.runtime.model import TrainedModel
+from keras_costsens.tables.cells import names
+from keras_costsens.tables.formulas.cost_frame import has_formulas, parse_frame
 from keras_costsens.tables.formulas.cost_table import CostTable
 from keras_costsens.tables.typed import TypedTable
 
@@ -41,21 +42,52 @@ class Pricing:
         return bayes_rule(probabilities, costs)
 
 
-def given_pricing(model: TrainedModel, costs: Any) -> Pricing:
-    """A user's arrays or data frames. A model with formulas keeps naming its decisions."""
-    own = model.formulas.decisions if model.formulas else None
-    matrices = costs_of_classes(costs, model.classes, model.positive_class is not None, own)
-    frame = named_costs.as_frame(costs)
-    given = None if frame is None else named_costs.names_of(frame.index)
-    if own is not None and given is not None and not named_costs.permutation(own, given):
-        own = None if named_costs.permutation(model.classes.tolist(), given) else given
-    if own is None or len(own) != matrices.shape[-2]:
-        return matrix_pricing(model, matrices)
-    return Pricing(matrices, _named(own, model))
+def with_costs(
+    model: TrainedModel, costs: Any, header: Sequence[str]
+) -> tuple[TrainedModel, Pricing | None]:
+    """What to decide by, for a user's `costs` on a table with the columns `header`.
+
+    Formulas replace the model's own. Arrays and frames of numbers give a pricing, whose decisions
+    keep the model's names unless the costs have others.
+    """
+    if costs is None:
+        return model, None
+    if has_formulas(costs):
+        return _with_formulas(model, costs, header), None
+    own = model.formulas.decisions if model.formulas else model.training.decisions
+    matrices, named = costs_of_classes(costs, model.classes, model.positive_class is not None, own)
+    return model, Pricing(matrices, decision_names(matrices.shape[-2], model.classes, named))
 
 
-def matrix_pricing(model: TrainedModel, matrices: np.ndarray) -> Pricing:
-    return Pricing(matrices, decision_names(matrices.shape[-2], model.classes))
+def _with_formulas(model: TrainedModel, costs: Any, header: Sequence[str]) -> TrainedModel:
+    old = model.formulas
+    numbers = old.numbers if old else {}
+    columns = known_columns(model, [name for name in header if name not in numbers])
+    formulas = parse_frame(costs, model.classes.tolist(), columns, numbers)
+    if old:
+        formulas = dataclasses.replace(formulas, learnt=old.learnt, outcomes=old.outcomes)
+    require_estimates(formulas, model)
+    # The stored rates of the decisions say nothing of those under other costs.
+    profile = model.profile and dataclasses.replace(model.profile, decisions=None)
+    return dataclasses.replace(model, formulas=formulas, profile=profile)
+
+
+def known_columns(model: TrainedModel, header: Sequence[str]) -> list[str]:
+    """The model's own spelling of a column comes first, so that it is read only once."""
+    own = [column.name for column in model.columns]
+    own += model.formulas.outcomes if model.formulas else ()
+    spelled = {names.lookup(name, header) for name in own}
+    return [*own, *(name for name in header if name not in spelled)]
+
+
+def require_estimates(formulas: CostTable, model: TrainedModel) -> None:
+    learnt = {each.unknown for each in model.estimates}
+    for unknown in formulas.unknowns:
+        if unknown not in learnt:
+            raise ValueError(
+                f"These costs need the mean of {unknown.quantity!r} in class {unknown.truth!r}, "
+                "which the model has not learnt. Fit it again with them."
+            )
 
 
 def stored_pricing(model: TrainedModel, table: TypedTable, positions: np.ndarray) -> Pricing:
@@ -69,15 +101,8 @@ def stored_pricing(model: TrainedModel, table: TypedTable, positions: np.ndarray
 def own_decisions(model: TrainedModel) -> np.ndarray:
     """The names of the decisions under the model's own costs."""
     require_costs(model)
-    if model.formulas is None:
-        return decision_names(len(model.training.matrix or ()), model.classes)
-    return _named(model.formulas.decisions, model)
-
-
-def _named(decisions: Sequence[str], model: TrainedModel) -> np.ndarray:
-    """Decisions that are the classes keep the labels' own type."""
-    are_classes = list(decisions) == list(map(str, model.classes))
-    return model.classes if are_classes else np.array(decisions, object)
+    named = model.formulas.decisions if model.formulas else model.training.decisions
+    return decision_names(len(named or model.training.matrix or ()), model.classes, named)
 
 
 def decision_type(model: TrainedModel) -> pa.DataType:

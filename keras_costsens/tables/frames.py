@@ -65,13 +65,23 @@ def read_times(times: Any, count: int) -> tuple[np.ndarray, bool]:
     return table["times"], kind == "date"
 
 
+def refuse_totals(frame: pd.DataFrame) -> None:
+    """Labels go row by row with a frame, so a row of totals cannot be left out, as in a file."""
+    if _ends_in_totals(frame):
+        raise ValueError(f"{_totals_message(frame)} Drop it.")
+
+
 def warn_of_totals(frame: pd.DataFrame) -> None:
-    """Results go row by row with a frame, so a row of totals cannot be left out, as in a file."""
+    """The other rows' decisions are right all the same."""
+    if _ends_in_totals(frame):
+        warnings.warn(f"{_totals_message(frame)} Its result means nothing.", stacklevel=4)
+
+
+def _ends_in_totals(frame: pd.DataFrame) -> bool:
     if len(frame) < 3 or not any(map(is_label, frame.iloc[-1].tolist())):
-        return
-    if len(frame) - 1 in find_totals(frame, at_end=True)[0]:
-        warnings.warn(
-            f"The last row, {frame.index[-1]}, holds the totals of the others, but is taken as a "
-            "row of data. Drop it.",
-            stacklevel=4,
-        )
+        return False
+    return len(frame) - 1 in find_totals(frame, at_end=True)[0]
+
+
+def _totals_message(frame: pd.DataFrame) -> str:
+    return f"The last row, {frame.index[-1]}, holds the totals of the others."

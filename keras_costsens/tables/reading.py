@@ -16,6 +16,7 @@ from keras_costsens.tables.cells.reader import ColumnReader
 from keras_costsens.tables.files.table_file import TableFile
 from keras_costsens.tables.formulas.assumptions import check_assumptions, merged
 from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.tables.formulas.outcomes import refuse_telling_gaps
 from keras_costsens.tables.labelled import LabelledTable
 from keras_costsens.tables.request import Request
 from keras_costsens.tables.roles import Roles
@@ -58,7 +59,7 @@ def read_table(request: Request, roles: Roles) -> LabelledTable:
         notes=[*file.notes, *request.notes, *labels.notes, *_aside_notes(aside)],
         warnings=labels.warnings,
     )
-    _refuse_telling_gaps(table)
+    refuse_telling_gaps(table.formulas, table.cells, table.labels)
     table = dataclasses.replace(table, formulas=_aligned(formulas, table.typical_costs))
     return _with_roles(table, frame, reader)
 
@@ -120,20 +121,6 @@ def _formulas(
     formulas = formulas.with_limits(request.limits, columns, numbers)
     check_assumptions(formulas, request.numbers, request.variations)
     return formulas
-
-
-def _refuse_telling_gaps(table: LabelledTable) -> None:
-    """Any gap in a cost is an error. Those that follow the label have a remedy of their own."""
-    sizes = np.maximum(np.bincount(table.labels), 1)
-    for column in table.formulas.columns:
-        gaps = np.bincount(table.labels, np.isnan(table.cells[column.name])) / sizes
-        if gaps.max() - gaps.min() > 0.5:
-            name = table.formulas.classes[int(gaps.argmax())]
-            raise ValueError(
-                f"The costs use {column.name!r}, which is missing in {gaps.max():.0%} of the rows "
-                f"of class {name!r}, and so gives the label away. "
-                "If it is known only afterwards, fit with it in --outcome."
-            )
 
 
 def _refuse_label_in(formulas: CostTable, roles: Roles) -> None:

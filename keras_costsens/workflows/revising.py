@@ -4,7 +4,12 @@ import dataclasses
 from collections.abc import Sequence
 
 from keras_costsens.runtime.model import TrainedModel
-from keras_costsens.runtime.pricing import own_decisions, require_costs
+from keras_costsens.runtime.pricing import (
+    known_columns,
+    own_decisions,
+    require_costs,
+    require_estimates,
+)
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.formulas.assumptions import check_assumptions, merged
 from keras_costsens.tables.formulas.cost_table import CostTable
@@ -25,8 +30,9 @@ class Revised:
 def revised(model: TrainedModel, request: Request, header: Sequence[str]) -> Revised:
     """`header` is the new file's. Limits that are given replace all the stored ones."""
     old, classes = _formulas_of(model), [str(name) for name in model.classes]
-    # The rows of an oblong matrix have no names by which to change some and keep the rest.
-    kept = old if model.formulas or (old and old.decisions == classes) else None
+    # Rows without names give no way to change some and keep the rest.
+    are_named = model.formulas or model.training.decisions or (old and old.decisions == classes)
+    kept = old if are_named else None
     entries = request.all_entries(kept.decisions if kept else classes, classes)
     if not entries:
         require_costs(model)
@@ -35,7 +41,9 @@ def revised(model: TrainedModel, request: Request, header: Sequence[str]) -> Rev
         return Revised(model, old, [] if model.formulas else [matrix])
 
     stored = old.numbers if old else {}
-    columns = _columns(model, [name for name in header if not names.lookup(name, list(stored))])
+    columns = known_columns(
+        model, [name for name in header if not names.lookup(name, list(stored))]
+    )
     numbers = merged(stored, request.numbers, request.variations, columns)
     if old and not entries:
         formulas = old.with_numbers(numbers)
@@ -45,7 +53,7 @@ def revised(model: TrainedModel, request: Request, header: Sequence[str]) -> Rev
         formulas = revise(kept, entries, columns, numbers)
     if old:
         formulas = dataclasses.replace(formulas, learnt=old.learnt, outcomes=old.outcomes)
-    _require_estimates(formulas, model)
+    require_estimates(formulas, model)
     stored_limits = old.limits if old and not request.limits else ()
     limits = request.limits or [
         each for each in stored_limits if each.decision in formulas.decisions
@@ -75,21 +83,3 @@ def _formulas_of(model: TrainedModel) -> CostTable | None:
         return model.formulas
     classes, decisions = list(map(str, model.classes)), list(map(str, own_decisions(model)))
     return CostTable.from_matrix(model.training.matrix, classes, decisions)
-
-
-def _columns(model: TrainedModel, header: Sequence[str]) -> list[str]:
-    """The model's own spelling of a column comes first, so that it is read only once."""
-    own = [column.name for column in model.columns]
-    own += model.formulas.outcomes if model.formulas else ()
-    spelled = {names.lookup(name, header) for name in own}
-    return [*own, *(name for name in header if name not in spelled)]
-
-
-def _require_estimates(formulas: CostTable, model: TrainedModel) -> None:
-    learnt = {each.unknown for each in model.estimates}
-    for unknown in formulas.unknowns:
-        if unknown not in learnt:
-            raise ValueError(
-                f"These costs need the mean of {unknown.quantity!r} in class {unknown.truth!r}, "
-                "which the model has not learnt. Fit it again with them."
-            )

@@ -22,13 +22,13 @@ Y, Y_NEW = X.pop("status"), NEW.pop("status")
 
 
 def costs_of(table):
-    """The classes are sorted, so "default" comes first."""
+    """With "paid" as class 1."""
     return kc.costs.binary(fp=table["amount"], fn=table["amount"] * table["rate"] * 2)
 
 
 @pytest.fixture(scope="module")
 def fitted():
-    return kc.CostSensitiveClassifier(random_state=0).fit(X, Y, costs=costs_of(X))
+    return kc.CostSensitiveClassifier(random_state=0, pos_label="paid").fit(X, Y, costs=costs_of(X))
 
 
 def test_probabilities_are_near_the_truth_and_serve_any_costs(fitted):
@@ -45,7 +45,7 @@ def test_columns_go_by_name_and_keep_their_type(fitted):
     other = other.astype({"months": str, "région": "category"}).rename(columns=str.upper)
     np.testing.assert_array_equal(fitted.predict_proba(other), fitted.predict_proba(NEW))
     with pytest.raises(ValueError, match="no column 'rate'"):
-        fitted.predict(NEW.drop(columns="rate"))
+        fitted.predict_proba(NEW.drop(columns="rate"))
     with pytest.warns(UserWarning, match="3 in 'région'|1 in 'rate'") as caught:
         p = fitted.predict_proba(NEW[:3].assign(région="Ost", rate=[np.nan, np.inf, -1e308]))
     assert np.isfinite(p).all() and len(caught) == 3

@@ -168,8 +168,8 @@ def test_times_tune_the_model_for_rows_that_are_yet_to_come():
     assert log_loss(truth[300:], model.predict_proba(X[300:])) < 0.72
 
 
-def test_too_few_groups_are_a_warning():
-    with pytest.warns(UserWarning, match="4 groups, too few"):
+def test_too_few_groups_are_refused():
+    with pytest.raises(ValueError, match=r"4 groups, too few.*set_fit_request"):
         trees().fit(np.eye(20), np.arange(20) % 2, groups=np.arange(20) % 4)
 
 
@@ -183,6 +183,7 @@ def test_an_outlier_does_not_blur_its_neighbours(sign):
 @pytest.mark.parametrize(
     "options, given, message",
     [
+        ({"epochs": None}, {}, "`epochs`"),
         ({"members": "forest"}, {}, "`members`"),
         ({"members": "trees", "loss": "EDBD"}, {}, "loss of networks"),
         ({}, {"sample_weight": -np.ones(20)}, "`sample_weight`.*0 or more"),

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import keras_costsens as kc
+from keras_costsens.cli import main
 from tests.helpers import STORED, loan_table, outside
 from tests.tables.saving import as_csv, as_xlsx
 
@@ -72,6 +73,18 @@ def test_python_takes_repeated_unused_columns_and_warns_of_totals():
     with pytest.warns(UserWarning) as caught:
         model.decide(pd.concat([ROWS.assign(name="Ann"), totals], ignore_index=True))
     assert "The last row, 20, holds the totals" in str(caught[0].message)
+    with pytest.raises(ValueError, match=r"holds the totals of the others\. Drop it"):
+        table = pd.concat([ROWS.assign(name="Ann"), totals], ignore_index=True)
+        kc.CostSensitiveClassifier().fit(table, np.arange(21) % 2)
+
+
+def test_a_class_outside_the_code_page_of_the_console_is_spelled_out(tmp_path, monkeypatch):
+    table = pd.DataFrame({"p": np.linspace(0, 1, 40), "y": ["dobre", "złe"] * 20})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    flags = ["--probability", "p", "--label", "y", "--positive", "złe"]
+    assert main(["evaluate", f"{tmp_path}/t.csv", *flags, "--cost-fn", "2", "--cost-fp", "1"]) == 0
+    assert rb"z\u0142e" in sys.stdout.buffer.getvalue()
 
 
 def test_control_characters_never_reach_the_terminal(command, source, tmp_path, monkeypatch):

@@ -88,8 +88,11 @@ def test_only_a_model_folder_is_ever_replaced(tmp_path):
 def test_scores_that_are_no_probabilities_are_not_served(tmp_path, scores):
     model = small(len(scores), None)
     model.set_weights([np.zeros((4, len(scores))), np.array(scores)])
-    with pytest.warns(UserWarning, match="not probabilities.*from_logits"):
-        kc.export(model, tmp_path)
+    for refused in (model, keras.Sequential([model, keras.layers.ReLU()])):
+        with pytest.raises(ValueError, match=r"probabilities.*from_logits=True"):
+            kc.export(refused, tmp_path)
+    assert not list(tmp_path.iterdir())
+    kc.export(model, tmp_path, from_logits=False)
     loaded = tf.saved_model.load(tmp_path)
     with pytest.raises(tf.errors.InvalidArgumentError, match="not probabilities"):
         loaded.serving_default(X)
@@ -102,10 +105,10 @@ def test_steps_are_not_taken_for_classes(tmp_path):
     logits = keras.layers.Dense(1)(steps)
     chances = keras.activations.sigmoid(logits)
     for output in (chances[..., 0], keras.ops.sigmoid(keras.layers.Flatten()(logits))):
-        with pytest.raises(ValueError, match=r"one value per step.*\(N, T, 1\)"):
+        with pytest.raises(ValueError, match=r"one value per step.*multi_label=True"):
             kc.export(keras.Model(steps, output), tmp_path)
-    with pytest.warns(UserWarning, match="served as 5 classes"):
-        kc.export(keras.Model(steps, logits[..., 0]), tmp_path / "logits", from_logits=True)
+    with pytest.raises(ValueError, match="multi_label=False"):
+        kc.export(keras.Model(steps, logits[..., 0]), tmp_path, from_logits=True)
     model, x = keras.Model(steps, chances), X[:5].reshape(2, 5, 2)
     kc.export(model, tmp_path / "steps")
     loaded, costs = tf.saved_model.load(tmp_path / "steps"), np.float32([[0, 2], [1, 0]])
@@ -165,3 +168,42 @@ def test_a_nan_feature_stops_the_call_unless_the_model_looks_for_it(tmp_path):
     with pytest.raises(tf.errors.InvalidArgumentError, match="features NaN"):
         plain.decide(x, costs)
     np.testing.assert_allclose(imputing.decide(x, costs)["probabilities"], filled(x), atol=1e-6)
+
+
+def test_packed_targets_are_not_served_as_costs(tmp_path):
+    kc.export(small(), tmp_path)
+    loaded, targets = tf.saved_model.load(tmp_path), kc.pack(X[:, 0] > 0, [[0, 5], [1, 0]])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="packed targets"):
+        loaded.decide(X, targets.astype("float32"))
+
+
+def served(model, folder, **options):
+    kc.export(model, folder, overwrite=True, **options)
+    loaded = tf.saved_model.load(folder)
+    return loaded.serving_default(X)["probabilities"].numpy()
+
+
+@pytest.mark.parametrize(
+    "loss, activation, expected",
+    [
+        ("SparseCategoricalCrossentropy", None, tf.nn.softmax),
+        ("CategoricalCrossentropy", "softmax", tf.identity),  # as Keras itself trains it
+        ("BinaryCrossentropy", None, lambda z: tf.stack([tf.sigmoid(-z), tf.sigmoid(z)], -1)),
+    ],
+)
+def test_a_stock_loss_on_logits_is_followed(tmp_path, loss, activation, expected):
+    model = small(3, activation)
+    model.compile("sgd", getattr(keras.losses, loss)(from_logits=True))
+    np.testing.assert_allclose(served(model, tmp_path), expected(model(X)), atol=1e-6)
+
+
+def test_a_link_is_applied_once(tmp_path):
+    link, scorer = kc.links.GEV(0.3), small(1, None)
+    predictor = keras.Sequential([scorer, kc.layers.InverseLink(link)])
+    predictor.compile("sgd", kc.GEVCanonical(0.3))
+    expected = link.inverse(scorer(X).numpy())
+    for model, options in ((predictor, {}), (scorer, {"link": link})):
+        np.testing.assert_allclose(served(model, tmp_path, **options)[:, 1:], expected, atol=1e-6)
+    for model, options in ((predictor, {"link": link}), (small(), {"from_logits": True})):
+        with pytest.raises(ValueError, match="probabilities already"):
+            served(model, tmp_path, **options)

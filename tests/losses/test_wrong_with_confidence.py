@@ -52,7 +52,7 @@ def test_the_logits_behind_an_activation_serve_at_any_gap(dtype):
 
 def test_outputs_that_are_no_softmax_of_their_logits_count_as_they_are():
     outputs = keras.activations.sigmoid(ops.array([[3.0, 0.0]]))
-    with pytest.warns(UserWarning, match="not probabilities"):
-        assert float(kc.CE()(TARGETS, outputs)) == pytest.approx(np.log(2))
+    with pytest.raises(ValueError, match="not probabilities"):
+        kc.CE()(TARGETS, outputs)
     saturated = keras.activations.sigmoid(ops.array([[5.0, -5.0]]))
     assert float(kc.CE()(TARGETS, saturated)) == pytest.approx(np.log1p(np.exp(5)))

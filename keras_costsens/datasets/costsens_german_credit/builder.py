@@ -13,7 +13,7 @@ from keras_costsens import costs
 from keras_costsens._utils.splits import held_out
 from keras_costsens.datasets.base import CostBuilder
 from keras_costsens.fitting.examples import Examples
-from keras_costsens.targets import pack
+from keras_costsens.targets import pack_arrays
 
 CLASSES = ("good", "bad")
 # UCI's matrix. The paper prints it the other way round.
@@ -78,7 +78,7 @@ class CostsensGermanCredit(CostBuilder):
 
     def all_examples(self) -> Examples:
         stored = self._columns("id", "features", "label", "costs", "stakes")
-        targets = pack(stored["label"], stored["costs"])
+        targets = pack_arrays(stored["label"], stored["costs"])
         examples = Examples(stored["features"], targets, stored["stakes"])
         return examples.subset(stored["id"].argsort())
 

@@ -22,7 +22,7 @@ from keras_costsens.datasets.costsens_msd_genre import lists, tracks
 from keras_costsens.datasets.costsens_msd_genre.genres import CLASS_COSTS, GENRES
 from keras_costsens.datasets.shards import write_split
 from keras_costsens.datasets.streaming import StreamedExamples
-from keras_costsens.targets import pack
+from keras_costsens.targets import pack_arrays
 
 
 class _Track(NamedTuple):
@@ -173,7 +173,7 @@ class CostsensMsdGenre(CostBuilder):
 
     def all_examples(self) -> StreamedExamples:
         stored = self._columns("id", "song_id", "label", "costs", "stakes")
-        targets = pack(stored["label"], stored["costs"])
+        targets = pack_arrays(stored["label"], stored["costs"])
         return _Tracks(stored["id"], targets, stored["stakes"], stored["song_id"], self._stored())
 
 

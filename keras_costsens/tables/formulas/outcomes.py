@@ -6,8 +6,23 @@ real ones, which are needed only for the row's own class.
 
 import numpy as np
 
+from keras_costsens._utils.advice import advice
 from keras_costsens.tables.formulas.cost_table import CostTable, Unknown
 from keras_costsens.tables.typed import TypedTable
+
+
+def refuse_telling_gaps(formulas: CostTable, cells: TypedTable, labels: np.ndarray) -> None:
+    """Any gap in a cost is an error. Those that follow the label have a remedy of their own."""
+    sizes = np.maximum(np.bincount(labels), 1)
+    for column in formulas.columns:
+        gaps = np.bincount(labels, np.isnan(cells[column.name])) / sizes
+        if gaps.max() - gaps.min() > 0.5:
+            name = formulas.classes[int(gaps.argmax())]
+            raise ValueError(
+                f"The costs use {column.name!r}, which is missing in {gaps.max():.0%} of the rows "
+                f"of class {name!r}, and so gives the label away. If it is known only afterwards, "
+                f"fit with it in {advice('`outcome`', '--outcome')}."
+            )
 
 
 def real_amounts(

@@ -1,0 +1,127 @@
+"""Where a tensor of predictions comes from: the model's last layer, and its compiled loss.
+
+Keras tells a loss or a metric nothing of the model that it serves, and on JAX nothing can be
+attached to the tensors. So the model is looked up among the callers.
+"""
+
+import dataclasses
+import inspect
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any, Literal
+
+import keras
+
+from keras_costsens._keras.tensors import Tensor
+from keras_costsens._utils.tensor_types import tracing_framework
+
+# "squashed" is a softmax or a sigmoid, where it is not known which.
+Head = Literal["softmax", "sigmoid", "squashed", "link", "linear"]
+
+_KERAS_CALLERS = (keras.Model.compute_loss.__code__, keras.Model.compute_metrics.__code__)
+_KEEPING_VALUES = ("Cast", "Dropout", "Flatten", "Reshape", "Squeeze")
+_HEAD_OF_OPERATION: dict[str, Head] = {
+    "Softmax": "softmax",
+    "Sigmoid": "sigmoid",
+    "InverseLink": "link",
+    "BiasAdd": "linear",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    """What is known of one output of a model. Either part may be unknown, and is then None."""
+
+    head: Head | None = None
+    loss: Any = None
+
+
+def of_model(model: keras.Model, index: int = 0, names: list[str] | None = None) -> Origin:
+    """That of the model's output at `index`. `names` are the keys of a dict of outputs."""
+    loss = getattr(model, "loss", None)
+    names = names or getattr(model, "output_names", None)
+    if isinstance(loss, dict) and names:
+        loss = loss.get(names[index])
+    elif keras.tree.is_nested(loss):
+        losses = keras.tree.flatten(loss)
+        loss = losses[index] if index < len(losses) else None
+    return Origin(_head_of_layer(model, index), loss)
+
+
+def of_symbolic(tensor: keras.KerasTensor) -> Origin:
+    """That of a tensor in a functional model that is being put together."""
+    history = getattr(tensor, "_keras_history", None)
+    if history is None:
+        return Origin()
+    operation, node, index = history
+    if _keeps_values(operation):
+        return of_symbolic(operation._inbound_nodes[node].input_tensors[0])
+    if isinstance(operation, keras.Model):
+        return of_model(operation, index)
+    return Origin(_head_of_layer(operation))
+
+
+def of_predictions(y_pred: Tensor) -> Origin:
+    """That of the `y_pred` which a loss or a metric has just been given."""
+    origin = _in_calling_model(y_pred)
+    return dataclasses.replace(origin, head=origin.head or head_of_tensor(y_pred))
+
+
+def head_of_tensor(tensor: Tensor) -> Head | None:
+    """What a back end's own tensor shows. A subclassed model has no layers to follow."""
+    if tracing_framework(tensor) == "tensorflow" and tensor.op.type in _HEAD_OF_OPERATION:
+        return _HEAD_OF_OPERATION[tensor.op.type]
+    return "squashed" if hasattr(tensor, "_keras_logits") else None
+
+
+def is_dry_run() -> bool:
+    """Whether Keras is only finding shapes, for which on PyTorch it may pass tensors of ones."""
+    return any(frame.f_code.co_name == "compute_output_spec" for frame in _callers())
+
+
+def _callers() -> Iterator[FrameType]:
+    frame = inspect.currentframe()
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _in_calling_model(y_pred: Tensor) -> Origin:
+    frame = next((frame for frame in _callers() if frame.f_code in _KERAS_CALLERS), None)
+    if frame is None:
+        return Origin()
+    model, outputs = frame.f_locals["self"], frame.f_locals["y_pred"]
+    # A model's own version of either method may change the outputs before it passes them on.
+    if (type(model).compute_loss.__code__, type(model).compute_metrics.__code__) != _KERAS_CALLERS:
+        return Origin()
+    for index, output in enumerate(keras.tree.flatten(outputs)):
+        if output is y_pred:
+            return of_model(model, index, sorted(outputs) if isinstance(outputs, dict) else None)
+    return Origin()
+
+
+def _keeps_values(operation: Any) -> bool:
+    if isinstance(operation, keras.layers.Activation):
+        return operation.activation is keras.activations.linear
+    return type(operation).__name__ in _KEEPING_VALUES
+
+
+def _head_of_layer(layer: Any, index: int = 0) -> Head | None:
+    if isinstance(layer, keras.Model):
+        outputs = getattr(layer, "outputs", None) or []
+        return of_symbolic(outputs[index]).head if index < len(outputs) else None
+    if isinstance(layer, keras.layers.TimeDistributed):
+        return _head_of_layer(layer.layer)
+    if getattr(layer, "axis", -1) != -1:
+        return None
+    has_kernel = hasattr(layer, "kernel_constraint") and not isinstance(layer, keras.layers.RNN)
+    if not (has_kernel or isinstance(layer, keras.layers.Activation)):
+        return _HEAD_OF_OPERATION.get(type(layer).__name__)
+    activation = getattr(layer, "activation", None)
+    if activation is keras.activations.softmax:
+        return "softmax"
+    if activation is keras.activations.sigmoid:
+        return "sigmoid"
+    # Weights that are fixed or constrained may well average probabilities.
+    is_free = has_kernel and layer.trainable and layer.kernel_constraint is None
+    return "linear" if is_free and activation is keras.activations.linear else None

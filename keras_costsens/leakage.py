@@ -1,0 +1,141 @@
+"""Costs that give the label away, as a gift does that is 0 wherever nobody gave.
+
+Deciding by such costs is deciding with the answer in hand, and the savings are not real.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from keras_costsens.decisions import regrets
+
+_FEWEST_ROWS, _MOST_VALUES, _MOST_CELLS = 30, 2_000_000, 100
+_ALL, _MOST, _HARDLY_ANY = 0.995, 0.8, 0.05  # shares of rows
+_CHANCE = 1e-6
+_VALUES_OF_AN_AMOUNT = 10
+_TELLING_AUC, _ORDINARY_AUC = 0.98, 0.9
+
+_REMEDY = (
+    "If an amount in them is known only afterwards, decide by an estimate of it: "
+    "`CostSensitiveClassifier.fit(X, y, formulas, outcome=COLUMN)` learns one, and its mean among "
+    "the rows that have one will do. `kc.report(..., decisions=)` then judges on the real amounts."
+)
+
+
+def refuse_leaking_costs(
+    labels: np.ndarray,
+    costs: np.ndarray,
+    probabilities: np.ndarray | None = None,
+    classes: Sequence[Any] | None = None,
+) -> None:
+    """Raise if the costs `(N, D, K)` to decide by show the class indices `labels`.
+
+    A cost may rightly rank the labels very well, if it rests on a feature. So that counts only
+    where there are `probabilities`, and they do far worse. `classes` are for the message.
+    """
+    if labels.ndim != 1 or costs.ndim != 3:
+        return
+    rows = _sample(labels, costs[0].size)
+    regret = regrets(costs[rows].astype(np.float64))
+    found = _marked_class(labels[rows], regret)
+    if found is None and probabilities is not None:
+        found = _ranked_class(labels[rows], regret, probabilities[rows])
+    if found is not None:
+        label, evidence = found
+        name = label if classes is None else classes[label]
+        raise ValueError(
+            f"`costs` give away which rows are of class {name!r}: {evidence}. {_REMEDY}"
+        )
+
+
+def refuse_leaked_decisions(labels: np.ndarray, decisions: np.ndarray, costs: np.ndarray) -> None:
+    """Real amounts may judge decisions. Raise only if the decisions seem to have seen them."""
+    if labels.ndim != 1 or costs.ndim != 3:
+        return
+    rows = _sample(labels, costs[0].size)
+    found = _marked_class(labels[rows], regrets(costs[rows]))
+    if found is None:
+        return
+    label, evidence = found
+    own, others = decisions[labels == label], decisions[labels != label]
+    if (own == own[0]).all() and np.count_nonzero(others != own[0]) >= _FEWEST_ROWS:
+        raise ValueError(
+            f"`costs` give away which rows are of class {label}: {evidence}. The decisions never "
+            f"err on those rows, so they seem to have been made by these costs. {_REMEDY}"
+        )
+
+
+def _sample(labels: np.ndarray, cells: int) -> np.ndarray:
+    """As many rows of each class, so that a rare one is not lost."""
+    classes, order = np.unique(labels), np.random.default_rng(0).permutation(len(labels))
+    each = max(_MOST_VALUES // max(cells, _MOST_CELLS) // len(classes), _FEWEST_ROWS)
+    return np.concatenate([order[labels[order] == label][:each] for label in classes])
+
+
+def _large_classes(labels: np.ndarray) -> list[int]:
+    classes, counts = np.unique(labels, return_counts=True)
+    return classes[np.minimum(counts, len(labels) - counts) >= _FEWEST_ROWS].tolist()
+
+
+def _varying_cells(regret: np.ndarray) -> np.ndarray:
+    """`(cells, N)`. In a large matrix an amount shows in many cells, so some of them will do."""
+    cells = regret.reshape(len(regret), -1)
+    varying = np.flatnonzero(np.ptp(cells, axis=0))
+    return cells[:, varying[:: len(varying) // _MOST_CELLS + 1]].T
+
+
+def _marked_class(labels: np.ndarray, regret: np.ndarray) -> tuple[int, str] | None:
+    """A class whose rows all have something in their costs that many other rows have not."""
+    cells, always_cheapest = _varying_cells(regret), (regret == 0).all(axis=-1).T
+    for label in _large_classes(labels):
+        own = labels == label
+        for decision, marked in enumerate(always_cheapest):
+            if _marks(marked, own):
+                return label, (
+                    f"decision {decision} is the cheapest whatever the class in all of them, and "
+                    f"in {marked[~own].mean():.0%} of the others"
+                )
+        for values in cells:
+            marked = np.isclose(values, np.median(values[own]), rtol=1e-6, atol=0)
+            # One of a few tariffs may rightly go with a class, unless it goes with no other.
+            if _marks(marked, own) and (
+                marked[~own].mean() <= _HARDLY_ANY
+                or len(np.unique(values[~marked])) >= _VALUES_OF_AN_AMOUNT
+            ):
+                return label, (
+                    f"one cost has the same value in all of them, and in "
+                    f"{marked[~own].mean():.0%} of the others"
+                )
+    return None
+
+
+def _marks(marked: np.ndarray, own: np.ndarray) -> bool:
+    elsewhere = float(marked[~own].mean())
+    is_beyond_chance = elsewhere ** np.count_nonzero(own) < _CHANCE
+    return bool(marked[own].mean() >= _ALL and elsewhere <= _MOST and is_beyond_chance)
+
+
+def _ranked_class(
+    labels: np.ndarray, regret: np.ndarray, probabilities: np.ndarray
+) -> tuple[int, str] | None:
+    cells = _varying_cells(regret)
+    for label in _large_classes(labels):
+        own = labels == label
+        by_model = _auc(probabilities[:, label], own)
+        if by_model >= _ORDINARY_AUC:
+            continue
+        by_costs = 0.5 + max((abs(_auc(values, own) - 0.5) for values in cells), default=0)
+        if by_costs >= _TELLING_AUC:
+            return label, (
+                f"one cost alone ranks them with an AUC of {by_costs:.3f}, where the "
+                f"model reaches {by_model:.3f}"
+            )
+    return None
+
+
+def _auc(scores: np.ndarray, hits: np.ndarray) -> float:
+    """The chance that a hit scores above another row, a tie counting half."""
+    others = np.sort(scores[~hits])
+    below = sum(np.searchsorted(others, scores[hits], side).mean() for side in ("left", "right"))
+    return float(below / 2 / len(others))

@@ -1,0 +1,43 @@
+"""`savings_scorer` in scikit-learn's model selection."""
+
+import numpy as np
+import pytest
+import sklearn
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold, TunedThresholdClassifierCV, cross_val_score
+
+import keras_costsens as kc
+from tests.helpers import loans
+
+X, LABELS, COSTS = loans()
+TRAIN, TEST = next(KFold(2).split(X))
+
+
+@pytest.fixture(autouse=True)
+def routing():
+    with sklearn.config_context(enable_metadata_routing=True):
+        yield
+
+
+def test_routed_weights_count_as_repeated_rows():
+    weights, model = np.arange(400) % 3, LogisticRegression().set_fit_request(sample_weight=False)
+    params = {"costs": COSTS, "sample_weight": weights}
+    options = {"cv": [(TRAIN, TEST)], "scoring": kc.savings_scorer, "error_score": "raise"}
+    (score,) = cross_val_score(model, X, LABELS, params=params, **options)
+    rows = TEST.repeat(weights[TEST])
+    p = model.fit(X[TRAIN], LABELS[TRAIN]).predict_proba(X[rows])
+    expected = kc.evaluate(LABELS[rows], kc.decide(p, COSTS[rows]), COSTS[rows])
+    assert score == pytest.approx(expected.savings)
+
+
+def test_a_threshold_is_tuned_for_its_savings():
+    thresholds = np.linspace(0.05, 0.9, 18)
+    tuned = TunedThresholdClassifierCV(
+        LogisticRegression(), scoring=kc.savings_scorer, cv=[(TRAIN, TEST)], thresholds=thresholds
+    )
+    tuned.fit(X, LABELS, costs=COSTS)
+    p = LogisticRegression().fit(X[TRAIN], LABELS[TRAIN]).predict_proba(X[TEST])[:, 1]
+    savings = [kc.evaluate(LABELS[TEST], p >= each, COSTS[TEST]).savings for each in thresholds]
+    assert tuned.best_score_ == pytest.approx(max(savings))
+    with pytest.raises(ValueError, match="`savings_scorer` needs 2 x 2"):
+        tuned.fit(X, LABELS, costs=[[0, 5], [1, 1], [3, 0]])
