@@ -1,19 +1,25 @@
 """The package as users get it: imported, installed, and as the docs show it."""
 
+import configparser
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import types
 
+import keras
+import numpy as np
 import pandas as pd
 import pytest
+import tensorflow as tf
+from scipy import special
 
 import keras_costsens as kc
 from tests.helpers import ROOT, outside, run_python
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(page):
@@ -71,16 +77,58 @@ def test_the_two_jobs_with_limits(tmp_path):
     assert mailing["limits"][0]["used"] <= mailing["limits"][0]["allowed"] < 501
 
 
+def the_exported_model_saves_as_much_on_raw_features(page):
+    _, test = kc.datasets.load("german_credit", batch_size=250, standardize=False)
+    raw, _ = next(iter(test))
+    loaded = tf.saved_model.load("credit_model")
+    served = loaded.signatures["decide"](features=raw, costs=page.costs)["decision"]
+    in_python = kc.evaluate(page.labels, page.decisions, page.costs).savings
+    assert kc.evaluate(page.labels, served, page.costs).savings == in_python > 0
+
+
+def the_saved_model_decides_as_the_command_did(page):
+    assert page.decisions == pd.read_csv("decisions.csv")["decision"].tolist()
+
+
+def the_cure_for_class_weights_gives_the_true_probabilities(page):
+    truth = special.expit(2 * page.x[1500:, :1] - 2)
+    assert (
+        np.abs(page.corrected - truth).mean() < 0.06 < np.mean(page.weighted(page.x[1500:]) - truth)
+    )
+
+
+def the_gev_network_starts_at_the_base_rate(page):
+    assert page.loss.link.inverse(page.start.value) == pytest.approx(page.y.mean())
+    assert np.mean(page.probabilities) == pytest.approx(page.y.mean(), rel=0.5)
+    assert page.scorer.history.history["savings"][-1] > 0
+
+
+CHECKS = {
+    "README.md": the_exported_model_saves_as_much_on_raw_features,
+    "formats.md": the_saved_model_decides_as_the_command_did,
+    "guide.md": the_cure_for_class_weights_gives_the_true_probabilities,
+    "rare_class.md": the_gev_network_starts_at_the_base_rate,
+}
+
+
+def test_the_release_is_described_and_asks_for_what_it_needs():
+    assert re.findall(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text(), re.M)[0] == kc.__version__
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    assert "pyarrow>=16" in setup["options"]["install_requires"].split()
+    assert all(setup["options.extras_require"].values())
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
 def test_the_python_in_the_docs_runs(page, loan_files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(loan_files, tmp_path / "work", symlinks=True))
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
+    keras.utils.set_random_seed(0)
     namespace = {}
     exec("\n".join(examples(page)), namespace)
-    if page.name == "formats.md":
-        assert namespace["decisions"] == pd.read_csv("decisions.csv")["decision"].tolist()
-    else:
-        assert namespace["kc"] is kc
+    assert page.name in CHECKS or namespace["kc"] is kc
+    if page.name in CHECKS:
+        CHECKS[page.name](types.SimpleNamespace(**namespace))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
