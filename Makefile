@@ -10,8 +10,10 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
+# JAX compiles each small operation of a test, and spends most of that time on optimising it.
 test-backends: $(VENV)/.installed-dev
-	KERAS_BACKEND=jax $(BIN)/pytest -n 2 --dist loadfile -m "any_backend and not tensorflow"
+	KERAS_BACKEND=jax JAX_DISABLE_MOST_OPTIMIZATIONS=1 \
+		$(BIN)/pytest -n 2 --dist loadfile -m "any_backend and not tensorflow"
 	KERAS_BACKEND=torch $(BIN)/pytest -n 2 --dist loadfile -m "any_backend and not tensorflow"
 
 test-slow: $(VENV)/.installed-dev

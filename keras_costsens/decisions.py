@@ -145,8 +145,8 @@ def checked_inputs(probabilities: Any, costs: Any) -> tuple[np.ndarray, np.ndarr
     costs = checks.check_costs(costs).astype(np.float64, copy=False)
     classes = costs.shape[-1]
     checks.require((given >= 0) & (given <= 1 + 1e-6), given, name, "between 0 and 1")
-    # Two columns that sum to 1 are two classes, though they have the shape of two labels.
-    are_two_classes = given.shape[1:] == (2,) and are_distributions(given).all()
+    # Two examples of two classes have the shapes of two labels, but their rows sum to 1.
+    are_two_classes = given.shape == (2, 2) and are_distributions(given).all()
     if checks.are_for_labels(costs.shape, given.shape) and not are_two_classes:
         costs = np.broadcast_to(costs, (*given.shape, *costs.shape[-2:]))
     full = given

@@ -34,7 +34,13 @@ class Evaluation:
 
 
 def evaluate(
-    labels: Any, decisions: Any, costs: Any, stakes: Any = None, *, multi_label: bool | None = None
+    labels: Any,
+    decisions: Any,
+    costs: Any,
+    stakes: Any = None,
+    *,
+    multi_label: bool | None = None,
+    trust_costs: bool = False,
 ) -> Evaluation:
     """Total cost, savings and accuracy of `decisions`.
 
@@ -46,6 +52,7 @@ def evaluate(
             regret.
         multi_label: Whether labels and decisions `(N, L)` are for L yes-or-no labels, each with
             its own baseline, or are steps that share one. Needed where the costs do not show it.
+        trust_costs: Go on where the costs seem to give the label away, but are known in time.
 
     Returns:
         A record of `total_cost`, `baseline_cost`, `savings`, `accuracy` and `top_accuracy`.
@@ -75,7 +82,8 @@ def evaluate(
             )
     if not labels.size:
         raise ValueError("`labels` must hold at least one example. Received none.")
-    refuse_leaked_decisions(labels, decisions, costs)
+    if not trust_costs:
+        refuse_leaked_decisions(labels, decisions, costs)
     by_label = _is_multi_label(labels, costs, multi_label)
     return weighted_evaluation(labels, decisions, costs, np.ones(labels.shape), stakes, by_label)
 

@@ -20,8 +20,8 @@ __all__ = ["Decide", "InverseLink"]
 class Decide(keras.layers.Layer):
     """The decision with the least expected cost, inside a model. It is that of `kc.decide`.
 
-    It has no gradient, so train the model without it, and add it afterwards. Put behind a compiled
-    model, it takes the outputs as that model's loss does.
+    It has no gradient, so train the model without it, and add it afterwards. Behind a compiled
+    model, in a `Sequential` or functional one, it takes the outputs as that model's loss does.
 
     Args:
         costs: One `(D, K)` matrix, or `(L, D, 2)` for several yes-or-no labels. Without it, each
@@ -134,7 +134,7 @@ class Decide(keras.layers.Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        # Before format version 4 the layer took probabilities, whatever stood before it.
+        # In release 0.1.0 the layer took probabilities, whatever stood before it.
         return cls(**{"from_logits": False, **config})
 
 

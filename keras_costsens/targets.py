@@ -12,7 +12,12 @@ from keras_costsens.leakage import refuse_leaking_costs
 
 
 def pack(
-    labels: Any, costs: Any, *, dtype: str | None = None, ignore_class: int | None = None
+    labels: Any,
+    costs: Any,
+    *,
+    dtype: str | None = None,
+    ignore_class: int | None = None,
+    trust_costs: bool = False,
 ) -> Any:
     """Stack labels on their cost matrices, as the `y` of `model.fit`.
 
@@ -20,13 +25,14 @@ def pack(
         labels: Class indices `(N,)` or `(N, 1)`, or one-hot or soft labels `(N, K)`. More leading
             axes work too, as for sequences or for several yes-or-no labels. Beside one matrix,
             a last axis of length K holds indices if they are integers and not all one-hot rows;
-            inside a graph, which cannot look, if they are integers.
+            inside a graph, which cannot look, if they are integers and K is above 2.
         costs: `(D, K)` or `(N, D, K)`; `costs[..., i, j]` is the cost of decision i for class j.
             For labels `(N, L)`, also `(L, D, 2)`. Beside a data frame, labels may be the names of
             its columns. Costs that give the labels away are refused.
         dtype: By default float32 for float32 costs, and float64 for others.
         ignore_class: A label, such as -1 for padding, whose examples become all zeros whatever
             their costs are. No loss or metric of this package counts them.
+        trust_costs: Go on where the costs seem to give the label away, but are known in time.
 
     Returns:
         An array `(N, 1 + D, K)`, or a tensor inside `tf.data`, `tf.function` and `jax.jit`.
@@ -50,12 +56,11 @@ def pack(
         return in_graph(labels, costs, dtype, ignore_class)
     labels, costs = checks.as_array(labels, "labels"), checks.as_array(costs, "costs")
     targets = pack_arrays(labels, costs, dtype, ignore_class)
-    if costs.ndim > 2:
+    checks.refuse_packed_targets(costs)
+    if costs.ndim == targets.ndim and not trust_costs:
         one_hot, matrices = unpack(targets)
-        checks.refuse_packed_targets(matrices)
-        if targets.ndim == 3 and (counted := one_hot.max(axis=-1) == 1).any():
-            rows = slice(None) if counted.all() else counted  # a slice makes no copy
-            refuse_leaking_costs(one_hot[rows].argmax(axis=-1), matrices[rows])
+        is_one_hot = one_hot.max(axis=-1) == 1
+        refuse_leaking_costs(np.where(is_one_hot, one_hot.argmax(axis=-1), -1), matrices)
     return targets
 
 
@@ -194,7 +199,8 @@ def _stack(
     if is_float and len(shape) == 2 and given == (classes,):
         width = classes  # one example of a data set that is not batched yet
     is_for_labels = checks.are_for_labels(shape, given) and not (width and given[0] == shape[0])
-    if is_for_labels or (width == classes and len(shape) == 2 and not is_float):
+    # Two one-hot columns, if they were misread as indices, would pass for two labels unseen.
+    if is_for_labels or (width == classes > 2 and len(shape) == 2 and not is_float):
         width = 0
     labels, costs = xp.asarray(labels, dtype), xp.asarray(costs, dtype)
     if width == classes:

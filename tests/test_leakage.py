@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 import keras_costsens as kc
 from keras_costsens.leakage import refuse_leaking_costs
@@ -86,14 +87,33 @@ def test_real_amounts_may_judge_decisions_that_did_not_see_them():
     )
 
 
+def test_a_few_donors_or_one_label_of_several_are_enough():
+    few = np.arange(400) < 12
+    labels = np.c_[GAVE[::-1], few].astype(int)
+    costs = np.stack([mailing(X["age"]), mailing(np.where(few, 1 + X["age"], 0))], axis=1)
+    for arguments in ((few, costs[:, 1]), (labels, costs)):
+        with pytest.raises(ValueError, match="give away"):
+            kc.pack(*arguments)
+
+
+def test_costs_that_are_trusted_are_obeyed():
+    costs, best = mailing(GIFT), (0.68 - GIFT)[GAVE].sum()
+    np.testing.assert_array_equal(kc.unpack(kc.pack(GAVE, costs, trust_costs=True))[1], costs)
+    assert kc.evaluate(GAVE, GAVE, costs, trust_costs=True).total_cost == pytest.approx(best)
+    assert kc.report(GAVE, P, costs, trust_costs=True).to_dict()["savings"] > 0
+    model = trees().set_params(trust_costs=True).fit(X, GAVE, costs)
+    assert kc.savings_scorer(make_pipeline(model), X, GAVE, costs) > 0
+
+
 @given(seeds)
 def test_amounts_known_beforehand_pass(seed):
-    """Mostly zero, or one of two tariffs of which the rare class has only the commoner."""
+    """Mostly zero; one of two tariffs; less a collateral, which the rare class never has."""
     random = np.random.default_rng(seed)
     labels = (np.arange(600) < 35).astype(int)
     sparse = random.lognormal(size=600) * (random.random(600) < 0.25)
     tariff = np.where((labels == 1) | (random.random(600) < 0.6), 10, 30)
-    for amount in (sparse, tariff):
+    less_collateral = 1000 - np.where(tariff == 30, random.uniform(0, 900, 600), 0)
+    for amount in (sparse, tariff, less_collateral):
         assert kc.pack(labels, kc.costs.binary(fp=1, fn=amount)).shape == (600, 3, 2)
 
 

@@ -196,6 +196,14 @@ def test_timestamps_count_by_their_day(per):
     assert np.flatnonzero(plan.decisions).tolist() == [23, 46, 47, 69, 70, 71]
 
 
+def test_a_local_midnight_is_its_own_date():
+    days = pd.date_range("2024-05-02", periods=2, tz="Europe/Berlin")
+    by_name = {"2024-05-01": 0, "2024-05-02": 3, "2024-05-03": 1}
+    for per, at_most in ((days, by_name), (days + pd.Timedelta("12h"), pd.Series([3, 1], days))):
+        plan = kc.allocate(np.ones(8), [[0, 9], [1, 0]], kc.Limit(1, at_most, per=per.repeat(4)))
+        assert plan.decisions.reshape(2, 4).sum(axis=1).tolist() == [3, 1]
+
+
 def test_periods_count_as_they_are():
     limit = kc.Limit(1, 1, per=TIMES.repeat(2).dt.to_period("h"))
     assert kc.allocate(np.ones(144), [[0, 9], [1, 0]], limit).decisions.sum() == 72

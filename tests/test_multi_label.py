@@ -31,7 +31,7 @@ def one_by_one(y, p, costs):
     return decisions, 1 - total / baseline
 
 
-@given(seeds, st.integers(2, 5), st.sampled_from([5, 40]))
+@given(seeds, st.integers(2, 5), st.sampled_from([3, 5, 40]))
 def test_arrays_agree_with_each_label_alone(seed, labels, rows):
     y, p, costs = problem(seed, rows, labels)
     y[:2] = [[0], [1]]  # so that no baseline is 0

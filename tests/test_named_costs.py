@@ -220,7 +220,19 @@ def test_functions_do_not_guess_the_class_of_an_index(frame):
 
 def test_predict_proba_is_not_priced_in_the_wrong_order(with_pos_label):
     p, expected = with_pos_label.predict_proba(X), with_pos_label.predict(X, COSTS) == "bad"
-    for wrong in (p, p[:, 1], p[:, 1:], p[np.arange(400)].copy(), pickle.loads(pickle.dumps(p))):
+    corrected = kc.linear.correct_prior(p, [0.3, 0.7], [0.1, 0.9])
+    with pytest.raises(ValueError, match="whose share"):
+        kc.linear.correct_prior(p, 0.3, 0.1)
+    with pytest.raises(ValueError, match="does not say which"):
+        kc.decide(pd.DataFrame(p, columns=with_pos_label.classes_), COSTS)
+    for wrong in (
+        p,
+        p[:, 1],
+        p[:, 1:],
+        p[np.arange(400)].copy().round(4),
+        corrected,
+        pickle.loads(pickle.dumps(p)),
+    ):
         with pytest.raises(ValueError, match="the positive one, 'bad'"):
             kc.decide(wrong.astype("float32"), COSTS)
     for right in (p[:, 0], p[:, ::-1], 1 - p[:, 1]):

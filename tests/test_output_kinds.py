@@ -138,6 +138,20 @@ def test_outputs_of_an_unknown_head_are_checked_in_the_graph():
         model.fit(X, CLASSES, verbose=0)
 
 
+def test_a_stock_loss_on_logits_behind_a_softmax_is_right_or_refused():
+    model, matrix = dense("softmax"), 1 - np.eye(3)
+    model.compile("sgd", SPARSE(from_logits=True), metrics=[Savings(costs=matrix)])
+    if keras.config.backend() != "tensorflow":  # Keras applies the softmax twice there
+        with pytest.raises(ValueError, match="probabilities already"):
+            model.evaluate(X, CLASSES, verbose=0)
+        return
+    with pytest.warns(UserWarning, match="does not represent logits"):
+        _, savings = model.evaluate(X, CLASSES, verbose=0)
+    assert savings == pytest.approx(
+        kc.evaluate(CLASSES, kc.decide(model(X), matrix), matrix).savings
+    )
+
+
 def test_probabilities_are_not_taken_for_scores():
     predictor = keras.Sequential([keras.Input((1,)), kc.layers.InverseLink(GEV)])
     predictor.compile("sgd", kc.GEVCanonical(0.3))

@@ -105,7 +105,7 @@ def test_under_jax_jit_a_bad_label_is_nan_and_an_ignored_one_zero():
     np.testing.assert_array_equal(packed.sum(axis=(1, 2)), [7, np.nan, 0])
 
 
-@pytest.mark.parametrize("tags", [2, 9])
+@pytest.mark.parametrize("tags", [3, 9])
 def test_a_length_that_equals_the_number_of_tags_is_no_class_axis(tags):
     labels, matrix = np.random.default_rng(0).integers(-1, tags, (6, tags)), 1 - np.eye(tags)
 
@@ -116,6 +116,11 @@ def test_a_length_that_equals_the_number_of_tags_is_no_class_axis(tags):
     (in_tf_data,) = tf.data.Dataset.from_tensors(labels).map(pack)
     for packed in (pack(labels), pack(labels.astype(float)), in_tf_data, jax.jit(pack)(labels)):
         np.testing.assert_array_equal(packed, expected)
+
+
+def test_two_one_hot_columns_of_integers_stay_one_hot_in_a_graph():
+    (packed,) = tf.data.Dataset.from_tensors([[1, 0], [0, 1]]).map(lambda y: kc.pack(y, MATRIX))
+    np.testing.assert_array_equal(packed, kc.pack([0, 1], MATRIX))
 
 
 @pytest.mark.parametrize("labels", [[0, 1, 1], [1, 1, 1], [1, -1, 0], [[0.2, 0.8]] * 2 + [[1, 0]]])

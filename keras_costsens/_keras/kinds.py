@@ -6,6 +6,7 @@ The losses, the metrics, `Decide` and `export` all settle that here, so that the
 import dataclasses
 from typing import Any
 
+import keras
 from keras import ops
 
 from keras_costsens import links
@@ -149,5 +150,6 @@ def _kind_of_loss(origin: Origin) -> OutputKind | None:
     # Not every stock loss has the attribute, but each keeps the arguments of its function.
     options = {**getattr(loss, "keywords", {}), **getattr(loss, "_fn_kwargs", {})}
     from_logits = options.get("from_logits") or getattr(loss, "from_logits", False)
-    # Behind a softmax or a sigmoid, Keras's own losses go by the logits that it keeps.
-    return LOGITS if from_logits and origin.head not in _SQUASHING else None
+    # On TensorFlow alone, Keras's losses find the real logits behind a softmax or a sigmoid.
+    is_mended = origin.head in _SQUASHING and keras.config.backend() == "tensorflow"
+    return LOGITS if from_logits and not is_mended else None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from keras_costsens._utils.class_order import have_an_order
-from keras_costsens._utils.named_probabilities import NamedProbabilities
+from keras_costsens._utils.named_probabilities import NamedProbabilities, refuse_sorted_classes
 
 
 def as_frame(costs: Any) -> Any:
@@ -146,6 +146,8 @@ def probabilities_and_costs(probabilities: Any, costs: Any) -> tuple[Any, Any]:
     if isinstance(probabilities, NamedProbabilities) and probabilities.classes is not None:
         probabilities = _by_names(probabilities, frame)
     if frame is None:
+        if _is_frame(probabilities) and probabilities.shape[1] == 2:
+            _check_order_of_two(probabilities)
         return probabilities, costs
     if frame.shape[1] == 2 and np.shape(probabilities)[1:] in ((), (1,)):
         return _of_second_class(probabilities, frame), for_indices(costs, matched=True)
@@ -160,6 +162,16 @@ def probabilities_and_costs(probabilities: Any, costs: Any) -> tuple[Any, Any]:
     if _class_names(frame) and set(find(classes, given)) != {None}:
         raise ValueError(f"`costs` has the classes {classes}. Received columns for {given}.")
     return probabilities, for_indices(costs, matched=are_sorted)
+
+
+def _check_order_of_two(probabilities: Any) -> None:
+    """Beside an array of costs, columns that are merely sorted do not say which is class 1."""
+    classes = [_class_of(name) for name in probabilities.columns]
+    are_numbered = [str(name)[-1:] for name in classes] == ["0", "1"]  # as are p0 and p1
+    if probabilities.columns.is_monotonic_increasing and not (
+        are_numbered or have_an_order(classes)
+    ):
+        refuse_sorted_classes(classes)
 
 
 def _by_names(probabilities: NamedProbabilities, frame: Any) -> Any:

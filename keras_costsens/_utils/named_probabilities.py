@@ -1,7 +1,7 @@
 """Probabilities that remember the classes of their columns."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -15,13 +15,17 @@ class NamedProbabilities(np.ndarray):
     names at hand, `kc.decide` and its kin can match a data frame of costs, or refuse an array.
 
     Attributes:
-        classes: Those of the columns. They are kept by indexing and copying, and are otherwise
-            None, as any other operation may change what the columns mean.
+        classes: Those of the columns. They are kept by indexing, copying and rounding, and are
+            otherwise None, as another operation may change what the columns mean.
         positive: The class that the user has made class 1 of two, or None.
     """
 
     classes: list[Any] | None = None
     positive: Any = None
+
+    def like(self, values: Any) -> Any:
+        """Other values for the same classes."""
+        return self._on(values, self.classes)
 
     def _on(self, values: Any, classes: list[Any] | None) -> Any:
         if classes is None:
@@ -44,10 +48,16 @@ class NamedProbabilities(np.ndarray):
         return values
 
     def copy(self, *args: Any, **kwargs: Any) -> Any:
-        return self._on(super().copy(*args, **kwargs), self.classes)
+        return self.like(super().copy(*args, **kwargs))
 
     def astype(self, *args: Any, **kwargs: Any) -> Any:
-        return self._on(super().astype(*args, **kwargs), self.classes)
+        return self.like(super().astype(*args, **kwargs))
+
+    def round(self, *args: Any, **kwargs: Any) -> Any:
+        return self.like(np.asarray(self).round(*args, **kwargs))
+
+    def clip(self, *args: Any, **kwargs: Any) -> Any:
+        return self.like(np.asarray(self).clip(*args, **kwargs))
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else np.asarray(array)
@@ -70,12 +80,16 @@ class NamedProbabilities(np.ndarray):
                 f"the column of {positive!r} alone."
             )
         if positive is None and len(classes) > 1 and classes == sorted(classes):
-            raise ValueError(
-                f"These probabilities are for {classes[:10]}, and an array of `costs` does not say "
-                "which of its columns is which. Give `costs` as a data frame with the classes as "
-                "its columns; or, of two classes, pass the positive one's column alone. If the "
-                "columns of `costs` are in this order, pass `np.asarray(probabilities)`."
-            )
+            refuse_sorted_classes(classes)
+
+
+def refuse_sorted_classes(classes: list[Any]) -> NoReturn:
+    raise ValueError(
+        f"These probabilities are for {classes[:10]}, and an array of `costs` does not say which "
+        "of its columns is which. Give `costs` as a data frame with the classes as its columns; "
+        "or, of two classes, pass the positive one's column alone. If the columns of `costs` are "
+        "in this order, pass `np.asarray(probabilities)`."
+    )
 
 
 def with_names(values: np.ndarray, classes: Sequence[Any], positive: Any = None) -> np.ndarray:

@@ -51,6 +51,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             needed for labels other than 0 and 1, -1 and 1, or False and True.
         members: `"auto"` blends boosted trees and networks, as out-of-fold predictions favour.
             `"trees"` is the quickest. `"networks"` blends cross entropy and EDBD.
+        trust_costs: Go on where the costs seem to give the label away, but are known in time.
 
     Attributes:
         classes_: The labels, in the order of `predict_proba`.
@@ -85,6 +86,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         verbose: bool = False,
         pos_label: Any = None,
         members: str = "auto",
+        trust_costs: bool = False,
     ) -> None:
         self.loss = loss
         self.random_state = random_state
@@ -92,6 +94,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         self.verbose = verbose
         self.pos_label = pos_label
         self.members = members
+        self.trust_costs = trust_costs
 
     def fit(
         self,
@@ -133,10 +136,11 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             parameters = dataclasses.replace(parameters, pos_label=None)
         lesson = read_lesson(X, y, costs, outcome, parameters.pos_label)
         lesson = with_row_arguments(lesson, sample_weight, groups, times)
-        classes = lesson.classes.tolist()
-        refuse_leaking_costs(lesson.labels, lesson.costs, classes=classes)
+        classes, may_leak = lesson.classes.tolist(), lesson.costs.ndim == 3 and not self.trust_costs
+        if may_leak:
+            refuse_leaking_costs(lesson.labels, lesson.costs, classes=classes)
         model = train_model(lesson, parameters, named)
-        if lesson.costs.ndim == 3:
+        if may_leak:  # one more sign needs the model
             fitted = model.blend.probabilities(model.blend.encoding.positions(lesson.cells))
             refuse_leaking_costs(lesson.labels, lesson.costs, fitted, classes)
         return self._adopt(model, lost)
@@ -205,7 +209,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         if formulas is not None and formulas.unknowns and len(labels) == len(frame):
             real = real_costs(formulas, ColumnReader().read(frame, formulas.all_columns), labels)
         judged = Judged(model.classes, decided.probabilities, decided.choices, expected, real)
-        return judged.savings(y, sample_weight)
+        return judged.savings(y, sample_weight, self.trust_costs)
 
     def _decide(self, frame: pd.DataFrame, costs: Any, method: str) -> Decided:
         model, given = pricing.with_costs(self._with_known_classes(), costs, list(frame))

@@ -1,10 +1,12 @@
 """Savings as a scikit-learn score."""
 
 import dataclasses
-from typing import Any, ClassVar
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from keras_costsens._classes import cost_order, costs_of_classes
@@ -19,6 +21,11 @@ from keras_costsens.tables.frames import as_frame
 NO_COSTS_ROUTED = (
     "`savings_scorer` needs `costs`. Call sklearn.set_config(enable_metadata_routing=True), and "
     'pass params={"costs": costs}.'
+)
+_NOT_FOR_THRESHOLDS = (
+    "`savings_scorer` decides each row by its expected cost, so a threshold makes no difference to "
+    "it. To tune or judge one, on labels 0 and 1, use `make_scorer(lambda y, decisions, costs: "
+    "kc.evaluate(y, decisions, costs).savings).set_score_request(costs=True)`."
 )
 
 
@@ -36,12 +43,12 @@ class Judged:
     expected: np.ndarray
     real: np.ndarray
 
-    def savings(self, y: Any, sample_weight: Any) -> float:
+    def savings(self, y: Any, sample_weight: Any, trust_costs: bool = False) -> float:
         labels = class_indices(self.classes, y)
         weights = scoring_weights(y, labels, len(self.decisions), sample_weight)
-        if self.expected.ndim == 3 and (counted := weights > 0).any():
-            costs, probabilities = self.expected[counted], self.probabilities[counted]
-            refuse_leaking_costs(labels[counted], costs, probabilities, self.classes.tolist())
+        if not trust_costs:
+            counted = np.where(weights > 0, labels, -1)
+            refuse_leaking_costs(counted, self.expected, self.probabilities, self.classes.tolist())
         return weighted_savings(labels, self.decisions, self.real, weights)
 
 
@@ -71,7 +78,6 @@ class _SavingsScorer:
     """Savings of the Bayes decisions of any classifier or pipeline that has `predict_proba`.
 
     Use it as `scoring=kc.savings_scorer`, with metadata routing on and `costs` among the params.
-    In `TunedThresholdClassifierCV` it gives the savings of the classes at each threshold.
 
     Args:
         estimator: A fitted classifier.
@@ -91,29 +97,20 @@ class _SavingsScorer:
         1.0
     """
 
-    # These three, and `_get_metadata_request`, are what `TunedThresholdClassifierCV` reads.
-    _sign: ClassVar = 1
-    _kwargs: ClassVar[dict[str, Any]] = {}
-
-    @staticmethod
-    def _score_func(y: Any, predicted: Any, costs: Any = None, sample_weight: Any = None) -> float:
-        if costs is None:
-            raise ValueError(NO_COSTS_ROUTED)
-        classes = np.union1d(np.ravel(y), predicted)
-        if has_formulas(costs) or np.shape(costs)[-2:] != (2, 2):
-            raise ValueError(
-                "To tune a threshold, `savings_scorer` needs 2 x 2 `costs` of numbers: a threshold "
-                "chooses between two decisions, and does not see the columns of `X`."
-            )
-        matrices = costs_of_classes(costs, classes, positive_known=False).matrices
-        labels = class_indices(classes, y)
-        weights = scoring_weights(y, labels, len(predicted), sample_weight)
-        return weighted_savings(labels, class_indices(classes, predicted), matrices, weights)
+    @property
+    def _score_func(self) -> NoReturn:
+        """What `TunedThresholdClassifierCV` asks a scorer for."""
+        raise TypeError(_NOT_FOR_THRESHOLDS)
 
     def __call__(
         self, estimator: Any, X: Any, y: Any, costs: Any = None, sample_weight: Any = None
     ) -> float:
         estimator = getattr(estimator, "best_estimator_", estimator)
+        if isinstance(estimator, FixedThresholdClassifier | TunedThresholdClassifierCV):
+            raise TypeError(_NOT_FOR_THRESHOLDS)
+        if isinstance(estimator, Pipeline) and hasattr(estimator[-1], "_savings"):
+            rows = estimator[:-1].transform(X) if len(estimator) > 1 else X
+            return self(estimator[-1], rows, y, costs, sample_weight)
         if hasattr(estimator, "_savings"):  # it has costs of its own, and estimates of amounts
             return estimator._savings(X, y, costs, sample_weight)
         if costs is None:
@@ -136,8 +133,6 @@ class _SavingsScorer:
         request.score.add_request(param="costs", alias=True)
         request.score.add_request(param="sample_weight", alias=True)
         return request
-
-    _get_metadata_request = get_metadata_routing
 
     def _accept_sample_weight(self) -> bool:
         """A search with several scorers asks this where routing is off."""

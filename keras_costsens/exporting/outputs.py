@@ -37,8 +37,8 @@ def has_labels(output: Output, origin: origins.Origin) -> bool:
     """Whether outputs `(N, L)` are for L yes-or-no labels. Those for L classes have that shape."""
     if len(output.shape) < 2 or output.shape[-1] == 1:
         return False
-    # A loss of this package trains several sigmoids only as labels. Files from before format
-    # version 4 do not record that.
+    # A loss of this package trains several sigmoids only as labels. Files of release 0.1.0
+    # do not record that.
     if kinds.is_multi_label(origin) or (origin.head == "sigmoid" and kinds.is_ours(origin.loss)):
         return True
     if origin.head == "sigmoid" or output.shape[-1] is None or output.dropped_an_axis:

@@ -24,7 +24,8 @@ class Limit:
         at_most: How much. With `per` it holds in each group, and may be a mapping from their keys.
         usage: What a row uses if it gets the decision: a number, or one for each row.
         per: A group key for each row. A timestamp counts by its day, and one with a zone by its day
-            in UTC. For another span, give periods, as in `times.dt.to_period("h")`.
+            in UTC, unless all are at local midnight. For another span, give periods, as in
+            `times.dt.to_period("h")`.
 
     Example:
         >>> import keras_costsens as kc
@@ -151,6 +152,8 @@ def _by_day(keys: pd.Series) -> pd.Series:
         keys = pd.to_datetime(keys, format="ISO8601", utc=True)
     elif kind not in ("datetime", "datetime64"):
         return keys
+    if isinstance(keys.dtype, pd.DatetimeTZDtype) and keys.equals(keys.dt.normalize()):
+        return keys.dt.tz_localize(None)  # local dates, which may be the day before in UTC
     return pd.to_datetime(keys, utc=True).dt.tz_localize(None).dt.normalize()
 
 
@@ -159,7 +162,7 @@ def _capacity(at_most: Any, keys: pd.Index | None, argument: str) -> np.ndarray:
     if keys is None or not isinstance(at_most, Mapping | pd.Series):
         return np.full(count, checks.check_number(at_most, argument, at_least=0))
     if isinstance(keys, pd.DatetimeIndex):
-        days = _by_day(pd.to_datetime(pd.Series(list(at_most.keys())), utc=True))
+        days = _by_day(pd.Series([pd.Timestamp(key) for key, _ in at_most.items()]))
         if len(twice := days[days.duplicated()]):
             raise ValueError(f"`{argument}` has two entries for {twice.min():%Y-%m-%d}.")
         at_most = dict(zip(days, (amount for _, amount in at_most.items()), strict=True))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from keras_costsens._utils import checks
+from keras_costsens._utils.named_probabilities import NamedProbabilities
 from keras_costsens.decisions import both_classes, reweighted
 
 
@@ -35,7 +36,16 @@ def correct_prior(probabilities: Any, train_prior: Any, true_prior: Any) -> np.n
     true_shares = _shares(true_prior, "true_prior", classes)
     ratios = true_shares / _shares(train_prior, "train_prior", classes)
     corrected = reweighted(full, ratios)
-    return corrected[:, 1].reshape(given.shape) if single else corrected
+    corrected = corrected[:, 1].reshape(given.shape) if single else corrected
+    if not isinstance(probabilities, NamedProbabilities) or probabilities.classes is None:
+        return corrected
+    is_last = probabilities.classes[-1] == probabilities.positive
+    if not (single or is_last or (np.ndim(train_prior) and np.ndim(true_prior))):
+        raise ValueError(
+            f"These probabilities are for {probabilities.classes}, so one number does not say "
+            "whose share it is. Give the shares of all the classes, in that order."
+        )
+    return probabilities.like(corrected)
 
 
 def _shares(prior: Any, name: str, classes: int) -> np.ndarray:

@@ -86,6 +86,6 @@ class OutputMetric(keras.metrics.Metric):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        if "link" not in config:  # before format version 4, False stood for "not given"
+        if "link" not in config:  # in files of release 0.1.0, False stood for "not given"
             config = {**config, "from_logits": config.get("from_logits") or None}
         return cls(**config)

@@ -29,6 +29,7 @@ def report(
     times: Any = None,
     sample_weight: Any = None,
     seed: int = 0,
+    trust_costs: bool = False,
 ) -> Report:
     """What deciding by these probabilities saves, and how sure that is. It loads no Keras.
 
@@ -45,6 +46,7 @@ def report(
         times: `(N,)`, dates or numbers, for the savings by period.
         sample_weight: `(N,)`, how many rows each stands for.
         seed: For the bootstrap.
+        trust_costs: Go on where the costs seem to give the label away, but are known in time.
 
     Returns:
         A report with `summary`, `warnings`, `to_dict()` and `to_html()`. A notebook shows it.
@@ -66,7 +68,7 @@ def report(
         raise ValueError("Give `limits` or `decisions`, not both.")
     labels = checked_labels(named_costs.labels_and_costs(labels, costs)[0], (count,), len(classes))
     labels = _one_per_row(labels, "labels", count)
-    if decisions is None:
+    if decisions is None and not trust_costs:
         refuse_leaking_costs(labels, matrices, probabilities)
     days, dated = (None, False) if times is None else read_times(times, count)
     cases = Cases(

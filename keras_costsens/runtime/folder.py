@@ -55,7 +55,7 @@ def read_folder(path: StrPath) -> TrainedModel:
         version = description["format_version"]
         if version == 1:
             description = _from_version_1(description)
-        if version in (1, 2, 3):  # version 3 only adds keys
+        if version in (1, 2, 3):
             description = _from_version_3(description)
         if version in range(1, FORMAT_VERSION + 1):
             return _read(description, folder)
@@ -76,7 +76,10 @@ def _from_version_1(description: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_version_3(description: dict[str, Any]) -> dict[str, Any]:
-    """It had no names for a matrix's rows, and did not record whether costs had been given."""
+    """It had no names for a matrix's rows, and did not record whether costs had been given.
+
+    Version 2 reads as version 3 does, whose further keys are all optional.
+    """
     estimator, count = description["estimator"], len(description["classes"])
     epochs = estimator["parameters"]["epochs"] or TABLE_EPOCHS
     added = {

@@ -34,6 +34,7 @@ class Parameters:
     verbose: bool = False
     pos_label: Any = None
     members: str = "auto"
+    trust_costs: bool = False
 
 
 @dataclasses.dataclass(frozen=True)

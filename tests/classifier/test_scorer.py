@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import sklearn
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import KFold, TunedThresholdClassifierCV, cross_val_score
 
 import keras_costsens as kc
@@ -30,14 +31,17 @@ def test_routed_weights_count_as_repeated_rows():
     assert score == pytest.approx(expected.savings)
 
 
-def test_a_threshold_is_tuned_for_its_savings():
+def test_for_a_threshold_it_names_a_scorer_that_works():
     thresholds = np.linspace(0.05, 0.9, 18)
     tuned = TunedThresholdClassifierCV(
         LogisticRegression(), scoring=kc.savings_scorer, cv=[(TRAIN, TEST)], thresholds=thresholds
     )
-    tuned.fit(X, LABELS, costs=COSTS)
+    with pytest.raises(TypeError, match="`savings_scorer` decides each row") as caught:
+        tuned.fit(X, LABELS, costs=COSTS)
+    advised = eval(str(caught.value).split("`")[-2], {"make_scorer": make_scorer, "kc": kc})
+    tuned.set_params(scoring=advised).fit(X, LABELS, costs=COSTS)
     p = LogisticRegression().fit(X[TRAIN], LABELS[TRAIN]).predict_proba(X[TEST])[:, 1]
     savings = [kc.evaluate(LABELS[TEST], p >= each, COSTS[TEST]).savings for each in thresholds]
     assert tuned.best_score_ == pytest.approx(max(savings))
-    with pytest.raises(ValueError, match="`savings_scorer` needs 2 x 2"):
-        tuned.fit(X, LABELS, costs=[[0, 5], [1, 1], [3, 0]])
+    with pytest.raises(TypeError, match="a threshold makes no difference"):
+        kc.savings_scorer(tuned, X, LABELS, COSTS)

@@ -47,6 +47,30 @@ def seconds(rows: int, seed: int) -> float:
     return time.perf_counter() - start
 
 
+def small_groups(groups: int, size: int) -> list[str]:
+    """A budget in each group, against HiGHS's exact solution of one group after another."""
+    risk, costs, _ = loans(groups * size)
+    costs, amount = costs[:, [APPROVE, DECLINE]], costs[:, APPROVE, 1] / 0.7
+    budget, start = 1000 * size, time.perf_counter()
+    limit = kc.Limit(APPROVE, budget, usage=amount, per=np.arange(groups).repeat(size))
+    plan = kc.allocate(risk, costs, limit)
+    ours, start = time.perf_counter() - start, time.perf_counter()
+    expected = kc.expected_cost(risk, costs)[:, APPROVE]
+    best = sum(
+        optimize.milp(
+            expected[rows],
+            integrality=np.ones(size),
+            bounds=optimize.Bounds(0, 1),
+            constraints=optimize.LinearConstraint(amount[rows], ub=budget),
+            options={"mip_rel_gap": 0},
+        ).fun
+        for rows in np.arange(len(risk)).reshape(groups, size)
+    )
+    peer = time.perf_counter() - start
+    lost = round(1 - plan.expected_cost / best, 9) + 0
+    return [f"{groups:,} of {size}", f"{lost:.4%}", f"{ours:.2f} s", f"{peer:.1f} s"]
+
+
 def main() -> None:
     risk, costs, limits = loans(100_000)
     plan = kc.allocate(risk, costs, limits)
@@ -62,6 +86,8 @@ def main() -> None:
         ["The slowest of five problems", f"{small.max():.2f} s, and {large.max():.2f} s"],
     ]
     print_markdown(["100,000 rows", ""], lines)
+    lines = [small_groups(*shape) for shape in ((1000, 8), (1000, 30), (100, 200))]
+    print_markdown(["Groups", "Profit lost", "Time", "HiGHS"], lines)
 
 
 if __name__ == "__main__":
