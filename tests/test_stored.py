@@ -1,5 +1,6 @@
 """Files as earlier releases wrote them. Add to tests/stored; never regenerate what is there."""
 
+import json
 import shutil
 
 import keras
@@ -49,6 +50,29 @@ def test_a_model_folder_of_version_3():
         model.decide(rows.assign(months=36))
     in_keras = keras.saving.load_model(STORED / "folder_v3/model.keras").predict(rows, verbose=0)
     np.testing.assert_allclose(in_keras, added.filter(like="probability"), atol=1e-5)
+
+
+def test_a_model_folder_of_version_4():
+    """From Python, with `pos_label` and a matrix whose decisions have names."""
+    expected = pd.read_csv(STORED / "folder_v4_decisions.csv")
+    rows, added = expected.loc[:, :"région"], expected.loc[:, "decision":]
+    pd.testing.assert_frame_equal(kc.load(STORED / "folder_v4").decide(rows), added, rtol=1e-4)
+
+
+def test_an_older_folder_with_no_limit_on_the_epochs_can_be_fitted_again(tmp_path):
+    path = shutil.copytree(STORED / "folder_v2", tmp_path / "model") / "model.json"
+    description = json.loads(path.read_text())
+    description["estimator"]["parameters"]["epochs"] = None
+    path.write_text(json.dumps(description))
+    assert kc.CostSensitiveClassifier.load(path.parent).epochs == 100
+
+
+def test_a_keras_file_with_several_labels_and_a_link():
+    model = keras.saving.load_model(STORED / "labels_v4.keras")
+    stored = np.load(STORED / "labels_v4.npz")
+    values = model.evaluate(stored["x"], [stored["y"]] * 2, verbose=0)
+    np.testing.assert_allclose(values, stored["values"], rtol=1e-4)
+    np.testing.assert_array_equal(model(stored["x"])[1], stored["decisions"])
 
 
 def test_a_keras_file_with_every_loss_and_metric():
