@@ -28,6 +28,7 @@ def check(mode, train, environments):
                 assert actual[name] == pytest.approx(figures, rel=1e-4, abs=1e-6), name
 
 
+@pytest.mark.slow
 def test_fit_on_two_logical_cpus():
     check("mirrored", distributed_run.by_fit, [{}])
 

@@ -35,11 +35,14 @@ print(fitted.to_keras().output_shape)"""
     [
         "import keras_costsens; import keras",
         "import keras; import keras_costsens",
-        "import keras_costsens, importlib.util as u; u.find_spec('keras'); import tensorflow",
-        "from keras_costsens.losses import EDBD",
-        "from keras_costsens.metrics import Savings",
-        "from keras_costsens.models import mlp",
-        "from keras_costsens import layers",
+        pytest.param(
+            "import keras_costsens, importlib.util as u; u.find_spec('keras'); import tensorflow",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param("from keras_costsens.losses import EDBD", marks=pytest.mark.slow),
+        pytest.param("from keras_costsens.metrics import Savings", marks=pytest.mark.slow),
+        pytest.param("from keras_costsens.models import mlp", marks=pytest.mark.slow),
+        pytest.param("from keras_costsens import layers", marks=pytest.mark.slow),
     ],
 )
 def test_load_model_finds_the_classes_whatever_is_imported_first(imports):

@@ -70,7 +70,9 @@ def test_pickle_and_folder_round_trips(fitted, tmp_path):
 
 def test_costs_are_routed_through_a_pipeline_in_cross_validation():
     x, labels, costs = loans()
-    pipeline = make_pipeline(StandardScaler(), kc.CostSensitiveClassifier("EDBD", 0, epochs=30))
+    pipeline = make_pipeline(
+        StandardScaler(), kc.CostSensitiveClassifier(members="trees", random_state=0)
+    )
     train, test = next(KFold(2).split(x))
     options = {"cv": [(train, test)], "params": {"costs": costs}, "scoring": kc.savings_scorer}
     with sklearn.config_context(enable_metadata_routing=True):

@@ -135,6 +135,7 @@ def test_three_decisions(command, decided, tmp_path):
     assert rows["decision"].tolist() == expected.tolist() and expected.nunique() == 3
 
 
+@pytest.mark.slow
 def test_several_classes(command, decided, tmp_path):
     table, grades = loan_table(600).drop(columns="status"), ["low", "mid", "high"]
     source = save(table.assign(grade=pd.qcut(table["rate"], 3, grades)), tmp_path / "grades.csv")
