@@ -92,10 +92,20 @@ def rows_by_class(costs: np.ndarray) -> np.ndarray:
     return rows if regret[rows, classes].sum() < np.trace(regret) else classes
 
 
-def bayes_rule(probabilities: Any, costs: Any, xp: Any = np) -> Any:
-    """Indices of the Bayes decisions, for checked inputs of one float type."""
+def rows_of(costs: np.ndarray, rows: Any) -> np.ndarray:
+    """The costs of some rows. One matrix `(D, K)` serves them all, and is not repeated."""
+    return costs if costs.ndim == 2 else costs[rows]
+
+
+def bayes_rule(probabilities: Any, costs: Any, xp: Any = np, surcharges: Any = None) -> Any:
+    """Indices of the Bayes decisions, for checked inputs of one float type.
+
+    Any `surcharges` `(N, D)`, which are never negative, are added whatever the class.
+    """
     # Regrets are never negative, so their sum has a small relative error whatever the offsets.
     risk = expectation(probabilities, regrets(costs, xp), xp)
+    if surcharges is not None:
+        risk = risk + surcharges
     rounding = 4 * float(np.finfo(dtype_name(risk)).eps)
     tied = risk <= xp.min(risk, axis=-1, keepdims=True) * (1 + rounding)
     chance = expectation(probabilities, right_decisions(costs, xp), xp)

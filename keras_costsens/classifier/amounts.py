@@ -6,6 +6,7 @@ The loss is the squared error. One on logarithms or ranks would learn too little
 import lightgbm
 import numpy as np
 
+from keras_costsens._utils.rounding import rounded_outward
 from keras_costsens.classifier.boosters import COMMON_SETTINGS, for_lightgbm, forest_of
 from keras_costsens.classifier.task import Task
 from keras_costsens.runtime.estimates import Estimate
@@ -28,7 +29,7 @@ def learn_estimate(task: Task, unknown: Unknown, rows: np.ndarray, values: np.nd
     mean = float(np.average(values, weights=weights))
     scale = float(np.average((values - mean) ** 2, weights=weights) ** 0.5)
     forest = _trees(task, rows, (values - mean) / scale, weights) if scale else None
-    span = [float(values.min()), float(values.max())]
+    span = rounded_outward(values.min(), values.max())
     return Estimate(unknown, forest or _no_trees(), mean, scale, span)
 
 

@@ -12,6 +12,7 @@ from keras_costsens._estimators import read_targets
 from keras_costsens._utils import checks
 from keras_costsens.classifier.task import FOLDS
 from keras_costsens.classifier.training import Lesson
+from keras_costsens.decisions import rows_of
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.cells.labels import MAX_CLASSES
 from keras_costsens.tables.cells.reader import ColumnReader
@@ -98,7 +99,7 @@ def with_row_arguments(lesson: Lesson, sample_weight: Any, groups: Any, times: A
         lesson,
         cells=lesson.cells.take(rows),
         labels=lesson.labels[rows],
-        costs=lesson.costs[rows] if lesson.costs.ndim == 3 else lesson.costs,
+        costs=rows_of(lesson.costs, rows),
         weights=None if weights is None else weights[rows],
         groups=None if groups is None else _enough(group_numbers(groups, count)[rows]),
         times=None if times is None else read_times(times, count)[0][rows],

@@ -6,7 +6,8 @@ import numpy as np
 
 from keras_costsens.runtime.forest import Forest
 from keras_costsens.runtime.trees import FEATURE, FIELDS, HIGH, LEFT, LOW, RIGHT, VALUE
-from keras_costsens.tables.encoding.features import MISSING, UNSEEN, Encoding
+from keras_costsens.tables.encoding.features import Encoding
+from keras_costsens.tables.encoding.levels import MISSING, UNSEEN
 
 COMMON_SETTINGS = {
     "bagging_fraction": 0.8,

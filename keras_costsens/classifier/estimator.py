@@ -2,6 +2,7 @@
 
 import dataclasses
 import warnings
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -28,9 +29,11 @@ from keras_costsens.leakage import refuse_leaking_costs
 from keras_costsens.models.blended import keras_model
 from keras_costsens.models.encoded import EncodedModel
 from keras_costsens.runtime import pricing
+from keras_costsens.runtime.capping import within_limits
 from keras_costsens.runtime.folder import read_folder
 from keras_costsens.runtime.model import Parameters, TrainedModel
 from keras_costsens.runtime.pipeline import Decided, Pipeline, frame_for
+from keras_costsens.tables.cells import names
 from keras_costsens.tables.cells.reader import ColumnReader
 from keras_costsens.tables.formulas.outcomes import real_costs
 from keras_costsens.tables.frames import as_frame, refuse_totals
@@ -52,6 +55,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         members: `"auto"` blends boosted trees and networks, as out-of-fold predictions favour.
             `"trees"` is the quickest. `"networks"` blends cross entropy and EDBD.
         trust_costs: Go on where the costs seem to give the label away, but are known in time.
+        trust: Columns, or "*" for all, whose new values may be ten times off training's.
 
     Attributes:
         classes_: The labels, in the order of `predict_proba`.
@@ -87,6 +91,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         pos_label: Any = None,
         members: str = "auto",
         trust_costs: bool = False,
+        trust: str | Sequence[str] = (),
     ) -> None:
         self.loss = loss
         self.random_state = random_state
@@ -95,6 +100,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         self.pos_label = pos_label
         self.members = members
         self.trust_costs = trust_costs
+        self.trust = trust
 
     def fit(
         self,
@@ -157,9 +163,9 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         """
         model, classes = trained_model(self), self.classes_.tolist()
         pipeline = Pipeline(model)
-        probabilities = pipeline.probabilities(frame_for(model, X, "X", type(self).__name__))
-        for note in pipeline.notes():
-            warnings.warn(note, stacklevel=2)
+        frame = frame_for(model, X, "X", type(self).__name__)
+        probabilities = pipeline.probabilities(frame)
+        self._check_cells(pipeline, frame, stacklevel=3)
         order = [model.classes.tolist().index(label) for label in classes]
         return with_names(probabilities[:, order], classes, model.positive_class)
 
@@ -217,9 +223,13 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(COSTS_FORGOTTEN.format(method))
         pipeline = Pipeline(model)
         decided = pipeline.decide(frame, given)
+        self._check_cells(pipeline, frame, stacklevel=4)
+        return within_limits(decided, self._model.formulas, frame)
+
+    def _check_cells(self, pipeline: Pipeline, frame: pd.DataFrame, stacklevel: int) -> None:
+        pipeline.refuse_other_scales(names.find_trusted(self.trust, list(frame)))
         for note in pipeline.notes():
-            warnings.warn(note, stacklevel=3)
-        return decided
+            warnings.warn(note, stacklevel=stacklevel)
 
     def _with_known_classes(self) -> TrainedModel:
         model = trained_model(self)

@@ -74,6 +74,13 @@ def _positive_class(estimator: Any) -> Any:
     return None
 
 
+def _decides_itself(last_step: Any, costs: Any) -> bool:
+    """Formulas that are given here name the columns of `X`, which a pipeline may have changed."""
+    if not hasattr(last_step, "_savings"):
+        return False
+    return not has_formulas(costs) or bool(last_step._model.estimates)
+
+
 class _SavingsScorer:
     """Savings of the Bayes decisions of any classifier or pipeline that has `predict_proba`.
 
@@ -108,7 +115,7 @@ class _SavingsScorer:
         estimator = getattr(estimator, "best_estimator_", estimator)
         if isinstance(estimator, FixedThresholdClassifier | TunedThresholdClassifierCV):
             raise TypeError(_NOT_FOR_THRESHOLDS)
-        if isinstance(estimator, Pipeline) and hasattr(estimator[-1], "_savings"):
+        if isinstance(estimator, Pipeline) and _decides_itself(estimator[-1], costs):
             rows = estimator[:-1].transform(X) if len(estimator) > 1 else X
             return self(estimator[-1], rows, y, costs, sample_weight)
         if hasattr(estimator, "_savings"):  # it has costs of its own, and estimates of amounts

@@ -11,10 +11,10 @@ from keras_costsens.classifier.amounts import learn_estimate
 from keras_costsens.classifier.members import blend_of, check_members, train_members
 from keras_costsens.classifier.prices import with_prices
 from keras_costsens.classifier.task import Task
-from keras_costsens.decisions import expectation, reweighted
+from keras_costsens.decisions import expectation, reweighted, rows_of
 from keras_costsens.runtime.drift import Profile
 from keras_costsens.runtime.estimates import Estimate
-from keras_costsens.runtime.fingerprints import fingerprints
+from keras_costsens.runtime.seen_rows import SeenRows
 from keras_costsens.runtime.model import Parameters, TrainedModel, Training
 from keras_costsens.runtime.pricing import has_costs, stored_pricing
 from keras_costsens.tables.distributions import Distribution
@@ -111,7 +111,7 @@ def train_model(lesson: Lesson, parameters: Parameters, named: bool = True) -> T
         named=named,
         blend=blended.groups,
         parameters=parameters,
-        matrix=lesson.costs.tolist() if lesson.costs.ndim == 2 else None,
+        matrix=lesson.costs.tolist() if lesson.costs.ndim == 2 and not lesson.formulas else None,
         decisions=lesson.decisions,
         has_unit_costs=lesson.has_unit_costs,
         class_shares=class_shares(lesson.labels, lesson.population_weights, task.classes).tolist(),
@@ -130,7 +130,7 @@ def train_model(lesson: Lesson, parameters: Parameters, named: bool = True) -> T
             lesson.formulas,
             lesson.cells.take(rows),
             lesson.portions.take(rows),
-            expectation(probabilities[rows], costs[rows]),
+            expectation(probabilities[rows], rows_of(costs, rows)),
             np.ones(len(rows)) if weights is None else weights[rows],
         )
         model = dataclasses.replace(model, formulas=formulas)
@@ -154,5 +154,5 @@ def _profile(model: TrainedModel, lesson: Lesson, task: Task, probabilities: np.
         others = [*held_out.alternatives, trained.shares, *trained.alternatives]
         decisions = dataclasses.replace(held_out, alternatives=others)
     return Profile(
-        len(cells), fingerprints(model.blend.encoding.positions(cells)), columns, decisions
+        len(cells), SeenRows.of(model.blend.encoding.positions(cells)), columns, decisions
     )

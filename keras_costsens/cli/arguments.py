@@ -93,6 +93,7 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", metavar="DIR", help="a folder for report.html and report.json")
     parser.add_argument("--overwrite", action="store_true", help="replace a report at DIR")
+    flags.add_by_price(parser)
     _add_output(parser)
     flags.add_meaning(parser.add_argument_group("what the columns mean"))
     flags.add_order(parser.add_argument_group("rows that belong together"), holding_out=False)
@@ -116,6 +117,7 @@ def _decide(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="name the N columns that pushed each row most toward its decision",
     )
+    flags.add_by_price(parser)
     flags.add_costs_and_format(parser)
 
 

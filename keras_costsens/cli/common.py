@@ -40,6 +40,7 @@ def request(args: Namespace, path: str) -> Request:
         _limits(args),
         _numbers(args.set),
         list(map(Variation._make, vars(args).get("vary", ()))),
+        vars(args).get("by_price", False),
     )
 
 
@@ -80,7 +81,9 @@ def _numbers(pairs: Sequence[tuple[str, float]]) -> dict[str, float]:
 def roles(args: Namespace) -> Roles:
     """From the flags that the command has. The label is empty if it was not given."""
     given = {field.name: vars(args).get(field.name) for field in dataclasses.fields(Roles)}
-    return Roles(**{"label": "", **{name: value for name, value in given.items() if value}})
+    unset = [name for name, value in given.items() if value == ""]
+    given = {name: value for name, value in given.items() if value}
+    return Roles(**{"label": "", "unset": unset, **given})
 
 
 def require_label_and_costs(args: Namespace) -> None:

@@ -10,7 +10,7 @@ from keras_costsens.workflows.decide import Options, decide_to_file, decide_to_s
 
 def decide(args: Namespace) -> None:
     rows = request(args, args.file)
-    options = Options(args.reasons, progress=not args.quiet and sys.stderr.isatty())
+    options = Options(args.reasons, args.trust, progress=not args.quiet and sys.stderr.isatty())
     if args.out and args.out != STANDARD_STREAM:
         messages = decide_to_file(args.model, rows, args.out, args.overwrite, options)
     else:

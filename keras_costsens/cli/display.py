@@ -11,7 +11,6 @@ from rich.table import Table
 from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.terminal import printable
-from keras_costsens.reports import wording
 from keras_costsens.reports.amounts import count, money, percent, span
 from keras_costsens.reports.comparison import Row
 from keras_costsens.reports.report import Report
@@ -19,8 +18,11 @@ from keras_costsens.reports.report import Report
 _MOST_CELLS = 12
 
 
-def comparison(rows: Sequence[Row], spread: bool) -> None:
+def comparison(rows: Sequence[Row], spread: bool, currency: str | None = None) -> None:
     """Print the rows of a comparison, with their standard deviations if `spread`."""
+    # A share of a baseline that is a profit, or near zero, means nothing.
+    baseline = min((row.total_cost for row in rows if row.method == "constant"), default=math.inf)
+    has_shares = baseline > 0 and not any(row.savings > 1 + 1e-9 for row in rows)
     amounts = _style_of_amounts(max(abs(row.total_cost) for row in rows))
 
     def cell(mean: float, deviation: float, style: str = ".1f") -> str:
@@ -33,13 +35,14 @@ def comparison(rows: Sequence[Row], spread: bool) -> None:
             row.method,
             row.rule or "-",
             cell(row.total_cost, row.total_cost_sd, amounts),
-            cell(100 * row.savings, 100 * row.savings_sd),
+            cell(100 * row.savings, 100 * row.savings_sd) if has_shares else "n/a",
             cell(100 * row.accuracy, 100 * row.accuracy_sd),
             cell(100 * row.top_accuracy, 100 * row.top_accuracy_sd),
         ]
         for row in rows
     ]
-    header = ["Method", "Rule", "Total cost", "Savings %", "Accuracy %", "Top-10% acc."]
+    total = f"Total cost ({currency})" if currency else "Total cost"
+    header = ["Method", "Rule", total, "Savings %", "Accuracy %", "Top-10% acc."]
     _print_table(header, lines, text_columns=2)
 
 
@@ -48,45 +51,54 @@ def report(result: Report, folder: StrPath | None, as_json: bool) -> None:
     if as_json:
         print(to_json(result.to_dict()), end="")
         return
-    figures, split = result.figures, result.split
+    figures, words = result.figures, result.wording
     cells = figures.cells_by_cost()
-    lines = [[cell.decision, cell.truth, count(cell.rows), money(cell.cost)] for cell in cells]
+    lines = [
+        [words.name(cell.decision), words.name(cell.truth), count(cell.rows), words.money(cell.cost)]
+        for cell in cells
+    ]
     if rest := cells[_MOST_CELLS:]:
-        rows, cost = sum(cell.rows for cell in rest), sum(cell.cost for cell in rest)
-        lines[_MOST_CELLS:] = [[f"{len(rest)} more", "(in report.json)", count(rows), money(cost)]]
+        rows = count(sum(cell.rows for cell in rest))
+        cost = words.money(sum(cell.cost for cell in rest))
+        lines[_MOST_CELLS:] = [[f"{len(rest)} more", "(in report.json)", rows, cost]]
     _print_table(["Decision", "Truth", "Rows", "Cost"], lines, text_columns=2)
     print()
-    ways = [[name, money(cost)] for name, cost in wording.ways_to_decide(figures)]
+    ways = [[name, words.money(cost)] for name, cost in words.ways_to_decide()]
     _print_table(["Policy", "Cost"], ways, text_columns=1)
     if figures.policy and figures.policy.changes:
         print()
-        changes = figures.policy.changes[:_MOST_CELLS]
-        lines = [[c.policy, c.decision, count(c.rows), money(c.saved)] for c in changes]
+        lines = [
+            [words.name(c.policy), words.name(c.decision), count(c.rows), words.money(c.saved)]
+            for c in figures.policy.changes[:_MOST_CELLS]
+        ]
         _print_table(["Today", "Now", "Rows", "Saved"], lines, text_columns=2)
     _limits_and_assumptions(result)
-    interval = span(figures.saving.savings_interval, percent)
-    print(f"\nSavings: {percent(figures.evaluation.savings)} ({interval})")
-    print(f"Brier score: {figures.brier:.4f}\n\n{printable(result.summary)}")
-    for sentence in wording.beside_limits(figures):
+    print()
+    if figures.saving.has_share:
+        interval = span(figures.saving.savings_interval, percent)
+        print(f"Savings: {percent(figures.evaluation.savings)} ({interval})")
+    print(f"Brier score: {figures.brier:.4f}\n")
+    for sentence in filter(None, [result.summary, *words.beside_limits(), words.outlook()]):
         print(printable(sentence))
-    if outlook := wording.outlook(figures):
-        print(outlook)
-    if split.refit_rows:
-        print(f"The saved model was then trained again, on all {count(split.refit_rows)} rows.")
+    print(*result.caveats, sep="\n")
+    if result.split.refit_rows:
+        rows = count(result.split.refit_rows)
+        print(f"The saved model was then trained again, on all {rows} rows.")
     if folder is not None:
         print(f"See {Path(folder, 'report.html')}")
 
 
 def _limits_and_assumptions(result: Report) -> None:
+    words = result.wording
     for use in result.figures.limits:
-        print(f"\nLimit of {printable(use.limit)}. {wording.limit(use)}")
-        lines = [[f"{p.multiple:.0%}", money(p.allowed), money(p.saved)] for p in use.curve]
+        print("\n" + printable(f"Limit of {words.with_names(use.limit)}. {words.limit(use)}"))
+        lines = [[f"{p.multiple:.0%}", money(p.allowed), words.money(p.saved)] for p in use.curve]
         _print_table(["Of the limit", "Allowed", "Saved"], lines, text_columns=1)
     for each in result.assumptions:
         print()
         header = [each.name, "Saved", "Rows changed", f"Cost of assuming {each.assumed:g}"]
         lines = [
-            [f"{case.value:g}", money(case.saved), count(case.changed_rows), wording.regret(case)]
+            [f"{case.value:g}", words.money(case.saved), count(case.changed_rows), words.regret(case)]
             for case in each.scenarios
         ]
         _print_table(header, lines, text_columns=1)
@@ -105,7 +117,7 @@ def _style_of_amounts(largest: float) -> str:
 def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for index, title in enumerate(header):
-        table.add_column(title, justify="left" if index < text_columns else "right")
+        table.add_column(printable(title), justify="left" if index < text_columns else "right")
     for row in rows:
         table.add_row(*map(printable, row))
     # Wider than any terminal: rich would otherwise cut digits off to make the table fit.

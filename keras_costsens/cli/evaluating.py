@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from keras_costsens._utils.files import check_outside
 from keras_costsens._utils.folders import REPORT_FOLDER, check_destination
 from keras_costsens.cli import display
 from keras_costsens.cli.common import request, require_label_and_costs, roles, tell
@@ -11,12 +12,12 @@ from keras_costsens.workflows.evaluate import evaluate_model, evaluate_scores, s
 def evaluate(args: Namespace) -> None:
     if args.out:
         check_destination(args.out, REPORT_FOLDER, args.overwrite)
+        check_outside(args.out, [args.source])
     if args.model:
-        unset = [flag for flag, value in vars(args).items() if value == ""]
-        report = evaluate_model(
-            args.model, request(args, args.source), roles(args), args.seed, unset
-        )
+        report = evaluate_model(args.model, request(args, args.source), roles(args), args.seed)
     else:
+        if args.by_price:
+            raise ValueError("--by-price needs --model: scores have no stored prices.")
         require_label_and_costs(args)
         report = evaluate_scores(request(args, args.source), roles(args), args.seed)
     if args.out:

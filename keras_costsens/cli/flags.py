@@ -33,7 +33,16 @@ def add_meaning(group: Any) -> None:
         action="append",
         default=[],
         metavar="VALUE",
-        help="the label's rare or bad values; all others are the negative class",
+        help="the label's rare or bad values",
+    )
+    others = {
+        "--negative": "the values of the other class, or * for all that remain",
+        "--unknown": "the values of rows without an outcome, which are left out",
+    }
+    for flag, summary in others.items():
+        group.add_argument(flag, nargs="+", action="extend", default=[], metavar="VALUE", help=summary)
+    group.add_argument(
+        "--currency", metavar="SIGN", type=str.strip, help="the unit to show, such as $ or EUR"
     )
     group.add_argument("--policy", metavar="COLUMN", help="today's decisions, to compare with")
     group.add_argument("--weight", metavar="COLUMN", help="how many rows each row stands for")
@@ -47,7 +56,7 @@ def add_meaning(group: Any) -> None:
 
 def add_order(group: Any, holding_out: bool) -> None:
     if holding_out:
-        time, entity = "hold out the latest rows", "hold out whole groups, such as customers"
+        time, entity = "hold out the latest rows", 'hold out whole groups, such as customers; "" is at random'
     else:
         time, entity = "show the savings by period", "resample whole groups, such as customers"
     group.add_argument("--time", metavar="COLUMN", help=f"dates or numbers: {time}")
@@ -60,7 +69,16 @@ def add_columns(group: Any, flag: str, summary: str) -> None:
     group.add_argument(flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=summary)
 
 
+def add_by_price(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--by-price",
+        action="store_true",
+        help="decide each row by the limits' stored prices alone, as a service would",
+    )
+
+
 def add_costs_and_format(parser: argparse.ArgumentParser, vary: bool = False) -> None:
+    add_columns(parser, "--trust", "columns that you have checked for a leak or a scale; * is all")
     group = parser.add_argument_group("costs")
     for name, summary in _BINARY_COSTS.items():
         group.add_argument(

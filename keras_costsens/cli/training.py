@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import keras
 
 from keras_costsens._utils.choices import TABLE_EPOCHS
-from keras_costsens._utils.files import STANDARD_STREAM, user_path
+from keras_costsens._utils.files import STANDARD_STREAM, check_outside, user_path
 from keras_costsens._utils.folders import FOLDER_WITH_REPORT, check_destination
 from keras_costsens._utils.json_text import to_json
 from keras_costsens.classifier.members import check_members
@@ -16,8 +16,11 @@ from keras_costsens.cli import display
 from keras_costsens.cli.common import request, require_label_and_costs, roles, tell
 from keras_costsens.reports.comparison import Row
 from keras_costsens.runtime.model import Parameters
+from keras_costsens.screening.costs import check_costs
+from keras_costsens.tables.cells.labels import MAX_CLASSES
 from keras_costsens.tables.cells.names import listing
 from keras_costsens.tables.formulas.cost_table import BINARY_CELLS
+from keras_costsens.tables.labelled import LabelledTable
 from keras_costsens.tables.reading import read_table, read_test_rows
 from keras_costsens.tables.roles import Roles
 from keras_costsens.workflows.compare import compare_table
@@ -45,7 +48,7 @@ def compare(args: Namespace) -> None:
     if args.json:
         print(to_json({"rows": rows}), end="")
     else:
-        display.comparison(rows, spread)
+        display.comparison(rows, spread, args.currency)
 
 
 def _compare_table(args: Namespace) -> tuple[list[Row], bool]:
@@ -63,6 +66,7 @@ def _compare_table(args: Namespace) -> tuple[list[Row], bool]:
 
 def fit(args: Namespace) -> None:
     check_destination(args.out, FOLDER_WITH_REPORT, args.overwrite)  # before the training
+    check_outside(args.out, [path for path in (args.source, args.test) if path])
     if _is_built_in(args):
         _fit_built_in(args)
     else:
@@ -99,8 +103,8 @@ def _fit_table(args: Namespace) -> None:
     )
     if report.unused_columns:
         tell("note", [f"Left out, as empty, constant or unique: {listing(report.unused_columns)}."])
-    tell("note", [note for note in report.notes if note not in rows.notes])
-    tell("warning", [text for text in report.warnings if text not in rows.warnings])
+    tell("note", [note for note in report.notes if note not in rows.table.notes])
+    tell("warning", [text for text in report.warnings if text not in rows.table.warnings])
     save(model, report, args.out, args.overwrite)
     display.report(report, args.out, args.json)
 
@@ -144,10 +148,19 @@ def _hold_out(args: Namespace) -> HoldOut:
     table = read_table(source, roles(args))
     if args.test is not None:
         test = read_test_rows(dataclasses.replace(source, path=args.test), table)
+    check_costs(table.followed_by(test) if test else table, source)
     rows = HoldOut.of(table, test)
-    tell("note", rows.notes)
-    tell("warning", rows.warnings)
+    tell("note", [*_made_up_classes(table), *rows.table.notes])
+    tell("warning", rows.table.warnings)
     return rows
+
+
+def _made_up_classes(table: LabelledTable) -> list[str]:
+    return [
+        f"In costs and decisions, {name!r} stands for {listing(values, most=MAX_CLASSES)}."
+        for name, values in zip(table.formulas.classes, table.label_values, strict=True)
+        if len(values) > 1
+    ]
 
 
 def _is_same_file(first: str, second: str) -> bool:

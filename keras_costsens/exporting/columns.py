@@ -11,15 +11,8 @@ import tensorflow as tf
 from keras import ops
 
 from keras_costsens.tables.cells import spelling
-from keras_costsens.tables.encoding.features import (
-    LARGEST_CODE,
-    MISSING,
-    NO_CODE,
-    UNSEEN,
-    Encoding,
-    Feature,
-    place,
-)
+from keras_costsens.tables.encoding.features import LARGEST_CODE, NO_CODE, Encoding, Feature, place
+from keras_costsens.tables.encoding.levels import HASH_BUCKETS, HASH_MARK, MISSING, UNSEEN, Places
 from keras_costsens.tables.typed import Column
 
 _ISO_DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([t ]\d\d:\d\d(:\d\d(\.\d+)?)?z?)?"
@@ -65,18 +58,18 @@ def positions(encoding: Encoding, raw: dict[str, Any]) -> tf.Tensor:
         if values is not None:
             numbers.append(tf.reshape(read(tf.reshape(values, [-1])), tf.shape(values)))
             sources += [(name, None) for name in names]
-    levels = {feature.column: feature.levels for feature in encoding.features}
-    levels |= {tally.column: tally.levels for tally in encoding.tallies}
+    finders = {feature.column: feature.finder for feature in encoding.features}
+    finders |= {tally.column: tally.finder for tally in encoding.tallies}
     names, text = stacked("category")
     if text is not None:
-        places = _places([levels[name] for name in names], _tidy(text))
+        places = _places([finders[name] for name in names], _tidy(text))
         numbers.append(tf.cast(places, tf.float64))
         sources += [(name, None) for name in names]
     for tally in encoding.tallies:
         if tally.column in names:
             rows = places[names.index(tally.column)]
         else:
-            rows = _places([tally.levels], _as_codes(raw[tally.column])[None])[0]
+            rows = _places([tally.finder], _as_codes(raw[tally.column])[None])[0]
         numbers.append(tf.transpose(tf.gather(tally.array, rows % len(tally.array))))
         sources += [(tally.column, index) for index in range(tally.array.shape[1])]
     row_of = {source: row for row, source in enumerate(sources)}
@@ -121,23 +114,44 @@ def _is_among(text: tf.Tensor, words: Set[str]) -> tf.Tensor:
     return tf.strings.regex_full_match(text, "|".join(map(re.escape, sorted(words))))
 
 
-def _places(levels: Sequence[Sequence[str]], text: tf.Tensor) -> tf.Tensor:
-    """Of each row of `text` among its own `levels`.
+def _places(finders: Sequence[Places], text: tf.Tensor) -> tf.Tensor:
+    """Of each row of `text` among its own levels."""
+    spellings = [text]
+    if any(each.key for each in finders):
+        # A hashed code may be stored without its leading zeros.
+        bare = tf.strings.regex_replace(text, "^0+([0-9]+)$", r"\1")
+        spellings = [_as_stored(finders, bare, text), _as_stored(finders, text, text)]
+    places = tf.where(_is_among(text, spelling.MISSING), MISSING, UNSEEN)
+    found = _look_up(finders, tf.stack(spellings))
+    for own in tf.unstack(found, len(spellings)):
+        places = tf.where((own != UNSEEN) & (text != ""), own, places)
+    return places
 
-    By a binary search among hashes: unlike a lookup table, that needs no setting up to serve.
-    """
-    prefixes = [f"{row}:" for row in range(len(levels))]
-    keys = [prefix + level for prefix, own in zip(prefixes, levels, strict=True) for level in own]
-    places = np.concatenate([np.arange(len(own), dtype="int32") for own in levels])
+
+def _as_stored(finders: Sequence[Places], to_hash: tf.Tensor, text: tf.Tensor) -> tf.Tensor:
+    """`text`, with hashes in the rows of the columns that have a key."""
+    rows = tf.unstack(text, len(finders))
+    for row, finder in enumerate(finders):
+        if finder.key:
+            key = np.frombuffer(bytes.fromhex(finder.key), "<i8").tolist()
+            hashes = tf.strings.to_hash_bucket_strong(to_hash[row], HASH_BUCKETS, key)
+            rows[row] = HASH_MARK + tf.strings.as_string(hashes)
+    return tf.stack(rows)
+
+
+def _look_up(finders: Sequence[Places], text: tf.Tensor) -> tf.Tensor:
+    """For `text` `(..., columns, N)`, by a binary search: unlike a table, that needs no set-up."""
+    prefixes = [f"{row}:" for row in range(len(finders))]
+    pairs = zip(prefixes, finders, strict=True)
+    known = {prefix + level: at for prefix, own in pairs for level, at in own.known.items()}
     with tf.init_scope():
-        hashes = _hash(tf.constant(keys)).numpy()
+        hashes = _hash(tf.constant(list(known))).numpy()
     order = hashes.argsort()
     wanted = tf.constant(prefixes)[:, None] + text
     found = tf.searchsorted(hashes[order], tf.reshape(_hash(wanted), [-1]))
-    found = tf.gather(order, tf.reshape(tf.minimum(found, len(keys) - 1), tf.shape(text)))
-    is_known = tf.gather(tf.constant(keys), found) == wanted
-    otherwise = tf.where(_is_among(text, spelling.MISSING), MISSING, UNSEEN)
-    return tf.where(is_known & (text != ""), tf.gather(places, found), otherwise)
+    found = tf.gather(order, tf.reshape(tf.minimum(found, len(known) - 1), tf.shape(text)))
+    is_known = tf.gather(tf.constant(list(known)), found) == wanted
+    return tf.where(is_known, tf.gather(list(known.values()), found), UNSEEN)
 
 
 def _hash(text: tf.Tensor) -> tf.Tensor:

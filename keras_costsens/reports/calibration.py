@@ -3,7 +3,7 @@
 import dataclasses
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 from keras_costsens.reports.cases import Cases
 
@@ -25,6 +25,16 @@ def brier(probabilities: np.ndarray, cases: Cases) -> float:
     """Half the squared distance to the one-hot label: the usual score, for two classes."""
     errors = probabilities - np.eye(probabilities.shape[1])[cases.labels]
     return float(np.average((errors**2).sum(axis=1), weights=cases.weights) / 2)
+
+
+def mean_auc(labels: np.ndarray, scores: np.ndarray) -> float:
+    """Over the classes that occur. `roc_auc_score` spends a wide table's time on its checks."""
+    aucs = []
+    for label in np.unique(labels):
+        hits = labels == label
+        ranks, count = stats.rankdata(scores[:, label]), np.count_nonzero(hits)
+        aucs.append((ranks[hits].mean() - (count + 1) / 2) / max(len(hits) - count, 1))
+    return float(np.mean(aucs))
 
 
 def calibration_bins(probabilities: np.ndarray, cases: Cases) -> list[CalibrationBin]:

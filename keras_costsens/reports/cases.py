@@ -32,6 +32,7 @@ class Cases:
         labels: Indices into `classes`.
         costs: `(N, D, K)` or `(D, K)`, as they turned out.
         deciding_costs: The same, as they were expected beforehand.
+        typical_costs: The same without a model, which leaves any amount known afterwards at its mean.
         weights: How many rows each stands for.
         ratios: For each class, the factor in `weights` that gives it its share in the population.
         groups: The rows of one are not independent.
@@ -45,6 +46,7 @@ class Cases:
     labels: np.ndarray
     costs: np.ndarray
     deciding_costs: np.ndarray
+    typical_costs: np.ndarray
     classes: Sequence[str]
     decisions: Sequence[str]
     weights: np.ndarray
@@ -65,6 +67,7 @@ class Cases:
             labels=table.labels,
             costs=table.costs,
             deciding_costs=formulas.matrices(table.cells, estimates) if estimates else table.costs,
+            typical_costs=table.typical_costs,
             classes=formulas.classes,
             decisions=formulas.decisions,
             weights=table.weights if ratios is None else table.weights * ratios[table.labels],
@@ -155,8 +158,9 @@ class Cases:
         if self.given is not None:
             return Choices(self.given, [])
         if self.prices is not None:
-            priced = self.deciding_costs + self.surcharges(self.prices)[..., None]
-            return Choices(bayes_rule(probabilities, priced), self.prices)
+            added = self.surcharges(self.prices)
+            choices = bayes_rule(probabilities, self.deciding_costs, surcharges=added)
+            return Choices(choices, self.prices)
         unlimited = bayes_rule(probabilities, self.deciding_costs)
         if not self.constraints:
             return Choices(unlimited, [])
@@ -177,6 +181,12 @@ class Cases:
             except InfeasibleError:
                 break  # the last plan stands, and the report shows what it used
         return Choices(plan.choices, plan.prices)
+
+    def decide_by_costs_alone(self) -> np.ndarray:
+        """The cheapest decisions within the limits, with every row at the base rate."""
+        rates = np.bincount(self.labels, self.weights, len(self.classes)) / self.weights.sum()
+        plain = dataclasses.replace(self, deciding_costs=self.typical_costs, prices=None)
+        return plain.decide(np.broadcast_to(rates, (len(self), len(rates)))).indices
 
     def with_room_for(self, choices: np.ndarray) -> Self:
         """Where stored prices overshoot a limit, the rivals get as much room as they took."""

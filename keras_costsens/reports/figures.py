@@ -61,6 +61,8 @@ class Figures:
         baseline_rates: The baseline's shares of the rows; several only under limits.
         constant_costs: Of each decision for all the rows, whatever the limits.
         saving: Over the baseline.
+        costs_alone: Over deciding with every row at the base rate. None where that is no more than
+            the baseline, as the rows have one cost matrix, or where the decisions were given.
         perfect_cost: With every outcome known in advance, and no limits.
         without_limits: What `saving` would then be.
         likeliest_first: Over filling the one limit by probability alone.
@@ -74,6 +76,7 @@ class Figures:
     baseline_rates: Mapping[str, float]
     constant_costs: Mapping[str, float]
     saving: Saving
+    costs_alone: Saving | None
     perfect_cost: float
     rates: Sequence[Rate]
     breakdown: Sequence[Cell]
@@ -123,6 +126,8 @@ def assess(probabilities: np.ndarray, chosen: Choices, cases: Cases, seed: int) 
     better = calibration.recalibrated(probabilities, cases, seed) if cases.given is None else None
     if better is not None:
         others["recalibrated"] = cases.decide(better).indices
+    if cases.given is None and _costs_differ(cases):
+        others["costs alone"] = cases.decide_by_costs_alone()
     rivals = {name: cases.paid(each) for name, each in others.items() if each is not None}
     over, unlimited = savings_over({**rivals, "baseline": cases.baselines}, paid, cases, seed), None
     if cases.constraints:
@@ -140,6 +145,7 @@ def assess(probabilities: np.ndarray, chosen: Choices, cases: Cases, seed: int) 
         },
         constant_costs=dict(zip(cases.decisions, cases.outcomes.sum(axis=0).tolist(), strict=True)),
         saving=over["baseline"],
+        costs_alone=over.get("costs alone"),
         perfect_cost=float(cases.outcomes.min(axis=1).sum()),
         rates=_rates(choices, cases),
         breakdown=[
@@ -154,6 +160,14 @@ def assess(probabilities: np.ndarray, chosen: Choices, cases: Cases, seed: int) 
         calibration=calibration.calibration_bins(probabilities, cases),
         miscalibration=over.get("recalibrated"),
     )
+
+
+def _costs_differ(cases: Cases) -> bool:
+    """Whether the rows can be told apart without a model, by their costs or what they use."""
+    varying = [each.usage for each in cases.constraints]
+    if cases.typical_costs.ndim == 3:
+        varying.append(cases.typical_costs)
+    return any((values != values[0]).any() for values in varying)
 
 
 def _rates(choices: np.ndarray, cases: Cases) -> list[Rate]:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from keras_costsens.decisions import bayes_rule
+from keras_costsens.decisions import bayes_rule, rows_of
 from keras_costsens.reports.cases import Cases, Choices
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.tables.labelled import LabelledTable
 
 _MOST_ROWS_SCORED, _MOST_VALUES = 400_000, 200_000_000  # over all the columns and shuffles
+_MOST_COSTS = 1_000_000  # expected ones, held at once
 _MOST_SHUFFLES, _FEWEST_ROWS = 5, 100
 _Z = 1.96
 
@@ -38,21 +39,21 @@ def importances(
     """
     encoding, random = model.blend.encoding, np.random.default_rng(seed)
     budget = min(_MOST_ROWS_SCORED, _MOST_VALUES // len(encoding.features)) // len(encoding.columns)
+    budget = min(budget, _MOST_COSTS // max(cases.costs.shape[-2:]))
     sample = random.permutation(len(cases))[: max(budget, _FEWEST_ROWS)]
     rows = np.tile(sample, np.clip(budget // len(sample), 1, _MOST_SHUFFLES))
     donors, shuffled = random.integers(len(cases), size=len(rows)), positions[rows]
     units = np.unique(cases.units()[rows], return_inverse=True)[1]
     added, cells = cases.surcharges(chosen.prices)[rows], table.cells.take(rows)
     outcomes = cases.outcomes[rows] + added * cases.weights[rows, None]
-    fixed = None if model.estimates else cases.costs[rows] + added[..., None]
+    fixed = None if model.estimates else rows_of(cases.costs, rows)
 
     def paid() -> np.ndarray:
         costs = fixed
         if costs is None:
-            costs = table.formulas.matrices(cells, model.estimated(shuffled)) + added[..., None]
-        return outcomes[
-            np.arange(len(rows)), bayes_rule(model.blend.probabilities(shuffled), costs)
-        ]
+            costs = table.formulas.matrices(cells, model.estimated(shuffled))
+        choices = bayes_rule(model.blend.probabilities(shuffled), costs, surcharges=added)
+        return outcomes[np.arange(len(rows)), choices]
 
     found, before = [], paid()
     for column in encoding.columns:

@@ -1,20 +1,19 @@
 """From labelled rows, and a model or anyone's probabilities, to a report."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from keras_costsens.decisions import reweighted
-from keras_costsens.reports import wording
 from keras_costsens.reports.assumptions import Sensitivity, sensitivity
+from keras_costsens.reports.calibration import mean_auc
 from keras_costsens.reports.cases import Cases, Choices
 from keras_costsens.reports.figures import Figures, assess
-from keras_costsens.reports.giveaways import mean_auc, too_good
 from keras_costsens.reports.importance import Importance, importances
 from keras_costsens.reports.limits import limit_warnings, on_stored_prices
 from keras_costsens.reports.report import Report, Split
-from keras_costsens.runtime.fingerprints import share_seen
+from keras_costsens.reports.wording import Wording
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pipeline import Pipeline
 from keras_costsens.tables.cells import names
@@ -24,15 +23,15 @@ from keras_costsens.tables.labelled import LabelledTable
 
 _FEWEST_GROUPS = 20
 _LEAST_PART = 0.1  # of the largest importance, for a column that a result rests on
-_MOST_SEEN, _BACKWARDS_AUC = 0.1, 0.4
+_BACKWARDS_AUC = 0.4
 
 
 def judge_cases(
-    probabilities: np.ndarray, chosen: Choices, cases: Cases, split: Split, seed: int
+    probabilities: np.ndarray, chosen: Choices, cases: Cases, split: Split, seed: int, currency: str | None
 ) -> Report:
     figures = assess(probabilities, chosen, cases, seed)
-    warnings = _warnings(figures, probabilities, cases, ())
-    return Report(figures, cases.classes, cases.decisions, split, seed, warnings=warnings)
+    warnings = _warnings(Wording(figures, currency), probabilities, cases, ())
+    return Report(figures, cases.classes, cases.decisions, split, seed, warnings=warnings, currency=currency)
 
 
 def judge_scores(
@@ -47,7 +46,7 @@ def judge_scores(
     if cases.ratios is not None:
         probabilities = reweighted(probabilities, cases.ratios)
     chosen = cases.decide(probabilities)
-    report = judge_cases(probabilities, chosen, cases, split, seed)
+    report = judge_cases(probabilities, chosen, cases, split, seed, table.roles.currency)
     assumptions = _sensitivities(variations, table, {}, probabilities, chosen)
     return dataclasses.replace(report, assumptions=assumptions)
 
@@ -58,13 +57,8 @@ def judge_model(
     split: Split,
     seed: int,
     variations: Sequence[Variation] = (),
-    find_suspects: Callable[[np.ndarray], Sequence[str]] | None = None,
 ) -> Report:
-    """The costs and limits are the table's.
-
-    `find_suspects` names, from the positions, the columns behind a nearly perfect result. By
-    default they are the most important ones.
-    """
+    """The costs and limits are the table's."""
     pipeline = Pipeline(model, watch=True)
     decided = pipeline.decide_cells(table.cells)
     probabilities, estimates = decided.probabilities, model.estimated(decided.positions)
@@ -74,10 +68,9 @@ def judge_model(
     if cases.prices is not None:
         cases = cases.with_room_for(chosen.indices)
     figures = assess(probabilities, chosen, cases, seed)
-    importance, suspects = importances(model, table, decided.positions, chosen, cases, seed), []
-    if figures.is_nearly_perfect:
-        suspects = [*find_suspects(decided.positions)] if find_suspects else _leading(importance)
-    warnings = _warnings(figures, probabilities, cases, suspects, table.feature_names)
+    importance = importances(model, table, decided.positions, chosen, cases, seed)
+    wording = Wording(figures, table.roles.currency)
+    warnings = _warnings(wording, probabilities, cases, _leading(importance))
     return Report(
         figures=figures,
         classes=cases.classes,
@@ -89,7 +82,6 @@ def judge_model(
         assumptions=_sensitivities(variations, table, estimates, probabilities, chosen),
         drift=pipeline.moves(),
         warnings=[
-            *_seen_in_training(model, decided.positions),
             *warnings,
             *price_warnings,
             *pipeline.warnings(),
@@ -107,6 +99,9 @@ def on_table(
         source=table.source,
         roles=table.roles,
         formulas=table.formulas,
+        currency=table.roles.currency,
+        label_values=table.label_values,
+        unknown_rows=table.unknown_rows,
         warnings=[*warnings, *report.warnings],
         notes=[*notes, *report.notes],
     )
@@ -136,32 +131,27 @@ def _leading(importance: Sequence[Importance]) -> list[str]:
     return [each.column for each in importance if each.cost > least]
 
 
-def _seen_in_training(model: TrainedModel, positions: np.ndarray) -> list[str]:
-    if model.profile is None:
-        return []
-    share = share_seen(positions, model.profile.fingerprints, model.profile.rows)
-    if share < _MOST_SEEN:
-        return []
-    return [f"The model was trained on about {share:.0%} of these rows, so the figures flatter."]
+def _too_good(figures: Figures, columns: Sequence[str]) -> str:
+    rests = f" It rests on {names.listing(columns)}." if columns else ""
+    return (
+        f"The result is nearly perfect: it saves {figures.share_of_possible:.1%} of what knowing "
+        f"every label would.{rests} Check that nothing behind it is known only after the outcome."
+    )
 
 
 def _warnings(
-    figures: Figures,
-    probabilities: np.ndarray,
-    cases: Cases,
-    suspects: Sequence[str],
-    features: Sequence[str] = (),
+    wording: Wording, probabilities: np.ndarray, cases: Cases, suspects: Sequence[str]
 ) -> list[str]:
-    found = []
+    figures, found = wording.figures, []
     if len(np.unique(cases.labels)) == 1:
         found.append(
             f"Every row that was judged is of class {cases.classes[cases.labels[0]]!r}, so the "
             "figures say little. Are the latest outcomes known yet?"
         )
     elif figures.is_nearly_perfect:
-        found.append(too_good(figures.share_of_possible, suspects, features))
+        found.append(_too_good(figures, suspects))
     elif figures.miscalibration:
-        found.append(wording.calibration(figures))
+        found.append(wording.calibration())
         if mean_auc(cases.labels, probabilities) < _BACKWARDS_AUC:
             found.append("The probabilities rank the rows backwards. Are they another class's?")
     if cases.groups is not None and (count := cases.units().max() + 1) < _FEWEST_GROUPS:

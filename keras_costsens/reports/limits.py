@@ -92,7 +92,7 @@ def on_stored_prices(
             continue
         text += " That is far off, as happens where the rows have changed or many of them tie."
         if cases.prices is not None and used > allowed:
-            text += " The baseline is given as much room. To enforce it, give --limit or --budget."
+            text += " The baseline is given as much room. To enforce it, leave out --by-price."
         warnings.append(text)
     return notes, warnings
 

@@ -24,6 +24,7 @@ class Scale:
 
 def render(report: Any) -> str:
     """Of a `Report`."""
+    words = report.wording
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("keras_costsens.reports"),
         autoescape=True,
@@ -33,11 +34,14 @@ def render(report: Any) -> str:
         keep_trailing_newline=True,
     )
     templates.filters |= {
-        "money": amounts.money,
+        "money": words.money,
+        "amount": amounts.money,  # in the unit of a limit, which need not be money
+        "name": words.name,
+        "with_names": words.with_names,
         "percent": amounts.percent,
         "count": amounts.count,
     }
-    templates.globals |= {"Scale": Scale, "wording": wording, "amounts": amounts}
+    templates.globals |= {"Scale": Scale, "wording": wording, "words": words, "amounts": amounts}
     highest = max(max(point.forecast, point.observed) for point in report.figures.calibration)
     axis_end = next(end for end in _AXIS_ENDS if highest <= end)
     page = templates.get_template("page.html")

@@ -7,12 +7,13 @@ from typing import Any
 
 from keras_costsens._utils.json_text import plain
 from keras_costsens.evaluation import Evaluation
-from keras_costsens.reports import page, wording
+from keras_costsens.reports import page
 from keras_costsens.reports.assumptions import Sensitivity
 from keras_costsens.reports.comparison import Row
 from keras_costsens.reports.figures import Figures
 from keras_costsens.reports.importance import Importance
 from keras_costsens.reports.resampling import Saving
+from keras_costsens.reports.wording import Wording, caveats
 from keras_costsens.runtime.drift import Move
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.tables.formulas.cost_table import CostTable
@@ -32,6 +33,7 @@ class Split:
         time, group: The columns.
         train_rows: Of the model that was measured.
         refit_rows: Of the saved one, if it was trained again.
+        automatic: Whether a trial chose the column, as the user had named none.
     """
 
     method: str
@@ -40,6 +42,7 @@ class Split:
     group: str | None = None
     train_rows: int | None = None
     refit_rows: int | None = None
+    automatic: bool = False
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -60,11 +63,24 @@ class Report:
     drift: Sequence[Move] = ()
     warnings: Sequence[str] = ()
     notes: Sequence[str] = ()
+    currency: str | None = None
+    label_values: Sequence[Sequence[str]] = ()  # for each class, if they are from a table
+    unknown_rows: int = 0
+
+    @property
+    def wording(self) -> Wording:
+        pairs = zip(self.classes, self.label_values, strict=False)
+        return Wording(self.figures, self.currency, {name: own for name, own in pairs if own[1:]})
+
+    @property
+    def caveats(self) -> list[str]:
+        """What the figures do not cover."""
+        return caveats(self.unknown_rows)
 
     @property
     def summary(self) -> str:
         """What is saved, over what, on which rows, and how sure that is."""
-        return wording.summary(self.figures, self.split.rows)
+        return self.wording.summary(self.split.rows)
 
     @property
     def prior(self) -> dict[str, float] | None:
@@ -94,9 +110,13 @@ class Report:
         content = {
             "format_version": FORMAT_VERSION,
             "summary": self.summary,
+            "caveats": self.caveats,
             "source": self.source,
             "label": self.roles and self.roles.label,
             "classes": self.classes,
+            "label_values": self.label_values,
+            "unknown_rows": self.unknown_rows,
+            "currency": self.currency,
             "decisions": self.decisions,
             "formulas": self.formulas.entries if self.formulas else None,
             "numbers": self.formulas.numbers if self.formulas else {},
@@ -108,6 +128,7 @@ class Report:
             "blend": self.model.training.blend if self.model else [],
             "seed": self.seed,
             "split": {name: vars(self.split)[name] for name in ("method", "time", "group")},
+            "split_was_automatic": self.split.automatic,
             "train_rows": self.split.train_rows,
             "refit_rows": self.split.refit_rows,
             "test_rows": figures.test_rows,
@@ -119,6 +140,7 @@ class Report:
             "savings_interval": figures.saving.savings_interval,
             "saved_interval": figures.saving.saved_interval,
             "next_savings_interval": figures.next_savings_interval,
+            "costs_alone": figures.costs_alone and _by_costs_alone(figures.costs_alone, figures),
             "perfect_cost": figures.perfect_cost,
             "decision_rates": figures.rates,
             "breakdown": [
@@ -149,7 +171,7 @@ class Report:
         return plain(content)
 
     def __repr__(self) -> str:
-        return "\n".join([self.summary, *(f"Warning: {text}" for text in self.warnings)])
+        return "\n".join([*(f"Warning: {text}" for text in self.warnings), self.summary, *self.caveats])
 
     def _repr_html_(self) -> str:
         """In a frame, so that its styles stay out of the notebook's."""
@@ -165,6 +187,15 @@ def _with_total(saving: Saving) -> dict[str, Any]:
         "total_cost": saving.cost - saving.saved,
         "baseline_cost": figures.pop("cost"),
         **figures,
+    }
+
+
+def _by_costs_alone(added: Saving, figures: Figures) -> dict[str, Any]:
+    return {
+        "total_cost": added.cost,
+        "saved": figures.saving.cost - added.cost,
+        "added": added.saved,
+        "added_interval": added.saved_interval,
     }
 
 

@@ -14,6 +14,7 @@ from keras_costsens.reports.periods import periods_of
 
 _RESAMPLES, _LEVELS = 1000, (2.5, 97.5)
 _FEWEST_PERIODS = 3.5
+LARGEST_SHARE = 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +26,12 @@ class Saving:
     saved_interval: Sequence[float]
     savings: float
     savings_interval: Sequence[float]
+
+    @property
+    def has_share(self) -> bool:
+        """Whether `savings` mean anything. They do not where the rival's cost is a profit or near 0."""
+        too_large = np.abs([self.savings, *self.savings_interval]) > LARGEST_SHARE
+        return bool(self.cost > 0 and self.saved <= self.cost * (1 + 1e-9) and not too_large.any())
 
 
 def savings_over(

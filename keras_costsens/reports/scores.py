@@ -30,6 +30,7 @@ def report(
     sample_weight: Any = None,
     seed: int = 0,
     trust_costs: bool = False,
+    currency: str | None = None,
 ) -> Report:
     """What deciding by these probabilities saves, and how sure that is. It loads no Keras.
 
@@ -47,6 +48,7 @@ def report(
         sample_weight: `(N,)`, how many rows each stands for.
         seed: For the bootstrap.
         trust_costs: Go on where the costs seem to give the label away, but are known in time.
+        currency: The unit to show beside the amounts, such as "$" or "EUR".
 
     Returns:
         A report with `summary`, `warnings`, `to_dict()` and `to_html()`. A notebook shows it.
@@ -75,6 +77,7 @@ def report(
         labels=labels,
         costs=matrices,
         deciding_costs=matrices,
+        typical_costs=matrices,
         classes=classes,
         decisions=names,
         weights=_weights(sample_weight, count),
@@ -88,7 +91,7 @@ def report(
     probabilities = probabilities / probabilities.sum(axis=1, keepdims=True)
     split = Split("none", f"{amounts.count(count)} rows")
     seed = checks.check_count(seed, "seed", 0)
-    return judge_cases(probabilities, cases.decide(probabilities), cases, split, seed)
+    return judge_cases(probabilities, cases.decide(probabilities), cases, split, seed, currency)
 
 
 def _choices(given: Any, name: str, costs: Any, decisions: list[str], count: int) -> np.ndarray:

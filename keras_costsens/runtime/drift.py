@@ -7,10 +7,10 @@ that: by a two-sample G test, with the tail bound of Agrawal (2020), which suits
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any, Self
 
 import numpy as np
 
+from keras_costsens.runtime.seen_rows import SeenRows
 from keras_costsens.tables.distributions import Distribution
 from keras_costsens.tables.typed import TypedTable
 
@@ -28,24 +28,20 @@ class Profile:
 
     Attributes:
         rows: Their number.
-        fingerprints: Of some of them.
+        seen: For recognising them.
         columns: One for each that the model reads.
         decisions: Out of fold, under the model's own costs; None if it has none, or others now.
     """
 
     rows: int
-    fingerprints: list[int]
+    seen: SeenRows
     columns: Sequence[Distribution]
     decisions: Distribution | None = None
 
-    @classmethod
-    def from_dict(cls, plain: dict[str, Any]) -> Self:
-        columns = [Distribution(**each) for each in plain["columns"]]
-        decisions = plain["decisions"] and Distribution(**plain["decisions"])
-        for each in filter(None, [*columns, decisions]):
+    def __post_init__(self) -> None:
+        for each in filter(None, [*self.columns, self.decisions]):
             if any(len(shares) != each.size for shares in _references(each)):
                 raise ValueError(f"the shares of {each.column!r} do not fit its bins")
-        return cls(int(plain["rows"]), plain["fingerprints"], columns, decisions)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -146,7 +142,9 @@ def _describe(trained: Distribution, counts: np.ndarray) -> str:
     """By the set of values whose share has changed most."""
     shares = np.stack([counts / counts.sum(), trained.shares])
     sets = {"are missing": shares[:, -1]}
-    sets |= {f"are {level!r}": shares[:, place] for place, level in enumerate(trained.levels)}
+    for place, level in enumerate(trained.levels):
+        shown = f"training's commonest value number {place + 1}" if trained.key else repr(level)
+        sets[f"are {shown}"] = shares[:, place]
     if trained.levels:
         sets["have a new or rare value"] = shares[:, -2]
     for place, cut in enumerate(trained.cuts):

@@ -53,4 +53,5 @@ class Estimate:
         check_nodes(nodes, features)
         forest = Forest(nodes, np.zeros(1, "float32"), layout.depth)
         unknown = Unknown(plain["truth"], plain["quantity"])
-        return cls(unknown, forest, plain["mean"], plain["scale"], plain["span"])
+        low, high = map(float, plain["span"])
+        return cls(unknown, forest, float(plain["mean"]), float(plain["scale"]), [low, high])

@@ -1,34 +1,58 @@
 """The model folder of a table: model.json, model.keras and saved_model/. Nothing is pickled."""
 
 import dataclasses
+import hashlib
 import json
 import zipfile
-from collections.abc import Mapping
+import zlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils.choices import TABLE_EPOCHS
 from keras_costsens._utils.files import StrPath, user_path
-from keras_costsens._utils.json_text import to_json
+from keras_costsens._utils.json_text import from_plain, to_json
 from keras_costsens._utils.version import VERSION
 from keras_costsens.runtime.drift import Profile
 from keras_costsens.runtime.estimates import Estimate
 from keras_costsens.runtime.keras_file import read_blend
-from keras_costsens.runtime.model import Group, Meaning, Parameters, TrainedModel, Training
-from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.runtime.migrations import FORMAT_VERSION, migrated
+from keras_costsens.runtime.model import Meaning, TrainedModel, Training
+from keras_costsens.runtime.network import Network
+from keras_costsens.runtime.pricing import own_decisions
+from keras_costsens.tables.formulas.cost_table import CostTable, Entry
 from keras_costsens.tables.formulas.limits import StatedLimit
 from keras_costsens.tables.typed import Column
 
-FORMAT_VERSION = 4
+_DAMAGE = (
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError),
+    *(OSError, EOFError, zipfile.BadZipFile, zlib.error),
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Costs:
+    """The key `costs` of model.json. Each of the `formulas` is a decision, a class and a text."""
+
+    decisions: Sequence[str]
+    formulas: Sequence[Sequence[str]]
+    columns: Sequence[str]
+    learnt: Sequence[Column] = ()
+    numbers: dict[str, float] = dataclasses.field(default_factory=dict)
+    outcomes: Sequence[str] = ()
+    limits: Sequence[StatedLimit] = ()
 
 
 def write_description(model: TrainedModel, inputs: Mapping[str, str] | None, folder: Path) -> None:
-    """Write model.json. `inputs` are the columns' names in the SavedModel, if there is one."""
+    """Write model.json, last. `inputs` are the columns' names in the SavedModel, if any."""
+    files = [folder / "model.keras", *sorted(folder.glob("saved_model/**/*"))]
     description = {
         "format_version": FORMAT_VERSION,
         "written_by": f"keras-costsens {VERSION}",
+        "files": {
+            file.relative_to(folder).as_posix(): _digest(file) for file in files if file.is_file()
+        },
         "classes": model.classes,
         "costs": model.formulas and _describe_costs(model.formulas),
         "columns": {column.name: column.kind for column in model.blend.encoding.columns},
@@ -52,14 +76,10 @@ def read_folder(path: StrPath) -> TrainedModel:
         raise FileNotFoundError(f"{path} is not a model folder: it has no model.json.")
     try:
         description = json.loads((folder / "model.json").read_text(encoding="utf-8-sig"))
-        version = description["format_version"]
-        if version == 1:
-            description = _from_version_1(description)
-        if version in (1, 2, 3):
-            description = _from_version_3(description)
-        if version in range(1, FORMAT_VERSION + 1):
-            return _read(description, folder)
-    except (ValueError, LookupError, TypeError, OSError, zipfile.BadZipFile) as error:
+        version = from_plain(int, description["format_version"], "format_version")
+        if version <= FORMAT_VERSION:
+            return _read(migrated(description), folder)
+    except _DAMAGE as error:
         cause = f"{type(error).__name__}: {str(error)[:200]}"
         raise ValueError(f"The model folder {path} is damaged ({cause}).") from error
     raise ValueError(
@@ -68,81 +88,86 @@ def read_folder(path: StrPath) -> TrainedModel:
     )
 
 
-def _from_version_1(description: dict[str, Any]) -> dict[str, Any]:
-    """Its blends were of networks, in even shares."""
-    estimator = description["estimator"]
-    blend = [{**group, "share": 1 / len(estimator["blend"])} for group in estimator["blend"]]
-    return {**description, "estimator": {**estimator, "blend": blend}}
-
-
-def _from_version_3(description: dict[str, Any]) -> dict[str, Any]:
-    """It had no names for a matrix's rows, and did not record whether costs had been given.
-
-    Version 2 reads as version 3 does, whose further keys are all optional.
-    """
-    estimator, count = description["estimator"], len(description["classes"])
-    epochs = estimator["parameters"]["epochs"] or TABLE_EPOCHS
-    added = {
-        "decisions": None,
-        "has_unit_costs": estimator.get("matrix") == (1 - np.eye(count)).tolist(),
-        "parameters": {**estimator["parameters"], "epochs": epochs},
-    }
-    return {**description, "estimator": {**estimator, **added}}
-
-
 def _read(description: dict[str, Any], folder: Path) -> TrainedModel:
+    def part(kind: Any, key: str) -> Any:
+        return from_plain(kind, description.get(key), key)
+
+    for name, digest in part(dict[str, str], "files").items():
+        # The SavedModel is often moved to a server, and nothing here needs it.
+        if (folder / name).is_file() and _digest(folder / name) != digest:
+            raise ValueError(f"{name} has changed, or belongs to another model than model.json")
     blend = read_blend(folder / "model.keras")
-    classes, costs, estimator = (description[key] for key in ("classes", "costs", "estimator"))
-    if blend.num_classes != len(classes):
-        raise ValueError("model.keras does not belong to model.json")
-    formulas = _read_costs(costs, list(map(str, classes))) if costs else None
+    classes = part(list[str] | list[float], "classes")
+    costs = part(_Costs | None, "costs")
     features = len(blend.encoding.features)
-    estimates = [Estimate.from_dict(each, features) for each in description.get("estimates", ())]
-    if formulas and not formulas.unknowns.keys() <= {each.unknown for each in estimates}:
-        raise ValueError("an amount in the formulas has no estimate")
-    training = Training(
-        columns=estimator["columns"],
-        named=estimator["named"],
-        blend=[Group(**group) for group in estimator["blend"]],
-        parameters=Parameters(**estimator["parameters"]),
-        matrix=estimator.get("matrix"),
-        decisions=estimator["decisions"],
-        has_unit_costs=estimator["has_unit_costs"],
-        class_shares=estimator.get("class_shares"),
-    )
-    labels = np.array(classes, object if isinstance(classes[0], str) else None)
-    profile, meaning = description.get("profile"), description.get("table")
-    return TrainedModel(
+    model = TrainedModel(
         blend,
-        labels,
-        training,
-        formulas,
-        profile=Profile.from_dict(profile) if profile else None,
-        meaning=Meaning(**meaning) if meaning else None,
-        estimates=estimates,
+        np.array(classes, object if isinstance(classes[0], str) else None),
+        part(Training, "estimator"),
+        costs and _read_costs(costs, list(map(str, classes))),
+        profile=part(Profile | None, "profile"),
+        meaning=part(Meaning | None, "table"),
+        estimates=[Estimate.from_dict(each, features) for each in description["estimates"]],
+    )
+    if not _belongs(model, description["columns"]):
+        raise ValueError("model.keras belongs to another model than model.json")
+    _check_parts(model)
+    return model
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def _belongs(model: TrainedModel, columns: Mapping[str, str]) -> bool:
+    """By what both files state. Folders before format version 5 have no digests."""
+    blend = model.blend
+    shares = [group.share for group in model.training.blend]
+    is_one_network = len(blend.members) == 1 and isinstance(blend.members[0], Network)
+    return (
+        blend.num_classes == len(model.classes)
+        and columns == {column.name: column.kind for column in blend.encoding.columns}
+        and (is_one_network or shares == list(blend.shares))
     )
 
 
-def _describe_costs(formulas: CostTable) -> dict[str, Any]:
-    return {
-        "decisions": formulas.decisions,
-        "formulas": formulas.entries,
-        "columns": [column.name for column in formulas.columns],
-        "learnt": formulas.learnt,
-        "numbers": formulas.numbers,
-        "outcomes": formulas.outcomes,
-        "limits": formulas.limits,
-    }
+def _check_parts(model: TrainedModel) -> None:
+    """That the parts of model.json fit each other."""
+    training, count = model.training, len(model.classes)
+    by_class = [training.class_shares, model.meaning and model.meaning.label_values]
+    if any(each is not None and len(each) != count for each in [*by_class, *training.matrix or ()]):
+        raise ValueError("the classes do not fit their costs, shares or values")
+    if model.meaning and not all(model.meaning.label_values):
+        raise ValueError("a class has no value")
+    learnt = {each.unknown for each in model.estimates}
+    if model.formulas and not model.formulas.unknowns.keys() <= learnt:
+        raise ValueError("an amount in the formulas has no estimate")
+    rates = model.profile and model.profile.decisions
+    if rates and len(rates.levels) != len(own_decisions(model)):
+        raise ValueError("the decisions do not fit their rates")
 
 
-def _read_costs(costs: dict[str, Any], classes: list[str]) -> CostTable:
-    numbers, outcomes = costs.get("numbers", {}), costs.get("outcomes", ())
-    columns = [*costs["columns"], *outcomes]
+def _describe_costs(formulas: CostTable) -> _Costs:
+    return _Costs(
+        decisions=formulas.decisions,
+        formulas=formulas.entries,
+        columns=[column.name for column in formulas.columns],
+        learnt=formulas.learnt,
+        numbers=formulas.numbers,
+        outcomes=formulas.outcomes,
+        limits=formulas.limits,
+    )
+
+
+def _read_costs(costs: _Costs, classes: list[str]) -> CostTable:
+    columns = [*costs.columns, *costs.outcomes]
+    parsed = CostTable.parse(map(Entry._make, costs.formulas), classes, columns, costs.numbers)
+    if not set(parsed.decisions) <= set(costs.decisions):
+        raise ValueError("the decisions do not fit their costs")
+    if any(each.price is None or each.rate is None for each in costs.limits):
+        raise ValueError("a limit has no price")
     formulas = dataclasses.replace(
-        CostTable.parse(costs["formulas"], classes, columns, numbers),
-        decisions=costs["decisions"],
-        learnt=[Column(**column) for column in costs.get("learnt", ())],
-        outcomes=outcomes,
+        parsed, decisions=costs.decisions, learnt=costs.learnt, outcomes=costs.outcomes
     )
-    limits = [StatedLimit(**limit) for limit in costs.get("limits", ())]
-    return formulas.with_limits(limits, columns, numbers)
+    return formulas.with_limits(costs.limits, columns, costs.numbers)

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from keras_costsens.tables.encoding.codes import Codes
-from keras_costsens.tables.encoding.features import UNSEEN, Feature
+from keras_costsens.tables.encoding.features import Feature
+from keras_costsens.tables.encoding.levels import UNSEEN
 
 
 class KnotTable:

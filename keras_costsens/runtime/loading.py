@@ -1,18 +1,22 @@
 """`kc.load`: a saved model that decides without Keras."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from keras_costsens._utils import checks
 from keras_costsens._utils.files import StrPath
+from keras_costsens.runtime.capping import within_limits
 from keras_costsens.runtime.drift import FEWEST_ROWS
 from keras_costsens.runtime.folder import read_folder
 from keras_costsens.runtime.model import TrainedModel
-from keras_costsens.runtime.pipeline import Pipeline, added_names, frame_for
+from keras_costsens.runtime.pipeline import Pipeline, frame_for
 from keras_costsens.runtime.pricing import with_costs
 from keras_costsens.runtime.reasons import Reasons
+from keras_costsens.tables.cells import names
+from keras_costsens.tables.decided import added_names
 
 
 def load(folder: StrPath) -> "LoadedModel":
@@ -46,8 +50,11 @@ class LoadedModel:
     def __init__(self, model: TrainedModel) -> None:
         self._model = model
 
-    def decide(self, frame: Any, costs: Any = None, *, reasons: int = 0) -> pd.DataFrame:
+    def decide(self, frame: Any, costs: Any = None, *, reasons: int = 0, by_price: bool = False, trust: str | Sequence[str] = ()) -> pd.DataFrame:
         """The cheapest decision for each row.
+
+        A model with limits adds their stored prices to its costs, as these rows may be only part
+        of a day's. Within one call, no limit is exceeded.
 
         Args:
             frame: A data frame, or a dict of columns or of one row's values. They are matched
@@ -56,6 +63,8 @@ class LoadedModel:
             costs: `(D, K)` or `(N, D, K)`, or a data frame of numbers or formulas, in place of the
                 model's own. One that was fitted in Python on costs for each row has none.
             reasons: How many of the columns that pushed each row toward its decision to name.
+            by_price: Decide each row by the prices alone, even if the rows then exceed a limit.
+            trust: Columns, or "*" for all, that are right though mostly ten times off training's.
 
         Returns:
             A data frame with the index of `frame`, and the columns that `keras-costsens decide`
@@ -67,10 +76,13 @@ class LoadedModel:
         model, pricing = with_costs(self._model, costs, list(rows))
         pipeline = Pipeline(model, watch=len(rows) >= FEWEST_ROWS)
         decided = pipeline.decide(rows, pricing)
+        pipeline.refuse_other_scales(names.find_trusted(trust, list(rows)))
+        if not by_price:
+            decided = within_limits(decided, self._model.formulas, rows)
         for note in pipeline.notes():
             warnings.warn(note, stacklevel=2)
         columns = decided.columns()
         if reasons:
             columns += Reasons(model).columns(rows, decided, reasons)
-        names = added_names(model, decided.pricing.decisions, reasons=reasons)
-        return pd.DataFrame(dict(zip(names, columns, strict=True)), index=rows.index, copy=False)
+        added = added_names(model.classes, decided.pricing.decisions, reasons)
+        return pd.DataFrame(dict(zip(added, columns, strict=True)), index=rows.index, copy=False)

@@ -35,6 +35,7 @@ class Parameters:
     pos_label: Any = None
     members: str = "auto"
     trust_costs: bool = False
+    trust: str | Sequence[str] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,7 +65,10 @@ class Training:
 class Meaning:
     """What the command `fit` was told of its table, so that `evaluate` need not be told again.
 
-    `label_values` are, for each class, the values of the label that make it.
+    Attributes:
+        label_values: For each class, the values of the label that make it.
+        unknown: Those of the rows without an outcome.
+        trust: The columns that are no leaks, whatever they look like.
     """
 
     label: str
@@ -73,6 +77,9 @@ class Meaning:
     group: str | None = None
     weight: str | None = None
     has_positive: bool = False
+    unknown: Sequence[str] = ()
+    trust: Sequence[str] = ()
+    currency: str | None = None
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """From the cells of a table to decisions. Python, the command line and Spark all come here."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -47,25 +47,6 @@ class Decided:
     def columns(self) -> list[np.ndarray]:
         """In the order of `added_names`, without the reasons."""
         return [self.decisions, *self.probabilities.T, self.expected_cost, *self.expected.T]
-
-
-def added_names(
-    model: TrainedModel, decisions: Iterable[Any], existing: Sequence[str] = (), reasons: int = 0
-) -> list[str]:
-    """The names of the columns that deciding adds; one that is taken gets `_new` after it."""
-    wanted = [
-        "decision",
-        *(f"probability_{name}" for name in model.classes),
-        "expected_cost",
-        *(f"expected_cost_{name}" for name in decisions),
-        *(f"reason_{rank + 1}" for rank in range(reasons)),
-    ]
-    names: list[str] = []
-    for name in wanted:
-        while name in existing or name in names:
-            name += "_new"
-        names.append(name)
-    return names
 
 
 def frame_for(model: TrainedModel, X: Any, argument: str, owner: str) -> pd.DataFrame:
@@ -121,6 +102,10 @@ class Pipeline:
             self._drift.add(table, None if given else choices)
         expected = expectation(probabilities, pricing.matrices)
         return Decided(choices, probabilities, expected, pricing, table, positions)
+
+    def refuse_other_scales(self, trust: Sequence[str]) -> None:
+        """Raise if a column of the rows so far seems to have another unit than in training."""
+        self._reader.refuse_other_scales(trust)
 
     def notes(self) -> list[str]:
         """What the user should know about the cells so far."""

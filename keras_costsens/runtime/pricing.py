@@ -33,13 +33,14 @@ class Pricing:
 
     def decide(self, probabilities: np.ndarray, table: TypedTable) -> np.ndarray:
         """Indices of the decisions that are cheapest once the prices are added."""
-        costs = self.matrices
-        if self.formulas and self.prices:
-            self.formulas.usages(table)  # to name a row that has none
-            costs = costs + self.formulas.surcharges(
-                table.values, self.prices, np.zeros(len(table))
-            )
-        return bayes_rule(probabilities, costs)
+        return bayes_rule(probabilities, self.matrices, surcharges=self.surcharges(table))
+
+    def surcharges(self, table: TypedTable) -> np.ndarray | None:
+        """What the prices add to each decision, `(N, D)`."""
+        if not (self.formulas and self.prices):
+            return None
+        self.formulas.usages(table)  # to name a row that has none
+        return self.formulas.surcharges(table.values, self.prices, np.zeros(len(table)))[..., 0]
 
 
 def with_costs(

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from keras_costsens.decisions import rows_of
 from keras_costsens.runtime.background import typical_values
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pipeline import Decided
@@ -81,7 +82,7 @@ class Reasons:
             self._typical_positions[typical],
         ).reshape(-1, len(self._owners))
         probabilities = self._model.blend.probabilities(positions).reshape(*shape, -1)
-        costs = pricing.matrices[rows] if pricing.matrices.ndim == 3 else pricing.matrices
+        costs = rows_of(pricing.matrices, rows)
         if pricing.formulas is not None:
             values = {}
             for name in (column.name for column in pricing.formulas.columns):

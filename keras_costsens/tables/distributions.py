@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from keras_costsens._utils.rounding import rounded_outward
 from keras_costsens.tables.cells.spelling import Categories
-from keras_costsens.tables.encoding.features import Feature
+from keras_costsens.tables.encoding.levels import Places, as_stored, key_for
 from keras_costsens.tables.typed import Column
 
 _QUANTILES = np.arange(1, 10) / 10
@@ -26,6 +27,7 @@ class Distribution:
         shares: Of the training rows, for each bin.
         alternatives: Other shares that new rows may have, such as those under the weights.
         design_effect: So many rows count as one, where those of a group are alike in it.
+        key: Of the hashes in `levels`; None if they are readable.
     """
 
     column: str
@@ -34,6 +36,7 @@ class Distribution:
     shares: Sequence[float] = ()
     alternatives: Sequence[Sequence[float]] = ()
     design_effect: float = 1
+    key: str | None = None
 
     @classmethod
     def of(
@@ -44,7 +47,8 @@ class Distribution:
         groups: np.ndarray | None,
     ) -> Self:
         if isinstance(values, Categories):
-            bins = cls(column.name, levels=_commonest(values))
+            key = key_for(values)
+            bins = cls(column.name, levels=as_stored(_commonest(values), key), key=key)
         else:
             bins = cls(column.name, cuts=_cuts(values) if column.kind == "number" else [])
         return bins.filled(bins.places(values), weights, groups)
@@ -71,7 +75,7 @@ class Distribution:
     def places(self, values: np.ndarray | Categories) -> np.ndarray:
         """Each value's bin."""
         if isinstance(values, Categories):
-            return self._as_feature.positions(values) % self.size
+            return self._finder.of(values) % self.size
         return np.where(np.isnan(values), self.size - 1, np.searchsorted(self.cuts, values))
 
     def quantiles(self, levels: np.ndarray) -> np.ndarray:
@@ -80,8 +84,8 @@ class Distribution:
         return np.interp(levels * below[-1], below, self.cuts)
 
     @functools.cached_property
-    def _as_feature(self) -> Feature:
-        return Feature(self.column, levels=self.levels)
+    def _finder(self) -> Places:
+        return Places(self.levels, self.key)
 
 
 def _design_effect(places: np.ndarray, groups: np.ndarray, shares: np.ndarray) -> float:
@@ -109,6 +113,6 @@ def _cuts(values: np.ndarray) -> list[float]:
     deciles = np.quantile(finite, _QUANTILES, method="inverted_cdf")
     below = np.unique(np.searchsorted(distinct, deciles).clip(max=len(distinct) - 2))
     below = below[below >= 0]
-    low, high = distinct[[0, -1]]
+    low, high = rounded_outward(distinct[0], distinct[-1])
     ends = low - _ROUNDING * abs(low) - 1e-300, high + _ROUNDING * abs(high)
     return [float(ends[0]), *((distinct[below] + distinct[below + 1]) / 2).tolist(), float(ends[1])]

@@ -3,14 +3,15 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from keras_costsens.limits.constraints import Constraint
 from keras_costsens.tables.cells.spelling import Categories
 from keras_costsens.tables.formulas.cost_table import CostTable
-from keras_costsens.tables.formulas.limits import Portions, constraints_on, group_keys
+from keras_costsens.tables.formulas.limits import Portions, constraints_on
 from keras_costsens.tables.formulas.outcomes import real_costs, typical_costs
 from keras_costsens.tables.priors import class_shares, prior_ratios
 from keras_costsens.tables.roles import Roles
@@ -31,7 +32,8 @@ class LabelledTable:
         formulas: The costs as the user wrote them.
         policy: Each row's index into `formulas.decisions`, where there is a `roles.policy`.
         whole: For these rows, their parts of the whole table; None if they are all of it.
-        ignored: The columns of `roles.ignore` that can be read; only warnings look at them.
+        ignored: The columns of `roles.ignore` that can be read; only checks look at them.
+        unknown_rows: How many rows of the file were left out for having no outcome.
         notes: What was passed over in the file.
         warnings: About its cells.
     """
@@ -46,6 +48,7 @@ class LabelledTable:
     policy: np.ndarray | None = None
     whole: Portions | None = None
     ignored: TypedTable | None = None
+    unknown_rows: int = 0
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
 
@@ -58,7 +61,7 @@ class LabelledTable:
 
     @functools.cached_property
     def costs(self) -> np.ndarray:
-        """The values of the formulas as they turned out, `(N, D, K)`."""
+        """The values of the formulas as they turned out, `(N, D, K)` or `(D, K)`."""
         return real_costs(self.formulas, self.cells, self.labels)
 
     @property
@@ -86,7 +89,7 @@ class LabelledTable:
 
     @property
     def portions(self) -> Portions:
-        return self.whole or Portions.of_whole(group_keys(self.cells, self.roles.per), self.weights)
+        return self.whole or Portions.of_whole(self.formulas.limits, self.cells, self.weights)
 
     @property
     def constraints(self) -> list[Constraint]:
@@ -99,8 +102,11 @@ class LabelledTable:
 
     @property
     def times(self) -> np.ndarray | None:
-        """Numbers, or days since 1970."""
-        return None if self.roles.time is None else self.cells[self.roles.time]
+        """Numbers, or days since 1970. A row without one counts among the earliest."""
+        if self.roles.time is None:
+            return None
+        times = self.cells[self.roles.time]
+        return np.where(np.isnan(times), np.fmin.reduce(times), times)
 
     @property
     def has_dates(self) -> bool:
@@ -109,11 +115,15 @@ class LabelledTable:
 
     @property
     def groups(self) -> np.ndarray | None:
-        """A number for each row, the same for all the rows of a group."""
+        """A number for each row, the same for all the rows of a group.
+
+        A row without a group is one of its own.
+        """
         if self.roles.group is None:
             return None
         cells = self.cells[self.roles.group]
-        return cells.codes if isinstance(cells, Categories) else cells
+        codes = cells.codes if isinstance(cells, Categories) else pd.factorize(cells, sort=True)[0]
+        return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
 
     def take(self, rows: np.ndarray) -> Self:
         return dataclasses.replace(
@@ -125,6 +135,19 @@ class LabelledTable:
             ignored=None if self.ignored is None else self.ignored.take(rows),
         )
 
+    def with_role(self, role: str, name: str) -> Self:
+        """With a feature or an ignored column as the `time` or the `group`.
+
+        A date stays a feature, for its hour and weekday. A group's name tells nothing of another.
+        """
+        cells = self.cells
+        if name not in cells.values and self.ignored is not None:
+            cells = cells.beside(self.ignored.select([name]))
+        features = [each for each in self.feature_names if each != name or role == "time"]
+        column: dict[str, Any] = {role: name}
+        roles = dataclasses.replace(self.roles, **column)
+        return dataclasses.replace(self, roles=roles, cells=cells, feature_names=features)
+
     def followed_by(self, other: Self) -> Self:
         """With the rows of a table that was read like this one."""
         policies = [part.policy for part in (self, other) if part.policy is not None]
@@ -135,6 +158,7 @@ class LabelledTable:
             policy=np.concatenate(policies) if policies else None,
             whole=None,
             ignored=None,
+            unknown_rows=self.unknown_rows + other.unknown_rows,
             notes=[*self.notes, *(f"{other.source}: {note}" for note in other.notes)],
             warnings=[*self.warnings, *(f"{other.source}: {text}" for text in other.warnings)],
         )

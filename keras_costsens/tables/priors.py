@@ -38,7 +38,8 @@ def prior_ratios(prior: np.ndarray, shares: np.ndarray, classes: Sequence[str]) 
     if not shares.all():
         raise ValueError(
             f"--prior needs rows of every class, both to train on and to judge, but "
-            f"{classes[int(shares.argmin())]!r} has none."
+            f"{classes[int(shares.argmin())]!r} has none. For the rows as they are, give "
+            '--prior "".'
         )
     return prior / shares
 

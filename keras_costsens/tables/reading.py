@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import PurePath
 from typing import Any
 
@@ -11,11 +13,13 @@ import pandas as pd
 
 from keras_costsens.decisions import rows_by_class
 from keras_costsens.tables.cells import names, spelling
-from keras_costsens.tables.cells.labels import Labels, match_labels, read_labels, read_policy
+from keras_costsens.tables.cells.labels import THE_REST, Labels, match_labels, read_labels, read_policy, require_values, unknown_rows
 from keras_costsens.tables.cells.reader import ColumnReader
+from keras_costsens.tables.decided import earlier_outputs
 from keras_costsens.tables.files.table_file import TableFile
 from keras_costsens.tables.formulas.assumptions import check_assumptions, merged
 from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.tables.formulas.limits import group_columns
 from keras_costsens.tables.formulas.outcomes import refuse_telling_gaps
 from keras_costsens.tables.labelled import LabelledTable
 from keras_costsens.tables.request import Request
@@ -32,7 +36,9 @@ def read_table(request: Request, roles: Roles) -> LabelledTable:
         candidates = [name for name in file.columns if name not in left_out]
         remedy = ", or give it to --ignore" if candidates else ""
         file.require([*roles.special, *_with_headings(file, candidates)], remedy)
-        frame = file.read()
+        whole = file.read()
+    _check_label_values(whole[roles.label], roles)
+    frame = _with_outcomes(whole, roles, [*roles.positive, *roles.negative])
     labels = _labels(frame[roles.label], request, roles)
     formulas = _formulas(request, roles, labels.classes, file.columns)
     priced = [column.name for column in formulas.all_columns]
@@ -42,7 +48,11 @@ def read_table(request: Request, roles: Roles) -> LabelledTable:
     file.require(priced)
 
     aside = [n for n in _aside(file, frame) if n in candidates and n not in roles.categorical]
-    features = [name for name in candidates if name not in aside]
+    decided = earlier_outputs(file.columns, [*labels.classes, *chain(*labels.values)])
+    decided = [name for name in decided if name in candidates and name not in roles.trust]
+    features = [name for name in candidates if name not in [*aside, *decided]]
+    # With scores there are no features, and a policy is checked against the other columns.
+    others = file.columns if roles.probability and roles.policy else roles.ignore
     kinds = dict.fromkeys(roles.categorical, "category") | dict.fromkeys(priced, "number")
     reader = request.reader(file, chunked=False)
     cells = reader.learn(frame[list(dict.fromkeys([*features, *priced]))], kinds)
@@ -55,8 +65,9 @@ def read_table(request: Request, roles: Roles) -> LabelledTable:
         labels=labels.indices,
         label_values=labels.values,
         formulas=formulas,
-        ignored=_readable(frame, [name for name in roles.ignore if name not in priced]),
-        notes=[*file.notes, *request.notes, *labels.notes, *_aside_notes(aside)],
+        ignored=_readable(frame, [name for name in others if name not in [*priced, *roles.special]]),
+        unknown_rows=len(whole) - len(frame),
+        notes=[*file.notes, *request.notes, *_left_out_notes(aside, decided)],
         warnings=labels.warnings,
     )
     refuse_telling_gaps(table.formulas, table.cells, table.labels)
@@ -77,18 +88,22 @@ def read_like(
     columns = formulas.with_features(features, outcomes=True)
     file.require([*roles.special, *file.find(columns)])
     _refuse_label_in(formulas, roles)
-    frame, reader = file.read(), request.reader(file, chunked=False)
-    labels = match_labels(frame[roles.label], label_values, roles.positive)
+    whole = file.read()
+    frame = _with_outcomes(whole, roles, [*chain(*label_values), *roles.positive, *roles.negative])
+    labels = match_labels(frame[roles.label], label_values, roles.positive, roles.negative)
+    reader = request.reader(file, chunked=False)
+    cells = reader.read(frame, columns)
+    reader.refuse_other_scales(roles.trust)
     table = LabelledTable(
         source=PurePath(file.name).name,
         roles=roles,
-        cells=reader.read(frame, columns),
+        cells=cells,
         feature_names=[column.name for column in features],
         labels=labels.indices,
         label_values=labels.values,
         formulas=formulas,
+        unknown_rows=len(whole) - len(frame),
         notes=file.notes,
-        warnings=labels.warnings,
     )
     return _with_roles(table, frame, reader)
 
@@ -96,18 +111,44 @@ def read_like(
 def read_test_rows(request: Request, like: LabelledTable) -> LabelledTable:
     """The rows of a second file, with all the columns of the first under the same names."""
     with request.open([like.roles.label, *like.feature_names]) as file:
-        columns, formulas = like.cells.columns, like.formulas
-        return read_like(file, request, like.roles, columns, formulas, like.label_values)
+        trust = [name for name in like.roles.trust if names.lookup(name, ["*", *file.columns])]
+        roles = dataclasses.replace(like.roles, trust=trust)
+        return read_like(file, request, roles, like.cells.columns, like.formulas, like.label_values)
+
+
+def _check_label_values(column: pd.Series, roles: Roles) -> None:
+    if roles.negative and not roles.positive:
+        raise ValueError("--negative names the other class of two, so it needs --positive.")
+    if THE_REST in roles.unknown and not roles.negative:
+        raise ValueError("--unknown '*' needs both --positive and --negative, to tell the rest.")
+    if THE_REST in roles.negative or not roles.positive:
+        require_values(column, roles.unknown)  # nothing else would show a misspelt one
+
+
+def _with_outcomes(frame: pd.DataFrame, roles: Roles, known: Sequence[str]) -> pd.DataFrame:
+    """The rows that have an outcome. The `known` values of the label are those of classes."""
+    lists = [roles.positive, roles.negative, roles.unknown]
+    counts = Counter(chain.from_iterable(set(map(spelling.tidy, each)) for each in lists))
+    if twice := [value for value, count in counts.items() if count > 1]:
+        raise ValueError(
+            f"{twice[0]!r} can be in only one of --positive, --negative and --unknown."
+        )
+    if not roles.unknown:
+        return frame
+    kept = ~unknown_rows(frame[roles.label], roles.unknown, known)
+    if not kept.any():
+        raise ValueError(f"No row has an outcome: every {roles.label!r} is --unknown.")
+    return frame[kept]
 
 
 def _labels(column: pd.Series, request: Request, roles: Roles) -> Labels:
     truths = request.matrix.truths if request.matrix else [e.truth for e in request.entries]
     if not roles.probability:
-        return read_labels(column, roles.positive, truths)
+        return read_labels(column, roles.positive, roles.negative, truths)
     # Scores have a column for a class even if these rows happen to lack it.
     places = [class_named_by(name, truths) for name in roles.probability]
     named = dict.fromkeys(truths[place] for place in places if place is not None)
-    return read_labels(column, roles.positive, truths, scored_classes=list(named))
+    return read_labels(column, roles.positive, roles.negative, truths, list(named))
 
 
 def _formulas(
@@ -140,14 +181,15 @@ def _with_roles(table: LabelledTable, frame: pd.DataFrame, reader: ColumnReader)
     # One that has been read keeps the name that it was read under.
     read = {names.lookup(column.name, list(frame)): column.name for column in cells.columns}
     cells = cells.beside(reader.learn(frame[[n for n in wanted if n not in read]], kinds))
-    if roles.per is not None and roles.per not in [*read, *wanted]:
-        cells = cells.beside(reader.learn_keys(frame[[roles.per]]))
+    for per in group_columns(table.formulas.limits, list(frame)):
+        if per not in [*read, *wanted]:
+            cells = cells.beside(reader.learn_keys(frame[[per]]))
     for name in wanted:
         _check_role(frame[name], cells[read.get(name, name)], roles.special[name])
     policy = None
     if roles.policy is not None:
         policy = read_policy(frame[roles.policy], table.formulas.decisions, _synonyms(table))
-    given = {flag: getattr(roles, flag) for flag in ("time", "group", "weight", "per")}
+    given = {flag: getattr(roles, flag) for flag in ("time", "group", "weight")}
     renamed: dict[str, Any] = {flag: read.get(name, name) for flag, name in given.items()}
     table = dataclasses.replace(
         table,
@@ -204,9 +246,17 @@ def _readable(frame: pd.DataFrame, columns: Sequence[str]) -> TypedTable:
     return table
 
 
-def _aside_notes(aside: Sequence[str]) -> list[str]:
-    listed = names.listing(aside)
-    return [f"Left out, as they have no name or stand beside the table: {listed}."] if aside else []
+def _left_out_notes(aside: Sequence[str], decided: Sequence[str]) -> list[str]:
+    notes = []
+    if aside:
+        listed = names.listing(aside)
+        notes.append(f"Left out, as they have no name or stand beside the table: {listed}.")
+    if decided:
+        notes.append(
+            f"Left out, as they are what `decide` adds: {names.listing(decided)}. To use one as a "
+            "feature, name it in --trust."
+        )
+    return notes
 
 
 def _with_headings(file: TableFile, columns: Sequence[str]) -> list[str]:

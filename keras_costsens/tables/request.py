@@ -28,6 +28,7 @@ class Request:
     limits: Sequence[StatedLimit] = ()
     numbers: Mapping[str, float] = dataclasses.field(default_factory=dict)
     variations: Sequence[Variation] = ()
+    by_price: bool = False  # whether a model's stored limits are left to their prices
 
     @property
     def inputs(self) -> list[StrPath]:
@@ -39,11 +40,6 @@ class Request:
             return None
         with TableFile(self.matrix_path, (), encoding=self.encoding) as file:
             return read_matrix(file, self.decimal)
-
-    @property
-    def per(self) -> str | None:
-        """The column in whose groups all the limits hold."""
-        return self.limits[0].per if self.limits else None
 
     @property
     def notes(self) -> Sequence[str]:

@@ -13,22 +13,27 @@ from keras_costsens.tables.priors import read_prior
 
 @dataclasses.dataclass(frozen=True)
 class Roles:
-    """Each is named after its flag. All but `positive` and `prior` are names of columns.
+    """Each but `unset` is named after its flag.
 
     Attributes:
-        positive: The values of the label that make the positive class.
-        probability: Someone's scores, in place of a model.
-        time: When each row happened.
-        group: The customer or firm that it belongs to.
-        policy: The decision that it gets today.
-        weight: How many rows it stands for.
-        outcome: Amounts that are known only afterwards.
-        per: The group in which the limits hold. It may be a feature, or have another role.
-        prior: The population's mix of classes.
+        positive, negative: The values of the label that make those classes.
+        unknown: Those of the rows that have no outcome.
+        probability: The columns of someone's scores, in place of a model.
+        time: The column that says when each row happened.
+        group: That of the customer or firm that it belongs to.
+        policy: That of the decision that it gets today.
+        weight: That of how many rows it stands for.
+        outcome: Those of amounts that are known only afterwards.
+        trust: Those that the user has checked, or `*`.
+        prior: The population's mix of classes, as text or as a share for each class.
+        currency: The unit of the costs, to show.
+        unset: The flags that were given as "", to switch off what would be chosen or carried over.
     """
 
     label: str
     positive: Sequence[str] = ()
+    negative: Sequence[str] = ()
+    unknown: Sequence[str] = ()
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
     probability: Sequence[str] = ()
@@ -37,8 +42,10 @@ class Roles:
     policy: str | None = None
     weight: str | None = None
     outcome: Sequence[str] = ()
-    per: str | None = None
-    prior: str | None = None
+    trust: Sequence[str] = ()
+    prior: str | Sequence[float] | None = None
+    currency: str | None = None
+    unset: Sequence[str] = ()
 
     @property
     def special(self) -> dict[str, str]:
@@ -58,20 +65,26 @@ class Roles:
 
     def prior_of(self, classes: Sequence[str]) -> np.ndarray | None:
         """The population's share of each."""
-        return None if self.prior is None else read_prior(self.prior, classes, bool(self.positive))
+        if isinstance(self.prior, str):
+            return read_prior(self.prior, classes, bool(self.positive))
+        return None if self.prior is None else np.array(self.prior)
+
+    def trusts(self, column: str) -> bool:
+        return names.is_among(column, self.trust)
 
     def spelled_as_in(self, file: TableFile) -> Self:
         single = {
             flag: names.find(getattr(self, flag), file.columns)
-            for flag in (*_SINGLE, "per")
+            for flag in _SINGLE
             if getattr(self, flag) is not None
         }
         return dataclasses.replace(
             self,
             ignore=_with_repeats(self.ignore, file),
             categorical=_with_repeats(self.categorical, file),
-            probability=_listed(self.probability, file),
-            outcome=_listed(self.outcome, file),
+            probability=names.find_all(self.probability, file.columns),
+            outcome=names.find_all(self.outcome, file.columns),
+            trust=names.find_trusted(self.trust, file.columns),
             **single,
         )
 
@@ -79,17 +92,8 @@ class Roles:
 _SINGLE = ("label", "time", "group", "policy", "weight")
 
 
-def _listed(given: Sequence[str], file: TableFile) -> list[str]:
-    """Columns from arguments, each one name or several between commas."""
-    found = []
-    for text in given:
-        parts = [text] if names.lookup(text, file.columns) else text.split(",")
-        found += [names.find(name, file.columns) for name in parts]
-    return list(dict.fromkeys(found))
-
-
 def _with_repeats(given: Sequence[str], file: TableFile) -> list[str]:
-    found = set(_listed(given, file))
+    found = set(names.find_all(given, file.columns))
     return [
         name
         for heading, name in zip(file.header, file.columns, strict=True)

@@ -19,6 +19,7 @@ class Column:
         convention: Their decimal mark or date order.
         unit: Their currency, unit or "%".
         span: The least and the greatest of their usual dates, or of the sizes of their numbers.
+        zoned: Whether their times had a zone. Models before format version 5 do not say.
     """
 
     name: str
@@ -26,6 +27,7 @@ class Column:
     convention: str | None = None
     unit: str | None = None
     span: Sequence[float] | None = None
+    zoned: bool | None = None
 
 
 @dataclasses.dataclass(frozen=True)

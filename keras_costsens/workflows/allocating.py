@@ -1,7 +1,7 @@
 """Limits on a whole file that is read in chunks, and the summary of its decisions."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,9 @@ from keras_costsens.reports.amounts import count, money, percent
 from keras_costsens.runtime.model import TrainedModel
 from keras_costsens.runtime.pipeline import Decided, Pipeline
 from keras_costsens.runtime.pricing import own_decisions
-from keras_costsens.tables.cells import names
 from keras_costsens.tables.files.table_file import TableFile
 from keras_costsens.tables.formulas.cost_table import CostTable
-from keras_costsens.tables.formulas.limits import Portions, constraints_on, group_keys
+from keras_costsens.tables.formulas.limits import Portions, constraints_on, group_columns
 from keras_costsens.tables.request import Request
 
 
@@ -22,21 +21,22 @@ class FilePlan:
     """The decisions for all the rows of a file, from a first pass. It keeps only their numbers."""
 
     def __init__(
-        self, model: TrainedModel, formulas: CostTable, file: TableFile, request: Request, size: int
+        self, model: TrainedModel, formulas: CostTable, file: TableFile, request: Request, size: int, trust: Sequence[str]
     ) -> None:
         pipeline = Pipeline(model, request.reader(file, chunked=True))
-        per = request.per and names.find(request.per, file.columns)
+        pers = group_columns(formulas.limits, file.columns)
         parts, cells = [], []
         for chunk in file.chunks(size):
             decided = pipeline.decide(chunk)
             parts.append((decided.expected, decided.choices, formulas.usages(decided.table)))
-            cells.append(chunk[[per] if per else []])
+            cells.append(chunk[pers])
+        pipeline.refuse_other_scales(trust)
         self._done, self.constraints = 0, []
         self.plan = Plan(np.zeros(0, int), 0.0, 0.0, [])  # of a file without rows
         if parts:
             expected, unlimited, usages = map(np.concatenate, zip(*parts, strict=True))
-            keys = group_keys(request.reader(file, chunked=False).learn_keys(pd.concat(cells)), per)
-            rows = Portions.of_whole(keys, np.ones(len(keys)))
+            keys = request.reader(file, chunked=False).learn_keys(pd.concat(cells))
+            rows = Portions.of_whole(formulas.limits, keys, np.ones(len(keys)))
             self.constraints = constraints_on(formulas.limits, formulas.decisions, usages, rows)
             self.plan = solve(expected, self.constraints, unlimited)
 
@@ -75,6 +75,7 @@ class Summary:
         self._stored = model.formulas.limits if model.formulas and model.formulas.prices else ()
         self._rows, self._used = np.zeros(len(self._decisions), int), np.zeros(len(self._stored))
         self._expected = 0.0
+        self._currency = model.meaning and model.meaning.currency
 
     def add(self, decided: Decided) -> None:
         self._rows += np.bincount(decided.choices, minlength=len(self._rows))
@@ -92,10 +93,9 @@ class Summary:
             if own
         ]
         yield f"Decided {count(rows)} rows{': ' if parts else ''}{', '.join(parts)}."
-        yield f"Expected cost: {money(self._expected)} in all."
+        yield f"Expected cost: {money(self._expected, self._currency)} in all."
         for limit, used in zip(self._stored, self._used, strict=True):
             yield (
-                f"Stored limit of {limit}: used {money(used)}, where training's rate would allow "
-                f"{money((limit.rate or 0) * rows)}. Its price, {money(limit.price or 0)}, meets "
-                "it on average only; to enforce a limit on this file, give --limit or --budget."
+                f"The limit of {limit} was not enforced: at its price of {money(limit.price or 0)}, "
+                f"which meets it on average only, these rows use {money(used)} in all."
             )

@@ -14,12 +14,15 @@ from keras_costsens._utils.progress import progress_bar
 from keras_costsens._utils.threads import one_ahead
 from keras_costsens.runtime.folder import read_folder
 from keras_costsens.runtime.model import TrainedModel
-from keras_costsens.runtime.pipeline import Decided, Pipeline, added_names
+from keras_costsens.runtime.pipeline import Decided, Pipeline
 from keras_costsens.runtime.pricing import decision_type, own_decisions
 from keras_costsens.runtime.reasons import Reasons
 from keras_costsens.tables.cells import names
+from keras_costsens.tables.decided import added_names, note_on_renaming, renamed_as_old
 from keras_costsens.tables.files.table_file import TableFile
 from keras_costsens.tables.files.writing import Format, Heading, format_of, table_writer
+from keras_costsens.tables.formulas.limits import group_columns
+from keras_costsens.tables.formulas.mistakes import refuse_negative_mistakes
 from keras_costsens.tables.request import Request
 from keras_costsens.workflows.allocating import FilePlan, Summary
 from keras_costsens.workflows.revising import revised
@@ -37,9 +40,10 @@ class Messages:
 
 @dataclasses.dataclass(frozen=True)
 class Options:
-    """`reasons` is how many to give for each row."""
+    """`reasons` is how many to give for each row, and `trust` names columns of any scale."""
 
     reasons: int = 0
+    trust: Sequence[str] = ()
     progress: bool = False
 
 
@@ -68,9 +72,9 @@ def _decide(
 ) -> Messages:
     with request.open([column.name for column in stored.blend.encoding.columns]) as file:
         now = revised(stored, request, file.columns)
-        model, per = now.model, [names.find(request.per, file.columns)] if request.per else []
+        model, trust = now.model, names.find_trusted(options.trust, file.columns)
         used = file.find(model.columns)
-        file.require([*used, *per])
+        file.require([*used, *group_columns(now.formulas.limits, file.columns)])
         pipeline = Pipeline(model, request.reader(file, chunked=True), watch=True)
         reasons = Reasons(model) if options.reasons else None
         # Where the input has no types and the output has, its numbers are the ones that were read.
@@ -80,46 +84,55 @@ def _decide(
             if column.kind == "number" and form.has_numbers and not file.types
         }
         size = _MOST_COSTS_AT_ONCE // (len(own_decisions(model)) * len(model.classes))
-        plan = FilePlan(model, now.formulas, file, request, size) if request.limits else None
+        plan = None
+        if now.formulas.limits and not request.by_price:
+            plan = FilePlan(model, now.formulas, file, request, size, trust)
+        added = added_names(model.classes, own_decisions(model), options.reasons)
+        renamed = renamed_as_old(file.columns, added, model.classes)
+        headings = [*_input_headings(file, numbers, renamed), *_added_headings(model, added)]
         summary = Summary(model)
         rows, size = 0, min(size, _MOST_ROWS_EXPLAINED) if reasons else size
         with (
-            table_writer(out, form, _headings(model, file, numbers, options.reasons)) as write,
+            table_writer(out, form, headings) as write,
             progress_bar("Deciding", None, options.progress) as advance,
             # Reading, deciding and writing overlap.
             contextlib.closing(one_ahead(file.chunks(size))) as chunks,
             contextlib.closing(one_ahead((c, pipeline.decide(c)) for c in chunks)) as results,
         ):
             for chunk, decided in results:
+                refuse_negative_mistakes(request.binary, decided.pricing.matrices, chunk.index)
                 decided = plan.applied(decided) if plan else decided
                 summary.add(decided)
                 texts = reasons.columns(chunk, decided, options.reasons) if reasons else []
                 write([*_output(chunk, decided, numbers), *map(pd.Series, texts)])
                 rows += len(chunk)
                 advance(len(chunk), f"{rows:,} rows")
+            pipeline.refuse_other_scales(trust)
     return Messages(
-        notes=[*file.notes, *pipeline.novelties(), *now.notes],
+        notes=[*file.notes, *pipeline.novelties(), *now.notes, *([note_on_renaming(renamed)] if renamed else [])],
         warnings=[*now.warnings, *pipeline.warnings()],
         summary=[*summary.lines(), *(plan.lines() if plan else ())],
     )
 
 
-def _headings(
-    model: TrainedModel, file: TableFile, numbers: Container[str], reasons: int
+def _input_headings(
+    file: TableFile, numbers: Container[str], renamed: Mapping[str, str]
 ) -> list[Heading]:
-    headings = [
-        Heading(shown, name, pa.float64() if name in numbers else file.types.get(name, pa.string()))
-        for shown, name in zip(file.header, file.columns, strict=True)
-    ]
-    decisions = own_decisions(model)
+    headings = []
+    for shown, name in zip(file.header, file.columns, strict=True):
+        kind = pa.float64() if name in numbers else file.types.get(name, pa.string())
+        headings.append(Heading(renamed.get(name, shown), renamed.get(name, name), kind))
+    return headings
+
+
+def _added_headings(model: TrainedModel, added: Sequence[str]) -> list[Heading]:
     types = [
         decision_type(model),
         *[pa.float32()] * len(model.classes),
-        *[pa.float64()] * (1 + len(decisions)),
-        *[pa.string()] * reasons,
+        *[pa.float64()] * (1 + len(own_decisions(model))),
     ]
-    added = added_names(model, decisions, file.columns, reasons)
-    return headings + [Heading(name, name, kind) for name, kind in zip(added, types, strict=True)]
+    types += [pa.string()] * (len(added) - len(types))  # the reasons
+    return [Heading(name, name, kind) for name, kind in zip(added, types, strict=True)]
 
 
 def _output(chunk: pd.DataFrame, decided: Decided, numbers: Mapping[str, str]) -> list[pd.Series]:

@@ -11,14 +11,15 @@ import numpy as np
 from keras_costsens._utils.files import StrPath, user_path
 from keras_costsens._utils.folders import REPORT_FOLDER, atomic_folder
 from keras_costsens._utils.json_text import to_json
-from keras_costsens.reports.diagnostics import odd_costs
-from keras_costsens.reports.giveaways import cost_giveaways
 from keras_costsens.reports.judging import judge_model, judge_scores, on_table
 from keras_costsens.reports.periods import spell_span
 from keras_costsens.reports.report import Report, Split
 from keras_costsens.runtime.folder import read_folder
 from keras_costsens.runtime.model import Meaning, TrainedModel
-from keras_costsens.tables.cells import names
+from keras_costsens.screening import costs
+from keras_costsens.screening.policy import refuse_trial
+from keras_costsens.screening.seen import refuse_seen_rows
+from keras_costsens.tables.cells import names, spelling
 from keras_costsens.tables.labelled import LabelledTable
 from keras_costsens.tables.reading import read_like, read_table
 from keras_costsens.tables.request import Request
@@ -32,16 +33,16 @@ _FROM_FIT = ("time", "group", "weight")
 def evaluate_scores(request: Request, roles: Roles, seed: int) -> Report:
     table = read_table(request, roles)
     probabilities, notes = probabilities_of(table)
+    costs.check_costs(table, request)
+    refuse_trial(table)
     if roles.prior:
         notes.append("The scores are taken to be for this file's mix of classes, and corrected.")
     report = judge_scores(probabilities, table, _split(table), seed, request.variations)
     return on_table(report, table, _warnings(table), [*table.notes, *notes])
 
 
-def evaluate_model(
-    folder: StrPath, request: Request, roles: Roles, seed: int, unset: Sequence[str] = ()
-) -> Report:
-    """The label, time, group and weight are by default as they were for `fit`, unless `unset`."""
+def evaluate_model(folder: StrPath, request: Request, roles: Roles, seed: int) -> Report:
+    """What `roles` neither give nor switch off is as it was for `fit`."""
     stored = read_folder(folder)
     meaning = stored.meaning or _meaning_of_older(stored, user_path(folder))
     roles = dataclasses.replace(roles, label=roles.label or meaning.label)
@@ -50,8 +51,16 @@ def evaluate_model(
     features = stored.blend.encoding.columns
     with request.open([roles.label, *(column.name for column in features)]) as file:
         now = revised(stored, request, file.columns)
-        roles, notes = _as_at_fit(roles, meaning, now.formulas.classes, file.columns, unset)
+        roles, notes = _columns_as_at_fit(roles, meaning, file.columns)
+        roles = _values_as_at_fit(roles, meaning, stored)
+        if roles.prior and not isinstance(roles.prior, str):
+            notes.append('--prior is as for fit; --prior "" would switch that off.')
         table = read_like(file, request, roles, features, now.formulas, meaning.label_values)
+    costs.check_costs(table, request, meaning.trust)
+    if stored.profile:
+        positions = stored.blend.encoding.positions(table.cells)
+        refuse_seen_rows(stored.profile.seen, positions, table.source)
+    refuse_trial(table)
     model, prior_notes = _for_prior(now.model, table)
     report = judge_model(model, table, _split(table), seed, request.variations)
     notes = [*table.notes, *now.notes, *notes, *prior_notes]
@@ -77,35 +86,49 @@ def _meaning_of_older(model: TrainedModel, folder: Path) -> Meaning:
     return Meaning(label, [[str(name)] for name in model.classes])
 
 
-def _as_at_fit(
-    roles: Roles,
-    meaning: Meaning,
-    classes: Sequence[str],
-    header: Sequence[str],
-    unset: Sequence[str],
+def _columns_as_at_fit(
+    roles: Roles, meaning: Meaning, header: Sequence[str]
 ) -> tuple[Roles, list[str]]:
     taken: dict[str, Any] = {}
     notes = []
-    if roles.prior and "=" not in roles.prior and meaning.has_positive:
-        taken["prior"] = f"{classes[1]}={roles.prior}"
     for flag in _FROM_FIT:
         name = getattr(meaning, flag)
-        if not name or getattr(roles, flag) or flag in unset or name in roles.special:
+        if not name or getattr(roles, flag) or flag in roles.unset or name in roles.special:
             continue
         if names.lookup(name, header):
             taken[flag] = name
             notes.append(f'--{flag} is {name!r}, as for fit; --{flag} "" would switch that off.')
+        elif flag == "weight":
+            raise ValueError(
+                f"The model was fitted with --weight {name!r}, which this file lacks. Add it, "
+                'name another column with --weight, or give --weight "" if each row counts once.'
+            )
         else:
             notes.append(f"fit had --{flag} {name!r}, which this file lacks, so there is none.")
     return dataclasses.replace(roles, **taken), notes
+
+
+def _values_as_at_fit(roles: Roles, meaning: Meaning, model: TrainedModel) -> Roles:
+    prior = roles.prior
+    if isinstance(prior, str) and "=" not in prior and meaning.has_positive:
+        prior = f"{model.classes[1]}={prior}"
+    elif prior is None and model.blend.ratios and "prior" not in roles.unset:
+        prior = model.training.class_shares
+    stated = set(map(spelling.tidy, [*roles.positive, *roles.negative]))
+    unknown = [value for value in meaning.unknown if spelling.tidy(value) not in stated]
+    return dataclasses.replace(
+        roles,
+        prior=prior,
+        unknown=[*unknown, *roles.unknown],
+        currency=None if "currency" in roles.unset else roles.currency or meaning.currency,
+    )
 
 
 def _for_prior(model: TrainedModel, table: LabelledTable) -> tuple[TrainedModel, list[str]]:
     """The model, with its probabilities for the population that the table stands for."""
     own = model.training.class_shares
     if table.prior is None or table.ratios is None:
-        note = "The model was fitted with --prior. Give it here too, if this file is a like sample."
-        return model, [note] if model.blend.ratios else []
+        return model, []
     change = table.ratios if own is None else table.prior / np.maximum(own, 1e-12)
     if np.allclose(change, 1):
         return model, []
@@ -124,8 +147,4 @@ def _split(table: LabelledTable) -> Split:
 
 
 def _warnings(table: LabelledTable) -> list[str]:
-    return [
-        *table.warnings,
-        *odd_costs(table.formulas, table.typical_costs),
-        *cost_giveaways(table),
-    ]
+    return [*table.warnings, *costs.odd_costs(table.formulas, table.typical_costs)]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.folders import FOLDER_WITH_REPORT, atomic_folder
-from keras_costsens.classifier.leaks import telling_columns
 from keras_costsens.classifier.training import Lesson, train_model
 from keras_costsens.exporting.tables import write_folder
 from keras_costsens.reports.judging import judge_model, on_table
@@ -22,33 +21,34 @@ def fit_table(
 ) -> tuple[TrainedModel, Report]:
     """The model, and a report on rows that neither its fitting nor its choosing saw.
 
-    With `refit`, the model is a second one, trained in the same way on all the rows.
+    With `refit`, the model is a second one, trained in the same way on all the rows. Those
+    of a test file are never trained on, so that they can judge other models too.
     """
     seed = parameters.random_state or 0
     training, test = next(rows.splits(1, seed))
     model = _train(training, parameters)
-    encoding, priced = model.blend.encoding, [column.name for column in test.formulas.columns]
-    report = judge_model(
-        model,
-        test,
-        rows.describe(training, test),
-        seed,
-        variations,
-        lambda positions: telling_columns(encoding, positions, test.labels, priced),
-    )
-    if refit:
+    report = judge_model(model, test, rows.describe(training, test), seed, variations)
+    if refit and not rows.test_source:
         model = _train(rows.table, parameters)
         split = dataclasses.replace(report.split, refit_rows=len(rows.table))
         report = dataclasses.replace(report, split=split, model=model)
     return model, on_table(
-        report, rows.table, rows.warnings, [*rows.notes, *rows.notes_on(training, test)]
+        report, rows.table, rows.table.warnings, [*rows.table.notes, *rows.notes_on(training, test)]
     )
 
 
 def _train(table: LabelledTable, parameters: Parameters) -> TrainedModel:
     roles = table.roles
     meaning = Meaning(
-        roles.label, table.label_values, roles.time, roles.group, roles.weight, bool(roles.positive)
+        label=roles.label,
+        label_values=table.label_values,
+        time=roles.time,
+        group=roles.group,
+        weight=roles.weight,
+        has_positive=bool(roles.positive),
+        unknown=roles.unknown,
+        trust=roles.trust,
+        currency=roles.currency,
     )
     return dataclasses.replace(train_model(Lesson.of(table), parameters), meaning=meaning)
 

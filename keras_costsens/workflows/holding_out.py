@@ -2,16 +2,15 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from sklearn.model_selection import StratifiedShuffleSplit
 
 from keras_costsens._utils.splits import held_out
-from keras_costsens.reports.diagnostics import diagnose
-from keras_costsens.reports.independence import dates_to_split_by, repeated_entities
 from keras_costsens.reports.periods import spell_span
 from keras_costsens.reports.report import Split
+from keras_costsens.screening.training_rows import screened
 from keras_costsens.tables.labelled import LabelledTable
 
 _FEWEST_GROUPS, _FEWEST_ROWS = 8, 3
@@ -23,28 +22,21 @@ class HoldOut:
 
     Attributes:
         test_source: The file that the last `test_rows` rows are from, if the user gave one.
+        automatic: Whether a trial chose the table's time or group.
     """
 
     table: LabelledTable
-    notes: Sequence[str]
-    warnings: Sequence[str]
     test_source: str | None = None
     test_rows: int = 0
+    automatic: bool = False
 
     @classmethod
     def of(cls, table: LabelledTable, test: LabelledTable | None = None) -> "HoldOut":
-        warnings = diagnose(table)
+        """Raises for a leak, and for a `test` file that would flatter."""
+        whole = screened(table, test)
         if test is not None:
-            whole = table.followed_by(test)
-            warnings = [
-                *whole.warnings,
-                *warnings,
-                *_overlaps(whole, len(table)),
-                *repeated_entities(whole, len(test)),
-            ]
-            return cls(whole, whole.notes, warnings, test.source, len(test))
-        notes = [*table.notes, *(dates_to_split_by(table) if table.times is None else ())]
-        return cls(table, notes, [*table.warnings, *warnings, *repeated_entities(table)])
+            return cls(whole, test.source, len(test))
+        return cls(whole, automatic=whole.roles != table.roles)
 
     @property
     def method(self) -> str:
@@ -76,8 +68,10 @@ class HoldOut:
             details.append(span if self.test_source else f"the latest: {span}")
         if test.groups is not None and not self.test_source:
             details.append(f"{len(np.unique(test.groups)):,} unseen values of {roles.group}")
+        if self.automatic:
+            details.append("a random split would flatter")
         rows = f"{rows} ({'; '.join(details)})"
-        return Split(self.method, rows, roles.time, roles.group, len(training))
+        return Split(self.method, rows, roles.time, roles.group, len(training), automatic=self.automatic)
 
     def notes_on(self, training: LabelledTable, test: LabelledTable) -> list[str]:
         dropped, share = len(self.table) - len(training) - len(test), len(test) / len(self.table)
@@ -108,7 +102,8 @@ class HoldOut:
         if learnable < 2 or not held.any():
             raise ValueError(
                 f"Holding out by {self.method} leaves {trained.sum():,} rows to train on and "
-                f"{held.sum():,} to judge. Training needs two classes of {_FEWEST_ROWS} rows."
+                f"{held.sum():,} to judge. Training needs two classes of {_FEWEST_ROWS} rows. "
+                'For a random split, give --time "".'
             )
         return np.flatnonzero(trained), np.flatnonzero(held)
 
@@ -143,17 +138,3 @@ def _without_straddling(
         np.intersect1d(groups[late], groups[~late])
     )
     return ~late & ~np.isin(groups, straddling[::2]), late & ~np.isin(groups, straddling[1::2])
-
-
-def _overlaps(table: LabelledTable, first: int) -> list[str]:
-    """Where a test file breaks the rule that --time or --group states."""
-    found, roles = [], table.roles
-    if table.times is not None:
-        early = np.count_nonzero(table.times[first:] < table.times[:first].max())
-        if early:
-            found.append(f"{early:,} test rows are earlier in {roles.time!r} than a training row.")
-    if table.groups is not None:
-        seen = np.count_nonzero(np.isin(table.groups[first:], table.groups[:first]))
-        if seen:
-            found.append(f"{seen:,} test rows share their {roles.group!r} with training rows.")
-    return found

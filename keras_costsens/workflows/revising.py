@@ -13,6 +13,7 @@ from keras_costsens.runtime.pricing import (
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.formulas.assumptions import check_assumptions, merged
 from keras_costsens.tables.formulas.cost_table import CostTable
+from keras_costsens.tables.formulas.limits import StatedLimit
 from keras_costsens.tables.formulas.revision import revise
 from keras_costsens.tables.request import Request
 
@@ -28,7 +29,9 @@ class Revised:
 
 
 def revised(model: TrainedModel, request: Request, header: Sequence[str]) -> Revised:
-    """`header` is the new file's. Limits that are given replace all the stored ones."""
+    """`header` is the new file's. The limits keep their prices only if it asks for those."""
+    if request.by_price and request.limits:
+        raise ValueError("--by-price enforces no limit, so it cannot go with --limit or --budget.")
     old, classes = _formulas_of(model), [str(name) for name in model.classes]
     # Rows without names give no way to change some and keep the rest.
     are_named = model.formulas or model.training.decisions or (old and old.decisions == classes)
@@ -36,7 +39,7 @@ def revised(model: TrainedModel, request: Request, header: Sequence[str]) -> Rev
     entries = request.all_entries(kept.decisions if kept else classes, classes)
     if not entries:
         require_costs(model)
-    if old and not (entries or request.numbers or request.variations or request.limits):
+    if old and not (entries or request.numbers or request.variations or request.limits or old.limits):
         matrix = f"Costs used: the matrix that the model was fitted with, {model.training.matrix}."
         return Revised(model, old, [] if model.formulas else [matrix])
 
@@ -54,11 +57,10 @@ def revised(model: TrainedModel, request: Request, header: Sequence[str]) -> Rev
     if old:
         formulas = dataclasses.replace(formulas, learnt=old.learnt, outcomes=old.outcomes)
     require_estimates(formulas, model)
-    stored_limits = old.limits if old and not request.limits else ()
-    limits = request.limits or [
-        each for each in stored_limits if each.decision in formulas.decisions
-    ]
+    stored_limits = old.limits if old else ()
+    limits = _limits(stored_limits, request, formulas.decisions)
     formulas = formulas.with_limits(limits, columns, numbers)
+    _require_groups(formulas, request, header)
     check_assumptions(formulas, request.numbers, request.variations)
 
     notes, warnings, changed = list(request.notes), [], bool(entries) or numbers != stored
@@ -66,16 +68,43 @@ def revised(model: TrainedModel, request: Request, header: Sequence[str]) -> Rev
         cells = [f"{decision} for {truth}: {text}" for decision, truth, text in formulas.entries]
         values = [f"{name} = {value:g}" for name, value in formulas.numbers.items()]
         notes.append(f"Costs used: {'; '.join([*cells, *values])}.")
-    if changed and stored_limits:
+    for limit in stored_limits:
+        if limit.decision not in formulas.decisions:
+            notes.append(f"These costs lack the decision of the stored limit of {limit}.")
+    if changed and formulas.prices:
         warnings.append(
             "The stored prices of the limits were found under other costs, and may miss them by "
-            "far. To enforce a limit, give --limit or --budget."
+            "far. To enforce the limits, leave out --by-price."
         )
-    if model.profile and (changed or request.limits):  # other decisions are then meant
+    if model.profile and (changed or (limits and not request.by_price)):
+        # The stored rates are those of other decisions than are made now.
         model = dataclasses.replace(
             model, profile=dataclasses.replace(model.profile, decisions=None)
         )
     return Revised(dataclasses.replace(model, formulas=formulas), formulas, notes, warnings)
+
+
+def _limits(
+    stored: Sequence[StatedLimit], request: Request, decisions: Sequence[str]
+) -> list[StatedLimit]:
+    """A limit that is given replaces the stored one on the same thing, and no other."""
+    kept = [
+        limit if request.by_price else limit.without_price()
+        for limit in stored
+        if limit.decision in decisions and not any(new.replaces(limit) for new in request.limits)
+    ]
+    return [*kept, *request.limits]
+
+
+def _require_groups(formulas: CostTable, request: Request, header: Sequence[str]) -> None:
+    given = [limit.per for limit in request.limits]
+    for limit in formulas.limits:
+        is_stored = limit.per not in given and not request.by_price
+        if is_stored and limit.per and not names.lookup(limit.per, header):
+                raise ValueError(
+                    f"The model has a limit of {limit}, but the file has no column {limit.per!r}. "
+                    "Add it, give that limit again, or give --by-price to meet it on average only."
+                )
 
 
 def _formulas_of(model: TrainedModel) -> CostTable | None:

@@ -6,7 +6,7 @@ import pytest
 
 from keras_costsens.tables.cells.labels import read_labels
 from keras_costsens.tables.cells.reader import ColumnReader
-from keras_costsens.tables.encoding.features import MISSING, UNSEEN
+from keras_costsens.tables.encoding.levels import MISSING, UNSEEN
 from keras_costsens.tables.encoding.learning import learn_encoding
 
 JUNE_10 = (pd.Timestamp("2023-06-10") - pd.Timestamp(0)).days

@@ -24,6 +24,7 @@ _TIME = (
     r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?"
     rf"({'|'.join(_ZONES)})?(?:([-+])(\d\d):?(\d\d)?)?(?: \(.*\))?"
 )
+_HAS_ZONE = re.compile(rf"\d:\d\d(\.\d+)? ?([ap]m)? ?({'|'.join(_ZONES)}|[-+]\d\d)")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DATE = re.compile(rf"{_WEEKDAY}{_PART}{_GAP}{_PART}{_GAP}{_PART}(?:(?:t|,? ){_TIME})?", re.ASCII)
 # Other styles, each turned into one that `_DATE` takes.
@@ -58,6 +59,7 @@ class Dates(NamedTuple):
     day_first: bool = False  # by custom, as in 01.02.24 and 01-Feb-24
     loose: np.ndarray | bool = False  # the cells that could be codes or numbers
     counted: np.ndarray | bool = False  # those of them that count days or milliseconds
+    zoned: bool = False  # whether some cell names a moment, and not only a time on a clock
 
     @property
     def unreadable(self) -> np.ndarray:
@@ -68,7 +70,8 @@ def read(column: pd.Series) -> Dates:
     """Times with a zone become UTC; those without are taken as they are."""
     days = _native_days(column) if column.dtype.kind == "M" else _iso_days(column)
     if days is not None:
-        return Dates(dict.fromkeys(DATE_ORDERS, days), np.isnan(days))
+        zoned = column.dtype.kind == "M" and column.dt.tz is not None
+        return Dates(dict.fromkeys(DATE_ORDERS, days), np.isnan(days), zoned=zoned)
     cells = spelling.categories(column)
     *days_by_order, forms = cells.lookup(map(_any_style, cells.levels), [*_NO_DATE, _FIRM]).T
     return Dates(
@@ -77,6 +80,7 @@ def read(column: pd.Series) -> Dates:
         day_first=any(re.match(r"\D*\d\d?(\.\d+\.|\W*[a-z])", text) for text in cells.levels),
         loose=forms != _FIRM,
         counted=forms == _COUNTED,
+        zoned=any(map(_HAS_ZONE.search, cells.levels)),
     )
 
 

@@ -45,13 +45,12 @@ def _of_bare_numbers(column: pd.Series, values: np.ndarray) -> Verdict:
 
 def _numbers_or_codes(column: pd.Series) -> Verdict:
     text = spelling.as_text(column)
-    padded = text.filter(compute.match_substring_regex(text, r"^0\d\d+$"))
-    if not len(padded):
+    if not compute.any(compute.match_substring_regex(text, r"^0\d\d+$")).as_py():
         return Verdict("number")
     return Verdict(
         "number",
-        f"Column {column.name!r} is read as numbers, though {padded[0].as_py()!r} looks like a "
-        f"code. If it is one, declare a category with {_means()}.",
+        f"Column {column.name!r} is read as numbers, though some begin with a zero and look like "
+        f"codes. If they are, declare a category with {_means()}.",
     )
 
 
@@ -79,7 +78,7 @@ def _as_numbers(present: pd.Series, sample: pd.Series) -> Verdict | None:
         if len(found) <= 4 and present[~reading.unreadable].nunique() > _MOST_CODES:
             odd = names.listing(found)
             if reading.unreadable.any():
-                odd += f", and {spelling.where(present, reading.unreadable.argmax())}"
+                odd += f", and other text in row {present.index[reading.unreadable.argmax()]}"
             problem = f"Column {present.name!r} has numbers with {odd}"
             return Verdict("category", f"{problem}, so it is read as categories.")
         return None

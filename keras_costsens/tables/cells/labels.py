@@ -10,6 +10,7 @@ import pandas as pd
 from keras_costsens.tables.cells import names, spelling
 
 MAX_CLASSES = 100
+THE_REST = "*"
 _FEWEST_ROWS = 5
 
 
@@ -33,13 +34,31 @@ class Labels:
     classes: list[str]
     indices: np.ndarray
     values: Sequence[Sequence[str]]
-    notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
+
+
+def unknown_rows(column: pd.Series, unknown: Sequence[str], known: Sequence[str]) -> np.ndarray:
+    """A mask of the rows that have one of the `unknown` values; of `*`, none of the `known`."""
+    cells = spelling.categories(column, missing=())
+    values = set(map(spelling.tidy, unknown))
+    if THE_REST in values:
+        values |= set(cells.levels) - set(map(spelling.tidy, known))
+    elif "" in values:
+        values |= spelling.MISSING - {"none", *map(spelling.tidy, known)}
+    return cells.lookup([level in values for level in cells.levels], False)
+
+
+def require_values(column: pd.Series, wanted: Sequence[str]) -> None:
+    present = spelling.stripped(column.drop_duplicates())
+    for name in wanted:
+        if name.strip() not in ("", THE_REST):
+            find_class(name, present)
 
 
 def read_labels(
     column: pd.Series,
     positive: Sequence[str],
+    negative: Sequence[str],
     mentioned: Sequence[str],
     scored_classes: Sequence[str] | None = None,
 ) -> Labels:
@@ -49,7 +68,7 @@ def read_labels(
     in `positive` or `mentioned` if it is there, and otherwise as most rows spell it.
     Rows that come with scores are not learnt from, and may lack some of the `scored_classes`.
     """
-    labels = _values(column, [*mentioned, *positive])
+    labels = _values(column, [*mentioned, *positive, *negative])
     if scored_classes is not None:
         # Where a positive value is absent from rows that have two, it is likelier misspelt.
         absent = positive if len(labels.classes) == 1 else ()
@@ -58,7 +77,7 @@ def read_labels(
         raise _miscounted(column, labels.classes)
     counts = np.bincount(labels.indices, minlength=len(labels.classes))
     if positive:
-        labels = _in_two(labels, positive)
+        labels = _in_two(column, labels, positive, negative)
     elif len(counts) == 2 and counts[0] < counts[1]:
         labels = Labels(labels.classes[::-1], 1 - labels.indices, labels.values[::-1])
     if scored_classes is not None:
@@ -78,37 +97,41 @@ def read_labels(
 
 
 def match_labels(
-    column: pd.Series, values: Sequence[Sequence[str]], positive: Sequence[str]
+    column: pd.Series,
+    values: Sequence[Sequence[str]],
+    positive: Sequence[str],
+    negative: Sequence[str],
 ) -> Labels:
     """The labels of new rows, among classes that are made of those `values`.
 
-    A value that none has is an error, unless there are `positive` values to tell its class.
+    A value that none has is an error, unless it is among the `positive` or the `negative` ones.
     """
     known = {spelling.tidy(value): index for index, own in enumerate(values) for value in own}
-    found = _values(column, [*known, *positive])
-    wanted = {spelling.tidy(name) for name in positive}
+    found = _values(column, [*known, *positive, *negative])
     present = set(map(spelling.tidy, found.classes))
-    disputed = [name for name in present & set(known) if (name in wanted) != (known[name] == 1)]
-    if positive and (len(values) != 2 or disputed or wanted - present - set(known)):
+    given = dict.fromkeys(map(spelling.tidy, negative), 0)
+    given |= dict.fromkeys(map(spelling.tidy, positive), 1)
+    wanted = set(map(spelling.tidy, positive))
+    disputed = [value for value in given if known.get(value, given[value]) != given[value]]
+    forgotten = [value for value in present - wanted if wanted and known.get(value) == 1]
+    if given and (len(values) != 2 or disputed or forgotten or wanted - present - set(known)):
         raise ValueError(
-            f"--positive {names.listing(positive)} does not fit the model, whose classes are "
+            "--positive or --negative does not fit the model, whose classes are "
             f"{'; then '.join(map(names.listing, values))}. Of two, the second is the positive one."
         )
-    places, warnings = [], []
+    classes_by_value = spelling.with_synonyms(known) | given
+    places = []
     for index, name in enumerate(found.classes):
-        value = spelling.tidy(name)
-        if value not in known and value not in wanted:
+        place = classes_by_value.get(spelling.tidy(name), given.get(THE_REST))
+        if place is None:
             cell = spelling.where(column, (found.indices == index).argmax())
-            problem = f"The label {column.name!r} has {cell}, which training did not have"
-            if not positive:
-                remedy = "Correct or remove those rows"
-                if len(values) == 2:
-                    remedy += ", or name the positive values with --positive"
-                raise ValueError(f"{problem}. {remedy}.")
-            warnings.append(f"{problem}. It counts as negative.")
-        places.append(known.get(value, int(value in wanted)))
-    classes = [own[0] for own in values]
-    return Labels(classes, np.array(places)[found.indices], values, warnings=warnings)
+            sides = "--positive or --negative, or with " if len(values) == 2 else ""
+            raise ValueError(
+                f"The label {column.name!r} has {cell}, which training did not have. Name it with "
+                f"{sides}--unknown if such rows have no outcome."
+            )
+        places.append(place)
+    return Labels([own[0] for own in values], np.array(places)[found.indices], values)
 
 
 def read_policy(
@@ -151,7 +174,8 @@ def _values(column: pd.Series, mentioned: Sequence[str]) -> Labels:
     if missing.any():
         raise ValueError(
             f"The label {column.name!r} is missing: {spelling.where(column, missing.argmax())} "
-            f"(rows without one: {missing.sum():,}). Fill in or remove those rows."
+            f"(rows without one: {missing.sum():,}). To leave those rows out, give "
+            '--unknown "".'
         )
     if len(cells.levels) > MAX_CLASSES:
         raise _miscounted(column, cells.levels)
@@ -163,7 +187,9 @@ def _values(column: pd.Series, mentioned: Sequence[str]) -> Labels:
     return Labels(classes, labels, [[name] for name in classes])
 
 
-def _in_two(values: Labels, positive: Sequence[str]) -> Labels:
+def _in_two(
+    column: pd.Series, values: Labels, positive: Sequence[str], stated_negative: Sequence[str]
+) -> Labels:
     """A class of one value is called by it. One of several is "positive" or "negative"."""
     positive = list(dict.fromkeys(find_class(name, values.classes) for name in positive))
     negative = [name for name in values.classes if name not in positive]
@@ -171,6 +197,8 @@ def _in_two(values: Labels, positive: Sequence[str]) -> Labels:
         raise ValueError(
             "--positive names every value of the label, which leaves no negative class."
         )
+    if THE_REST not in stated_negative:
+        _require_stated(column, negative, stated_negative)
     indices = np.isin(values.classes, positive).astype(np.intp)[values.indices]
     if len(values.classes) == 2:
         return Labels([*negative, *positive], indices, [negative, positive])
@@ -180,13 +208,28 @@ def _in_two(values: Labels, positive: Sequence[str]) -> Labels:
     ]
     if names.plain(classes[0]) == names.plain(classes[1]):
         classes[0] = f"not {classes[1]}"
-    note = (
-        f"The positive class, {classes[1]!r}, is {names.listing(positive, most=MAX_CLASSES)}. "
-        f"The negative class, {classes[0]!r}, is {names.listing(negative, most=MAX_CLASSES)}."
-    )
     warnings = [
         f"{name!r} counts as negative, though it is spelled much like {near[0]!r}."
         for name in negative
-        if (near := difflib.get_close_matches(name, positive, 1, cutoff=0.85))
+        if THE_REST in stated_negative
+        and (near := difflib.get_close_matches(name, positive, 1, cutoff=0.85))
     ]
-    return Labels(classes, indices, [negative, positive], [note], warnings)
+    return Labels(classes, indices, [negative, positive], warnings)
+
+
+def _require_stated(column: pd.Series, others: Sequence[str], negative: Sequence[str]) -> None:
+    """Of several values that are not positive, some may mean that the outcome is not known."""
+    stated = set(map(spelling.tidy, negative))
+    unstated = [name for name in others if spelling.tidy(name) not in stated]
+    if negative and unstated:
+        raise ValueError(
+            f"The label {column.name!r} also has {names.listing(unstated, most=MAX_CLASSES)}. "
+            "Add each to --positive or --negative, or to --unknown if such rows have no outcome."
+        )
+    if len(unstated) > 1:
+        raise ValueError(
+            f"Besides --positive, the label {column.name!r} has "
+            f"{names.listing(unstated, most=MAX_CLASSES)}. Name the other class with --negative "
+            "VALUE..., or --negative '*' if it is all of these. Give --unknown VALUE... for rows "
+            "that have no outcome, such as pending or refused cases."
+        )

@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -35,6 +36,30 @@ def find(name: str, available: Sequence[str], problem: str = "There is no column
     if match is None:
         raise ValueError(f"{problem} {name!r}. {suggestion(name, available)}")
     return match
+
+
+def find_all(given: Sequence[str], available: Sequence[str]) -> list[str]:
+    """Columns from arguments, each one name or several between commas."""
+    found = []
+    for text in given:
+        parts = [text] if lookup(text, available) else text.split(",")
+        found += [find(name, available) for name in parts]
+    return list(dict.fromkeys(found))
+
+
+def find_trusted(given: str | Sequence[str], available: Sequence[str]) -> list[str]:
+    """As `find_all`, where `*` stands for every column."""
+    given = [given] if isinstance(given, str) else list(given)
+    return ["*"] if "*" in given else find_all(given, available)
+
+
+def is_among(name: str, listed: Sequence[str]) -> bool:
+    return "*" in listed or plain(name) in map(plain, listed)
+
+
+def as_arguments(names: Iterable[str]) -> str:
+    """Ready to paste into a shell."""
+    return shlex.join(names)
 
 
 def suggestion(name: str, available: Sequence[str]) -> str:

@@ -19,6 +19,7 @@ _TO_BARE = (
     (r"^\( ?(\d.*?) ?\)$", r"-\1"),  # an accountant's negative
     (r"^(\d[^-]*)-$", r"-\1"),
 )
+_FLAGS = {"true": 1.0, "1": 1.0, "false": 0.0, "0": 0.0}
 _SPACERS = " '\u2019"
 
 
@@ -89,6 +90,15 @@ def read(column: pd.Series, words: bool = True) -> Numbers:
     if (smallest[~percent] > 1).any():
         units.add(PLAIN)
     return Numbers(by_mark, _mask(missing), units)
+
+
+def read_flags(column: pd.Series) -> Numbers | None:
+    """True as 1 and False as 0; or None unless every cell is one of those four, or missing."""
+    cells = spelling.categories(column)
+    if not _FLAGS.keys() >= set(cells.levels):
+        return None
+    values = cells.lookup(map(_FLAGS.get, cells.levels), np.nan)
+    return Numbers(dict.fromkeys(MARKS, values), cells.codes < 0, set())
 
 
 def _without_units(text: pa.Array, words: bool) -> tuple[pa.Array, np.ndarray, set[str]]:

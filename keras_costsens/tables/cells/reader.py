@@ -41,6 +41,7 @@ class ColumnReader:
         self._allowed: dict[str, set[str]] = {}  # the conventions that the cells so far allow
         self._chosen: dict[str, str] = {}  # where they allow several that differ
         self._day_first: set[str] = set()
+        self._zoned: set[str] = set()
         self._watch = NumberWatch()
         self._warnings: list[str] = []
 
@@ -48,6 +49,10 @@ class ColumnReader:
     def warnings(self) -> list[str]:
         """About all the cells so far."""
         return [*dict.fromkeys(self._warnings), *self._watch.notes()]
+
+    def refuse_other_scales(self, trust: Sequence[str]) -> None:
+        """Raise if the numbers so far are mostly ten times off training's, in a column not trusted."""
+        self._watch.refuse_other_scales(trust)
 
     def learn(self, frame: pd.DataFrame, known: Mapping[str, str] | None = None) -> TypedTable:
         """Settle the kind of each column that `known` leaves open, and read them all."""
@@ -64,7 +69,9 @@ class ColumnReader:
         learnt = []
         for name, kind in ((column.name, column.kind) for column in columns):
             span = None if kind == "category" else span_of(table[name], kind)
-            learnt.append(Column(name, kind, shown.get(name), self._watch.units.get(name), span))
+            zoned = name in self._zoned if kind == "date" else None
+            unit = self._watch.units.get(name)
+            learnt.append(Column(name, kind, shown.get(name), unit, span, zoned))
         return TypedTable(learnt, table.values, table.rows)
 
     def learn_keys(self, frame: pd.DataFrame) -> TypedTable:
@@ -109,6 +116,8 @@ class ColumnReader:
     def _read_numbers(self, column: Column, cells: pd.Series) -> Readings:
         candidates = self._candidates(column, numbers.MARKS)
         reading = numbers.read_plain(cells, candidates) or numbers.read(cells)
+        if reading.unreadable.any() and column.span in (None, [1, 1]):  # no number but 0 and 1
+            reading = numbers.read_flags(cells) or reading
         _refuse(cells, reading.unreadable, "is not a number")
         self._watch.add_units(column, reading.units)
         readings = {mark: reading.by_mark[mark] for mark in candidates}
@@ -121,6 +130,8 @@ class ColumnReader:
         _refuse(cells, reading.unreadable, "is not a date")
         if reading.day_first:
             self._day_first.add(column.name)
+        if reading.zoned:
+            self._zoned.add(column.name)
         if np.any(reading.counted):
             self._check_counted(column, cells, reading)
         candidates = self._candidates(column, list(reading.by_order))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from keras_costsens._utils.rounding import rounded_outward
 from keras_costsens.tables.typed import Column
 
 _TIMES, _DAYS = 10, 3653  # how far beyond a span numbers and dates may lie
@@ -12,11 +13,11 @@ _FEWEST_STRAYS = 3
 
 
 def span_of(values: np.ndarray, kind: str) -> Sequence[float] | None:
-    """It leaves out the twentieth at each end."""
-    sizes = np.sort(_sizes(values, kind))
+    """It leaves out the twentieth at each end, and is rounded outward."""
+    sizes = np.sort(_sizes(values, kind)).clip(-1e300, 1e300)
     if not len(sizes):
         return None
-    return [float(sizes[len(sizes) // 20]), float(sizes[-1 - len(sizes) // 20])]
+    return rounded_outward(sizes[len(sizes) // 20], sizes[-1 - len(sizes) // 20])
 
 
 def _sizes(values: np.ndarray, kind: str) -> np.ndarray:

@@ -5,7 +5,7 @@ import datetime
 import decimal
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,8 @@ TIDYING = (
 )
 _TIDYING = [(re.compile(pattern), replacement) for pattern, replacement in TIDYING]
 _LARGEST_INTEGER = 2**63
+_YES = frozenset({"true", "1", "yes", "t", "y"})
+_NO = frozenset({"false", "0", "no", "f", "n"})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -150,6 +152,17 @@ def categories(column: pd.Series, missing: Container[str] = MISSING) -> Categori
     places = {text: place for place, text in enumerate(levels)}
     codes = np.array([places.get(text, -1) for text in distinct], np.intp)
     return Categories(codes[encoded.indices.to_numpy()], levels)
+
+
+def with_synonyms(by_value: Mapping[str, int]) -> dict[str, int]:
+    """If the tidy values are only a yes and a no, each under its other spellings too."""
+    found = dict(by_value)
+    if found.keys() <= _YES | _NO:
+        for spellings in (_YES, _NO):
+            present = spellings & by_value.keys()
+            if len(present) == 1:
+                found |= dict.fromkeys(sorted(spellings), by_value[min(present)])
+    return found
 
 
 def where(column: pd.Series, position: Any) -> str:

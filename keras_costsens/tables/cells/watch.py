@@ -1,11 +1,12 @@
 """Watching the numbers of one table for what is unlike training: units, sizes, infinities."""
 
 from collections import Counter, defaultdict
-from collections.abc import Set
+from collections.abc import Sequence, Set
 
 import numpy as np
 
-from keras_costsens.tables.cells import units
+from keras_costsens._utils.advice import advice
+from keras_costsens.tables.cells import names, units
 from keras_costsens.tables.cells.spans import Strays
 from keras_costsens.tables.typed import Column
 
@@ -42,6 +43,26 @@ class NumberWatch:
                 f"({_range(column)}; 5% counts as 0.05). Write them as in training."
             )
 
+    def refuse_other_scales(self, trust: Sequence[str]) -> None:
+        suspects = [
+            name
+            for name, strays in self._strays.items()
+            if strays.are_telling and not names.is_among(name, trust)
+        ]
+        if suspects:
+            means = advice(f"trust={suspects}", f"--trust {names.as_arguments(suspects)}")
+            raise ValueError(
+                f"{' '.join(map(self._describe_strays, suspects))} Convert such values to "
+                f"training's unit. If they are right as they are, give {means}"
+            )
+
+    def _describe_strays(self, name: str) -> str:
+        strays = self._strays[name]
+        return (
+            f"Column {name!r}: {strays.outside:,} of {strays.count:,} values are over ten times "
+            f"larger or smaller than was usual in training ({_range(self._columns[name])})."
+        )
+
     def notes(self) -> list[str]:
         notes = []
         for name, column in self._columns.items():
@@ -49,11 +70,7 @@ class NumberWatch:
             if column.span and unit not in (None, units.PERCENT) and not column.unit:
                 notes.append(f"Column {name!r} is in {unit!r}, which is taken as training's unit.")
             if strays.are_telling:
-                notes.append(
-                    f"Column {name!r}: {strays.outside:,} of {strays.count:,} values are over ten "
-                    f"times larger or smaller than was usual in training ({_range(column)}). "
-                    "Check their unit."
-                )
+                notes.append(self._describe_strays(name))
         if infinite := [
             f"{count:,} in {name!r}" for name, count in self._infinite.items() if count
         ]:

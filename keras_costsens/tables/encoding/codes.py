@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from keras_costsens.tables.encoding.features import MISSING, Feature
+from keras_costsens.tables.encoding.features import Feature
+from keras_costsens.tables.encoding.levels import MISSING
 
 
 class _Unit(NamedTuple):

@@ -14,10 +14,10 @@ from typing import Any, Self
 import numpy as np
 
 from keras_costsens.tables.cells.spans import span_of
-from keras_costsens.tables.cells.spelling import MAYBE_WORDS, Categories
+from keras_costsens.tables.cells.spelling import Categories
+from keras_costsens.tables.encoding.levels import MISSING, Places
 from keras_costsens.tables.typed import Column, TypedTable
 
-MISSING, UNSEEN = -1, -2
 LARGEST_CODE, NO_CODE = 2**53, "other"
 
 
@@ -33,6 +33,7 @@ class Feature:
         means: Of each unit of the code, over the training rows that have a value.
         missing_share: Of the training rows. Where it is not 0, one more unit flags them.
         statistic: Which of the numbers in the column's `Tally` this is.
+        key: Of the hashes in `levels`; None if they are readable.
     """
 
     column: str
@@ -42,6 +43,7 @@ class Feature:
     means: Sequence[float] = ()
     missing_share: float = 0
     statistic: int | None = None
+    key: str | None = None
 
     @functools.cached_property
     def bins(self) -> tuple[np.ndarray, np.ndarray]:
@@ -49,12 +51,12 @@ class Feature:
         return np.array(self.edges[:-1]), np.diff(self.edges)
 
     @functools.cached_property
-    def _places(self) -> "_Places":
-        return _Places(self.levels)
+    def finder(self) -> Places:
+        return Places(self.levels, self.key)
 
     def positions(self, values: np.ndarray | Categories) -> np.ndarray:
         if isinstance(values, Categories):
-            return self._places.of(values)
+            return self.finder.of(values)
         starts, widths = self.bins
         with np.errstate(over="ignore", invalid="ignore"):
             values = values % self.cycle if self.cycle else values
@@ -75,15 +77,17 @@ class Tally:
     Attributes:
         statistics: A row for each level, then one for `UNSEEN` and one for `MISSING`, which so
             are their indices. The last number in a row is its share of the training rows.
+        key: Of the hashes in `levels`. Before format version 5 they were readable.
     """
 
     column: str
     levels: Sequence[str]
     statistics: Sequence[Sequence[float]]
+    key: str | None = None
 
     @functools.cached_property
-    def _places(self) -> "_Places":
-        return _Places(self.levels)
+    def finder(self) -> Places:
+        return Places(self.levels, self.key)
 
     @functools.cached_property
     def array(self) -> np.ndarray:
@@ -91,7 +95,7 @@ class Tally:
 
     def places(self, cells: Categories | np.ndarray) -> np.ndarray:
         """Each cell's row in `statistics`."""
-        return self._places.of(cells if isinstance(cells, Categories) else as_codes(cells))
+        return self.finder.of(cells if isinstance(cells, Categories) else as_codes(cells))
 
 
 def as_codes(numbers: np.ndarray) -> Categories:
@@ -105,28 +109,6 @@ def as_codes(numbers: np.ndarray) -> Categories:
         for number in distinct.tolist()
     ]
     return Categories(codes, levels)
-
-
-class _Places:
-    """Finds cells among the levels that training had."""
-
-    def __init__(self, levels: Sequence[str]) -> None:
-        self._places = dict.fromkeys(MAYBE_WORDS, MISSING)
-        self._places |= {level: place for place, level in enumerate(levels)}
-        # A spreadsheet or pandas takes the zeros off a code, whether before training or after.
-        self._unpadded: dict[str, int] = {}
-        for place, level in enumerate(levels):
-            if level.isdigit():
-                bare = level.lstrip("0")
-                self._unpadded[bare] = UNSEEN if bare in self._unpadded else place
-
-    def of(self, cells: Categories) -> np.ndarray:
-        return cells.lookup(map(self._place, cells.levels), MISSING)
-
-    def _place(self, text: str) -> int:
-        if text in self._places:
-            return self._places[text]
-        return self._unpadded.get(text.lstrip("0"), UNSEEN)
 
 
 def values_of(feature: Feature, columns: Any, statistics: Mapping[str, Any]) -> Any:

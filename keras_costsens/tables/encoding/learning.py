@@ -6,15 +6,22 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from keras_costsens._utils.rounding import round_toward
 from keras_costsens.tables.cells.spelling import Categories
-from keras_costsens.tables.encoding.features import MISSING, Encoding, Feature, values_of
+from keras_costsens.tables.encoding.features import Encoding, Feature, values_of
+from keras_costsens.tables.encoding.levels import MISSING, as_stored, key_for
 from keras_costsens.tables.typed import Column, TypedTable
 
 MAX_LEVELS = 250
 MAX_UNITS = 20_000
 _BINS, _BIN_BUDGET = 32, 4000
 _FARTHEST = 1000  # in half widths of a bin
+_FEWEST_ALIKE = 5
 _CYCLES = (1.0, 7.0, 365.2425)  # in days: the time of day, the weekday and the season
+
+
+class NoFeaturesError(ValueError):
+    """No column tells the rows apart."""
 
 
 def learn_encoding(
@@ -33,7 +40,7 @@ def learn_encoding(
             if any(0 < share < 1 for share in (*feature.means, feature.missing_share)):
                 features.append(feature)
     if not features:
-        raise ValueError(
+        raise NoFeaturesError(
             "No column is of use as a feature: each is constant, empty or an identifier "
             f"(rows: {len(table)}, columns: {len(table.columns)})."
         )
@@ -85,15 +92,37 @@ def _drafts(
     ]
     values = table[column.name]
     if column.kind == "category":
-        # With no level, as for an identifier, there is still missing or not.
-        return tallied or [Feature(column.name, levels=_commonest(values) or [""])]
-    drafts = [Feature(column.name, bin_edges(values, bins).tolist(), cycle=0.0)]
+        return tallied or [_one_hot(column.name, values)]
+    drafts = [Feature(column.name, _rounded(bin_edges(values, bins), values), cycle=0.0)]
     if column.kind == "date":
         for cycle in _CYCLES:
             drafts.append(
                 Feature(column.name, bin_edges(values % cycle, bins).tolist(), cycle=cycle)
             )
     return drafts + tallied
+
+
+def _rounded(edges: np.ndarray, values: np.ndarray) -> list[float]:
+    """An edge that few rows have would be someone's exact value, and moves to a round number.
+
+    The outer edges move outward. An inner one moves into the wider of its bins, so that the
+    narrower keeps all its rows, and by less than a third of that one's width.
+    """
+    widths = np.concatenate([[np.inf], np.diff(edges), [np.inf]]).tolist()
+    rounded = []
+    for edge, (below, above) in zip(edges.tolist(), itertools.pairwise(widths), strict=True):
+        if 0 < np.count_nonzero(values == edge) < _FEWEST_ALIKE:
+            edge = round_toward(edge, 1 if above > below else -1, min(below, above) / 3)
+        rounded.append(edge)
+    return rounded
+
+
+def _one_hot(name: str, cells: Categories) -> Feature:
+    levels = _commonest(cells)
+    if not levels:
+        return Feature(name, levels=[""])  # as for an identifier; there is still missing or not
+    key = key_for(cells)
+    return Feature(name, levels=as_stored(levels, key), key=key)
 
 
 def _commonest(cells: Categories) -> list[str]:

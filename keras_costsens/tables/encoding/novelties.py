@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from keras_costsens.tables.encoding.features import MISSING, UNSEEN, Encoding
+from keras_costsens.tables.encoding.features import Encoding
+from keras_costsens.tables.encoding.levels import MISSING, UNSEEN
 from keras_costsens.tables.typed import TypedTable
 
 _TITLES = {

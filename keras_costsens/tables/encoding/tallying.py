@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_costsens.tables.cells.spelling import Categories
-from keras_costsens.tables.encoding.features import LARGEST_CODE, MISSING, UNSEEN, Tally, as_codes
+from keras_costsens.tables.encoding.features import LARGEST_CODE, Tally, as_codes
+from keras_costsens.tables.encoding.levels import MISSING, UNSEEN, as_stored, key_for
 from keras_costsens.tables.encoding.learning import bin_edges
 from keras_costsens.tables.typed import TypedTable
 
@@ -39,14 +40,17 @@ class Tallier:
         mostly_unique = np.count_nonzero(counts == 1) > counts.sum() / 2
         kept = counts >= (2 if mostly_unique else 1)
         self._levels = [level for level, keep in zip(cells.levels, kept, strict=True) if keep]
+        self._key = key_for(cells)
         self._size = len(self._levels) + 2
         places = np.where(kept, np.cumsum(kept) - 1, UNSEEN)
         self._places = cells.lookup(places, MISSING) % self._size
 
     def tally(self) -> Tally:
         """From all the rows, for new ones."""
-        statistics = _statistics(self._totals(slice(None)))
-        return Tally(self.column, self._levels, statistics.round(_DIGITS).tolist())
+        levels = as_stored(self._levels, self._key)
+        order = sorted(range(len(levels)), key=levels.__getitem__)  # the alphabet's would be a clue
+        statistics = _statistics(self._totals(slice(None)))[[*order, UNSEEN, MISSING]]
+        return Tally(self.column, sorted(levels), statistics.round(_DIGITS).tolist(), self._key)
 
     def out_of_part(self, parts: np.ndarray, usable: np.ndarray) -> np.ndarray:
         """`(N, S)`: for each row, the statistics of the `usable` rows outside its own part."""

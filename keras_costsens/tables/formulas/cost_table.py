@@ -135,15 +135,20 @@ class CostTable:
     def matrices(
         self, table: TypedTable, estimates: Mapping[Unknown, Any] | None = None
     ) -> np.ndarray:
-        """Costs `(N, D, K)`. The first that cannot be computed is named, with its row."""
+        """Costs `(N, D, K)`, or `(D, K)` if they use no column.
+
+        The first that cannot be computed is named, with its row.
+        """
+        is_constant = not any(formula.columns for formula in self.cells.values())
+        zeros = np.zeros(1 if is_constant else len(table))
         with np.errstate(all="ignore"):
-            costs = self.evaluate(table.values, np.zeros(len(table)), np, estimates)
+            costs = self.evaluate(table.values, zeros, np, estimates)
         good = np.abs(costs) < LARGEST
-        if not good.all():
+        if len(table) and not good.all():
             row, decision, truth = map(int, np.unravel_index(good.argmin(), good.shape))
             formula = self.cells[self.decisions[decision], self.classes[truth]]
             raise formula.failure(table.select([c.name for c in self.columns]), row, "The cost")
-        return costs
+        return costs[0] if is_constant else costs
 
     def evaluate(
         self,
@@ -202,6 +207,9 @@ class CostTable:
             if late := set(usage.columns) & set(self.outcomes):
                 raise ValueError(f"A budget cannot use {names.listing(late)}, an --outcome.")
         return dataclasses.replace(self, limits=found, usage_formulas=usages)
+
+    def without_prices(self) -> Self:
+        return dataclasses.replace(self, limits=[limit.without_price() for limit in self.limits])
 
     @property
     def prices(self) -> list[float]:

@@ -37,14 +37,14 @@ def real_amounts(
 
 
 def typical_costs(formulas: CostTable, cells: TypedTable, labels: np.ndarray) -> np.ndarray:
-    """`(N, D, K)` with each unknown at its mean, so that they do not give a row's label away."""
+    """The costs with each unknown at its mean, so that they do not give a row's label away."""
     amounts = real_amounts(formulas, cells, labels)
     means = {unknown: values.mean() if len(values) else 0.0 for unknown, values in amounts.items()}
     return formulas.matrices(cells, means)
 
 
 def real_costs(formulas: CostTable, cells: TypedTable, labels: np.ndarray) -> np.ndarray:
-    """`(N, D, K)`. Under the classes other than a row's own, they are the typical ones."""
+    """The costs as they turned out. Under the classes other than a row's own, they are typical."""
     known = {}
     for unknown, values in real_amounts(formulas, cells, labels).items():
         known[unknown] = np.full(len(labels), values.mean() if len(values) else 0.0)

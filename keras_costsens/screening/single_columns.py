@@ -1,0 +1,78 @@
+"""Signs that one column, on its own, is known only after the outcome. Each gives its evidence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+
+from keras_costsens.reports.calibration import mean_auc
+from keras_costsens.screening.quick_trees import balanced_sample, held_part
+from keras_costsens.tables.cells.spelling import Categories
+
+TELLING_AUC = 0.98
+LATE_DATE_AUC = 0.65  # enough for a date that comes after the event
+_SAMPLE = 20_000
+_ALL, _NEARLY_ALL, _MOST, _RARE = 0.995, 0.95, 0.8, 0.3  # shares of rows
+_FEWEST_ROWS = 30
+
+
+def by_ranking(
+    values: np.ndarray | Categories, labels: np.ndarray, groups: np.ndarray | None = None, least: float = TELLING_AUC
+) -> str | None:
+    """It is judged on other `groups` than it is learnt from, so that remembering one is no help."""
+    if len(labels) < _FEWEST_ROWS or np.sort(np.bincount(labels))[:-1].sum() < _FEWEST_ROWS / 3:
+        return None  # so few rows can be ranked by luck
+    rows = balanced_sample(labels, _SAMPLE)
+    auc = _auc_alone(values[rows], labels[rows], ~held_part(rows, groups, 2))
+    return f"AUC {auc:.3f} on its own" if auc >= least else None
+
+
+def _auc_alone(values: np.ndarray | Categories, labels: np.ndarray, seen: np.ndarray) -> float:
+    """How well a small tree on this column ranks unseen rows."""
+    judged = ~seen & np.isin(labels, labels[seen])  # a tiny class may be on one side only
+    if not judged.any():
+        return 0.5
+    if isinstance(values, Categories):
+        cells = values.codes
+    else:
+        ranks = pd.Series(values).rank(method="dense").fillna(0).to_numpy()[:, None]
+        tree = DecisionTreeClassifier(max_leaf_nodes=16 + 2 * labels.max(), random_state=0)
+        cells = tree.fit(ranks[seen], labels[seen]).apply(ranks)
+    cells = np.unique(cells, return_inverse=True)[1]
+    counts = np.full((cells.max() + 1, labels.max() + 1), 0.1)
+    np.add.at(counts, (cells[seen], labels[seen]), 1)
+    return mean_auc(labels[judged], (counts / counts.sum(axis=1, keepdims=True))[cells[judged]])
+
+
+def by_one_value(values: np.ndarray, labels: np.ndarray, classes: Sequence[str]) -> str | None:
+    """As a claim is 0 wherever there was none, even if many others are 0 too."""
+    for label, name in enumerate(classes):
+        own, others = values[labels == label], values[labels != label]
+        if min(len(own), len(others)) < _FEWEST_ROWS:
+            continue
+        usual = np.median(own)
+        if np.mean(own == usual) >= _ALL and np.mean(others == usual) <= _MOST:
+            return f"it is {usual:g} in {np.mean(own == usual):.0%} of the rows of class {name!r}"
+    return None
+
+
+def by_marks(
+    values: np.ndarray | Categories, labels: np.ndarray, classes: Sequence[str]
+) -> str | None:
+    """As only loans that went bad have a settlement, or recoveries above 0."""
+    if not isinstance(values, Categories):
+        marks = {"filled in": ~np.isnan(values), "not 0": np.abs(values) > 0}
+    else:
+        marks = {"filled in": values.codes >= 0}
+        if len(values.levels) == 2:
+            marks["marked"] = values.codes == values.counts().argmin()
+    shares = np.bincount(labels, minlength=len(classes)) / len(labels)
+    # The commoner a class is, the purer its marked rows can be by nature.
+    purities = np.select([shares <= _RARE, shares <= 2 * _RARE], [_NEARLY_ALL, _ALL], np.inf)
+    for text, marked in marks.items():
+        counts = np.bincount(labels[marked], minlength=len(classes))
+        label = int(counts.argmax())
+        if counts[label] >= _FEWEST_ROWS and counts[label] / counts.sum() >= purities[label]:
+            return f"{text} almost only in class {classes[label]!r}"
+    return None
