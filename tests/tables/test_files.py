@@ -94,15 +94,39 @@ def test_only_the_format_of_a_code_makes_text(style, shown):
     assert as_shown(611, style) == shown
 
 
-def test_a_legacy_encoding_gets_a_note_or_a_name(read):
-    rows = [["name", "x"], ["Иван", 1]]
-    read(as_csv(rows, "cp1251"), ["x"])
-    assert "--encoding" in read.notes
-    assert read(as_csv(rows, "cp1251"), ["x"], encoding="cp1251").iloc[0, 0] == "Иван"
-    assert not read.notes
-    assert read(as_csv(rows, "utf-8-sig"), ["x"], encoding="cp1251").iloc[0, 0] == "Иван"
-    with pytest.raises(ValueError, match=r"not text in utf-8\. .*--encoding"):
-        read(as_csv(rows, "cp1251"), ["x"], encoding="utf-8")
+@pytest.mark.parametrize(
+    "word, saved, given",
+    [
+        ("Иван", "cp1251", "cp1251"),
+        ("Søren", "cp850", "cp850"),
+        ("\x80é", "latin-1", "latin-1"),
+        ("山田", "shift_jis", "shift_jis"),
+        ("Иван", "utf-16", "utf-16"),
+        ("Иван", "utf-16-be", "utf-16-be"),
+        ("Иван", "utf-32", "utf-32"),
+        ("Иван", "utf-16", None),
+        ("Иван", "utf-8-sig", "cp1251"),
+    ],
+)
+def test_text_is_as_its_mark_or_the_given_encoding_says(read, word, saved, given):
+    frame = read(as_csv([["name", "x"], *[[word, 1]] * 9000], saved), ["x"], encoding=given)
+    assert frame["name"].tolist() == [word] * 9000 and not read.notes
+
+
+@pytest.mark.parametrize(
+    "content, given",
+    [
+        (as_csv([["name", "x"], ["Иван", 1]], "cp1251"), None),
+        (("name,x\n" + "Ann,1\n" * 20_000 + "Zoé,1\n").encode("cp1252"), None),
+        ('{"name": "Zoé", "x": 1}'.encode("cp1252"), None),
+        ("name,x\nAnn,1\n".encode("utf-16-le"), None),
+        ("name,x\nAnn,1\n".encode("utf-16-be"), "cp1252"),
+    ],
+    ids=["cp1251", "a late accent", "JSON", "unmarked UTF-16", "UTF-16 taken for cp1252"],
+)
+def test_no_other_encoding_is_guessed(read, content, given):
+    with pytest.raises(ValueError, match="--encoding, such as"):
+        read(content, ["x"], encoding=given)
 
 
 BELOW = {
@@ -292,7 +316,7 @@ def test_a_table_in_a_random_style_reads_back(read, seed):
         rows += any_of([], [[], ["* provisional"]], [["(60 rows)"]])
     if save == "text":
         options = {"delimiter": any_of(*",;\t|"), "quoting": any_of(0, 1)}
-        content = as_csv(rows, any_of("utf-8", "utf-8-sig", "utf-16", "cp1252"), **options)
+        content = as_csv(rows, any_of("utf-8", "utf-8-sig", "utf-16"), **options)
     else:
         content = save(rows)
     frame = read(any_of(bytes, gzip.compress, lambda data: zipped(t=data))(content), list(truth))

@@ -32,7 +32,8 @@ class JsonSource:
     delimiter, header_row, line_width, has_margins = "", 1, None, False
 
     def __init__(self, text: Text) -> None:
-        self._text, self.notes = text, list(text.notes)
+        self._text = text
+        self.notes: list[str] = []
         keys: Record = {}
         for _, record in self._records():  # a key may first come in any row
             keys.update(record)
@@ -66,7 +67,7 @@ class JsonSource:
         with self._text.open() as stream:
             lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
             first, second = (next(lines, (0, ""))[1].strip() for _ in range(2))
-            stream.seek(0)
+        with self._text.open() as stream:
             if first.startswith("{") and first.endswith("}") and second.startswith("{"):
                 for number, line in enumerate(stream, 1):
                     if line.strip():

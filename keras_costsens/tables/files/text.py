@@ -34,7 +34,8 @@ class TextSource:
     has_margins = True
 
     def __init__(self, text: Text, expected: Sequence[str]) -> None:
-        self._text, self.notes = text, list(text.notes)
+        self._text = text
+        self.notes: list[str] = []
         # The setting is the whole process's, so it is only raised. Our own limit is lower.
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
         with text.open() as stream:
