@@ -2,9 +2,7 @@
 
 import bz2
 import gzip
-import io
 import lzma
-import zipfile
 
 import numpy as np
 import pandas as pd
@@ -18,7 +16,16 @@ from keras_costsens.tables.files import table_file
 from keras_costsens.tables.files.excel import as_shown
 from keras_costsens.tables.files.table_file import TableFile
 from tests.helpers import as_frame, seeds
-from tests.tables.saving import SHEETS, Padded, as_csv, as_json_lines, as_ods, as_xlsx, zipped
+from tests.tables.saving import (
+    SHEETS,
+    Padded,
+    as_csv,
+    as_json_lines,
+    as_ods,
+    as_xlsx,
+    edited,
+    zipped,
+)
 
 HEADER = ["name", "amount", "months", "region"]
 BODY = [[f"Ann {n}", 100.5 + 7 * n, 12 * (1 + n % 3), ("north", "south")[n % 2]] for n in range(12)]
@@ -244,8 +251,7 @@ def test_any_valid_quoting_is_read(read, notes, delimiter, end):
 
 
 def rewritten(old, new):
-    book = zipfile.ZipFile(io.BytesIO(as_xlsx([["a", "b"], [1, 2]])))
-    return zipped(**{name: book.read(name).replace(old, new) for name in book.namelist()})
+    return edited(as_xlsx([["a", "b"], [1, 2]]), (old, new))
 
 
 REFUSED = {
@@ -254,8 +260,11 @@ REFUSED = {
     "expands to over": as_ods([["a", "b"], [1, 2]], repeats=10**9),
     "expands to over 200": as_xlsx([["a", "b"], *[["x" * 30_000, 1]] * 600]),
     "row 3: a cell is over the limit": "a,b\n1,2\n1," + "x" * 1_000_001 + "\n1,2\n",
-    "a row larger": rewritten(b"</row>", b"<c/>" * 600_000 + b"</row>"),
-    "more rows than": rewritten(b'<row r="2"', b'<row r="900000000"'),
+    "a row larger": rewritten("</row>", "<c/>" * 600_000 + "</row>"),
+    "more rows than": rewritten('<row r="2"', '<row r="900000000"'),
+    "Strict Open XML": rewritten(
+        "schemas.openxmlformats.org/officeDocument/2006", "purl.oclc.org/ooxml/officeDocument"
+    ),
     "200 times": gzip.compress(b"[" + b"{}," * 300_000 + b'{"a": 1}]'),
     "must hold one table": zipped(a="a,b\n1,2", b="a,b\n1,2"),
     "line 2: bad JSON": '{"a": 1}\n{"a": \n',

@@ -1,8 +1,4 @@
-"""The cells of xlsx and xls workbooks.
-
-Not through calamine, which is quicker: it gives no number formats, so ids lose their zeros, and it
-turns #REF! into an empty cell.
-"""
+"""What Excel's number formats say about a cell, and the cells of an xls workbook."""
 
 import contextlib
 import datetime
@@ -10,17 +6,19 @@ import functools
 import io
 import re
 import struct
-import warnings
-import zipfile
-import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 from keras_costsens.tables.files.content import Content
-from keras_costsens.tables.files.rows import FileRow
+from keras_costsens.tables.files.sheet_rows import SheetRow, error_cell
 
-_MOST_ROWS = 2**21  # twice Excel's limit. openpyxl counts its way to any row that a file names.
+_DURATION = re.compile(r"\[(h+|m+|s+)\]|^m+:s", re.IGNORECASE)  # as in [h]:mm and mm:ss
+
+
+def is_duration(number_format: str) -> bool:
+    """Whether a time is a span, whose cell holds a number of days."""
+    return bool(_DURATION.search(number_format))
 
 
 def as_shown(value: Any, number_format: str) -> Any:
@@ -44,40 +42,6 @@ def _code_pieces(number_format: str) -> list[str | None]:
     if "".join(tokens) != section or len(digits) < 2 or digits[0] != "0" or in_thousands:
         return []
     return [None if token in digits else token.strip('"').removeprefix("\\") for token in tokens]
-
-
-class XlsxBook:
-    def __init__(self, content: Content) -> None:
-        import openpyxl  # slow to import, for those who read text
-
-        self._name = content.name
-        with self._guard(), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles, which do not matter here
-            self._book = openpyxl.load_workbook(content.open(), read_only=True, data_only=True)
-        every = self._book.worksheets
-        visible = [sheet for sheet in every if sheet.sheet_state == "visible"]
-        self.sheets = [sheet.title for sheet in visible or every]
-
-    def rows(self, sheet: str) -> Iterator[FileRow]:
-        with self._guard():
-            self._book[sheet].reset_dimensions()  # some programs record too small a range
-            for number, cells in enumerate(self._book[sheet].iter_rows(), 1):
-                if number > _MOST_ROWS:
-                    raise ValueError(f"{self._name} has more rows than a sheet can have.")
-                yield FileRow(number, [self._value(cell) for cell in cells])
-
-    @staticmethod
-    def _value(cell: Any) -> Any:
-        if cell.value is None:
-            return ""
-        return as_shown(cell.value, cell.number_format) if cell.data_type == "n" else cell.value
-
-    @contextlib.contextmanager
-    def _guard(self) -> Iterator[None]:
-        try:
-            yield
-        except (zipfile.BadZipFile, zlib.error, LookupError, TypeError, OSError, ParseError):
-            raise ValueError(f"{self._name} is not a whole xlsx workbook. Save it again.") from None
 
 
 class XlsBook:
@@ -105,21 +69,27 @@ class XlsBook:
         every = self._book.sheets()
         self.sheets = [sheet.name for sheet in [s for s in every if not s.visibility] or every]
 
-    def rows(self, sheet: str) -> Iterator[FileRow]:
-        for number, cells in enumerate(self._book.sheet_by_name(sheet).get_rows(), 1):
-            yield FileRow(number, [self._value(cell) for cell in cells])
+    def rows(self, sheet: str) -> Iterator[SheetRow]:
+        page = self._book.sheet_by_name(sheet)
+        merged: dict[int, dict[int, int]] = defaultdict(dict)
+        for top, bottom, left, _ in page.merged_cells:
+            merged[top + 1][left] = bottom
+        for number, cells in enumerate(page.get_rows(), 1):
+            yield SheetRow(number, list(map(self._value, cells)), merged.get(number, {}))
 
     def _value(self, cell: Any) -> Any:
         xlrd, book = self._xlrd, self._book
-        if cell.ctype == xlrd.XL_CELL_DATE:
-            with contextlib.suppress(OverflowError):
-                moment: datetime.datetime = xlrd.xldate_as_datetime(cell.value, book.datemode)
-                return moment.time() if cell.value < 1 else moment
-        if cell.ctype == xlrd.XL_CELL_NUMBER:
+        if cell.ctype in (xlrd.XL_CELL_DATE, xlrd.XL_CELL_NUMBER):
             style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
-            return as_shown(cell.value, (style and style.format_str) or "")
+            number_format = (style and style.format_str) or ""
+            if cell.ctype == xlrd.XL_CELL_NUMBER:
+                return as_shown(cell.value, number_format)
+            if not is_duration(number_format):
+                with contextlib.suppress(OverflowError):
+                    moment: datetime.datetime = xlrd.xldate_as_datetime(cell.value, book.datemode)
+                    return moment.time() if 0 <= cell.value < 1 else moment
         if cell.ctype == xlrd.XL_CELL_BOOLEAN:
             return bool(cell.value)
         if cell.ctype == xlrd.XL_CELL_ERROR:
-            return xlrd.error_text_from_code.get(cell.value, "#VALUE!")
+            return error_cell(xlrd.error_text_from_code.get(cell.value, "#VALUE!"))
         return cell.value

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from keras_costsens.tables.files.body import Body, is_date, is_number, row_texts
+from keras_costsens.tables.files.sheet_rows import ErrorCell
 
 LONGEST_FOOTER = 100
 _CLOSING_LINE = (
@@ -37,7 +38,7 @@ def find_footnotes(frame: pd.DataFrame) -> list[int]:
     for place in range(start, len(rows)):
         steps = np.diff(tail.index[max(place - 2, 0) : place + 1])
         is_apart = bool(notes) or (len(steps) == 2 and steps[1] > steps[0])
-        if _is_note(rows[place], body, is_apart):
+        if _is_note(rows[place], body, is_apart) and not _begins_with_error(tail.iloc[place]):
             notes.append(place)
     return [len(frame) - len(tail) + place for place in notes]
 
@@ -50,6 +51,11 @@ def _is_uneven(frame: pd.DataFrame) -> bool:
 
 def _is_marked(text: str) -> bool:
     return bool(re.fullmatch(f"{_MARKED}|{_CLOSING_LINE}", text, re.IGNORECASE | re.DOTALL))
+
+
+def _begins_with_error(cells: pd.Series) -> bool:
+    """The sign that an error such as #REF! begins with does not mark a note."""
+    return isinstance(next((cell for cell in cells if cell != ""), None), ErrorCell)
 
 
 def _could_be_data(cells: Sequence[str], body: Body) -> bool:

@@ -5,9 +5,8 @@ import datetime
 import decimal
 import gzip
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
 import pandas as pd
@@ -15,8 +14,10 @@ import pyarrow as pa
 from pyarrow import compute
 
 from keras_costsens._utils.files import StrPath
+from keras_costsens._utils.signals import unwind_on_termination
 from keras_costsens.tables.cells import spelling
 from keras_costsens.tables.files.csv_writer import CsvWriter
+from keras_costsens.tables.files.escapes import escaped
 
 _FORMATS = {
     ".parquet": "parquet",
@@ -32,6 +33,8 @@ _NOT_WRITTEN = (
     ".xltx .xml .xz .yaml .yml .zip .zst .zstd .lz4 .ipc .fods .npy .npz .rdata .duckdb"
 )
 _SHEET_ROWS, _SHEET_CELL, _SHEET_DIGITS = 2**20, 32_767, 15
+_SHEET_START = pd.Timestamp("1900-01-01")
+_SHEET_END = pd.Timestamp("9999-12-31 23:59:59")
 
 Write = Callable[[Sequence[pd.Series]], None]
 
@@ -120,13 +123,23 @@ def _xlsx(file: IO[bytes], headings: Sequence[Heading]) -> Iterator[Write]:
         for values in zip(*(column.tolist() for column in columns), strict=True):
             sheet.append([cell(value) for value in values])
 
+    with unwind_on_termination():
+        try:
+            write([pd.Series([heading.shown]) for heading in headings])
+            yield write
+            book.save(file)
+        finally:
+            _remove_spool(sheet)
+
+
+def _remove_spool(sheet: Any) -> None:
+    """openpyxl keeps the rows in a temporary file, which it removes only on a normal exit."""
     try:
-        write([pd.Series([heading.shown]) for heading in headings])
-        yield write
-    except BaseException:
-        sheet.close()
-        raise
-    book.save(file)
+        with contextlib.suppress(Exception):  # it may be closed, or have been stopped within a row
+            sheet.close()
+    finally:
+        if sheet._writer is not None:
+            Path(sheet._writer.out).unlink(missing_ok=True)
 
 
 def _for_sheet(value: Any) -> Any:
@@ -136,10 +149,14 @@ def _for_sheet(value: Any) -> Any:
     if isinstance(value, int | float | decimal.Decimal):
         if math.isfinite(value) and (abs(value) < 10**_SHEET_DIGITS or isinstance(value, float)):
             return value
-    elif isinstance(value, datetime.date | datetime.time) and not getattr(value, "tzinfo", None):
+    elif isinstance(value, datetime.time | datetime.timedelta):
         return value
-    # XML has no control characters, so Excel spells them thus.
-    text = re.sub("[\0-\b\v\f\x0e-\x1f\ufffe\uffff]", lambda m: f"_x{ord(m[0]):04X}_", str(value))
+    elif isinstance(value, datetime.date):
+        moment = pd.Timestamp(value)
+        if moment.tzinfo or not _SHEET_START <= moment <= _SHEET_END:
+            return spelling.cell_text(value)
+        return moment.to_pydatetime(warn=False) if isinstance(value, pd.Timestamp) else value
+    text = escaped(str(value))
     if len(text) > _SHEET_CELL:
         raise ValueError(
             f"A sheet's cell holds {_SHEET_CELL:,} characters at most, but {text[:30]!r}... has "
