@@ -8,7 +8,7 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -58,8 +58,17 @@ def scratch_folder(target: Path) -> Iterator[Path]:
             raise
 
 
-def check_output(path: StrPath, overwrite: bool, inputs: Iterable[StrPath] = ()) -> None:
+def check_outside(path: StrPath, inputs: Iterable[StrPath]) -> None:
+    """Raise if `path` is in a folder among the `inputs`, where it would pass for a part."""
+    for source in inputs:
+        folder = user_path(source).resolve()
+        if folder.is_dir() and user_path(path).resolve().is_relative_to(folder):
+            raise FileExistsError(f"{path} is in the input {source}. Choose another output.")
+
+
+def check_output(path: StrPath, overwrite: bool, inputs: Sequence[StrPath] = ()) -> None:
     """Raise unless a file may be written at `path`. It may never be one of the `inputs`."""
+    check_outside(path, inputs)
     target = user_path(path)
     if not target.exists():
         return
@@ -159,4 +168,7 @@ def _is_input(written: os.stat_result, source: StrPath) -> bool:
         )
     except (OSError, AttributeError):  # it is not there
         return False
+    if stat.S_ISDIR(read.st_mode):
+        parts = (part for part in user_path(source).rglob("*") if part.is_file())
+        return any(_is_input(written, part) for part in parts)
     return stat.S_ISREG(read.st_mode) and os.path.samestat(written, read)

@@ -56,6 +56,17 @@ def test_parquet_keeps_its_types(command, tmp_path):
     pd.testing.assert_frame_equal(written.astype({"count": "Int64"}), rows)
 
 
+def test_a_parquet_folder_is_decided_and_never_written_to(command, tmp_path):
+    folder = tmp_path / "rows"
+    ROWS.assign(half=[0] * 10 + [1] * 10).to_parquet(folder, partition_cols=["half"])
+    status, out, _ = command("decide", MODEL, folder)
+    assert status == 0
+    assert pd.read_csv(io.StringIO(out), dtype=str)["decision"].tolist() == DECISIONS
+    for path in (next(folder.rglob("*.parquet")), folder / "new.parquet"):
+        status, _, err = command("decide", MODEL, folder, "--out", path, "--overwrite")
+        assert status == 2 and "is in the input" in err
+
+
 def test_standard_input_and_unused_columns_as_they_were(command, source, monkeypatch):
     lines = source.read_text().splitlines()
     content = "\n".join([f",{lines[0]},note", *(f"{n},{line}" for n, line in enumerate(lines[1:]))])

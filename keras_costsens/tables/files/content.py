@@ -56,6 +56,10 @@ class Content:
     def head(self, size: int = 16) -> bytes:
         return self.open().read(size)
 
+    @property
+    def is_parquet(self) -> bool:
+        return self.head(4) == b"PAR1"
+
     def close(self) -> None:
         self._file.close()
 

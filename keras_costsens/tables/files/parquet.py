@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from keras_costsens.tables.files.arrow_cells import as_series
 from keras_costsens.tables.files.content import Content
 from keras_costsens.tables.files.rows import ColumnBlock, Gatherer
 
@@ -35,7 +36,7 @@ class ParquetSource:
 
     @staticmethod
     def series(cells: pa.Array) -> pd.Series:
-        return cells.to_pandas(integer_object_nulls=True)
+        return as_series(cells)
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[Any]:
@@ -44,7 +45,10 @@ class ParquetSource:
         try:
             # Read page by page; by default a whole row group would be fetched at once.
             with parquet.ParquetFile(
-                self._content.open(), buffer_size=2**16, pre_buffer=False
+                self._content.open(),
+                buffer_size=2**16,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit="us",  # in nanoseconds, 9999 would wrap round to 1816
             ) as file:
                 yield file
         except (pa.ArrowException, OSError) as error:

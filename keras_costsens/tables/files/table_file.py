@@ -7,14 +7,16 @@ from typing import Any, Protocol, Self
 
 import pandas as pd
 
-from keras_costsens._utils.files import StrPath
+from keras_costsens._utils.files import STANDARD_STREAM, StrPath, user_path
 from keras_costsens.tables.cells import names, spelling
 from keras_costsens.tables.files.content import Content
 from keras_costsens.tables.files.decoding import Text
 from keras_costsens.tables.files.json_rows import JsonSource, is_json
 from keras_costsens.tables.files.margins import Margins, row_listing
 from keras_costsens.tables.files.parquet import ParquetSource
+from keras_costsens.tables.files.parquet_folder import ParquetFolder
 from keras_costsens.tables.files.rows import ColumnBlock, Gatherer
+from keras_costsens.tables.files.sheet_rows import ErrorCell
 from keras_costsens.tables.files.text import TextSource
 from keras_costsens.tables.files.workbooks import SheetSource
 from keras_costsens.tables.typed import Column
@@ -46,7 +48,7 @@ class TableFile:
     """A table in any format that we read, told apart by content. Close it, or use `with`.
 
     Args:
-        path: The file, or "-" for standard input.
+        path: The file, a folder of Parquet parts, or "-" for standard input.
         expected: Column names that it should have. They single out the header from any title
             above it, and settle the delimiter or the sheet.
         sheet: The sheet of a workbook, where several have those columns.
@@ -67,24 +69,32 @@ class TableFile:
         sheet: str | None = None,
         encoding: str | None = None,
     ) -> None:
-        self._content = Content(path)
-        with contextlib.ExitStack() as on_error:
-            on_error.enter_context(self)
-            self._source = source = _open(self._content, expected, sheet, encoding)
+        source: Source
+        with contextlib.ExitStack() as opened:
+            if path != STANDARD_STREAM and user_path(path).is_dir():
+                self.name = str(path)
+                source = ParquetFolder(user_path(path))
+            else:
+                content = opened.enter_context(contextlib.closing(Content(path)))
+                self.name = content.name
+                source = _open(content, expected, sheet, encoding)
             names.check_width(len(source.header))
-            on_error.pop_all()
-        self.name, self.delimiter = self._content.name, source.delimiter
+            self._opened = opened.pop_all()
+        self._source = source
+        self.delimiter = source.delimiter
         self.header = [" ".join(spelling.cell_text(cell).split()) for cell in source.header]
         self.columns = _distinct(self.header)
         self.types = dict(zip(self.columns, getattr(source, "types", ()), strict=False))
         self._needed = len(self.columns)
+        self._used: list[str] = []
+        self._remedy = ""
         self._left_out: list[str] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._content.close()
+        self._opened.close()
 
     @property
     def notes(self) -> list[str]:
@@ -104,13 +114,15 @@ class TableFile:
         return used
 
     def require(self, used: Collection[str], remedy: str = "") -> None:
-        """The columns that are not `used` may be repeated, or missing from a line's end."""
+        """Columns that are not `used` may be repeated, hold errors, or miss a line's end."""
         counts = Counter(self.header)
         for name, column in zip(self.header, self.columns, strict=True):
             if name and counts[name] > 1 and column in used:
                 raise ValueError(f"The table has two columns called {name!r}. Rename one{remedy}.")
         places = [place for place, column in enumerate(self.columns, 1) if column in used]
         self._needed = max(places, default=1)
+        self._used = [column for column in self.columns if column in used]
+        self._remedy = remedy
 
     def read(self, trim: bool = True) -> pd.DataFrame:
         """The whole table."""
@@ -131,6 +143,7 @@ class TableFile:
             faulty = frame.index.intersection(list(gatherer.faults))
             if len(faulty):
                 raise ValueError(f"{self.name}, row {faulty[0]}: {gatherer.faults[faulty[0]]}.")
+            self._refuse_unreadable(frame)
             if len(frame):
                 rows, last = rows + len(frame), frame.index[-1]
                 yield frame
@@ -148,6 +161,23 @@ class TableFile:
         if gatherer.blank_rows:
             self._left_out.append(f"Blank rows skipped: {gatherer.blank_rows:,}.")
 
+    def _refuse_unreadable(self, frame: pd.DataFrame) -> None:
+        """Errors and raw bytes have a spelling, and so would pass for categories."""
+        for name in self._used:
+            cells = frame[name]
+            if cells.dtype not in (object, "category"):
+                continue
+            for row, cell in cells.items():
+                if isinstance(cell, ErrorCell):
+                    problem = f"the error {cell} in row {row}"
+                elif isinstance(cell, bytes):
+                    problem = "bytes that are not UTF-8 text"
+                else:
+                    continue
+                raise ValueError(
+                    f"{self.name}: column {name!r} has {problem}. Correct the column{self._remedy}."
+                )
+
     def _frame(self, block: ColumnBlock) -> pd.DataFrame:
         columns = [self._source.series(cells) for cells in block.columns]
         frame = pd.DataFrame(dict(zip(self.columns, columns, strict=True)), copy=False)
@@ -159,7 +189,7 @@ def _open(
 ) -> Source:
     if content.workbook:
         return SheetSource(content, expected, sheet)
-    if content.head(4) == b"PAR1":
+    if content.is_parquet:
         return ParquetSource(content)
     text = Text(content, encoding)
     return JsonSource(text) if is_json(text) else TextSource(text, expected)
