@@ -136,6 +136,10 @@ def test_no_other_encoding_is_guessed(read, content, given):
         read(content, ["x"], encoding=given)
 
 
+def test_a_stray_nul_is_not_taken_for_utf_16(read):
+    assert read("name,x\nAnn\0,1\nBob,2\n", ["x"])["x"].tolist() == ["1", "2"]
+
+
 BELOW = {
     "totals": [["Total", SUM, 24, ""]],
     "totals of filtered rows": [["TOTAL:", 3 * SUM, "", ""]],

@@ -72,14 +72,14 @@ def test_a_merged_value_holds_for_its_rows(read, save):
 def test_an_error_stops_only_where_it_is_used(read, save):
     rows = [["a", "b"], [1, "x"], [Failed("#N/A"), "#y"], [3, Failed("#DIV/0!")], [4, "x"]]
     assert read(save(rows)) == {"a": [1, "#N/A", 3, 4], "b": ["x", "#y", "#DIV/0!", "x"]}
-    with pytest.raises(ValueError, match="column 'b' has the error #DIV/0! in row 4"):
+    with pytest.raises(ValueError, match="column 'b' has the error '#DIV/0!' in row 4"):
         read(save(rows), ["a", "b"])
 
 
 def test_an_error_may_stand_in_totals_but_makes_no_row_a_footnote(read):
     rows = [["a", "b", "c"], *[[f"n{n}", n, 2 * n] for n in range(1, 6)]]
     assert len(read(as_xlsx([*rows, ["Total", 15, "#DIV/0!"]]), ["a", "b", "c"])["a"]) == 5
-    with pytest.raises(ValueError, match="#REF! in row 7"):
+    with pytest.raises(ValueError, match="'#REF!' in row 7"):
         read(as_xlsx([*rows, ["#REF!"] * 3]))
 
 

@@ -23,7 +23,7 @@ def as_series(cells: pa.Array) -> pd.Series:
             cells = cells.cast(_readable(cells.type))
     try:
         return cells.to_pandas(integer_object_nulls=True)
-    except OverflowError:
+    except (OverflowError, ValueError):  # from `datetime`, within a struct or a list
         raise ValueError(
             f"A column of {cells.type} holds a time outside the years 1 to 9999. Drop it."
         ) from None

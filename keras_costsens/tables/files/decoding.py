@@ -23,8 +23,9 @@ class Text:
     def open(self) -> Iterator[IO[str]]:
         try:
             utf8 = io.BufferedReader(_Utf8Stream(self._decoded()))
-            # UTF-16 without a mark is often valid in other encodings, but is then full of NULs.
-            if b"\0" in utf8.peek()[:400]:
+            # UTF-16 without a mark is often valid in other encodings, with NULs in every line.
+            head = utf8.peek()[:400]
+            if head.count(b"\0") >= max(head.count(b"\n"), 1):
                 raise ValueError(
                     f"{self.name} has NUL bytes, and is not Parquet or a workbook. If it is text, "
                     "name its encoding with --encoding, such as utf-16-le, utf-16-be or utf-32."

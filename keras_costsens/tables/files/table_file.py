@@ -167,16 +167,16 @@ class TableFile:
             cells = frame[name]
             if cells.dtype not in (object, "category"):
                 continue
-            for row, cell in cells.items():
-                if isinstance(cell, ErrorCell):
-                    problem = f"the error {cell} in row {row}"
-                elif isinstance(cell, bytes):
-                    problem = "bytes that are not UTF-8 text"
-                else:
-                    continue
-                raise ValueError(
-                    f"{self.name}: column {name!r} has {problem}. Correct the column{self._remedy}."
-                )
+            kinds = list(map(type, cells.to_numpy()))
+            if ErrorCell in kinds:
+                problem = f"the error {spelling.where(cells, kinds.index(ErrorCell))}"
+            elif bytes in kinds:
+                problem = "bytes that are not UTF-8 text"
+            else:
+                continue
+            raise ValueError(
+                f"{self.name}: column {name!r} has {problem}. Correct the column{self._remedy}."
+            )
 
     def _frame(self, block: ColumnBlock) -> pd.DataFrame:
         columns = [self._source.series(cells) for cells in block.columns]
