@@ -3,6 +3,7 @@
 import functools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -30,7 +31,9 @@ __all__ = ["decide"]
 _UTC = ("UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z", "+00:00")
 
 
-def decide(frame: DataFrame, folder: StrPath, *, by_price: bool = False, trust: str | Sequence[str] = ()) -> DataFrame:
+def decide(
+    frame: DataFrame, folder: StrPath, *, by_price: bool = False, trust: str | Sequence[str] = ()
+) -> DataFrame:
     """Add the cheapest decision to each row, lazily, as `keras-costsens decide` does.
 
     Args:
@@ -75,7 +78,8 @@ def decide(frame: DataFrame, folder: StrPath, *, by_price: bool = False, trust: 
     schema.add(decision, from_arrow_type(decision_type(model)))
     for name in figures:
         schema.add(name, types.DoubleType())
-    places, clocks = {}, []
+    places = {}
+    clocks: list[Any] = []
     for column in model.columns:
         place = frame.columns.index(names.find(column.name, frame.columns))
         if _needs_clock_time(column, frame, place):
@@ -108,7 +112,11 @@ def _numbers(count: int) -> list[str]:
 
 
 def _decide_batches(
-    model: TrainedModel, places: Mapping[str, int], width: int, trust: Sequence[str], batches: Iterator[pa.RecordBatch]
+    model: TrainedModel,
+    places: Mapping[str, int],
+    width: int,
+    trust: Sequence[str],
+    batches: Iterator[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
     """The first `width` columns are the user's."""
     pipeline, kind = Pipeline(model), decision_type(model)

@@ -2,6 +2,15 @@
 
 import math
 
+import numpy as np
+
+_FEWEST_ALIKE = 5
+
+
+def is_rare(value: float, values: np.ndarray) -> bool:
+    """Whether it is that of a few rows, and so may tell whose it is."""
+    return bool(0 < np.count_nonzero(values == value) < _FEWEST_ALIKE)
+
 
 def round_toward(value: float, direction: int, room: float) -> float:
     """`value` moved up (1) or down (-1) to a multiple of the largest power of ten within `room`."""
@@ -14,10 +23,10 @@ def round_toward(value: float, direction: int, room: float) -> float:
     return round(nearest + direction * 10.0**exponent, -exponent)
 
 
-def rounded_outward(low: float, high: float) -> list[float]:
-    """The ends of a range, each to two digits of its own size or of the range, if that is finer."""
+def rounded_outward(values: np.ndarray, low: float, high: float) -> list[float]:
+    """Two of the `values`. A rare one gets two digits: of its size, or of their range if finer."""
     width = high - low or math.inf
     return [
-        round_toward(float(low), -1, min(abs(low), width) / 10),
-        round_toward(float(high), 1, min(abs(high), width) / 10),
+        round_toward(end, direction, min(abs(end), width) / 10) if is_rare(end, values) else end
+        for end, direction in ((float(low), -1), (float(high), 1))
     ]

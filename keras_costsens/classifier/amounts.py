@@ -29,7 +29,7 @@ def learn_estimate(task: Task, unknown: Unknown, rows: np.ndarray, values: np.nd
     mean = float(np.average(values, weights=weights))
     scale = float(np.average((values - mean) ** 2, weights=weights) ** 0.5)
     forest = _trees(task, rows, (values - mean) / scale, weights) if scale else None
-    span = rounded_outward(values.min(), values.max())
+    span = rounded_outward(values, values.min(), values.max())
     return Estimate(unknown, forest or _no_trees(), mean, scale, span)
 
 

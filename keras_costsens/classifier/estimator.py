@@ -91,7 +91,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         pos_label: Any = None,
         members: str = "auto",
         trust_costs: bool = False,
-        trust: str | Sequence[str] = (),
+        trust: str | Sequence[str] | None = None,
     ) -> None:
         self.loss = loss
         self.random_state = random_state
@@ -227,7 +227,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         return within_limits(decided, self._model.formulas, frame)
 
     def _check_cells(self, pipeline: Pipeline, frame: pd.DataFrame, stacklevel: int) -> None:
-        pipeline.refuse_other_scales(names.find_trusted(self.trust, list(frame)))
+        pipeline.refuse_other_scales(names.find_trusted(self.trust or (), list(frame)))
         for note in pipeline.notes():
             warnings.warn(note, stacklevel=stacklevel)
 

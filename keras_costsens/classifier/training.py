@@ -14,9 +14,9 @@ from keras_costsens.classifier.task import Task
 from keras_costsens.decisions import expectation, reweighted, rows_of
 from keras_costsens.runtime.drift import Profile
 from keras_costsens.runtime.estimates import Estimate
-from keras_costsens.runtime.seen_rows import SeenRows
 from keras_costsens.runtime.model import Parameters, TrainedModel, Training
 from keras_costsens.runtime.pricing import has_costs, stored_pricing
+from keras_costsens.runtime.seen_rows import SeenRows
 from keras_costsens.tables.distributions import Distribution
 from keras_costsens.tables.formulas.cost_table import CostTable
 from keras_costsens.tables.formulas.limits import Portions

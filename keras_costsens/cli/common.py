@@ -5,6 +5,7 @@ import math
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from keras_costsens._utils.files import STANDARD_STREAM
 from keras_costsens._utils.terminal import printable
@@ -82,8 +83,8 @@ def roles(args: Namespace) -> Roles:
     """From the flags that the command has. The label is empty if it was not given."""
     given = {field.name: vars(args).get(field.name) for field in dataclasses.fields(Roles)}
     unset = [name for name, value in given.items() if value == ""]
-    given = {name: value for name, value in given.items() if value}
-    return Roles(**{"label": "", "unset": unset, **given})
+    stated: dict[str, Any] = {name: value for name, value in given.items() if value}
+    return Roles(stated.pop("label", ""), unset=unset, **stated)
 
 
 def require_label_and_costs(args: Namespace) -> None:

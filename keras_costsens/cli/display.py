@@ -54,7 +54,12 @@ def report(result: Report, folder: StrPath | None, as_json: bool) -> None:
     figures, words = result.figures, result.wording
     cells = figures.cells_by_cost()
     lines = [
-        [words.name(cell.decision), words.name(cell.truth), count(cell.rows), words.money(cell.cost)]
+        [
+            words.name(cell.decision),
+            words.name(cell.truth),
+            count(cell.rows),
+            words.money(cell.cost),
+        ]
         for cell in cells
     ]
     if rest := cells[_MOST_CELLS:]:
@@ -98,7 +103,12 @@ def _limits_and_assumptions(result: Report) -> None:
         print()
         header = [each.name, "Saved", "Rows changed", f"Cost of assuming {each.assumed:g}"]
         lines = [
-            [f"{case.value:g}", words.money(case.saved), count(case.changed_rows), words.regret(case)]
+            [
+                f"{case.value:g}",
+                words.money(case.saved),
+                count(case.changed_rows),
+                words.regret(case),
+            ]
             for case in each.scenarios
         ]
         _print_table(header, lines, text_columns=1)

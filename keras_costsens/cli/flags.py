@@ -40,7 +40,9 @@ def add_meaning(group: Any) -> None:
         "--unknown": "the values of rows without an outcome, which are left out",
     }
     for flag, summary in others.items():
-        group.add_argument(flag, nargs="+", action="extend", default=[], metavar="VALUE", help=summary)
+        group.add_argument(
+            flag, nargs="+", action="extend", default=[], metavar="VALUE", help=summary
+        )
     group.add_argument(
         "--currency", metavar="SIGN", type=str.strip, help="the unit to show, such as $ or EUR"
     )
@@ -56,7 +58,10 @@ def add_meaning(group: Any) -> None:
 
 def add_order(group: Any, holding_out: bool) -> None:
     if holding_out:
-        time, entity = "hold out the latest rows", 'hold out whole groups, such as customers; "" is at random'
+        time, entity = (
+            "hold out the latest rows",
+            'hold out whole groups, such as customers; "" is at random',
+        )
     else:
         time, entity = "show the savings by period", "resample whole groups, such as customers"
     group.add_argument("--time", metavar="COLUMN", help=f"dates or numbers: {time}")

@@ -32,7 +32,7 @@ class Cases:
         labels: Indices into `classes`.
         costs: `(N, D, K)` or `(D, K)`, as they turned out.
         deciding_costs: The same, as they were expected beforehand.
-        typical_costs: The same without a model, which leaves any amount known afterwards at its mean.
+        typical_costs: The same without a model, with any amount known afterwards at its mean.
         weights: How many rows each stands for.
         ratios: For each class, the factor in `weights` that gives it its share in the population.
         groups: The rows of one are not independent.

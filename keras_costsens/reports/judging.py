@@ -27,11 +27,18 @@ _BACKWARDS_AUC = 0.4
 
 
 def judge_cases(
-    probabilities: np.ndarray, chosen: Choices, cases: Cases, split: Split, seed: int, currency: str | None
+    probabilities: np.ndarray,
+    chosen: Choices,
+    cases: Cases,
+    split: Split,
+    seed: int,
+    currency: str | None,
 ) -> Report:
     figures = assess(probabilities, chosen, cases, seed)
     warnings = _warnings(Wording(figures, currency), probabilities, cases, ())
-    return Report(figures, cases.classes, cases.decisions, split, seed, warnings=warnings, currency=currency)
+    return Report(
+        figures, cases.classes, cases.decisions, split, seed, warnings=warnings, currency=currency
+    )
 
 
 def judge_scores(

@@ -171,7 +171,9 @@ class Report:
         return plain(content)
 
     def __repr__(self) -> str:
-        return "\n".join([*(f"Warning: {text}" for text in self.warnings), self.summary, *self.caveats])
+        return "\n".join(
+            [*(f"Warning: {text}" for text in self.warnings), self.summary, *self.caveats]
+        )
 
     def _repr_html_(self) -> str:
         """In a frame, so that its styles stay out of the notebook's."""

@@ -29,7 +29,7 @@ class Saving:
 
     @property
     def has_share(self) -> bool:
-        """Whether `savings` mean anything. They do not where the rival's cost is a profit or near 0."""
+        """Whether `savings` mean anything: not where the rival's cost is a profit, or near 0."""
         too_large = np.abs([self.savings, *self.savings_interval]) > LARGEST_SHARE
         return bool(self.cost > 0 and self.saved <= self.cost * (1 + 1e-9) and not too_large.any())
 

@@ -27,7 +27,7 @@ class Wording:
 
     def name(self, name: str) -> str:
         """A class or a decision, by the label's own values."""
-        values = list(self.label_values.get(name, [name]))
+        values = sorted(self.label_values.get(name, [name]), key=len)
         if len(values) > _MOST_VALUES:
             values[_MOST_VALUES - 1 :] = [f"{len(values) - _MOST_VALUES + 1} more"]
         return " / ".join(values)

@@ -1,4 +1,4 @@
-"""Keeping the rows of one call within a model's limits, where they may be part of a larger table."""
+"""Keeping the rows of one call within a model's limits, though they may be part of a table."""
 
 import dataclasses
 import math
@@ -33,7 +33,9 @@ def within_limits(decided: Decided, stored: CostTable | None, frame: pd.DataFram
     limits = [each.without_price() for each in stored.limits if each.decision in decisions]
     ungrouped = [each for each in limits if each.per and not names.lookup(each.per, header)]
     limits = [_for_any_groups(each) if each in ungrouped else each for each in limits]
-    formulas = stored.with_limits(limits, [column.name for column in stored.columns], stored.numbers)
+    formulas = stored.with_limits(
+        limits, [column.name for column in stored.columns], stored.numbers
+    )
     constraints = _constraints(formulas, decisions, frame)
     if is_feasible(decided.choices, constraints):
         return decided

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from keras_costsens._utils.json_text import from_plain
 from keras_costsens.runtime.forest import Forest
 from keras_costsens.runtime.trees import Layout, check_nodes
 from keras_costsens.tables.formulas.cost_table import Unknown
@@ -44,7 +45,7 @@ class Estimate:
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any], features: int) -> Self:
-        layout = Layout(**plain["layout"])
+        layout = from_plain(Layout, plain["layout"], "layout")
         try:
             content = zlib.decompress(base64.b64decode(plain["nodes"]))
         except zlib.error as error:

@@ -135,8 +135,9 @@ def _belongs(model: TrainedModel, columns: Mapping[str, str]) -> bool:
 def _check_parts(model: TrainedModel) -> None:
     """That the parts of model.json fit each other."""
     training, count = model.training, len(model.classes)
-    by_class = [training.class_shares, model.meaning and model.meaning.label_values]
-    if any(each is not None and len(each) != count for each in [*by_class, *training.matrix or ()]):
+    by_class: list[Any] = [training.class_shares, model.meaning and model.meaning.label_values]
+    by_class += training.matrix or []
+    if any(each is not None and len(each) != count for each in by_class):
         raise ValueError("the classes do not fit their costs, shares or values")
     if model.meaning and not all(model.meaning.label_values):
         raise ValueError("a class has no value")

@@ -50,7 +50,15 @@ class LoadedModel:
     def __init__(self, model: TrainedModel) -> None:
         self._model = model
 
-    def decide(self, frame: Any, costs: Any = None, *, reasons: int = 0, by_price: bool = False, trust: str | Sequence[str] = ()) -> pd.DataFrame:
+    def decide(
+        self,
+        frame: Any,
+        costs: Any = None,
+        *,
+        reasons: int = 0,
+        by_price: bool = False,
+        trust: str | Sequence[str] = (),
+    ) -> pd.DataFrame:
         """The cheapest decision for each row.
 
         A model with limits adds their stored prices to its costs, as these rows may be only part

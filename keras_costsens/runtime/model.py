@@ -35,7 +35,7 @@ class Parameters:
     pos_label: Any = None
     members: str = "auto"
     trust_costs: bool = False
-    trust: str | Sequence[str] = ()
+    trust: str | Sequence[str] | None = None
 
 
 @dataclasses.dataclass(frozen=True)

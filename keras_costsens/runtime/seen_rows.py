@@ -27,7 +27,7 @@ class SeenRows:
     chance: float = 0.0
 
     def __post_init__(self) -> None:
-        if len(base64.b64decode(self.hashes)) % 8 or self.chance >= self.unique_share:
+        if len(base64.b64decode(self.hashes)) % 8 or not 0 <= self.chance < self.unique_share:
             raise ValueError("the hashes of the training rows cannot be read")
 
     @classmethod

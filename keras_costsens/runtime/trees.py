@@ -23,6 +23,10 @@ class Layout:
     leaves: int
     depth: int
 
+    def __post_init__(self) -> None:
+        if not 0 < self.depth <= self.leaves:
+            raise ValueError(f"trees of {self.leaves} leaves cannot have depth {self.depth}")
+
     @property
     def num_classes(self) -> int:
         return max(self.outputs, 2)

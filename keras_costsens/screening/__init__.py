@@ -1,1 +1,1 @@
-"""Checks on a table, before its figures are believed: leaks, its costs, and how to hold rows out."""
+"""Checks on a table before its figures are believed: leaks, costs, and how to hold rows out."""

@@ -28,7 +28,9 @@ def _refuse_leaks(table: LabelledTable, trusted: Sequence[str]) -> None:
     def giveaway(values: np.ndarray) -> str | None:
         return by_one_value(values, labels, classes) or by_ranking(values, labels)
 
-    columns = [each.name for each in table.formulas.columns if not names.is_among(each.name, trusted)]
+    columns = [
+        each.name for each in table.formulas.columns if not names.is_among(each.name, trusted)
+    ]
     evidence = {name: text for name in columns if (text := giveaway(cells[name]))}
     reasons = [f"{name!r} ({text})" for name, text in evidence.items()]
     leaks = list(evidence)

@@ -20,16 +20,16 @@ _ENTITY_NAME = re.compile(
 _BIRTH_NAME = re.compile(r"(?i)birth|(^|[\W_])(dob|born)($|[\W_])")
 _FEWEST_ENTITIES, _FEWEST_UNNAMED, _LEAST_REPEATED = 20, 30, 0.3
 _LEAST_ALIKE, _LEAST_Z = 0.1, 5
-_MOST_GAPS = 0.1
+_MOST_GAPS, _ONE_TO_ONE = 0.1, 0.8
 
 
 def repeated_entities(table: LabelledTable, test_rows: int = 0) -> list[str]:
-    """The columns, those whose rows have the most alike labels first.
+    """The columns, the likeliest first.
 
     Ignored columns count too: the other columns of a firm's rows still give the firm away. If the
     last `test_rows` are the ones to be held out, only an entity on both sides counts.
     """
-    alike = {}
+    ranks, found = {}, {}
     for column, values in _columns(table):
         codes = _codes(column, values)
         if codes is None:
@@ -46,8 +46,19 @@ def repeated_entities(table: LabelledTable, test_rows: int = 0) -> list[str]:
         are_many = len(repeats) >= max(_FEWEST_UNNAMED, len(codes) ** 0.5 / 2)
         is_named = _ENTITY_NAME.fullmatch(column.name) or _ID_NAME.search(column.name)
         if is_named or (likeness and are_many):
-            alike[column.name] = likeness
-    return sorted(alike, key=lambda name: -alike[name])
+            ranks[column.name] = (bool(is_named), column.kind == "category", likeness)
+            found[column.name] = codes
+    kept: list[str] = []
+    for name in sorted(ranks, key=ranks.__getitem__, reverse=True):
+        if not any(_is_attribute(found[name], found[other]) for other in kept):
+            kept.append(name)
+    return kept
+
+
+def _is_attribute(codes: np.ndarray, entities: np.ndarray) -> bool:
+    """Whether nearly each entity has a value of its own, as a firm has its name or its income."""
+    pairs = np.unique(codes * (len(entities) + 1) + entities)
+    return min(len(np.unique(codes)), len(np.unique(entities))) >= _ONE_TO_ONE * len(pairs)
 
 
 def entity_warnings(entities: list[str]) -> list[str]:

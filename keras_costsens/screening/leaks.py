@@ -40,7 +40,9 @@ def refuse_leaks(table: LabelledTable, groups: np.ndarray | None) -> None:
     stems = {_stem(name) for name in evidence} - {None}
     kin = [name for name in others if name not in evidence and _stem(name) in stems]
     evidence |= dict.fromkeys(kin, "named like one of those")
-    by_reason = {text: [name for name in evidence if evidence[name] == text] for text in evidence.values()}
+    by_reason = {
+        text: [name for name in evidence if evidence[name] == text] for text in evidence.values()
+    }
     reasons = [f"{names.listing(own, most=len(own))} ({text})" for text, own in by_reason.items()]
     raise ValueError(
         f"The label is given away by {'; '.join(reasons)}. A column that really is known before "

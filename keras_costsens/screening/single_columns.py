@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from sklearn.tree import DecisionTreeClassifier
 
 from keras_costsens.reports.calibration import mean_auc
 from keras_costsens.screening.quick_trees import balanced_sample, held_part
@@ -18,7 +17,10 @@ _FEWEST_ROWS = 30
 
 
 def by_ranking(
-    values: np.ndarray | Categories, labels: np.ndarray, groups: np.ndarray | None = None, least: float = TELLING_AUC
+    values: np.ndarray | Categories,
+    labels: np.ndarray,
+    groups: np.ndarray | None = None,
+    least: float = TELLING_AUC,
 ) -> str | None:
     """It is judged on other `groups` than it is learnt from, so that remembering one is no help."""
     if len(labels) < _FEWEST_ROWS or np.sort(np.bincount(labels))[:-1].sum() < _FEWEST_ROWS / 3:
@@ -30,6 +32,8 @@ def by_ranking(
 
 def _auc_alone(values: np.ndarray | Categories, labels: np.ndarray, seen: np.ndarray) -> float:
     """How well a small tree on this column ranks unseen rows."""
+    from sklearn.tree import DecisionTreeClassifier  # large, and `evaluate` may not need it
+
     judged = ~seen & np.isin(labels, labels[seen])  # a tiny class may be on one side only
     if not judged.any():
         return 0.5

@@ -2,13 +2,13 @@
 
 import dataclasses
 
+from keras_costsens.screening.costs import odd_costs
 from keras_costsens.screening.entities import (
     entity_warnings,
     event_dates,
     identifier_warnings,
     repeated_entities,
 )
-from keras_costsens.screening.costs import odd_costs
 from keras_costsens.screening.flattery import clear_losses
 from keras_costsens.screening.leaks import later_date_warnings, refuse_leaks
 from keras_costsens.screening.policy import refuse_trial
@@ -20,7 +20,9 @@ from keras_costsens.tables.labelled import LabelledTable
 def screened(table: LabelledTable, test: LabelledTable | None) -> LabelledTable:
     """The rows of both, with notes and warnings, and with a time or a group if they need one."""
     whole, roles = table.followed_by(test) if test else table, table.roles
-    wants_random = not (roles.time or roles.group or test) and bool({"time", "group"} & {*roles.unset})
+    wants_random = not (roles.time or roles.group or test) and bool(
+        {"time", "group"} & {*roles.unset}
+    )
     entities = [] if roles.group else repeated_entities(whole, len(test) if test else 0)
     if test:
         check_test_file(whole, len(table), test.source)
@@ -65,7 +67,9 @@ def _with_rule(table: LabelledTable, entities: list[str]) -> tuple[LabelledTable
         f'clearly worse that way than at random. For a random split, give --{worst.role} "".'
     ]
     if worst.role == "group" and by_date:
-        notes.append(f"They did so by {max(by_date).column!r} too. --group and --time can go together.")
+        notes.append(
+            f"They did so by {max(by_date).column!r} too. --group and --time can go together."
+        )
     flattering = [trial.column for trial in sorted(by_entity, reverse=True)]
     ruled = dataclasses.replace(ruled, notes=[*table.notes, *notes])
     return ruled, flattering if worst.role == "time" else []

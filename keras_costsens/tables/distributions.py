@@ -113,6 +113,6 @@ def _cuts(values: np.ndarray) -> list[float]:
     deciles = np.quantile(finite, _QUANTILES, method="inverted_cdf")
     below = np.unique(np.searchsorted(distinct, deciles).clip(max=len(distinct) - 2))
     below = below[below >= 0]
-    low, high = rounded_outward(distinct[0], distinct[-1])
+    low, high = rounded_outward(finite, distinct[0], distinct[-1])
     ends = low - _ROUNDING * abs(low) - 1e-300, high + _ROUNDING * abs(high)
     return [float(ends[0]), *((distinct[below] + distinct[below + 1]) / 2).tolist(), float(ends[1])]

@@ -13,7 +13,15 @@ import pandas as pd
 
 from keras_costsens.decisions import rows_by_class
 from keras_costsens.tables.cells import names, spelling
-from keras_costsens.tables.cells.labels import THE_REST, Labels, match_labels, read_labels, read_policy, require_values, unknown_rows
+from keras_costsens.tables.cells.labels import (
+    THE_REST,
+    Labels,
+    match_labels,
+    read_labels,
+    read_policy,
+    require_values,
+    unknown_rows,
+)
 from keras_costsens.tables.cells.reader import ColumnReader
 from keras_costsens.tables.decided import earlier_outputs
 from keras_costsens.tables.files.table_file import TableFile
@@ -65,7 +73,9 @@ def read_table(request: Request, roles: Roles) -> LabelledTable:
         labels=labels.indices,
         label_values=labels.values,
         formulas=formulas,
-        ignored=_readable(frame, [name for name in others if name not in [*priced, *roles.special]]),
+        ignored=_readable(
+            frame, [name for name in others if name not in [*priced, *roles.special]]
+        ),
         unknown_rows=len(whole) - len(frame),
         notes=[*file.notes, *request.notes, *_left_out_notes(aside, decided)],
         warnings=labels.warnings,

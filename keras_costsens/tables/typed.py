@@ -19,7 +19,7 @@ class Column:
         convention: Their decimal mark or date order.
         unit: Their currency, unit or "%".
         span: The least and the greatest of their usual dates, or of the sizes of their numbers.
-        zoned: Whether their times had a zone. Models before format version 5 do not say.
+        zoned: Whether their times had a zone; None if that is not known.
     """
 
     name: str

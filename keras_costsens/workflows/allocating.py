@@ -21,7 +21,13 @@ class FilePlan:
     """The decisions for all the rows of a file, from a first pass. It keeps only their numbers."""
 
     def __init__(
-        self, model: TrainedModel, formulas: CostTable, file: TableFile, request: Request, size: int, trust: Sequence[str]
+        self,
+        model: TrainedModel,
+        formulas: CostTable,
+        file: TableFile,
+        request: Request,
+        size: int,
+        trust: Sequence[str],
     ) -> None:
         pipeline = Pipeline(model, request.reader(file, chunked=True))
         pers = group_columns(formulas.limits, file.columns)
@@ -75,7 +81,7 @@ class Summary:
         self._stored = model.formulas.limits if model.formulas and model.formulas.prices else ()
         self._rows, self._used = np.zeros(len(self._decisions), int), np.zeros(len(self._stored))
         self._expected = 0.0
-        self._currency = model.meaning and model.meaning.currency
+        self._currency = model.meaning.currency if model.meaning else None
 
     def add(self, decided: Decided) -> None:
         self._rows += np.bincount(decided.choices, minlength=len(self._rows))
@@ -96,6 +102,6 @@ class Summary:
         yield f"Expected cost: {money(self._expected, self._currency)} in all."
         for limit, used in zip(self._stored, self._used, strict=True):
             yield (
-                f"The limit of {limit} was not enforced: at its price of {money(limit.price or 0)}, "
-                f"which meets it on average only, these rows use {money(used)} in all."
+                f"The limit of {limit} was not enforced. Its price, {money(limit.price or 0)}, "
+                f"meets it on average only; these rows use {money(used)} in all."
             )

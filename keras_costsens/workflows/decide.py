@@ -109,7 +109,12 @@ def _decide(
                 advance(len(chunk), f"{rows:,} rows")
             pipeline.refuse_other_scales(trust)
     return Messages(
-        notes=[*file.notes, *pipeline.novelties(), *now.notes, *([note_on_renaming(renamed)] if renamed else [])],
+        notes=[
+            *file.notes,
+            *pipeline.novelties(),
+            *now.notes,
+            *([note_on_renaming(renamed)] if renamed else []),
+        ],
         warnings=[*now.warnings, *pipeline.warnings()],
         summary=[*summary.lines(), *(plan.lines() if plan else ())],
     )

@@ -71,7 +71,9 @@ class HoldOut:
         if self.automatic:
             details.append("a random split would flatter")
         rows = f"{rows} ({'; '.join(details)})"
-        return Split(self.method, rows, roles.time, roles.group, len(training), automatic=self.automatic)
+        return Split(
+            self.method, rows, roles.time, roles.group, len(training), automatic=self.automatic
+        )
 
     def notes_on(self, training: LabelledTable, test: LabelledTable) -> list[str]:
         dropped, share = len(self.table) - len(training) - len(test), len(test) / len(self.table)

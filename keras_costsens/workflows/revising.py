@@ -39,7 +39,9 @@ def revised(model: TrainedModel, request: Request, header: Sequence[str]) -> Rev
     entries = request.all_entries(kept.decisions if kept else classes, classes)
     if not entries:
         require_costs(model)
-    if old and not (entries or request.numbers or request.variations or request.limits or old.limits):
+    if old and not (
+        entries or request.numbers or request.variations or request.limits or old.limits
+    ):
         matrix = f"Costs used: the matrix that the model was fitted with, {model.training.matrix}."
         return Revised(model, old, [] if model.formulas else [matrix])
 
@@ -101,10 +103,10 @@ def _require_groups(formulas: CostTable, request: Request, header: Sequence[str]
     for limit in formulas.limits:
         is_stored = limit.per not in given and not request.by_price
         if is_stored and limit.per and not names.lookup(limit.per, header):
-                raise ValueError(
-                    f"The model has a limit of {limit}, but the file has no column {limit.per!r}. "
-                    "Add it, give that limit again, or give --by-price to meet it on average only."
-                )
+            raise ValueError(
+                f"The model has a limit of {limit}, but the file has no column {limit.per!r}. "
+                "Add it, give that limit again, or give --by-price to meet it on average only."
+            )
 
 
 def _formulas_of(model: TrainedModel) -> CostTable | None:

@@ -39,7 +39,8 @@ def test_statistics_are_scikit_learns_and_a_weight_repeats_a_row(classes):
     random = np.random.default_rng(0)
     numbers, labels = random.integers(80, size=900), random.integers(classes, size=900)
     weights = random.integers(1, 4, 900)
-    found = tallier(numbers, labels, weights * 1.0, classes).tally().array
+    tally = tallier(numbers, labels, weights * 1.0, classes).tally()
+    found = tally.array[tally.places(ColumnReader().learn(customers(range(81)))["customer"])]
     encoder = TargetEncoder(smooth=2).fit(numbers.repeat(weights)[:, None], labels.repeat(weights))
     expected = encoder.transform(np.arange(81)[:, None]) - encoder.target_mean_  # 80 is unseen
     np.testing.assert_allclose(found[:81, :-1], expected, atol=1e-8)

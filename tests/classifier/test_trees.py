@@ -16,8 +16,8 @@ from keras_costsens.models.blended import keras_model
 from keras_costsens.runtime.blend import Blend
 from keras_costsens.runtime.trees import FEATURE, HIGH, LEFT
 from keras_costsens.tables.cells.reader import ColumnReader
-from keras_costsens.tables.encoding.levels import MISSING, UNSEEN
 from keras_costsens.tables.encoding.learning import learn_encoding
+from keras_costsens.tables.encoding.levels import MISSING, UNSEEN
 from tests.helpers import numpy, seeds
 
 pytestmark = pytest.mark.filterwarnings(

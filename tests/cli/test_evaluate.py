@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+import tracemalloc
 
 import lightgbm
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 
 import keras_costsens as kc
 from keras_costsens.cli import main
-from tests.helpers import STORED, loan_table, outside
+from tests.helpers import STORED, loan_table
 
 COSTS = ["--cost-fn", "amount", "--cost-fp", "amount * rate"]
 BINARY = ["--label", "status", "--positive", "default", "late", *COSTS]
@@ -41,8 +42,7 @@ def folder(tmp_path_factory):
     book(300, 1, shift=900).rename(columns=str.upper).to_csv(folder / "new.csv", index=False)
     roles = ["--time", "opened", "--group", "customer", "--policy", "today"]
     arguments = ["fit", folder / "old.csv", *BINARY, *QUICK, *roles, "--test", folder / "new.csv"]
-    for name, more in (("measured", ["--no-refit"]), ("refitted", [])):
-        assert main(list(map(str, [*arguments, *more, "--out", folder / name]))) == 0
+    assert main(list(map(str, [*arguments, "--out", folder / "measured"]))) == 0
     return folder
 
 
@@ -72,29 +72,47 @@ def test_evaluate_repeats_the_report_of_fit_and_totals_what_decide_does(command,
     assert not {"opened", "customer", "today"} & set(found["columns"])
 
 
-def test_the_refitted_model_has_seen_every_row_and_the_figures_have_not(folder, evaluated):
-    measured, refitted = (
-        json.loads((folder / name / "report.json").read_text()) for name in ("measured", "refitted")
-    )
-    assert (refitted["train_rows"], refitted["refit_rows"], measured["refit_rows"]) == (
-        900,
-        1200,
-        None,
-    )
-    assert refitted["total_cost"] == measured["total_cost"]
-    assert "trained again, on all 1,200 rows" in (folder / "refitted/report.html").read_text()
-    whole = pd.concat([book(900, 0), book(300, 1, shift=900)])
-    X, bad = (
-        whole.drop(columns=["status", "opened", "today", "customer"]),
-        whole["status"] != "paid",
-    )
+def test_the_rows_of_a_test_file_are_never_trained_on(folder):
+    report = json.loads((folder / "measured/report.json").read_text())
+    assert (report["train_rows"], report["refit_rows"]) == (900, None)
+    assert json.loads((folder / "measured/model.json").read_text())["profile"]["rows"] == 900
+
+
+def test_the_refitted_model_has_seen_every_row_and_the_figures_have_not(command, folder, tmp_path):
+    roles = ["--time", "opened", "--group", "customer", "--policy", "today"]
+    out = command("fit", folder / "old.csv", *BINARY, *QUICK, *roles, "--out", tmp_path, "--json")[
+        1
+    ]
+    assert json.loads(out)["train_rows"] < 700 and json.loads(out)["refit_rows"] == 900
+    assert "trained again, on all 900 rows" in (tmp_path / "report.html").read_text()
+    whole = book(900, 0)
+    X = whole.drop(columns=["status", "opened", "today", "customer"])
     costs = kc.costs.binary(fn=X["amount"], fp=X["amount"] * X["rate"])
     groups = np.unique(whole["customer"], return_inverse=True)[1]
     model = kc.CostSensitiveClassifier(members="trees", random_state=0)
-    expected = model.fit(X, bad, costs, groups=groups, times=whole["opened"]).predict_proba(X)
-    saved = kc.load(folder / "refitted").decide(X)["probability_positive"]
-    assert np.corrcoef(saved, expected[:, 1])[0, 1] > 0.99
-    assert "was trained on" in evaluated(whole[500:], "--model", folder / "refitted")["warnings"][0]
+    model.fit(X, whole["status"] != "paid", costs, groups=groups, times=whole["opened"])
+    saved = kc.load(tmp_path).decide(X)["probability_positive"]
+    assert np.corrcoef(saved, model.predict_proba(X)[:, 1])[0, 1] > 0.99
+
+
+@pytest.mark.parametrize("seen, stops", [(15, False), (20, True), (200, True)])
+def test_evaluate_stops_if_a_tenth_was_trained_on(folder, evaluated, seen, stops):
+    rows = pd.concat([book(900, 0)[:seen], book(200, 2)[seen:]])
+    found = evaluated(rows, "--model", folder / "measured")
+    assert (f"About {seen / 200:.0%} of the rows" in found) == stops
+    assert stops or found["test_rows"] == 200
+
+
+def test_the_page_calls_a_class_by_its_values(command, folder, tmp_path):
+    arguments = ["--model", folder / "measured", "--policy", "today", "--limit", "positive", 60]
+    out = command("evaluate", folder / "new.csv", *arguments, "--currency", "€", "--out", tmp_path)[
+        1
+    ]
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    saved = json.loads((tmp_path / "report.json").read_text())["saved"]
+    for text in (out, page):
+        assert "default / late" in text and "positive" not in text and f"€{saved:,.0f}" in text
+        assert "a decision does not change the outcome" in text
 
 
 def test_a_wrong_unit_is_named_by_both_commands(command, folder, evaluated, tmp_path):
@@ -110,8 +128,10 @@ def test_a_new_value_of_the_label_needs_a_word(folder, evaluated):
     assert "'current' in row 6, which training did not" in evaluated(
         new, "--model", folder / "measured"
     )
-    found = evaluated(new, "--model", folder / "measured", "--positive", "late", "default")
-    assert "counts as negative" in found["warnings"][0]
+    model = ["--model", folder / "measured"]
+    assert "--negative" in evaluated(new, *model, "--positive", "late", "default")
+    assert evaluated(new, *model, "--negative", "current")["test_rows"] == 100
+    assert evaluated(new, *model, "--unknown", "current")["test_rows"] == 99
     for values in (["paid"], ["late"], ["late", "default", "defualt"]):
         assert "does not fit" in evaluated(
             new, "--model", folder / "measured", "--positive", *values
@@ -180,25 +200,38 @@ def test_a_report_replaces_only_a_report(command, folder, tmp_path):
     assert "not written by" in written(tmp_path / "r", "--overwrite")[2]
 
 
-def test_a_test_file_that_breaks_the_rule_gets_a_warning(command, folder, tmp_path):
-    book(90, 0).to_csv(tmp_path / "same.csv", index=False)
+def test_a_test_file_that_breaks_the_rule_stops(command, folder, tmp_path):
+    book(900, 0)[:90].to_csv(tmp_path / "same.csv", index=False)
+    arguments = ["compare", folder / "old.csv", *BINARY, "--test", tmp_path / "same.csv"]
+    for roles, cause in (
+        (["--time", "opened"], "are earlier in --time 'opened'"),
+        (["--group", "customer"], "90 share their --group 'customer'"),
+        ([], "About 100% of the rows of same.csv"),
+    ):
+        status, _, err = command(*arguments, *roles)
+        assert status == 2 and cause in err
+
+
+def test_compare_judges_the_policy_on_a_test_file(command, folder):
     roles = ["--time", "opened", "--group", "customer", "--policy", "today", "--epochs", 1]
-    status, out, err = command(
-        "compare", folder / "old.csv", *BINARY, *roles, "--test", tmp_path / "same.csv", "--json"
-    )
-    assert status == 0 and "are earlier in 'opened'" in err and "90 test rows share" in err
+    out = command(
+        "compare", folder / "old.csv", *BINARY, *roles, "--test", folder / "new.csv", "--json"
+    )[1]
     costs = {row["method"]: row["total_cost"] for row in json.loads(out)["rows"]}
-    assert costs["policy"] == pytest.approx(paid(book(90, 0), book(90, 0)["today"] == "positive"))
+    assert costs["policy"] == pytest.approx(paid(book(300, 1), book(300, 1)["today"] == "positive"))
 
 
-@pytest.mark.slow
-def test_the_leaks_of_lending_club_are_named(command, tmp_path):
-    costs = ["--cost-fn", "0.75 * loan_amnt", "--cost-fp", "0.2 * loan_amnt", "--time", "issue_d"]
-    defaults = ["Charged Off", "Does not meet the credit policy. Status:Charged Off"]
-    labels = ["--label", "loan_status", "--positive", *defaults]
-    source = outside("raw/lending_club.csv.gz")
-    err = command("fit", source, *labels, *costs, *QUICK, "--no-refit", "--out", tmp_path / "m")[2]
-    warnings = " ".join(line for line in err.splitlines() if "leak" in line)
-    for name in ("recoveries", "total_rec_prncp", "last_pymnt_d", "settlement_amount"):
-        assert repr(name) in warnings
-    assert "'int_rate'" not in warnings and "'annual_inc'" not in warnings
+def test_one_cost_matrix_is_not_copied_for_every_row(command, tmp_path):
+    random, classes = np.random.default_rng(0), [f"k{index}" for index in range(60)]
+    matrix = random.integers(1, 9, (60, 60)) * (1 - np.eye(60))
+    pd.DataFrame(matrix, classes, classes).to_csv(tmp_path / "costs.csv")
+    p, labels = random.dirichlet(np.ones(60), 3000), random.integers(60, size=3000)
+    table = pd.DataFrame(p, columns=classes).add_prefix("p_")
+    table.assign(y=np.array(classes)[labels]).to_parquet(tmp_path / "rows.parquet")
+    flags = ["--label", "y", "--cost-matrix", tmp_path / "costs.csv", "--probability", *table]
+    tracemalloc.start()
+    out = command("evaluate", tmp_path / "rows.parquet", *flags, "--json")[1]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert json.loads(out)["total_cost"] == matrix[(p @ matrix.T).argmin(axis=1), labels].sum()
+    assert peak < 3000 * matrix.nbytes

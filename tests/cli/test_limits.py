@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 
 import keras
 import numpy as np
@@ -89,7 +90,7 @@ def test_limits_cover_the_whole_file_whatever_its_chunks(model, run, monkeypatch
 
 def test_stored_prices_are_the_same_everywhere_and_meet_the_limits_on_average(model, run):
     new = book(4000, 2)
-    rows, err = run(new, "decide", model)
+    rows, err = run(new, "decide", model, "--by-price")
     assert (rows["decision"] == "review").mean() == pytest.approx(0.1, rel=0.2)
     assert new["amount"] @ (rows["decision"] == "approve") == pytest.approx(4e6, rel=0.2)
     assert "on average only" in err and "moved" not in err
@@ -101,7 +102,9 @@ def test_stored_prices_are_the_same_everywhere_and_meet_the_limits_on_average(mo
     )
     choices = (expected + np.c_[lend * new["amount"], [review] * 4000, [0] * 4000]).argmin(axis=1)
     assert rows["decision"].tolist() == np.array(DECISIONS)[choices].tolist()
-    assert kc.load(model).decide(new)["decision"].tolist() == rows["decision"].tolist()
+    assert (
+        kc.load(model).decide(new, by_price=True)["decision"].tolist() == rows["decision"].tolist()
+    )
 
     loaded = tf.saved_model.load(model / "saved_model")
     serve = loaded.signatures["serving_default"]
@@ -109,20 +112,89 @@ def test_stored_prices_are_the_same_everywhere_and_meet_the_limits_on_average(mo
     served = serve(**{n: tf.constant(new[c].tolist(), specs[n].dtype) for c, n in names.items()})
     assert np.mean(served["decision"] == choices) > 0.999
     np.testing.assert_allclose(served["expected_cost"], expected, rtol=1e-3)
-    found = run(new, "evaluate", "--model", model)
+    found = run(new, "evaluate", "--model", model, "--by-price")
     assert found["total_cost"] == pytest.approx(outcomes(new)[np.arange(4000), choices].sum())
-    assert "found under other costs" in run(new[:9], "decide", model, "--set", "lgd=0.5")[1]
+    assert (
+        "found under other costs"
+        in run(new[:9], "decide", model, "--set", "lgd=0.5", "--by-price")[1]
+    )
 
 
 def test_a_stored_price_that_overshoots_gets_a_warning_and_no_credit(model, run):
     found = run(
-        book(600, 3).assign(amount=lambda table: table["amount"] * 4), "evaluate", "--model", model
+        book(600, 3).assign(amount=lambda table: table["amount"] * 4),
+        "evaluate",
+        "--model",
+        model,
+        "--by-price",
     )
     assert any("far off" in text for text in found["warnings"])
     review = found["limits"][0]
     assert review["used"] > 90 and found["baseline_rates"]["review"] == pytest.approx(
         review["used"] / 600
     )
+
+
+def use(table, decisions):
+    """Of the two limits of the model."""
+    return (decisions == "review").mean(), table["amount"] @ (decisions == "approve")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_stored_limits_hold_on_a_busier_file(model, run):
+    new = book(4000, 2).assign(amount=lambda table: 2 * table["amount"])
+    rows, err = run(new, "decide", model)
+    assert "used 400 of 400" in err
+    limits = [kc.Limit(1, 400), kc.Limit(0, 2e6, usage=new["amount"])]
+    best = kc.allocate(rows["probability_default"], matrices(new), limits).expected_cost
+    assert rows["expected_cost"].sum() == pytest.approx(best, rel=1e-4)
+    found = run(new[:300], "evaluate", "--model", model)
+    assert [each["allowed"] for each in found["limits"]] == [30, 2e6]
+    assert found["limits"][0]["used"] == 30
+    named = pd.DataFrame({"paid": [0, 1, 900], "default": [900, 1, 0]}, DECISIONS)
+    for decisions in (
+        rows["decision"],
+        run(new, "decide", model, "--set", "lgd=0.5")[0]["decision"],
+        kc.load(model).decide(new)["decision"],
+        kc.load(model).decide(new, named)["decision"],
+        kc.CostSensitiveClassifier.load(model).predict(new),
+    ):
+        share, lent = use(new, decisions)
+        assert share == 0.1 and lent <= 2e6
+
+
+def test_a_limit_that_is_given_again_replaces_only_that_one(model, run):
+    new = book(4000, 2)
+    share, lent = use(new, run(new, "decide", model, "--limit", "Review", "100%")[0]["decision"])
+    assert share > 0.2 and 1.99e6 < lent <= 2e6
+    flags = ["--budget", "approve", " AMOUNT", 6e5, "--per", "when"]
+    decisions = run(new, "decide", model, *flags)[0]["decision"]
+    daily = (new["amount"] * (decisions == "approve")).groupby(new["when"].str[:10]).sum()
+    assert daily.between(5.9e5, 6e5).all() and (decisions == "review").sum() == 400
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_one_row_at_a_time_goes_by_the_price(model):
+    loaded, new = kc.load(model), book(60, 2)
+    single = [loaded.decide(new[row : row + 1])["decision"].item() for row in range(60)]
+    assert single == loaded.decide(new, by_price=True)["decision"].tolist() and "review" in single
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_stored_limit_for_each_day_needs_the_day(model, run, tmp_path):
+    path = shutil.copytree(model, tmp_path / "daily") / "model.json"
+    about = json.loads(path.read_text())
+    about["costs"]["limits"][0] |= {"at_most": 5, "is_share": False, "per": "when"}
+    path.write_text(json.dumps(about))
+    loaded, new = kc.load(path.parent), book(600, 2)
+    for rows in (run(new, "decide", path.parent)[0], loaded.decide(new, reasons=1)):
+        assert ((rows["decision"] == "review").groupby(new["when"].str[:10]).sum() == 5).all()
+    undated = new.drop(columns="when")
+    assert "has no column 'when'" in run(undated, "decide", path.parent)[1]
+    assert len(run(undated, "decide", path.parent, "--by-price")[0]) == 600
+    assert len(loaded.decide(undated[:5])) == 5
+    with pytest.raises(ValueError, match=r"no column 'when'.*by_price=True"):
+        loaded.decide(undated)
 
 
 def test_the_limits_of_fit_are_scaled_to_the_held_out_rows(model):
@@ -223,6 +295,16 @@ def test_a_prior_or_weights_reach_the_saved_probabilities(run, tmp_path, flag):
         "moved"
         not in run(sample, "decide", tmp_path / "m")[1] + run(new, "decide", tmp_path / "m")[1]
     )
+
+    later, model = balanced(new)[0], ["--model", tmp_path / "m"]
+    found = run(later, "evaluate", *model)
+    if flag == "--weight":
+        assert "fitted with --weight 'n', which this file lacks" in found
+    else:
+        stated = run(later, "evaluate", *model, "--prior", share)
+        assert found["total_cost"] == pytest.approx(stated["total_cost"])
+    plain = run(later, "evaluate", *model, flag, "")
+    assert plain["prior"] is plain["weight"] is None
 
 
 def test_a_bare_prior_is_never_guessed_from_the_rarer_class(run):

@@ -10,12 +10,8 @@ from sklearn.model_selection import StratifiedShuffleSplit
 
 import keras_costsens as kc
 from keras_costsens.cli import main
-from keras_costsens.reports.diagnostics import diagnose
 from keras_costsens.tables.files import table_file
-from keras_costsens.tables.reading import read_table
-from keras_costsens.tables.request import Request
-from keras_costsens.tables.roles import Roles
-from tests.helpers import BLOCK_PACKAGE, loan_table, outside, run_python
+from tests.helpers import BLOCK_PACKAGE, labelled, loan_table, outside, run_python
 
 TABLE = loan_table(800).replace({"paid": "<b>paid</b>"})
 COSTS = ["--cost-fn", "amount", "--cost-fp", "amount * rate * months / 12"]
@@ -168,23 +164,44 @@ def test_compare_on_a_real_table(command):
     assert savings["auto"] > savings["logistic"] + 0.03
 
 
-def test_warnings(tmp_path):
-    def warnings(table, **formulas):
-        request = Request(
-            save(table, tmp_path / "t.csv"), binary={"fn": "amount", "fp": "9", **formulas}
-        )
-        return diagnose(read_table(request, Roles("status", ["default"])))
+def test_earlier_decisions_make_way_for_the_new(decided):
+    first, _ = decided(loan_table(50, seed=1), "--reasons", 1)
+    second, err = decided(first, "--cost-fp", "1")
+    added = list(first.loc[:, "decision":])
+    assert "already had 'decision'" in err and not second["decision"].equals(first["decision"])
+    assert set(second["decision"]) == {"default"} and "reason_1" not in second
+    assert (
+        second[[f"{name}_old" for name in added]].to_numpy().tolist()
+        == first[added].to_numpy().tolist()
+    )
+    third, _ = decided(second)
+    assert third["decision"].equals(first["decision"]) and third.columns.is_unique
 
-    assert warnings(TABLE) == []
-    recovered = np.where(TABLE["status"] == "default", TABLE["amount"] / 2, np.nan)
-    table = TABLE.assign(recovered=recovered, customer=TABLE.index + 1000, ref=TABLE.index.map(hex))
-    leak, *identifiers = warnings(table)
-    assert "'recovered' gives the label away" in leak
-    assert [text.split("'")[1] for text in identifiers if "identifier" in text] == [
-        "customer",
-        "ref",
-    ]
-    assert "wrong decision is cheaper" in warnings(TABLE, fn="-amount")[0]
+
+def test_earlier_decisions_are_no_features(decided, tmp_path):
+    rows, _ = decided(TABLE.assign(probability_of_rain=np.arange(800) % 7 / 7), "--reasons", 1)
+    own = ["amount", "rate", "months", "Annual income", "région", "opened", "probability_of_rain"]
+    table = labelled(tmp_path, rows)
+    assert table.feature_names == own and "what `decide` adds: 'decision'" in table.notes[0]
+    trusted = labelled(tmp_path, rows, trust=["probability_default"])
+    assert trusted.feature_names == [*own, "probability_default"]
+    assert "decision" in labelled(tmp_path, TABLE.assign(decision=1)).feature_names
+
+
+def test_a_column_of_another_scale_stops_unless_it_is_trusted(command, model, decided, tmp_path):
+    new = TABLE[:50].assign(rate=TABLE["rate"] * 100)
+    source, out = save(new, tmp_path / "points.csv"), tmp_path / "out.csv"
+    for words in (["decide", model, source, "--out", out], ["evaluate", source, "--model", model]):
+        status, _, err = command(*words)
+        assert status == 2 and "'rate': 50 of 50" in err and err.endswith("--trust rate\n")
+        assert not out.exists()
+    assert "'rate': 50 of 50" in decided(new, "--trust", "RATE")[1]
+    assert "ten times" not in decided(pd.concat([new[:1], TABLE[1:50]]))[1] + decided(new[:1])[1]
+    for decide in (kc.load(model).decide, kc.CostSensitiveClassifier.load(model).predict):
+        with pytest.raises(ValueError, match=r"trust=\['rate'\]"):
+            decide(new)
+    with pytest.warns(UserWarning, match="'rate'|decisions"):
+        assert len(kc.load(model).decide(new, trust="*")) == 50
 
 
 @pytest.mark.parametrize(
@@ -195,6 +212,9 @@ def test_warnings(tmp_path):
         ([*BINARY, "--cost-fn", "amuont"], "Did you mean 'amount'"),
         ([*BINARY, "--cost-fn", "log(0 * amount)"], "row 2"),
         ([*BINARY, "--cost-fn", "status"], "cannot use the label"),
+        ([*BINARY, "--cost-fp", "amount - 900"], '--cost-fp "max(amount - 900, 0)"'),
+        ([*BINARY, "--cost-tp", "amount"], "'<b>paid</b>' is the cheapest in every row"),
+        ([*BINARY, "--trust", "regoin"], "Did you mean 'région'"),
         ([*BINARY, "--ignore", "regoin"], "Did you mean 'région'"),
         ([*BINARY, "--recipe", "paper"], "--recipe is for"),
         ([*BINARY, "--loss", "EDCE"], "`loss`"),

@@ -198,3 +198,37 @@ def test_bad_arguments_are_named(changes, message):
     good = {"labels": [0, 1, 0], "probabilities": [0.1, 0.5, 0.2], "costs": COSTS}
     with pytest.raises(ValueError, match=message):
         kc.report(**{**good, **changes})
+
+
+def stakes(rows=3000):
+    """Labels that nothing predicts, and costs that differ from row to row."""
+    random = np.random.default_rng(0)
+    return random.random(rows) < 0.2, kc.costs.binary(fp=10, fn=random.lognormal(3.5, 1, rows))
+
+
+def test_constant_scores_get_no_credit_for_what_the_costs_alone_save():
+    labels, costs = stakes()
+    by_costs = kc.evaluate(labels, labels.mean() * costs[:, 0, 1] > (1 - labels.mean()) * 10, costs)
+    report = kc.report(labels, np.full(3000, labels.mean()), costs)
+    found = report.to_dict()["costs_alone"]
+    assert by_costs.savings > 0.2 and found["total_cost"] == pytest.approx(by_costs.total_cost)
+    assert "adds nothing" in report.summary and "unlikely to be luck" not in report.summary
+    informed = kc.report(labels, 0.1 + 0.5 * labels, costs)
+    added = by_costs.total_cost - informed.to_dict()["total_cost"]
+    assert f"the model adds {added:,.0f} to that, which is unlikely" in informed.summary
+
+
+@pytest.mark.parametrize("offset, has_share", [(0, True), (7.9, False), (100, False)])
+def test_no_share_is_shown_of_a_profit_or_of_next_to_nothing(offset, has_share):
+    labels, costs = stakes()
+    report = kc.report(labels, np.full(3000, 0.2), costs - offset)
+    shown = report.to_html().partition("<body>")[2].partition("<h2>The decisions")[0]
+    assert ("%" in shown.replace("95% interval", "")) == has_share
+
+
+def test_warnings_stand_above_the_figures():
+    labels, costs = stakes()
+    page = kc.report(labels, 0.01 + 0.98 * labels, costs, currency="<kr>").to_html()
+    assert (
+        page.index("nearly perfect") < page.index("these decisions save") and "&lt;kr&gt;" in page
+    )

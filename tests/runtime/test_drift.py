@@ -41,7 +41,7 @@ def test_fresh_rows_from_the_same_source_have_not_moved(model, seed, rows):
 @pytest.mark.parametrize(
     "column, values, rows, text",
     [
-        ("rate", lambda t: t["rate"] * 100, 8, "100.0% of the rows are above 0.19"),
+        ("rate", lambda t: t["rate"] * 100, 8, "100.0% of the rows are above 0.2,"),
         ("amount", lambda t: t["amount"] * 2, 400, "are above"),
         ("months", lambda t: t["months"] / 12, 8, "100.0% of the rows are below 12, against 0.0%"),
         ("Annual income", lambda t: np.nan, 40, "100.0% of the rows are missing"),

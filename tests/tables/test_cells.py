@@ -6,8 +6,8 @@ import pytest
 
 from keras_costsens.tables.cells.labels import read_labels
 from keras_costsens.tables.cells.reader import ColumnReader
-from keras_costsens.tables.encoding.levels import MISSING, UNSEEN
 from keras_costsens.tables.encoding.learning import learn_encoding
+from keras_costsens.tables.encoding.levels import MISSING, UNSEEN
 
 JUNE_10 = (pd.Timestamp("2023-06-10") - pd.Timestamp(0)).days
 AMOUNTS = ["950.25", "2360.65", "4674.69"]
@@ -151,16 +151,33 @@ STATUS = pd.Series(["paid"] * 9 + ["Default"] * 3 + ["late"] * 3 + ["defualt"], 
 
 
 def test_several_positive_values_and_all_others_negative():
-    labels = read_labels(STATUS, ["default", "late"], [])
+    labels = read_labels(STATUS, ["default", "late"], ["*"], [])
     assert labels.classes == ["negative", "positive"]
     assert labels.indices.tolist() == [0] * 9 + [1] * 6 + [0]
-    assert "'negative', is 'defualt' and 'paid'" in labels.notes[0]
+    assert labels.values == [["defualt", "paid"], ["default", "late"]]
     assert "'defualt' counts as negative" in labels.warnings[0]
-    assert read_labels(STATUS, ["paid"], []).classes == ["negative", "paid"]
+    assert read_labels(STATUS, ["paid"], ["*"], []).classes == ["negative", "paid"]
 
 
 def test_a_small_class_is_a_warning_while_two_can_be_learnt():
-    labels = read_labels(pd.concat([STATUS] * 2, ignore_index=True), [], [])
+    labels = read_labels(pd.concat([STATUS] * 2, ignore_index=True), [], [], [])
     assert len(labels.classes) == 4 and "'defualt' in row 15 has 2" in labels.warnings[0]
     with pytest.raises(ValueError, match="Two classes need 5 rows"):
-        read_labels(STATUS, [], [])
+        read_labels(STATUS, [], [], [])
+
+
+@pytest.mark.parametrize("trained", [[True, False], [1, 0], ["yes", "no"], ["TRUE", "FALSE"]])
+@pytest.mark.parametrize("given", [[True, False, None], [1, 0, None], [" true", "False", ""]])
+def test_a_flag_is_found_under_its_other_spellings(trained, given):
+    table = ColumnReader().learn(pd.DataFrame({"flag": [*trained, trained[0]] * 5}))
+    encoding = learn_encoding(table)
+    positions = encoding.positions(
+        ColumnReader().read(pd.DataFrame({"flag": given}), table.columns)
+    )
+    assert positions[:, 0].tolist() == [*encoding.positions(table)[:2, 0], -1]
+
+
+def test_true_is_no_amount():
+    columns = ColumnReader().learn(pd.DataFrame({"amount": [1.0, 20.0, 300.0]})).columns
+    with pytest.raises(ValueError, match="'True' in row 0 is not a number"):
+        ColumnReader().read(pd.DataFrame({"amount": [True, False]}), columns)

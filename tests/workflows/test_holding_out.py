@@ -37,5 +37,6 @@ def test_no_time_and_no_group_is_on_both_sides(tmp_path_factory, seed):
 )
 def test_a_column_that_cannot_serve_is_named(tmp_path, roles, cause):
     table = TABLE.assign(one=1, sorted=(TABLE["status"] == "default") * 1)
+    roles = {**roles, "trust": ["sorted"]}
     with pytest.raises(ValueError, match=cause):
         next(HoldOut.of(labelled(tmp_path, table, **roles)).splits(1, 0))

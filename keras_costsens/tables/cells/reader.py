@@ -41,7 +41,7 @@ class ColumnReader:
         self._allowed: dict[str, set[str]] = {}  # the conventions that the cells so far allow
         self._chosen: dict[str, str] = {}  # where they allow several that differ
         self._day_first: set[str] = set()
-        self._zoned: set[str] = set()
+        self._zoned: dict[str, bool | None] = {}
         self._watch = NumberWatch()
         self._warnings: list[str] = []
 
@@ -51,7 +51,7 @@ class ColumnReader:
         return [*dict.fromkeys(self._warnings), *self._watch.notes()]
 
     def refuse_other_scales(self, trust: Sequence[str]) -> None:
-        """Raise if the numbers so far are mostly ten times off training's, in a column not trusted."""
+        """Raise if an untrusted column's numbers so far are mostly ten times off training's."""
         self._watch.refuse_other_scales(trust)
 
     def learn(self, frame: pd.DataFrame, known: Mapping[str, str] | None = None) -> TypedTable:
@@ -69,9 +69,8 @@ class ColumnReader:
         learnt = []
         for name, kind in ((column.name, column.kind) for column in columns):
             span = None if kind == "category" else span_of(table[name], kind)
-            zoned = name in self._zoned if kind == "date" else None
             unit = self._watch.units.get(name)
-            learnt.append(Column(name, kind, shown.get(name), unit, span, zoned))
+            learnt.append(Column(name, kind, shown.get(name), unit, span, self._zoned.get(name)))
         return TypedTable(learnt, table.values, table.rows)
 
     def learn_keys(self, frame: pd.DataFrame) -> TypedTable:
@@ -130,8 +129,9 @@ class ColumnReader:
         _refuse(cells, reading.unreadable, "is not a date")
         if reading.day_first:
             self._day_first.add(column.name)
-        if reading.zoned:
-            self._zoned.add(column.name)
+        # A Parquet file from Spark holds moments in UTC without saying so.
+        is_unclear = self._delimiter == "" and cells.dtype.kind == "M" and not reading.zoned
+        self._zoned[column.name] = None if is_unclear else reading.zoned
         if np.any(reading.counted):
             self._check_counted(column, cells, reading)
         candidates = self._candidates(column, list(reading.by_order))

@@ -17,7 +17,7 @@ def span_of(values: np.ndarray, kind: str) -> Sequence[float] | None:
     sizes = np.sort(_sizes(values, kind)).clip(-1e300, 1e300)
     if not len(sizes):
         return None
-    return rounded_outward(sizes[len(sizes) // 20], sizes[-1 - len(sizes) // 20])
+    return rounded_outward(sizes, sizes[len(sizes) // 20], sizes[-1 - len(sizes) // 20])
 
 
 def _sizes(values: np.ndarray, kind: str) -> np.ndarray:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from keras_costsens._utils.rounding import round_toward
+from keras_costsens._utils.rounding import is_rare, round_toward
 from keras_costsens.tables.cells.spelling import Categories
 from keras_costsens.tables.encoding.features import Encoding, Feature, values_of
 from keras_costsens.tables.encoding.levels import MISSING, as_stored, key_for
@@ -16,7 +16,6 @@ MAX_LEVELS = 250
 MAX_UNITS = 20_000
 _BINS, _BIN_BUDGET = 32, 4000
 _FARTHEST = 1000  # in half widths of a bin
-_FEWEST_ALIKE = 5
 _CYCLES = (1.0, 7.0, 365.2425)  # in days: the time of day, the weekday and the season
 
 
@@ -106,13 +105,14 @@ def _rounded(edges: np.ndarray, values: np.ndarray) -> list[float]:
     """An edge that few rows have would be someone's exact value, and moves to a round number.
 
     The outer edges move outward. An inner one moves into the wider of its bins, so that the
-    narrower keeps all its rows, and by less than a third of that one's width.
+    narrower keeps all its rows, and by less than a third of that one's width. Two digits stay.
     """
     widths = np.concatenate([[np.inf], np.diff(edges), [np.inf]]).tolist()
     rounded = []
     for edge, (below, above) in zip(edges.tolist(), itertools.pairwise(widths), strict=True):
-        if 0 < np.count_nonzero(values == edge) < _FEWEST_ALIKE:
-            edge = round_toward(edge, 1 if above > below else -1, min(below, above) / 3)
+        if is_rare(edge, values):
+            room = min(below / 3, above / 3, abs(edge) / 10)
+            edge = round_toward(edge, 1 if above > below else -1, room)
         rounded.append(edge)
     return rounded
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from keras_costsens.tables.cells.spelling import Categories
 from keras_costsens.tables.encoding.features import LARGEST_CODE, Tally, as_codes
-from keras_costsens.tables.encoding.levels import MISSING, UNSEEN, as_stored, key_for
 from keras_costsens.tables.encoding.learning import bin_edges
+from keras_costsens.tables.encoding.levels import MISSING, UNSEEN, as_stored, key_for
 from keras_costsens.tables.typed import TypedTable
 
 MOST_ONE_HOT_LEVELS = 64

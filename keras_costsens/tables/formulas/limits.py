@@ -66,7 +66,9 @@ class StatedLimit:
         return Constraint(str(self), decision, usage, groups, capacity, keys if self.per else None)
 
     def _capacity(self, rows: "Portions", groups: np.ndarray) -> np.ndarray:
-        present = np.bincount(groups, rows.portions[self.per])  # how much of each group these rows are
+        present = np.bincount(
+            groups, rows.portions[self.per]
+        )  # how much of each group these rows are
         present[np.abs(present - 1) < _ROUNDING] = 1
         sizes = np.bincount(groups, rows.weights) / present
         of_whole_group = self.at_most * sizes if self.is_share else self.at_most

@@ -8,7 +8,9 @@ import pandas as pd
 from keras_costsens.tables.formulas.cost_table import BINARY_CELLS
 
 
-def refuse_negative_mistakes(formulas: Mapping[str, str], costs: np.ndarray, rows: pd.Index) -> None:
+def refuse_negative_mistakes(
+    formulas: Mapping[str, str], costs: np.ndarray, rows: pd.Index
+) -> None:
     """A mistake that pays would be made on purpose. `costs` are `(N, 2, 2)` or `(2, 2)`."""
     for name in ("fp", "fn"):
         if name not in formulas or not len(rows):
