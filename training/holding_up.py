@@ -15,6 +15,7 @@ LOANS = [
     *("--label", "loan_status", "--cost-fn", "0.75 * funded_amnt"),
     *("--cost-fp", "0.8 * (installment * term - funded_amnt)"),
     *("--positive", "Charged Off", "Does not meet the credit policy. Status:Charged Off"),
+    *("--negative", "*"),
 ]
 KNOWN_AFTERWARDS = r"^(total_(pymnt|rec)|last_(pymnt|credit))|recover|settlement"
 GRADES = ["AAA", "AA", "A", "BBB", "BB", "B", "CCC", "CC", "C", "D"]
@@ -34,7 +35,9 @@ def line(
         for low, high in (said["savings_interval"], said["next_savings_interval"])
     ]
     figures = [f"{said['savings']:.1%}", *intervals, f"{found['savings']:.1%}"]
-    return [title, said["split"]["method"], *figures]
+    method = said["split"]["method"]
+    is_stated = {"--time", "--group"} & set(arguments)
+    return [title, method if is_stated else f"no flag: {method}", *figures]
 
 
 def lines(folder: Path) -> Iterator[list[str]]:
@@ -42,7 +45,7 @@ def lines(folder: Path) -> Iterator[list[str]]:
     loans = pd.read_csv(raw / "lending_club.csv.gz", dtype=str)
     arguments = [*LOANS, "--ignore", *loans.filter(regex=KNOWN_AFTERWARDS)]
     for start in ("2011-01", "2011-07"):
-        for rule in ([], ["--time", "issue_d"]):
+        for rule in (["--time", ""], ["--time", "issue_d"], []):
             later = loans["issue_d"] >= start
             yield line(f"Loans from {start}", loans, later, [*arguments, *rule], folder)
 
@@ -54,7 +57,7 @@ def lines(folder: Path) -> Iterator[list[str]]:
     rare = ratings.loc[ratings["Rating"].isin(["AAA", "CC", "C", "D"]), "Symbol"]
     firms = np.random.default_rng(0).permutation(np.setdiff1d(ratings["Symbol"], rare))
     for third, others in enumerate(np.array_split(firms, 3), 1):
-        for rule in ([], ["--group", "Symbol"]):
+        for rule in (["--group", ""], ["--group", "Symbol"], []):
             later = ratings["Symbol"].isin(others)
             yield line(f"Firms, third {third}", ratings, later, [*arguments, *rule], folder)
 

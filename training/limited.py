@@ -29,7 +29,7 @@ def fitted(
     files = folder / "known.csv", "--test", folder / "later.csv", "--out", folder / "model"
     common = "--label", "label", "--ignore", *CELLS, "--no-refit", "--overwrite"
     report = command_json("fit", *files, *common, *flags)
-    return report, kc.load(folder / "model").decide(table[later])["decision"]
+    return report, kc.load(folder / "model").decide(table[later], by_price=True)["decision"]
 
 
 def fraud_lines(folder: Path) -> Iterator[list[str]]:
