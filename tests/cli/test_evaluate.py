@@ -111,7 +111,7 @@ def test_the_page_calls_a_class_by_its_values(command, folder, tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     saved = json.loads((tmp_path / "report.json").read_text())["saved"]
     for text in (out, page):
-        assert "default / late" in text and "positive" not in text and f"€{saved:,.0f}" in text
+        assert "late / default" in text and "positive" not in text and f"€{saved:,.0f}" in text
         assert "a decision does not change the outcome" in text
 
 
