@@ -59,6 +59,16 @@ def test_a_model_folder_of_version_4():
     pd.testing.assert_frame_equal(kc.load(STORED / "folder_v4").decide(rows), added, rtol=1e-4)
 
 
+def test_a_model_folder_of_version_5():
+    """With hashed categories, the digest of model.keras, and a limit for each day."""
+    expected = pd.read_csv(STORED / "folder_v5_decisions.csv")
+    rows, added = expected.loc[:, :"branch"], expected.loc[:, "decision":]
+    model = kc.load(STORED / "folder_v5")
+    pd.testing.assert_frame_equal(model.decide(rows), added, rtol=1e-4)
+    with pytest.raises(ValueError, match="ten times"):
+        model.decide(rows.assign(amount=10 * rows["amount"]))
+
+
 def test_an_older_folder_with_no_limit_on_the_epochs_can_be_fitted_again(tmp_path):
     path = shutil.copytree(STORED / "folder_v2", tmp_path / "model") / "model.json"
     description = json.loads(path.read_text())

@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from keras_costsens.decisions import rows_of
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.cells.labels import MAX_CLASSES
 from keras_costsens.tables.cells.reader import ColumnReader
+from keras_costsens.tables.decided import earlier_outputs
 from keras_costsens.tables.formulas.cost_frame import has_formulas, parse_frame
 from keras_costsens.tables.formulas.outcomes import refuse_telling_gaps, typical_costs
 from keras_costsens.tables.frames import as_frame, group_numbers, read_times, refuse_totals
@@ -54,6 +55,17 @@ def read_lesson(X: Any, y: Any, costs: Any, outcome: Any, pos_label: Any) -> Les
     return Lesson(
         cells, features, classes, labels, typical_costs(formulas, cells, labels), formulas
     )
+
+
+def refuse_earlier_outputs(lesson: Lesson, trust: Sequence[str]) -> None:
+    """What an earlier model decided will be missing, or another model's, when this one decides."""
+    found = earlier_outputs(lesson.feature_names, lesson.classes.tolist())
+    found = [name for name in found if not names.is_among(name, trust)]
+    if found:
+        raise ValueError(
+            f"`X` has what `decide` adds to a table: {names.listing(found)}. Drop those columns, "
+            f"or to use them as features pass trust={found}."
+        )
 
 
 def outcome_columns(outcome: Any, frame: pd.DataFrame) -> list[str]:

@@ -20,6 +20,7 @@ from keras_costsens.classifier.arguments import (
     has_text_names,
     outcome_columns,
     read_lesson,
+    refuse_earlier_outputs,
     with_row_arguments,
 )
 from keras_costsens.classifier.scorer import NO_COSTS_ROUTED, Judged, class_indices
@@ -55,7 +56,8 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         members: `"auto"` blends boosted trees and networks, as out-of-fold predictions favour.
             `"trees"` is the quickest. `"networks"` blends cross entropy and EDBD.
         trust_costs: Go on where the costs seem to give the label away, but are known in time.
-        trust: Columns, or "*" for all, whose new values may be ten times off training's.
+        trust: Columns, or "*" for all, whose new values may be ten times off training's, or
+            that are features though named as the output of `decide`.
 
     Attributes:
         classes_: The labels, in the order of `predict_proba`.
@@ -141,6 +143,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             costs, outcome = encoded_labels.stakes_alone(costs), None
             parameters = dataclasses.replace(parameters, pos_label=None)
         lesson = read_lesson(X, y, costs, outcome, parameters.pos_label)
+        refuse_earlier_outputs(lesson, names.find_trusted(self.trust or (), list(as_frame(X))))
         lesson = with_row_arguments(lesson, sample_weight, groups, times)
         classes, may_leak = lesson.classes.tolist(), lesson.costs.ndim == 3 and not self.trust_costs
         if may_leak:

@@ -28,13 +28,17 @@ def brier(probabilities: np.ndarray, cases: Cases) -> float:
 
 
 def mean_auc(labels: np.ndarray, scores: np.ndarray) -> float:
-    """Over the classes that occur. `roc_auc_score` spends a wide table's time on its checks."""
+    return float(class_aucs(labels, scores).mean())
+
+
+def class_aucs(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Of each class that occurs. `roc_auc_score` spends a wide table's time on its checks."""
     aucs = []
     for label in np.unique(labels):
         hits = labels == label
         ranks, count = stats.rankdata(scores[:, label]), np.count_nonzero(hits)
         aucs.append((ranks[hits].mean() - (count + 1) / 2) / max(len(hits) - count, 1))
-    return float(np.mean(aucs))
+    return np.array(aucs)
 
 
 def calibration_bins(probabilities: np.ndarray, cases: Cases) -> list[CalibrationBin]:

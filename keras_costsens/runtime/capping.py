@@ -62,8 +62,9 @@ def _constraints(
     used = {name for formula in formulas.usage_formulas for name in formula.columns}
     cells = ColumnReader().read(frame, [each for each in formulas.columns if each.name in used])
     keys = ColumnReader().learn_keys(frame[group_columns(formulas.limits, list(frame))])
-    limits = [_for_few_rows(limit, len(frame)) for limit in formulas.limits]
-    portions = Portions.of_whole(limits, keys, np.ones(len(frame)))
+    portions = Portions.of_whole(formulas.limits, keys, np.ones(len(frame)))
+    limits = [_for_few_rows(limit, portions) for limit in formulas.limits]
+    portions = Portions.of_whole(limits, keys, portions.weights)
     return constraints_on(limits, decisions, formulas.usages(cells), portions)
 
 
@@ -73,8 +74,9 @@ def _for_any_groups(limit: StatedLimit) -> StatedLimit:
     return dataclasses.replace(limit, at_most=at_most, is_share=False, per=None)
 
 
-def _for_few_rows(limit: StatedLimit, rows: int) -> StatedLimit:
-    """A share that comes to less than one row allows one, or no single row could ever get it."""
-    if limit.is_share and 0 < limit.at_most * rows < 1:
+def _for_few_rows(limit: StatedLimit, rows: Portions) -> StatedLimit:
+    """A share that comes to no row in any group allows one, or a short call could never get it."""
+    largest = np.bincount(rows.groups(limit.per)[0]).max()
+    if limit.is_share and 0 < limit.at_most * largest < 1:
         return dataclasses.replace(limit, at_most=1, is_share=False, per=None)
     return limit

@@ -168,6 +168,8 @@ def _read_costs(costs: _Costs, classes: list[str]) -> CostTable:
         raise ValueError("the decisions do not fit their costs")
     if any(each.price is None or each.rate is None for each in costs.limits):
         raise ValueError("a limit has no price")
+    if not all(0 <= each.at_most < np.inf for each in costs.limits):
+        raise ValueError("a limit is negative or no number")
     formulas = dataclasses.replace(
         parsed, decisions=costs.decisions, learnt=costs.learnt, outcomes=costs.outcomes
     )

@@ -17,7 +17,12 @@ _ENTITY_NAME = re.compile(
     r"|issuer|symbol|ticker|merchant|store|shop|applicant|employee|student|subject|e-?mail)"
     r"([\W_]?(name|number|code))?"
 )
-_BIRTH_NAME = re.compile(r"(?i)birth|(^|[\W_])(dob|born)($|[\W_])")
+_BIRTH_NAME = re.compile(r"(?i)birth|built|manufactur|(^|[\W_])(dob|born|model)($|[\W_])")
+_TIME_NAME = re.compile(
+    r"(?i)date|time|day|week|month|quarter|year|period|vintage|cohort|(^|[\W_])(dt|ts|at|step)$"
+)
+# Numbers that spell a time: years, as in 202406 or 20240630, and Unix seconds or milliseconds.
+_TIME_RANGES = ((1950, 2100), (195001, 210012), (19500101, 21001231), (6e8, 4e9), (6e11, 4e12))
 _FEWEST_ENTITIES, _FEWEST_UNNAMED, _LEAST_REPEATED = 20, 30, 0.3
 _LEAST_ALIKE, _LEAST_Z = 0.1, 5
 _MOST_GAPS, _ONE_TO_ONE = 0.1, 0.8
@@ -78,7 +83,7 @@ def event_dates(table: LabelledTable) -> list[str]:
     dates = {
         column.name: values
         for column, values in _columns(table)
-        if column.kind == "date"
+        if _is_time(column, values)
         and not _BIRTH_NAME.search(column.name)
         and np.isnan(values).mean() <= _MOST_GAPS
         and np.nanmin(values) < np.nanmax(values)
@@ -96,10 +101,20 @@ def event_dates(table: LabelledTable) -> list[str]:
     ]
 
 
+def _is_time(column: Column, values: np.ndarray) -> bool:
+    """A date; or a number that is named as a time, and spells one or rises through the file."""
+    if column.kind != "number" or not _TIME_NAME.search(column.name):
+        return column.kind == "date"
+    known = values[~np.isnan(values)]
+    spells_one = any(((known >= low) & (known <= high)).all() for low, high in _TIME_RANGES)
+    return bool(spells_one or (np.diff(known) >= 0).all())
+
+
 def identifier_warnings(table: LabelledTable) -> list[str]:
     found = []
     for column in table.features.columns:
-        if column.kind != "date" and _is_identifier(column.name, table.cells[column.name]):
+        values = table.cells[column.name]
+        if not _is_time(column, values) and _is_identifier(column.name, values):
             # Words that do not repeat are left out unasked; numbers are not.
             is_text = column.kind == "category"
             found.append(

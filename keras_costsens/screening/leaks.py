@@ -4,12 +4,19 @@ import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy import stats
 
 from keras_costsens.classifier.boosters import for_lightgbm
 from keras_costsens.reports.calibration import mean_auc
 from keras_costsens.screening.costs import leaking_costs
 from keras_costsens.screening.quick_trees import balanced_sample, held_part, quick_trees
-from keras_costsens.screening.single_columns import LATE_DATE_AUC, TELLING_AUC, by_marks, by_ranking
+from keras_costsens.screening.single_columns import (
+    LATE_DATE_AUC,
+    TELLING_AUC,
+    by_marks,
+    by_ranking,
+    parts_one_class,
+)
 from keras_costsens.tables.cells import names
 from keras_costsens.tables.cells.spelling import Categories
 from keras_costsens.tables.encoding.learning import NoFeaturesError, learn_encoding
@@ -21,6 +28,7 @@ _MOST_DIVISORS, _FEWEST_ROWS = 3, 10
 _LEAST_ACCURACY = 0.9  # among many classes, an ordinary model reaches a high AUC too
 _LEAST_GAIN = 0.05  # as a share of all the columns'
 _SURE_AUC = 0.95
+_CLOSE_CORRELATION, _ROWS_TO_CORRELATE = 0.9, 1000
 
 
 def refuse_leaks(table: LabelledTable, groups: np.ndarray | None) -> None:
@@ -33,6 +41,7 @@ def refuse_leaks(table: LabelledTable, groups: np.ndarray | None) -> None:
     others = [name for name in suspects if name not in evidence]
     together = list(_together(table, others, priced, groups))
     evidence |= {name: "with other columns" for name in together if name not in priced}
+    evidence |= _in_pairs(table, [name for name in others if name not in evidence], groups)
     if together and not evidence:
         raise leaking_costs([f"{together[0]!r} (with other columns)"], together)
     if not evidence:
@@ -129,6 +138,28 @@ def _together(
         values[:, owners == best] = 0
 
 
+def _in_pairs(
+    table: LabelledTable, suspects: Sequence[str], groups: np.ndarray | None
+) -> dict[str, str]:
+    """Two numbers that nearly agree, as what was due and what was paid. Trees miss the gap."""
+    numbers = [each.name for each in table.cells.select(suspects).columns if each.kind == "number"]
+    if len(numbers) < 2:
+        return {}
+    rows = balanced_sample(table.labels, _ROWS_TO_CORRELATE)
+    ranks = [stats.rankdata(np.nan_to_num(table.cells[name][rows])) for name in numbers]
+    with np.errstate(all="ignore"):
+        closeness = np.tril(np.nan_to_num(np.corrcoef(ranks)), -1)
+    found: dict[str, str] = {}
+    for name, others in zip(numbers, closeness, strict=True):
+        partner = numbers[others.argmax()]
+        if others.max() >= _CLOSE_CORRELATION:
+            with np.errstate(invalid="ignore"):
+                gaps = table.cells[name] - table.cells[partner]
+            if by_ranking(gaps, table.labels, groups):
+                found |= dict.fromkeys([partner, name], "by their difference; one may be enough")
+    return found
+
+
 def _has_many_categories(values: np.ndarray | Categories) -> bool:
     return isinstance(values, Categories) and len(values.levels) > MOST_ONE_HOT_LEVELS
 
@@ -169,4 +200,5 @@ def _is_nearly_perfect(labels: np.ndarray, probabilities: np.ndarray) -> bool:
     auc = mean_auc(labels, probabilities)
     doubt = 2 * np.sqrt(auc * (1 - auc) / _minority(labels))
     is_accurate = np.mean(probabilities.argmax(axis=1) == labels) >= _LEAST_ACCURACY
-    return bool(auc >= TELLING_AUC and auc - doubt >= _SURE_AUC and is_accurate)
+    ranks_all = auc >= TELLING_AUC and auc - doubt >= _SURE_AUC and is_accurate
+    return bool(ranks_all or parts_one_class(labels, probabilities))

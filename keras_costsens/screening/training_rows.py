@@ -27,11 +27,12 @@ def screened(table: LabelledTable, test: LabelledTable | None) -> LabelledTable:
     if test:
         check_test_file(whole, len(table), test.source)
     refuse_trial(whole)
-    if roles.time or roles.group or test:
+    if roles.group:
         refuse_leaks(table, table.groups)
-    elif wants_random:
-        # The user expects the same entities again, so to remember them is no leak.
-        refuse_leaks(table, table.with_role("group", entities[0]).groups if entities else None)
+    elif roles.time or test or wants_random:
+        # The user has chosen the split, and to remember an entity is no leak.
+        own = repeated_entities(table) if test else entities
+        refuse_leaks(table, table.with_role("group", own[0]).groups if own else None)
     else:
         whole, entities = _with_rule(table, entities)
     warnings = [

@@ -7,6 +7,7 @@ from typing import Any
 from keras_costsens.tables.cells import names
 
 _ADDED = re.compile(r"decision|expected_cost(_.+)?|reason_\d+|probability_.+")
+_EXPECTED_COST = re.compile(r"expected_cost(_.+)?")
 _SUFFIXES = re.compile(r"(_old|_new)+$")  # a second run has renamed one set of the columns
 
 
@@ -24,10 +25,7 @@ def earlier_outputs(header: Sequence[str], classes: Iterable[Any]) -> list[str]:
     """The columns that an earlier decision left. A lone `decision` may be the user's own."""
     stems = {name: _SUFFIXES.sub("", names.plain(name)) for name in header}
     of_classes = {names.plain(f"probability_{name}") for name in classes}
-    has_signs = any(
-        stem in of_classes or stem.startswith("expected_cost_") for stem in stems.values()
-    )
-    if not has_signs and not {"decision", "expected_cost"} <= set(stems.values()):
+    if not any(stem in of_classes or _EXPECTED_COST.fullmatch(stem) for stem in stems.values()):
         return []
     found: list[str] = []
     for name, stem in stems.items():

@@ -20,6 +20,7 @@ class Column:
         unit: Their currency, unit or "%".
         span: The least and the greatest of their usual dates, or of the sizes of their numbers.
         zoned: Whether their times had a zone; None if that is not known.
+        median: Of those sizes, to two digits; None if they spread too widely to show a unit.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Column:
     unit: str | None = None
     span: Sequence[float] | None = None
     zoned: bool | None = None
+    median: float | None = None
 
 
 @dataclasses.dataclass(frozen=True)

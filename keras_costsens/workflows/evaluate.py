@@ -60,6 +60,10 @@ def evaluate_model(folder: StrPath, request: Request, roles: Roles, seed: int) -
     if stored.profile:
         positions = stored.blend.encoding.positions(table.cells)
         refuse_seen_rows(stored.profile.seen, positions, table.source)
+    if not (stored.profile and stored.profile.seen.hashes):
+        notes.append(
+            "This model cannot tell rows that it was trained on. Be sure that none is here."
+        )
     refuse_trial(table)
     model, prior_notes = _for_prior(now.model, table)
     report = judge_model(model, table, _split(table), seed, request.variations)

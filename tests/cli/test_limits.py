@@ -195,6 +195,12 @@ def test_a_stored_limit_for_each_day_needs_the_day(model, run, tmp_path):
     assert len(loaded.decide(undated[:5])) == 5
     with pytest.raises(ValueError, match=r"no column 'when'.*by_price=True"):
         loaded.decide(undated)
+    about["costs"]["limits"][0] |= {"at_most": 0.02, "is_share": True}
+    path.write_text(json.dumps(about))
+    assert (kc.load(path.parent).decide(new[:60])["decision"] == "review").sum() == 1
+    about["costs"]["limits"][0] |= {"at_most": -1}
+    path.write_text(json.dumps(about))
+    assert "a limit is negative" in run(new, "decide", path.parent)[1]
 
 
 def test_the_limits_of_fit_are_scaled_to_the_held_out_rows(model):

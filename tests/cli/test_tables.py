@@ -135,7 +135,7 @@ def test_three_decisions(command, decided, tmp_path):
 def test_several_classes(command, decided, tmp_path):
     table, grades = loan_table(600).drop(columns="status"), ["low", "mid", "high"]
     source = save(table.assign(grade=pd.qcut(table["rate"], 3, grades)), tmp_path / "grades.csv")
-    arguments = [source, "--label", "grade", "--epochs", 20]
+    arguments = [source, "--label", "grade", "--trust", "rate", "--epochs", 20]
     for i, j in np.argwhere(1 - np.eye(3)):
         arguments += ["--cost", grades[i], grades[j], f"{abs(i - j)} * amount"]
     assert command("fit", *arguments, "--no-refit", "--out", tmp_path / "m")[0] == 0
@@ -186,6 +186,21 @@ def test_earlier_decisions_are_no_features(decided, tmp_path):
     trusted = labelled(tmp_path, rows, trust=["probability_default"])
     assert trusted.feature_names == [*own, "probability_default"]
     assert "decision" in labelled(tmp_path, TABLE.assign(decision=1)).feature_names
+
+
+def test_the_estimator_refuses_the_columns_of_an_earlier_decision():
+    rows, labels = TABLE.drop(columns="status").assign(expected_cost=1), TABLE["rate"] > 0.1
+    with pytest.raises(ValueError, match=r"trust=\['expected_cost'\]"):
+        kc.CostSensitiveClassifier(members="trees").fit(rows, labels)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("factor, side", [(10, "larger"), (100, "larger"), (0.1, "smaller")])
+def test_a_skewed_amount_in_another_unit_stops(model, factor, side):
+    loaded = kc.load(model)
+    with pytest.raises(ValueError, match=f"'amount'.* ten times {side}"):
+        loaded.decide(TABLE.assign(amount=TABLE["amount"] * factor))
+    assert len(loaded.decide(TABLE.assign(amount=TABLE["amount"] * factor**0.2))) == len(TABLE)
 
 
 def test_a_column_of_another_scale_stops_unless_it_is_trusted(command, model, decided, tmp_path):

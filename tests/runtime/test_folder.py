@@ -31,6 +31,7 @@ def people(rows, seed):
         email=[f"person{n}@example.org" for n in random.zipf(1.3, rows) % 200],
         manager=[f"Manager{n}" for n in manager],
         account=[f"{n:09}" for n in 7_770_001 + 13 * random.integers(90, size=rows)],
+        doctor=[f"Doctor{n}" if n < 8 else "none given" for n in range(rows)],
         loss=table["amount"] * random.random(rows),
         status=table["status"].where(manager > 3, "default"),
     )
@@ -55,7 +56,7 @@ def test_no_file_holds_a_name_or_someones_exact_amount(folder):
         contents += map(archive.read, archive.namelist())
     whole = b"".join(contents)
     assert b"west side" in whole  # few categories stay readable, and the search can find them
-    assert not re.search(rb"(?i)example\.org|manager\d|\b0*777[01]\d{3}\b", whole)
+    assert not re.search(rb"(?i)example\.org|(manager|doctor)\d|\b0*777[01]\d{3}\b", whole)
     for amount in (RICHEST, POOREST, LARGEST_LOSS):
         assert f"{amount:.9g}".encode() not in whole and np.float64(amount).tobytes() not in whole
 

@@ -65,6 +65,21 @@ def test_an_effect_that_turns_round_is_held_out_by_time(tmp_path, name, method):
     assert method == "random" or training.times.max() < test.times.min()
 
 
+@pytest.mark.parametrize(
+    "name, spell, method",
+    [
+        ("applied_month", lambda days: 100 * days.dt.year + days.dt.month, "time"),
+        ("created_at", lambda days: (days - pd.Timestamp(0)).dt.total_seconds(), "time"),
+        ("year built", lambda days: days.dt.year, "random"),
+    ],
+)
+def test_a_time_may_be_written_as_a_number(tmp_path, name, spell, method):
+    rate = np.where(TABLE["opened"] >= "2024", 0.23 - TABLE["rate"], TABLE["rate"])
+    table = TABLE.assign(rate=rate, **{name: spell(pd.to_datetime(TABLE["opened"]))})
+    rows = HoldOut.of(labelled(tmp_path, table.drop(columns="opened")))
+    assert rows.method == method and not rows.table.warnings
+
+
 def test_the_command_reports_what_unseen_firms_give(command, tmp_path):
     with_firms().to_csv(tmp_path / "firms.csv", index=False)
     flags = ["--label", "status", "--positive", "default", "--cost-fn", 3, "--cost-fp", 1, "--json"]

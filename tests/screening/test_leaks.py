@@ -34,6 +34,12 @@ LEAKS = {
         "settled": np.where(BAD & (NOISE[0] < 0.2), "Y", "N"),
         "fee": np.where(BAD & (NOISE[1] < 0.2), NOISE[2], 0),
     },
+    "in some rows, spelled otherwise": {
+        "collected": np.where(BAD & (NOISE[0] < 0.3), NOISE[2], -1),
+        "score": np.where(BAD & (NOISE[1] < 0.3), np.nan, NOISE[0]),
+        "stage": np.where(BAD & (NOISE[0] > 0.7), "legal", np.where(NOISE[1] < 0.5, "a", "b")),
+    },
+    "between two columns": {"due": 1000 * NOISE[0], "paid in": 1000 * NOISE[0] - 3 * BAD},
     "beside the amount": {
         "repaid": TABLE["amount"] * np.where(BAD, 0.3 + 0.2 * NOISE[0], 1.1),
         "received": TABLE["amount"] * np.where(BAD, 0.3 + 0.2 * NOISE[1], 1.1),
@@ -57,6 +63,14 @@ def test_all_the_leaks_are_named_at_once_and_no_other_column(tmp_path, kind):
         rows = HoldOut.of(labelled(tmp_path, table, **way_on))
         assert set(LEAKS[kind]).isdisjoint(rows.table.feature_names) == ("ignore" in way_on)
         assert rows.method == "random" or "trust" in way_on
+
+
+@pytest.mark.parametrize("factor", [1, TABLE["amount"]])
+def test_a_leak_of_one_class_among_three_stops(run, factor):
+    status = TABLE["status"].where(BAD | (NOISE[0] < 0.5), "late")
+    table = TABLE.assign(status=status, recovered=factor * (2 * BAD + 1 + NOISE[1]))
+    costs = ["--cost", "approve", "default", "amount", "--cost", "decline", "*", "500"]
+    assert to_ignore(run("fit", table, "--label", "status", *costs)) == ["recovered"]
 
 
 def test_to_trust_one_column_hides_no_other(tmp_path):

@@ -10,7 +10,7 @@ from keras_costsens._utils.advice import advice
 from keras_costsens._utils.threads import stop_if_abandoned
 from keras_costsens.tables.cells import conventions, dates, kinds, names, numbers, spelling
 from keras_costsens.tables.cells.conventions import Readings
-from keras_costsens.tables.cells.spans import Strays, span_of
+from keras_costsens.tables.cells.spans import Strays, median_of, span_of
 from keras_costsens.tables.cells.watch import NumberWatch
 from keras_costsens.tables.typed import Column, TypedTable
 
@@ -69,8 +69,9 @@ class ColumnReader:
         learnt = []
         for name, kind in ((column.name, column.kind) for column in columns):
             span = None if kind == "category" else span_of(table[name], kind)
-            unit = self._watch.units.get(name)
-            learnt.append(Column(name, kind, shown.get(name), unit, span, self._zoned.get(name)))
+            median = median_of(table[name]) if kind == "number" else None
+            unit, zoned = self._watch.units.get(name), self._zoned.get(name)
+            learnt.append(Column(name, kind, shown.get(name), unit, span, zoned, median))
         return TypedTable(learnt, table.values, table.rows)
 
     def learn_keys(self, frame: pd.DataFrame) -> TypedTable:

@@ -58,6 +58,13 @@ class NumberWatch:
 
     def _describe_strays(self, name: str) -> str:
         strays = self._strays[name]
+        if not strays.are_most:
+            side = "larger" if strays.larger > strays.smaller else "smaller"
+            return (
+                f"Column {name!r}: {max(strays.larger, strays.smaller):,} of {strays.count:,} "
+                f"values are about ten times {side} than training's median "
+                f"({self._columns[name].median:g}), or more."
+            )
         return (
             f"Column {name!r}: {strays.outside:,} of {strays.count:,} values are over ten times "
             f"larger or smaller than was usual in training ({_range(self._columns[name])})."

@@ -16,11 +16,17 @@ from keras_costsens.tables.cells.spelling import Categories
 MISSING, UNSEEN = -1, -2
 HASH_MARK, HASH_BUCKETS = "#", 2**63 - 1
 _MOST_READABLE = 20
+_FEW_ROWS, _MOST_RARE = 5, 2
 
 
 def key_for(cells: Categories) -> str | None:
-    """The key of a column with many categories. Its rows make it, so that a fit can be repeated."""
-    if np.count_nonzero(cells.counts()) <= _MOST_READABLE:
+    """That of a column with many categories, or several rare ones.
+
+    Its rows make it, so that a fit can be repeated.
+    """
+    counts = cells.counts()
+    rare = np.count_nonzero((counts > 0) & (counts < _FEW_ROWS))
+    if np.count_nonzero(counts) <= _MOST_READABLE and rare <= _MOST_RARE:
         return None
     digest = hashlib.sha256("\0".join(cells.levels).encode())
     digest.update(cells.codes.astype("<i8").tobytes())
