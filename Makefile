@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Two processes run the tests. More threads in each would spend their time waiting for one another.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 .PHONY: demo test test-backends test-slow lint
 
@@ -8,16 +10,16 @@ demo: $(VENV)/.installed
 	$(BIN)/keras-costsens compare german_credit
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+	$(PYTEST) --dist loadfile -m "not slow"
 
 # JAX compiles each small operation of a test, and spends most of that time on optimising it.
 test-backends: $(VENV)/.installed-dev
 	KERAS_BACKEND=jax JAX_DISABLE_MOST_OPTIMIZATIONS=1 \
-		$(BIN)/pytest -n 2 --dist loadfile -m "any_backend and not tensorflow"
-	KERAS_BACKEND=torch $(BIN)/pytest -n 2 --dist loadfile -m "any_backend and not tensorflow"
+		$(PYTEST) --dist loadfile -m "any_backend and not tensorflow"
+	KERAS_BACKEND=torch $(PYTEST) --dist loadfile -m "any_backend and not tensorflow"
 
 test-slow: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 -m slow
+	$(PYTEST) -m slow
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     )
     from keras_costsens import plots as plots
     from keras_costsens import spark as spark
+    from keras_costsens.calibration.calibrator import Calibrator
     from keras_costsens.classifier.estimator import CostSensitiveClassifier
     from keras_costsens.classifier.scorer import savings_scorer
     from keras_costsens.decisions import decide, expected_cost
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
     from keras_costsens.reports.scores import report
     from keras_costsens.runtime.loading import load
     from keras_costsens.targets import pack, unpack
+    from keras_costsens.trained.assessing import assess
+    from keras_costsens.trained.calibrating import calibrate
 
 __version__ = VERSION
 
@@ -45,13 +48,16 @@ __all__ = [
     "CE",
     "EDBD",
     "EDCE",
+    "Calibrator",
     "CostSensitiveClassifier",
     "ExpectedCost",
     "GEVCanonical",
     "GEVLog",
     "Limit",
     "allocate",
+    "assess",
     "baselines",
+    "calibrate",
     "callbacks",
     "costs",
     "datasets",
@@ -81,12 +87,15 @@ _HOMES = {
     "CE": "losses",
     "EDBD": "losses",
     "EDCE": "losses",
+    "Calibrator": "calibration.calibrator",
     "CostSensitiveClassifier": "classifier.estimator",
     "ExpectedCost": "losses",
     "GEVCanonical": "losses",
     "GEVLog": "losses",
     "Limit": "limits.allocation",
     "allocate": "limits.allocation",
+    "assess": "trained.assessing",
+    "calibrate": "trained.calibrating",
     "decide": "decisions",
     "evaluate": "evaluation",
     "expected_cost": "decisions",
@@ -105,6 +114,7 @@ _REGISTERING = (
     "metrics.costs",
     "metrics.on_labels",
     "layers",
+    "models.calibrated",
     "models.table",
     "models.blended",
 )

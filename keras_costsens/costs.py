@@ -4,6 +4,7 @@
 rare or bad one. Benefits are negative costs.
 """
 
+import numbers
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -18,10 +19,14 @@ __all__ = [
     "from_costcla",
     "from_tree",
     "loan",
+    "ordinal",
     "popularity",
     "threshold",
     "typical_regret",
+    "with_review",
 ]
+
+_REVIEW = "review"
 
 
 def binary(*, fp: Any, fn: Any, tp: Any = 0, tn: Any = 0) -> np.ndarray:
@@ -114,6 +119,87 @@ def from_tree(tree: Any, classes: Sequence[Any] | None = None) -> np.ndarray:
         )
     lengths = np.array([[len(routes[a] ^ routes[b]) for b in order] for a in order])
     return lengths / lengths.max()
+
+
+def ordinal(classes: int | Sequence[Any], under: float = 1, over: float = 1) -> Any:
+    """Costs for ordered classes, such as grades: so much for each step that a decision is off.
+
+    Args:
+        classes: Their number, or their names from the lowest to the highest.
+        under: For each step that the decision is below the truth.
+        over: For each step that it is above.
+
+    Returns:
+        `(K, K)`. From names, a data frame with them as its index and its columns.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.costs.ordinal(["low", "mid", "high"], under=3)
+              low  mid  high
+        low   0.0  3.0   6.0
+        mid   1.0  0.0   3.0
+        high  2.0  1.0   0.0
+    """
+    under = checks.check_number(under, "under", at_least=0)
+    over = checks.check_number(over, "over", at_least=0)
+    if isinstance(classes, numbers.Real):
+        places = np.arange(checks.check_count(classes, "classes", 2))
+        steps = places[:, None] - places
+        return np.where(steps < 0, -under * steps, over * steps)
+    is_ordered = np.iterable(classes) and not isinstance(classes, str | set | frozenset)
+    names = list(classes) if is_ordered else []  # type: ignore[arg-type]
+    if len(set(names)) < max(len(names), 2):
+        raise ValueError(
+            "`classes` must be a number, or 2 or more distinct names in order. "
+            f"Received: {classes!r}."
+        )
+    import pandas as pd  # slow to import, and deciding on arrays does without it
+
+    return pd.DataFrame(ordinal(len(names), under, over), names, names)
+
+
+def with_review(costs: Any, price: Any) -> Any:
+    """The same costs with one more decision, the last: a review, at one price whatever the class.
+
+    It suits a person who looks at the case and then decides rightly.
+
+    Args:
+        costs: `(D, K)` or `(N, D, K)`, or a data frame.
+        price: A number, or `(N,)`.
+
+    Returns:
+        `(D + 1, K)` or `(N, D + 1, K)`. A data frame gets the row `"review"`.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> costs = kc.costs.with_review([[0, 100], [20, 0]], 3)
+        >>> kc.decide([0.01, 0.5, 0.95], costs).tolist()
+        [0, 2, 1]
+    """
+    frame = named_costs.as_frame(costs)
+    if frame is not None:
+        if frame is not costs:
+            return [with_review(each, price) for each in costs]
+        if named_costs.find([_REVIEW], list(frame.index)) != [None]:
+            raise ValueError(f"`costs` has a decision called {_REVIEW!r} already.")
+        # Once there are more decisions than classes, no row is matched to its class by name.
+        rows = named_costs.rows_of_classes(frame, list(frame.columns))
+        import pandas as pd  # loaded already
+
+        review = pd.DataFrame(checks.check_number(price, "price"), [_REVIEW], frame.columns)
+        return pd.concat([frame if rows is None else frame.iloc[rows], review])
+    matrices = checks.check_costs(costs).astype(np.float64)
+    prices = checks.check_finite(price, "price")
+    if prices.ndim and matrices.ndim > 2 and prices.shape != matrices.shape[:-2]:
+        raise ValueError(
+            f"`price` must be a number, or have shape {matrices.shape[:-2]}. "
+            f"Received: shape {prices.shape}."
+        )
+    examples = prices.shape or matrices.shape[:-2]
+    review = np.broadcast_to(prices[..., None, None], (*examples, 1, matrices.shape[-1]))
+    return np.concatenate(
+        [np.broadcast_to(matrices, (*examples, *matrices.shape[-2:])), review], -2
+    )
 
 
 def from_costcla(cost_mat: Any) -> np.ndarray:

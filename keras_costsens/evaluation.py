@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from keras_costsens._utils import checks, named_costs
+from keras_costsens._utils.labels import counted_labels, only_counted, require_some
 from keras_costsens.decisions import regrets, right_decisions
 from keras_costsens.leakage import refuse_leaked_decisions
 
@@ -39,17 +40,22 @@ def evaluate(
     costs: Any,
     stakes: Any = None,
     *,
+    sample_weight: Any = None,
+    ignore_class: int | None = None,
     multi_label: bool | None = None,
     trust_costs: bool = False,
 ) -> Evaluation:
     """Total cost, savings and accuracy of `decisions`.
 
     Args:
-        labels: Class indices `(N,)`, or one-hot labels `(N, K)`.
-        decisions: Decision indices `(N,)`.
+        labels: Class indices `(N,)`, or one-hot labels `(N, K)`. Sequences and maps have more
+            axes, as `(N, T)` and `(N, H, W)`.
+        decisions: Decision indices, one for each label.
         costs: `(D, K)` or `(N, D, K)`. For several labels, also `(L, D, 2)`.
         stakes: `(N,)`, ranks the examples for `top_accuracy`. By default, each one's largest
             regret.
+        sample_weight: `(N,)`, or one for each label: how much each counts.
+        ignore_class: A label, such as -1 for padding, that does not count.
         multi_label: Whether labels and decisions `(N, L)` are for L yes-or-no labels, each with
             its own baseline, or are steps that share one. Needed where the costs do not show it.
         trust_costs: Go on where the costs seem to give the label away, but are known in time.
@@ -62,33 +68,43 @@ def evaluate(
         >>> kc.evaluate([0, 0, 1], [0, 1, 1], [[0, 5], [1, 0]]).savings
         0.5
     """
-    decisions = named_costs.decision_indices(decisions, costs)
+    decisions = checks.as_array(named_costs.decision_indices(decisions, costs), "decisions")
     labels, costs = named_costs.labels_and_costs(labels, costs)
-    costs = checks.check_costs(costs).astype(np.float64, copy=False)
-    decisions = checks.check_indices(decisions, "decisions", costs.shape[-2])
+    costs = checks.as_array(named_costs.for_indices(costs), "costs").astype(np.float64, copy=False)
+    checks.check_cost_shape(costs.shape)
     if decisions.ndim > 1 and decisions.shape[-1] == 1 and not multi_label:
         decisions = decisions[..., 0]
-    labels = checked_labels(labels, decisions.shape, costs.shape[-1])
+    shape, classes = decisions.shape, costs.shape[-1]
+    if not decisions.size:
+        raise ValueError("`labels` must hold at least one example. Received none.")
+    labels, weights = counted_labels(labels, shape, classes, sample_weight, ignore_class, costs)
+    require_some(weights)
+    decisions = only_counted(decisions, weights, 0)
+    decisions = checks.check_indices(decisions, "decisions", costs.shape[-2])
+    is_by_label = checks.are_for_labels(costs.shape, shape)
+    if is_by_label:
+        costs = np.broadcast_to(costs, (*shape, *costs.shape[-2:]))
+    checks.check_cost_shape(costs.shape, shape)
+    costs = checks.check_costs(only_counted(costs, weights, 0) if costs.ndim > 2 else costs)
     if stakes is not None:
         stakes = checks.check_finite(stakes, "stakes")
-    if checks.are_for_labels(costs.shape, labels.shape):
-        costs = np.broadcast_to(costs, (*labels.shape, *costs.shape[-2:]))
-    checks.check_cost_shape(costs.shape, labels.shape)
-    for name, array in (("decisions", decisions), ("stakes", stakes)):
-        if np.shape(array) != labels.shape and (np.ndim(array) or name == "decisions"):
+        if stakes.ndim and stakes.shape != shape:
             raise ValueError(
-                f"`{name}` must have the shape of `labels`, {labels.shape}. "
-                f"Received: shape {np.shape(array)}."
+                f"`stakes` must have the shape of `labels`, {shape}. "
+                f"Received: shape {stakes.shape}."
             )
-    if not labels.size:
-        raise ValueError("`labels` must hold at least one example. Received none.")
     if not trust_costs:
-        refuse_leaked_decisions(labels, decisions, costs)
-    by_label = _is_multi_label(labels, costs, multi_label)
-    return weighted_evaluation(labels, decisions, costs, np.ones(labels.shape), stakes, by_label)
+        refuse_leaked_decisions(np.where(weights > 0, labels, -1), decisions, costs)
+    if is_by_label and multi_label is None:
+        multi_label = True
+    by_label = is_multi_label(labels, costs, weights, multi_label)
+    return weighted_evaluation(labels, decisions, costs, weights, stakes, by_label)
 
 
-def _is_multi_label(labels: np.ndarray, costs: np.ndarray, declared: bool | None) -> bool:
+def is_multi_label(
+    labels: np.ndarray, costs: np.ndarray, weights: np.ndarray, declared: bool | None
+) -> bool:
+    """Whether each entry of the labels' last axis has a baseline of its own."""
     could_be = labels.ndim > 1 and costs.shape[-1] == 2
     if declared and not could_be:
         raise ValueError(
@@ -99,27 +115,15 @@ def _is_multi_label(labels: np.ndarray, costs: np.ndarray, declared: bool | None
         return bool(declared)
     if costs.ndim > 2:
         first = costs[(0,) * (labels.ndim - 1)]
-        if (first != first[0]).any() and (costs == first).all():
+        if weights.all() and (first != first[0]).any() and (costs == first).all():
             return True  # each label has its own matrix
-    outcomes = outcome_costs(labels, costs)
+    outcomes = outcome_costs(labels, costs) * weights[..., None]
     if not np.isclose(_baseline(outcomes, by_label=True), _baseline(outcomes, by_label=False)):
         raise ValueError(
             f"`labels` of shape {labels.shape} may be several yes-or-no labels, each with its own "
             "baseline, or steps or pixels that share one. Pass multi_label=True or False."
         )
     return False
-
-
-def checked_labels(labels: Any, shape: tuple[int, ...], classes: int) -> np.ndarray:
-    """Class indices, from indices or one-hot rows for examples of that `shape`."""
-    labels = checks.as_array(labels, "labels")
-    if labels.shape == (*shape, classes):
-        checks.require((labels == 0) | (labels == 1), labels, "labels", "indices or one-hot")
-        checks.check_distributions(labels, "labels")
-        labels = labels.argmax(axis=-1)
-    elif labels.shape == (*shape, 1):
-        labels = labels[..., 0]
-    return checks.check_indices(labels, "labels", classes)
 
 
 def weighted_evaluation(
@@ -132,9 +136,9 @@ def weighted_evaluation(
 ) -> Evaluation:
     """`evaluate` on checked arrays, where each example stands for `weights` of them."""
     total, baseline = total_and_baseline(labels, decisions, costs, weights, by_label)
-    right = _chosen(outcome_costs(labels, right_decisions(costs)), decisions)
+    right = chosen_values(outcome_costs(labels, right_decisions(costs)), decisions)
     stakes = regrets(costs).max(axis=(-2, -1)) if stakes is None else stakes
-    top = _top_tenth(np.broadcast_to(stakes, labels.shape))
+    top = _top_tenth(np.broadcast_to(stakes, labels.shape), weights > 0)
     return Evaluation(
         total_cost=total,
         baseline_cost=baseline,
@@ -153,7 +157,7 @@ def total_and_baseline(
 ) -> tuple[float, float]:
     """What the decisions cost, and what the cheapest constant one would."""
     outcomes = outcome_costs(labels, costs) * weights[..., None]
-    return float(_chosen(outcomes, decisions).sum()), _baseline(outcomes, by_label)
+    return float(chosen_values(outcomes, decisions).sum()), _baseline(outcomes, by_label)
 
 
 def _baseline(outcomes: np.ndarray, by_label: bool) -> float:
@@ -161,7 +165,7 @@ def _baseline(outcomes: np.ndarray, by_label: bool) -> float:
     if not by_label:
         return float(min(outcomes[..., each].sum() for each in range(outcomes.shape[-1])))
     constants = outcomes.reshape(-1, *outcomes.shape[-2:]).sum(axis=0).argmin(axis=-1)
-    return float(_chosen(outcomes, np.broadcast_to(constants, outcomes.shape[:-1])).sum())
+    return float(chosen_values(outcomes, np.broadcast_to(constants, outcomes.shape[:-1])).sum())
 
 
 def outcome_costs(labels: np.ndarray, costs: np.ndarray) -> np.ndarray:
@@ -183,13 +187,15 @@ def savings(cost: Any, baseline: Any, xp: Any = np) -> Any:
     return xp.where(xp.logical_and(baseline == 0, saved != 0), zero + math.nan, share)
 
 
-def _chosen(values: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+def chosen_values(values: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+    """Of values `(..., D)`, that of each decision."""
     return np.take_along_axis(values, decisions[..., None], axis=-1)[..., 0]
 
 
-def _top_tenth(stakes: np.ndarray) -> np.ndarray:
+def _top_tenth(stakes: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """Weights for the top tenth. Examples tied at its edge share the places, so order is moot."""
-    places = math.ceil(stakes.size / 10)
+    places = math.ceil(np.count_nonzero(counted) / 10)
+    stakes = np.where(counted, stakes, -np.inf)
     edge = np.sort(stakes, axis=None)[-places]
     above, tied = stakes > edge, stakes == edge
     share = (places - np.count_nonzero(above)) / np.count_nonzero(tied)

@@ -59,7 +59,8 @@ def refuse_leaked_decisions(labels: np.ndarray, decisions: np.ndarray, costs: np
         label, evidence = found
         all_rows = (slice(None), *rows[1:])
         is_own = labels[all_rows] == label
-        own, others = decisions[all_rows][is_own], decisions[all_rows][~is_own]
+        is_other = ~is_own & (labels[all_rows] >= 0)
+        own, others = decisions[all_rows][is_own], decisions[all_rows][is_other]
         if (own == own[0]).all() and np.count_nonzero(others != own[0]) >= _FEWEST_DECISIONS:
             raise ValueError(
                 f"`costs` give away which rows are of class {label}: {evidence}. The decisions "

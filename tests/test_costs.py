@@ -59,3 +59,25 @@ def test_nothing_at_stake():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_ordinal_costs_count_the_steps():
+    assert kc.costs.ordinal(3, under=3, over=2).tolist() == [[0, 3, 6], [2, 0, 3], [4, 2, 0]]
+    frame = kc.costs.ordinal(["low", "mid", "high"], under=3)
+    assert frame.loc["low", "high"] == 6 and frame.loc["high", "mid"] == 1
+    for classes in (1, 2.5, "abc", ["a", "a"], {"a", "b"}):
+        with pytest.raises(ValueError, match="`classes` must be"):
+            kc.costs.ordinal(classes)
+
+
+def test_a_review_is_one_more_decision_at_its_price():
+    matrix = [[0, 9], [2, 0]]
+    assert kc.costs.with_review(matrix, 1).tolist() == [*matrix, [1, 1]]
+    assert kc.costs.with_review(matrix, [1, 3]).tolist() == [[*matrix, [1, 1]], [*matrix, [3, 3]]]
+    assert kc.costs.with_review([matrix] * 4, 1).shape == (4, 3, 2)
+    named = kc.costs.with_review(kc.costs.ordinal(["b", "a"]), 0.25)
+    assert named.to_dict("split")["index"] == ["b", "a", "review"] and list(named) == ["b", "a"]
+    with pytest.raises(ValueError, match="already"):
+        kc.costs.with_review(named, 1)
+    with pytest.raises(ValueError, match=r"shape \(4,\)"):
+        kc.costs.with_review([matrix] * 4, [1, 2])

@@ -42,7 +42,7 @@ def test_equal_stakes_do_not_favour_any_rows():
     [
         ([0, 1], [0, 2], None, "`decisions`.*row 1"),
         ([0, 1], [0.2, 0.9], None, "`decisions`.*row 0"),
-        ([0, 1], [0], None, "`decisions` must have the shape"),
+        ([0, 1], [0], None, "one for each prediction"),
         ([0, 3], [0, 1], None, "`labels`.*row 1"),
         ([0, 1], [0, 1], [1], "`stakes`"),
         ([], [], None, "at least one"),

@@ -4,6 +4,7 @@ import configparser
 import json
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,7 @@ import keras_costsens as kc
 from tests.helpers import ROOT, outside, run_python
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 
 
 def examples(page):
@@ -93,7 +95,9 @@ def the_saved_model_decides_as_the_command_did(page):
 def the_cure_for_class_weights_gives_the_true_probabilities(page):
     truth = special.expit(2 * page.x[1500:, :1] - 2)
     assert (
-        np.abs(page.corrected - truth).mean() < 0.06 < np.mean(page.weighted(page.x[1500:]) - truth)
+        np.abs(page.calibrated(page.x[1500:]) - truth).mean()
+        < 0.06
+        < np.mean(page.weighted(page.x[1500:]) - truth)
     )
 
 
@@ -119,7 +123,31 @@ def test_the_release_is_described_and_asks_for_what_it_needs():
     assert all(setup["options.extras_require"].values())
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
+def without_numbers(text):
+    return re.sub(r"-?[\d,.]*\d", "#", text).split()
+
+
+def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+    """The figures depend a little on the processor, so what they are to show is asserted."""
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(ROOT / "datasets/digit_folders.py", run_name="__main__")
+    page = {}
+    blocks = re.findall(
+        r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", TUTORIAL.read_text(), re.S
+    )
+    for code, shown in blocks:
+        capsys.readouterr()
+        exec(code, page)
+        assert without_numbers(capsys.readouterr().out) == without_numbers(shown)
+    assert page["after"].to_dict()["total_cost"] < 0.9 * page["before"].to_dict()["total_cost"]
+    is_referred = page["decisions"] == "review"
+    is_wrong = page["outputs"]["probabilities"].numpy().argmax(axis=1) != page["labels"].numpy()
+    assert 0 < is_referred.mean() < 0.4 and is_wrong[~is_referred].mean() < is_wrong.mean() / 3
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if examples(p) and p != TUTORIAL], ids=lambda page: page.name
+)
 def test_the_python_in_the_docs_runs(page, loan_files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(loan_files, tmp_path / "work", symlinks=True))
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))

@@ -24,6 +24,7 @@ _SQUASHING = {
     "softmax": "a softmax",
     "sigmoid": "a sigmoid",
     "squashed": "a softmax or a sigmoid",
+    "labels": "a sigmoid",
     "link": "`InverseLink`",
 }
 
@@ -107,7 +108,7 @@ def squashed_twice(kind: OutputKind, head: Head, owner: str) -> str:
 
 def refuse_other_than_probabilities(head: Head | None, width: int | None, owner: str) -> None:
     """Raise where the last layer alone shows that `width` outputs are no distribution."""
-    if head == "linear" or (head == "sigmoid" and width != 1):
+    if head == "linear" or (head in ("sigmoid", "labels") and width != 1):
         cause = "a layer without an activation" if head == "linear" else "several sigmoids"
         raise ValueError(f"{owner} takes probabilities, but the model ends in {cause}. {REMEDY}")
 
@@ -123,7 +124,9 @@ def are_strays(probabilities: Tensor) -> Tensor:
 
 
 def is_multi_label(origin: Origin) -> bool:
-    """Whether the compiled loss takes each output for a yes-or-no label of its own."""
+    """Whether the compiled loss, or the last layer, takes each output for a yes-or-no label."""
+    if origin.head == "labels":
+        return True
     if is_ours(origin.loss):
         return origin.loss.has_label_outputs
     may_be_softmax = origin.head in ("softmax", "squashed")
@@ -132,6 +135,13 @@ def is_multi_label(origin: Origin) -> bool:
 
 def is_ours(loss: Any) -> bool:
     return hasattr(loss, "output_kind")
+
+
+def loss_option(loss: Any, name: str) -> Any:
+    """An argument with which a loss was made, or None."""
+    # Not every stock loss has the attribute, but each keeps the arguments of its function.
+    options = {**getattr(loss, "keywords", {}), **getattr(loss, "_fn_kwargs", {})}
+    return options.get(name, getattr(loss, name, None))
 
 
 def _loss_name(loss: Any) -> str:
@@ -147,9 +157,6 @@ def _kind_of_loss(origin: Origin) -> OutputKind | None:
     if is_ours(loss):
         is_linked_already = loss.output_kind.link is not None and origin.head == "link"
         return None if loss.output_kind == PROBABILITIES or is_linked_already else loss.output_kind
-    # Not every stock loss has the attribute, but each keeps the arguments of its function.
-    options = {**getattr(loss, "keywords", {}), **getattr(loss, "_fn_kwargs", {})}
-    from_logits = options.get("from_logits") or getattr(loss, "from_logits", False)
     # On TensorFlow alone, Keras's losses find the real logits behind a softmax or a sigmoid.
     is_mended = origin.head in _SQUASHING and keras.config.backend() == "tensorflow"
-    return LOGITS if from_logits and not is_mended else None
+    return LOGITS if loss_option(loss, "from_logits") and not is_mended else None

@@ -6,7 +6,7 @@ attached to the tensors. So the model is looked up among the callers.
 
 import dataclasses
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import FrameType
 from typing import Any, Literal
 
@@ -15,8 +15,9 @@ import keras
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens._utils.tensor_types import tracing_framework
 
-# "squashed" is a softmax or a sigmoid, where it is not known which.
-Head = Literal["softmax", "sigmoid", "squashed", "link", "linear"]
+# "squashed" is a softmax or a sigmoid, where it is not known which. "labels" are sigmoids that
+# their layer declares to be for several yes-or-no labels.
+Head = Literal["softmax", "sigmoid", "squashed", "labels", "link", "linear"]
 
 _KERAS_CALLERS = (keras.Model.compute_loss.__code__, keras.Model.compute_metrics.__code__)
 _KEEPING_VALUES = ("Cast", "Dropout", "Flatten", "Reshape", "Squeeze")
@@ -30,10 +31,15 @@ _HEAD_OF_OPERATION: dict[str, Head] = {
 
 @dataclasses.dataclass(frozen=True)
 class Origin:
-    """What is known of one output of a model. Either part may be unknown, and is then None."""
+    """What is known of one output of a model. A part that is unknown is None.
+
+    Attributes:
+        metrics: Those that were compiled for it, as the user gave them.
+    """
 
     head: Head | None = None
     loss: Any = None
+    metrics: Sequence[Any] = ()
 
 
 def of_model(model: keras.Model, index: int = 0, names: list[str] | None = None) -> Origin:
@@ -45,7 +51,38 @@ def of_model(model: keras.Model, index: int = 0, names: list[str] | None = None)
     elif keras.tree.is_nested(loss):
         losses = keras.tree.flatten(loss)
         loss = losses[index] if index < len(losses) else None
-    return Origin(_head_of_layer(model, index), loss)
+    return Origin(_head_of_layer(model, index), loss, _metrics_of(model, index, names))
+
+
+def _metrics_of(model: keras.Model, index: int, names: list[str] | None) -> list[Any]:
+    # `get_compile_config` would serialise them, which fails for a lambda.
+    arguments = getattr(getattr(model, "_compile_config", None), "config", {})
+    found = []
+    for metrics in (arguments.get("metrics"), arguments.get("weighted_metrics")):
+        if isinstance(metrics, dict):
+            metrics = metrics.get(names[index]) if names else None
+        elif metrics and names and len(names) > 1:
+            metrics = metrics[index] if len(metrics) == len(names) else None
+        found += [metric for metric in keras.tree.flatten(metrics) if metric is not None]
+    return found
+
+
+def output_place(outputs: Any, model: keras.Model, output: str | int | None) -> tuple[int, Any]:
+    """Where `output` is among the flattened `outputs` of `model`, and their names if any."""
+    count = len(keras.tree.flatten(outputs))
+    names = sorted(outputs) if isinstance(outputs, dict) else getattr(model, "output_names", None)
+    names = list(names) if names and len(names) == count else None
+    if output is None and count == 1:
+        return 0, names
+    if names and output in names:
+        return names.index(output), names
+    if isinstance(output, int) and 0 <= output < count:
+        return output, names
+    choices = names or list(range(count))
+    raise ValueError(
+        f"`model` has the outputs {choices}. Name the one with the classes, as in "
+        f"output={choices[0]!r}. Received: output={output!r}."
+    )
 
 
 def of_symbolic(tensor: keras.KerasTensor) -> Origin:
@@ -110,6 +147,8 @@ def _head_of_layer(layer: Any, index: int = 0) -> Head | None:
     if isinstance(layer, keras.Model):
         outputs = getattr(layer, "outputs", None) or []
         return of_symbolic(outputs[index]).head if index < len(outputs) else None
+    if hasattr(layer, "output_head"):
+        return layer.output_head
     if isinstance(layer, keras.layers.TimeDistributed):
         return _head_of_layer(layer.layer)
     if getattr(layer, "axis", -1) != -1:

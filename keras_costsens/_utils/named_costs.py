@@ -98,11 +98,35 @@ def for_indices(costs: Any, matched: bool = False) -> Any:
                 f"`costs` has the classes {classes[:10]}, and there are no names to match them "
                 "with. Give the labels by name, or the probabilities as a data frame, such as "
                 "`pd.DataFrame(probabilities, columns=model.classes_)`. If class i is column i of "
-                "`costs`, pass `costs.to_numpy()`."
+                "`costs`, pass `costs.to_numpy()`, or `class_names=` to a call that takes it."
             )
     rows = rows_of_classes(frame, [classes[column] for column in columns])
     rows = rows or permutation(range(len(decisions)), decisions) or list(range(len(decisions)))
     return _values_of(costs)[..., rows, :][..., columns]
+
+
+def for_classes(costs: Any, classes: Sequence[Any] | None) -> Any:
+    """`for_indices(costs)`, for a model whose columns are known to be these `classes`, or None."""
+    order = class_places(costs, classes)
+    if order is None:
+        return for_indices(costs)
+    columns = np.argsort(order)
+    frames = costs.iloc[:, columns] if _is_frame(costs) else [f.iloc[:, columns] for f in costs]
+    return for_indices(frames, matched=True)
+
+
+def class_places(costs: Any, classes: Sequence[Any] | None) -> list[int] | None:
+    """For each column of `costs`, its place among `classes`; None unless both have names."""
+    frame = as_frame(costs)
+    if frame is None or classes is None:
+        return None
+    order = permutation(list(frame.columns), classes)
+    if order is None and _class_names(frame) is not None:
+        raise ValueError(
+            f"The columns of `costs` must be the classes {list(classes)[:10]}. "
+            f"Received: {list(frame.columns)[:10]}."
+        )
+    return order
 
 
 def labels_and_costs(labels: Any, costs: Any) -> tuple[Any, Any]:
@@ -115,7 +139,7 @@ def labels_and_costs(labels: Any, costs: Any) -> tuple[Any, Any]:
         return probabilities_and_costs(labels, costs)
     if not (_holds_text(labels) or _are_numbered(labels, classes)):
         return labels, for_indices(costs)
-    return _indices(labels, classes, "labels"), for_indices(costs, matched=True)
+    return indices_of(labels, classes, "labels"), for_indices(costs, matched=True)
 
 
 def axis_names(costs: Any, shape: tuple[int, ...]) -> tuple[list[str], list[str]]:
@@ -137,7 +161,7 @@ def decision_indices(decisions: Any, costs: Any, argument: str = "decisions") ->
         return decisions
     classes = list(frame.columns)
     are_classes = rows_of_classes(frame, classes) is not None
-    return _indices(decisions, classes if are_classes else list(frame.index), argument)
+    return indices_of(decisions, classes if are_classes else list(frame.index), argument)
 
 
 def probabilities_and_costs(probabilities: Any, costs: Any) -> tuple[Any, Any]:
@@ -156,7 +180,7 @@ def probabilities_and_costs(probabilities: Any, costs: Any) -> tuple[Any, Any]:
     if not _is_frame(probabilities):
         return probabilities, for_indices(costs, matched=are_sorted)
     classes = _class_names(frame) or list(range(frame.shape[1]))
-    given = [_class_of(name) for name in names_of(probabilities.columns) or []]
+    given = [class_of(name) for name in names_of(probabilities.columns) or []]
     if order := permutation(classes, given):
         return probabilities.iloc[:, order], for_indices(costs, matched=True)
     if _class_names(frame) and set(find(classes, given)) != {None}:
@@ -166,7 +190,7 @@ def probabilities_and_costs(probabilities: Any, costs: Any) -> tuple[Any, Any]:
 
 def _check_order_of_two(probabilities: Any) -> None:
     """Beside an array of costs, columns that are merely sorted do not say which is class 1."""
-    classes = [_class_of(name) for name in probabilities.columns]
+    classes = [class_of(name) for name in probabilities.columns]
     are_numbered = [str(name)[-1:] for name in classes] == ["0", "1"]  # as are p0 and p1
     if probabilities.columns.is_monotonic_increasing and not (
         are_numbered or have_an_order(classes)
@@ -196,7 +220,7 @@ def _of_second_class(probabilities: Any, frame: Any) -> Any:
     if classes is None:
         return probabilities
     name = probabilities.columns[0] if is_frame else getattr(probabilities, "name", None)
-    (place,) = find([_class_of(name)], classes)
+    (place,) = find([class_of(name)], classes)
     if place is None and not have_an_order(classes):
         raise ValueError(
             f"Nothing says whether this one column of probabilities is for {classes[0]!r} or for "
@@ -205,7 +229,8 @@ def _of_second_class(probabilities: Any, frame: Any) -> Any:
     return 1 - probabilities if place == 0 else probabilities
 
 
-def _class_of(column: Any) -> Any:
+def class_of(column: Any) -> Any:
+    """The class that a column of probabilities is named after."""
     return column.removeprefix("probability_") if isinstance(column, str) else column
 
 
@@ -215,7 +240,8 @@ def _class_names(frame: Any) -> list[Any] | None:
     return None if permutation(range(len(names)), names) else names
 
 
-def _indices(values: Any, names: list[Any], argument: str) -> np.ndarray:
+def indices_of(values: Any, names: list[Any], argument: str) -> np.ndarray:
+    """The place of each of the `values` among the `names`."""
     given = np.asarray(values, object)
     distinct = list(dict.fromkeys(given.flat))
     places = dict(zip(distinct, find(distinct, names), strict=True))

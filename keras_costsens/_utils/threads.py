@@ -1,5 +1,6 @@
 """Sharing NumPy and Arrow work between the processor's cores."""
 
+import contextlib
 import contextvars
 import functools
 import os
@@ -28,6 +29,13 @@ def thread_limit() -> int:
     threadpoolctl does not see every BLAS; Apple's Accelerate is one that it misses.
     """
     return max((library["num_threads"] for library in _blas().info()), default=os.cpu_count() or 1)
+
+
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For many small products, between which BLAS's other threads would only spin."""
+    with _ONE_POOL, _blas().limit(limits=1):
+        yield
 
 
 def map_blocks(work: Callable[[slice], None], rows: int, size: int) -> None:

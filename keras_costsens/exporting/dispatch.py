@@ -5,13 +5,14 @@ from typing import Any
 import keras
 
 from keras_costsens._keras.kinds import declared_kind
-from keras_costsens._utils import checks
+from keras_costsens._utils import checks, named_costs
 from keras_costsens._utils.files import StrPath, atomic_file
 from keras_costsens._utils.folders import SAVED_MODEL, atomic_folder
 from keras_costsens.exporting.converters import to_litert, to_onnx
 from keras_costsens.exporting.forecast import Forecast
 from keras_costsens.exporting.signatures import write_saved_model
 from keras_costsens.exporting.tables import export_table
+from keras_costsens.models.calibrated import stored_class_names
 from keras_costsens.models.encoded import EncodedModel
 
 _CONVERTERS = {"onnx": to_onnx, "litert": to_litert}
@@ -22,6 +23,8 @@ def export(
     path: StrPath,
     format: str = "saved_model",
     *,
+    costs: Any = None,
+    output: str | int | None = None,
     from_logits: bool | None = None,
     link: Any = None,
     multi_label: bool | None = None,
@@ -34,13 +37,18 @@ def export(
     and `expected_cost` `(N, D)`. A model with several inputs takes them by their own names,
     and one from `kc.models.tabular` takes the raw columns.
 
-    An ONNX or a LiteRT file is `decide` alone. It cannot stop a call, so an example with NaN or
-    infinity among its inputs gets the decision -1.
+    With `costs`, `serving_default` gives all three outputs from the features alone.
+
+    An ONNX or a LiteRT file is `decide` alone, or with `costs` that `serving_default`. It cannot
+    stop a call, so an example with NaN or infinity among its inputs gets the decision -1.
 
     Args:
-        model: A built model with one output: K probabilities, or the probability of class 1.
+        model: A built model whose output is K probabilities, or the probability of class 1.
         path: The folder or the file to create.
         format: `"saved_model"`, `"onnx"` (needs the `onnx` extra) or `"litert"`.
+        costs: A matrix `(D, K)` to store, or `(L, D, 2)` for several labels. A data frame is
+            matched with the class names that `kc.calibrate` has stored.
+        output: The name or the number of the output, if the model has several.
         from_logits: Whether the outputs are logits. By default, as the compiled loss says.
         link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
         multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
@@ -63,12 +71,16 @@ def export(
             "file, and load it in a process with KERAS_BACKEND=tensorflow."
         )
     kind = declared_kind(from_logits, link)
+    if costs is not None:
+        names = stored_class_names(model) if isinstance(model, keras.Model) else None
+        costs = checks.check_shared_costs(named_costs.for_classes(costs, names))
     if checks.check_choice(format, "format", ("saved_model", *_CONVERTERS)) == "saved_model":
         with atomic_folder(path, SAVED_MODEL, overwrite) as folder:
             if isinstance(model, EncodedModel):
-                export_table(model, folder)
+                export_table(model, folder, matrix=costs)
             else:
-                write_saved_model(folder, model, Forecast(model, kind, multi_label).endpoints())
+                forecast = Forecast(model, kind, multi_label, output, costs)
+                write_saved_model(folder, model, forecast.endpoints())
         return
     if isinstance(model, EncodedModel):
         raise ValueError(
@@ -76,5 +88,5 @@ def export(
             "SavedModel, or save a `CostSensitiveClassifier` and decide with `kc.load`."
         )
     with atomic_file(path, overwrite) as file:
-        endpoint = Forecast(model, kind, multi_label).portable_endpoint()
+        endpoint = Forecast(model, kind, multi_label, output, costs).portable_endpoint()
         file.write_bytes(_CONVERTERS[format](model, endpoint))

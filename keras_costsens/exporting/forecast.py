@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 from keras import ops
 
@@ -21,6 +22,7 @@ from keras_costsens.exporting.outputs import (
 )
 from keras_costsens.exporting.signatures import (
     Endpoint,
+    check_stored_costs,
     checked_decisions,
     checked_probabilities,
     decision_outputs,
@@ -31,15 +33,24 @@ class Forecast:
     """Checks what it can of `model`, and gives the endpoints to export."""
 
     def __init__(
-        self, model: keras.Model, declared: kinds.OutputKind | None, multi_label: bool | None
+        self,
+        model: keras.Model,
+        declared: kinds.OutputKind | None,
+        multi_label: bool | None,
+        name: str | int | None,
+        stored_costs: np.ndarray | None,
     ) -> None:
         self._model, self._structure = model, input_specs(model)
         self._dtype = tensors.wide_dtype(model.dtype_policy)
         self._features = features = keras.tree.flatten(self._structure)
+        outputs = tf.function(self._outputs).get_concrete_function(*features).structured_outputs
+        self._index, names = origins.output_place(outputs, model, name)
         output = last_operation(tf.function(self._output).get_concrete_function(*features))
-        origin = origins.of_model(model)
+        origin = origins.of_model(model, self._index, names)
         origin = dataclasses.replace(origin, head=origin.head or output.head)
         self._kind = kinds.settle_kind(declared, origin, "`kc.export`")
+        if multi_label is None and stored_costs is not None and stored_costs.ndim == 3:
+            multi_label = origin.head != "softmax" and len(output.shape) > 1
         self._has_labels = has_labels(output, origin) if multi_label is None else multi_label
 
         traced = tf.function(self._probabilities).get_concrete_function(*features)
@@ -51,6 +62,9 @@ class Forecast:
         *steps, classes = traced.output_shapes[1:]
         costs = tf.TensorSpec((None, *steps, None, classes), self._dtype, name="costs")
         self._with_costs = [*apart_from_costs(features), costs]
+        self._stored_costs = stored_costs
+        if stored_costs is not None:
+            check_stored_costs(stored_costs, (*steps, classes))
 
     def endpoints(self) -> list[Endpoint]:
         """Those of a SavedModel."""
@@ -62,6 +76,9 @@ class Forecast:
             return _nan_unless_inputs(_is_number, features, probabilities)
 
         def serve(*inputs: Tensor) -> dict[str, Tensor]:
+            if self._stored_costs is not None:
+                costs = tf.constant(self._stored_costs, self._dtype)
+                return checked_decisions(forecast(inputs), costs)
             return {"probabilities": checked_probabilities(forecast(inputs), allow_nan=True)}
 
         def decide(*inputs: Tensor) -> dict[str, Tensor]:
@@ -76,27 +93,34 @@ class Forecast:
         ]
 
     def portable_endpoint(self) -> Endpoint:
-        """`decide` for runtimes that cannot stop a call."""
+        """The one that decides, for runtimes that cannot stop a call."""
+
+        def forecast(features: Sequence[Tensor]) -> Tensor:
+            return _nan_unless_inputs(is_finite, features, self._probabilities(*features))
+
+        def serve(*inputs: Tensor) -> dict[str, Tensor]:
+            return decision_outputs(forecast(inputs), tf.constant(self._stored_costs, self._dtype))
 
         def decide(*inputs: Tensor) -> dict[str, Tensor]:
             *features, costs = inputs
-            probabilities = _nan_unless_inputs(is_finite, features, self._probabilities(*features))
             is_packed = checks.are_packed_targets(costs, ops)
-            return decision_outputs(probabilities, tensors.nan_unless(~is_packed, costs))
+            return decision_outputs(forecast(features), tensors.nan_unless(~is_packed, costs))
 
+        if self._stored_costs is not None:
+            return Endpoint("serving_default", serve, self._features)
         return Endpoint("decide", decide, self._with_costs)
 
+    def _outputs(self, *inputs: Tensor) -> Any:
+        return self._model(keras.tree.pack_sequence_as(self._structure, inputs), training=False)
+
     def _output(self, *inputs: Tensor) -> Tensor:
-        given = keras.tree.pack_sequence_as(self._structure, inputs)
-        outputs = keras.tree.flatten(self._model(given, training=False))
-        if len(outputs) != 1:
-            raise ValueError(f"`model` must have one output. Received: {len(outputs)} outputs.")
-        if not outputs[0].dtype.is_floating:
+        output = keras.tree.flatten(self._outputs(*inputs))[self._index]
+        if not output.dtype.is_floating:
             raise ValueError(
-                f"`model` must give probabilities. Received: outputs in {outputs[0].dtype.name}. "
+                f"`model` must give probabilities. Received: outputs in {output.dtype.name}. "
                 "A model that ends in `kc.layers.Decide` exports by itself, with `model.export`."
             )
-        return outputs[0]
+        return output
 
     def _probabilities(self, *inputs: Tensor) -> Tensor:
         output = ops.cast(self._output(*inputs), self._dtype)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
 from keras import ops
 
@@ -23,6 +24,17 @@ class Endpoint(NamedTuple):
     name: str
     function: Callable[..., dict[str, Tensor]]
     inputs: Sequence[tf.TensorSpec]
+
+
+def check_stored_costs(costs: np.ndarray, shape: tuple[int | None, ...]) -> None:
+    """Raise unless they fit probabilities of that shape, less the axis of the examples."""
+    labels = costs.shape[:-2]
+    if (*labels, costs.shape[-1]) != shape[-1 - len(labels) :]:
+        raise ValueError(
+            f"`costs` must be one matrix for the model's {shape[-1]} classes, "
+            "or (L, D, 2) for L labels. Costs for each example go to the `decide` signature. "
+            f"Received: shape {costs.shape}."
+        )
 
 
 def checked_probabilities(probabilities: Tensor, allow_nan: bool = False) -> Tensor:

@@ -4,12 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import keras
+import numpy as np
 import tensorflow as tf
 from keras import ops
 
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens.exporting.columns import input_names, input_specs, positions
-from keras_costsens.exporting.signatures import Endpoint, checked_decisions, write_saved_model
+from keras_costsens.exporting.signatures import (
+    Endpoint,
+    check_stored_costs,
+    checked_decisions,
+    write_saved_model,
+)
 from keras_costsens.models.blended import Trees, keras_model
 from keras_costsens.models.encoded import EncodedModel
 from keras_costsens.runtime.estimates import Estimate
@@ -33,8 +39,11 @@ def export_table(
     folder: Path,
     formulas: CostTable | None = None,
     estimates: Sequence[Estimate] = (),
+    matrix: np.ndarray | None = None,
 ) -> None:
-    """Given `formulas`, `serving_default` computes the costs from the columns and decides too."""
+    """Given a cost `matrix`, or `formulas` over the columns, `serving_default` decides too."""
+    if matrix is not None:
+        check_stored_costs(matrix, (model.num_classes,))
     features = model.encoding.columns
     columns = formulas.with_features(features) if formulas else features
     specs, trees = input_specs(columns), [Trees(each.forest.layout) for each in estimates]
@@ -48,6 +57,8 @@ def export_table(
         values = by_name(inputs)
         encoded = positions(model.encoding, values)
         probabilities = ops.cast(model(encoded), "float64")
+        if matrix is not None:
+            return checked_decisions(probabilities, tf.constant(matrix))
         if formulas is None:
             return {"probabilities": probabilities}
         zeros = ops.zeros_like(probabilities[:, 0])

@@ -24,7 +24,8 @@ class Examples:
         targets: Packed targets.
         stakes: Ranks the examples for splitting and for `top_accuracy`.
         groups: Examples of one group never fall on both sides of a split.
-        weights: Sample weights for training.
+        weights: Sample weights.
+        packed: False where the targets are plain labels, for a loss that needs no costs from them.
     """
 
     features: Any
@@ -32,6 +33,7 @@ class Examples:
     stakes: np.ndarray | None = None
     groups: np.ndarray | None = None
     weights: np.ndarray | None = dataclasses.field(default=None, kw_only=True)
+    packed: bool = dataclasses.field(default=True, kw_only=True)
 
     in_memory = True
 
@@ -40,7 +42,12 @@ class Examples:
 
     @property
     def labels(self) -> np.ndarray:
-        return unpack(self.targets)[0].argmax(axis=-1)
+        if self.packed:
+            return unpack(self.targets)[0].argmax(axis=-1)
+        is_one_hot = (
+            self.targets.ndim > 1 and self.targets.dtype.kind == "f" and self.targets.shape[-1] > 1
+        )
+        return self.targets.argmax(axis=-1) if is_one_hot else self.targets
 
     @property
     def costs(self) -> np.ndarray:
@@ -58,8 +65,9 @@ class Examples:
         """The examples to keep, and the `fraction` to hold out."""
         labels = self.labels.reshape(len(self), -1)[:, 0]
         stakes = self.stakes
-        if stakes is None:
+        if stakes is None and self.packed:
             stakes = regrets(self.costs).reshape(len(self), -1).max(axis=1)
+        stakes = np.zeros(len(self)) if stakes is None else stakes
         mask = held_out(labels, stakes, seed, fraction, self.groups)
         if mask.all() or not mask.any():
             raise ValueError(f"{len(self)} examples are too few to hold out {fraction:.0%}.")
@@ -96,6 +104,13 @@ class Examples:
             return tf.data.Dataset.range(steps).map(batch)
 
         return tf.data.Dataset.range(epochs.start, epochs.stop).flat_map(one_epoch)
+
+    def feed(self, batch_size: int, steps: int, seed: int, epochs: range) -> dict[str, Any]:
+        """The arguments that give `model.fit` these examples."""
+        return {
+            "x": self.epochs(batch_size, steps, seed, epochs).repeat(),
+            "steps_per_epoch": steps,
+        }
 
     def scaling(self) -> tuple[np.ndarray, np.ndarray]:
         """`scale` and `offset` such that `features * scale + offset` is standardised."""

@@ -15,6 +15,7 @@ import numpy as np
 from keras_costsens.callbacks import Sharpen
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.recipes import Recipe
+from keras_costsens.fitting.streams import Stream
 
 # These differ between two builds of one model, or come from compiling it.
 _INCIDENTAL = ("shared_object_id", "compile_config", "build_config")
@@ -32,7 +33,7 @@ def describe_run(
     loss: Any,
     recipe: Recipe,
     seed: int,
-    data: Examples,
+    data: Examples | Stream,
     validation: Any,
     callbacks: Sequence[keras.callbacks.Callback],
 ) -> dict[str, Any]:
@@ -49,8 +50,8 @@ def describe_run(
         "recipe": dataclasses.asdict(recipe),
         "seed": seed,
         "schedules": [_schedule(callback) for callback in callbacks if _schedule(callback)],
-        "data": _digest(_arrays(data)),
-        "validation": _digest(_arrays(validation)) if isinstance(validation, Examples) else None,
+        "data": _digest_of_data(data),
+        "validation": _digest_of_data(validation),
     }
 
 
@@ -135,6 +136,12 @@ def _plain(value: Any, numbers: dict[str, str], is_name: bool = False) -> Any:
     if isinstance(value, str) and is_name:
         return numbers.get(value) or re.sub(r"_\d+$", "", value)
     return value if value is None or isinstance(value, str | int | float) else type(value).__name__
+
+
+def _digest_of_data(data: Any) -> str | None:
+    if isinstance(data, Stream):
+        return f"{data.digest:x}"
+    return _digest(_arrays(data)) if isinstance(data, Examples) else None
 
 
 def _arrays(examples: Examples) -> Iterator[Any]:

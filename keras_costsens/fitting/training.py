@@ -14,16 +14,16 @@ from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.identity import describe_run
 from keras_costsens.fitting.recipes import MLP_RECIPES, Recipe
 from keras_costsens.fitting.stopping import Stopper
-from keras_costsens.targets import unpack
+from keras_costsens.fitting.streams import Stream, read_data
 
 
 def train(
     model: keras.Model,
-    data: tuple[Any, Any] | Examples,
+    data: Any,
     loss: str | keras.losses.Loss = "EDBD",
     recipe: str | Recipe = "recommended",
     *,
-    validation: tuple[Any, Any] | Examples | Callable[[], Any] | None = None,
+    validation: Any = None,
     seed: int = 0,
     callbacks: Sequence[keras.callbacks.Callback] = (),
     checkpoint_dir: StrPath | None = None,
@@ -33,12 +33,14 @@ def train(
 
     Args:
         model: Any Keras model. With the same initial weights and seed, a run repeats exactly.
-        data: `(features, packed targets)`.
+        data: `(x, y)` or `(x, y, weights)`, a tf.data set, a `PyDataset` or a PyTorch loader. The
+            targets are packed, or plain labels for a `loss` that needs no costs from them.
         loss: A Keras loss, or `"CE"`, `"CDCE"`, `"EDCE"`, `"BD"` or `"EDBD"` to have the recipe
             set it up.
         recipe: `"recommended"`, `"paper"`, `"authors"` or a `Recipe`.
         validation: Data for early stopping, or a function that scores the model (lower is
-            better). By default a part of `data`.
+            better). By default a part of `data`, for which a data set is read into memory once.
+            Give it for a data set that is large or is augmented at random: that is then streamed.
         seed: Fixes the validation split and the order of the batches.
         callbacks: More Keras callbacks.
         checkpoint_dir: Save there after each epoch, and resume from there.
@@ -59,11 +61,15 @@ def train(
     if isinstance(recipe, str):
         recipe = MLP_RECIPES[checks.check_choice(recipe, "recipe", MLP_RECIPES)]
     seed = checks.check_count(seed, "seed", 0)
-    data = _as_examples(data)
-    if validation is None and recipe.patience is not None:
+    must_split = validation is None and recipe.patience is not None
+    identify = checkpoint_dir is not None
+    data = read_data(data, model, recipe.batch_size, "data", must_split, identify)
+    if validation is not None and not callable(validation):
+        validation = read_data(validation, model, recipe.batch_size, "validation", False, identify)
+    if must_split:
         data, validation = data.split(seed, recipe.validation_fraction)
     if isinstance(loss, str):
-        loss = recipe.make_loss(loss, data.costs)
+        loss = _named_loss(loss, recipe, data)
     batch_size = min(recipe.batch_size, len(data))
     steps = data.steps(batch_size, whole_batches=recipe.xla)
     # A whole epoch in one call, as the overhead of a call exceeds the step of a small model.
@@ -73,7 +79,6 @@ def train(
 
     stopper = None
     if validation is not None:
-        validation = validation if callable(validation) else _as_examples(validation)
         stopper = Stopper(_scorer(model, loss, validation), recipe.patience)
     identity = None
     if checkpoint_dir is not None:
@@ -90,10 +95,9 @@ def train(
             )
             watchers = [checkpoint, bar] if stopper is None else [stopper, checkpoint, bar]
             model.fit(
-                data.epochs(batch_size, steps, seed, epochs).repeat(),
+                **data.feed(batch_size, steps, seed, epochs),
                 initial_epoch=epochs.start,
                 epochs=recipe.epochs,
-                steps_per_epoch=steps,
                 callbacks=[*callbacks, *watchers],
                 shuffle=False,
                 verbose=0,
@@ -101,7 +105,7 @@ def train(
     if stopper:
         stopper.restore_best(model)
     # Left in place, the stride would make a later `predict` or `fit` slow to trace.
-    model.steps_per_execution, model.train_function = 1, None
+    model.steps_per_execution, model.train_function, model.predict_function = 1, None, None
     return checkpoint.history
 
 
@@ -114,31 +118,26 @@ def predict(model: keras.Model, examples: Examples) -> np.ndarray:
 def _scorer(model: keras.Model, loss: keras.losses.Loss, validation: Any) -> Callable[[], float]:
     if callable(validation):
         return validation
-    return lambda: float(keras.ops.mean(loss(validation.targets, predict(model, validation))))
+
+    def mean_loss(targets: Any, outputs: Any, weights: Any) -> float:
+        return float(keras.ops.mean(loss(targets, outputs, weights)))
+
+    def of_stream() -> float:
+        total = 0.0
+        for batch in validation.batches:
+            outputs = model.predict_on_batch(batch.features)
+            total += batch.size * mean_loss(batch.targets, outputs, batch.weights)
+        return total / len(validation)
+
+    if isinstance(validation, Stream):
+        return of_stream
+    return lambda: mean_loss(validation.targets, predict(model, validation), validation.weights)
 
 
-def _as_examples(data: Any) -> Examples:
-    if isinstance(data, Examples):
-        return data
-    if not isinstance(data, tuple | list) or len(data) != 2:
-        raise ValueError(
-            "`data` must be a pair of arrays, (features, packed targets); give a tf.data set to "
-            f"`model.fit`. Received: {type(data).__name__}."
-        )
-    features, targets = data
-    targets = checks.check_finite(targets, "targets")
-    if targets.ndim < 3:
-        raise ValueError(
-            "`targets` must come from `kc.pack(labels, costs)` and have shape (N, 1 + D, K). "
-            f"Received: shape {targets.shape}."
-        )
-    unpack(targets)  # checks the other two axes
-
-    def checked(array: Any) -> np.ndarray:
-        array = checks.check_finite(array, "features")
-        checks.check_same_length(targets=targets, features=array)
-        return array
-
-    if isinstance(features, dict):
-        return Examples({name: checked(array) for name, array in features.items()}, targets)
-    return Examples(checked(features), targets)
+def _named_loss(name: str, recipe: Recipe, data: Examples | Stream) -> keras.losses.Loss:
+    if data.packed or name == "CE":
+        return recipe.make_loss(name, data.costs if data.packed else np.zeros(0))
+    raise ValueError(
+        f"For the loss {name!r}, `targets` must come from `kc.pack(labels, costs)` and have shape "
+        "(N, 1 + D, K). With plain labels, give `loss=kc.BD.for_costs(matrix)`."
+    )

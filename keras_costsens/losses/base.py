@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_costsens._keras import assertions, counting, kinds, origins, tensors
+from keras_costsens._keras import assertions, counting, habits, kinds, origins, tensors
 from keras_costsens._keras.kinds import PROBABILITIES, OutputKind
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens._utils import checks
@@ -29,6 +29,7 @@ class WideLoss(keras.losses.Loss):
         self,
         output_kind: OutputKind,
         *,
+        label_smoothing: float,
         multi_label: bool,
         ignore_class: int | None,
         reduction: str | None,
@@ -38,6 +39,9 @@ class WideLoss(keras.losses.Loss):
         name = name or type(self).__name__.lower()
         super().__init__(name=name, reduction=reduction, dtype=tensors.wide_dtype(dtype))
         self.output_kind = output_kind
+        self.label_smoothing = checks.check_number(label_smoothing, "label_smoothing", at_least=0)
+        if self.label_smoothing > 1:
+            raise ValueError(f"`label_smoothing` must be at most 1. Received: {label_smoothing}.")
         self.multi_label = bool(multi_label)
         self.ignore_class = checks.check_ignore_class(ignore_class)
         self._last_batch_had_labels = False
@@ -55,27 +59,34 @@ class WideLoss(keras.losses.Loss):
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
         # Keras would take a nested list for a structure of several outputs.
         y_true, y_pred = (np.asarray(y) if isinstance(y, list) else y for y in (y_true, y_pred))
+        origin = origins.of_predictions(y_pred)
+        habits.refuse_on_packed(y_true, y_pred, sample_weight, origin)
         batch = counting.read_batch(
             y_true, y_pred, sample_weight, self.ignore_class, self.dtype, self.multi_label
         )
         self._last_batch_had_labels = batch.has_labels
-        head = origins.of_predictions(y_pred).head
         predictions, weights = batch.outputs, batch.weights
         if self.output_kind == PROBABILITIES:
-            self._require_probabilities(predictions, head)
+            self._require_probabilities(predictions, origin.head)
             if sample_weight is not None:
                 predictions = tensors.away_from_zero(predictions, weights[..., None])
         else:
-            self._refuse_probabilities(predictions, head)
+            self._refuse_probabilities(predictions, origin.head)
         if self.reduction in ("mean", MEAN):
             # As under Keras's own mask, the mean is over the examples that are present.
             weights = ops.divide_no_nan(weights, ops.mean(batch.present))
         return super().__call__(batch.y_true, predictions, weights)
 
+    def _smoothed(self, labels: Tensor) -> Tensor:
+        """Labels `(..., K)`, mixed with even chances as in Keras's cross entropies."""
+        if not self.label_smoothing:
+            return labels
+        return labels * (1 - self.label_smoothing) + self.label_smoothing / labels.shape[-1]
+
     def _require_probabilities(self, predictions: Tensor, head: origins.Head | None) -> None:
         owner = type(self).__name__
         kinds.refuse_other_than_probabilities(head, predictions.shape[-1], owner)
-        if head not in ("softmax", "sigmoid"):  # these need no check in every step
+        if head not in ("softmax", "sigmoid", "labels"):  # these need no check in every step
             strays = kinds.are_strays(tensors.probabilities(predictions, from_logits=False))
             assertions.refuse(ops.any(strays), kinds.not_probabilities(owner))
 
@@ -95,6 +106,7 @@ class WideLoss(keras.losses.Loss):
         return {
             **super().get_config(),
             "dtype": self.dtype,
+            "label_smoothing": self.label_smoothing,
             "multi_label": self.has_label_outputs,
             "ignore_class": self.ignore_class,
         }
@@ -114,6 +126,7 @@ class CostLoss(WideLoss, abc.ABC):
         *,
         cost_scale: float = 1,
         from_logits: bool = False,
+        label_smoothing: float = 0,
         multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
@@ -122,6 +135,7 @@ class CostLoss(WideLoss, abc.ABC):
     ) -> None:
         super().__init__(
             OutputKind(bool(from_logits)),
+            label_smoothing=label_smoothing,
             multi_label=multi_label,
             ignore_class=ignore_class,
             reduction=reduction,
@@ -140,7 +154,7 @@ class CostLoss(WideLoss, abc.ABC):
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         labels, costs, outputs = tensors.read_costs(y_true, y_pred, self.costs, type(self).__name__)
-        return self.per_example(labels, costs, outputs)
+        return self.per_example(self._smoothed(labels), costs, outputs)
 
     def get_config(self) -> dict[str, Any]:
         config = {

@@ -7,48 +7,16 @@ import numpy as np
 from keras import ops
 
 from keras_costsens._keras import tensors
+from keras_costsens._keras.batches import costs_in
 from keras_costsens._keras.slopes import with_slope
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks, named_costs
-from keras_costsens._utils.tensor_types import dtype_name
 from keras_costsens.costs import typical_regret
-from keras_costsens.decisions import expectation, regrets
+from keras_costsens.decisions import regrets
+from keras_costsens.divergence import bregman
 from keras_costsens.losses.base import MEAN, CostLoss, cross_entropy
 
-# The slope grows as z(y) / z(p). Capping that ratio keeps it finite in float32 for any costs.
-_LARGEST_RATIO = 1e20
 _LARGEST_LOG_WEIGHT = 10
-
-
-def bregman(labels: Tensor, costs: Tensor, probabilities: Tensor, n: Any) -> Tensor:
-    """`||z(y)||_n - <grad ||z(p)||_n, z(y)>` with `z(p) = (column maxima of C - C) p`.
-
-    The slope is written out: it takes half the operations of automatic differentiation, which
-    also gives NaN wherever a gain is zero.
-    """
-    tiny = float(np.finfo(dtype_name(costs)).tiny)
-    gains = ops.relu(ops.max(costs, axis=-2, keepdims=True) - costs)
-    z_y, z_p = expectation(labels, gains, ops), expectation(probabilities, gains, ops)
-    norm_y, _ = _norm(z_y, n, tiny)
-    norm_p, direction = _norm(z_p, n, tiny)
-    gain = ops.sum(direction * z_y, axis=-1, keepdims=True)
-    floor = norm_y / _LARGEST_RATIO + tiny
-    divisor = ops.where(z_p > 0, ops.maximum(z_p, floor), 1.0)  # at 0 the direction is 0 too
-    by_z = direction * (gain / ops.maximum(norm_p, floor) - z_y / divisor)
-    slope = (n - 1) * expectation(by_z, ops.swapaxes(gains, -1, -2), ops)
-    return with_slope(ops.abs(norm_y - gain), slope, probabilities)  # abs, against rounding
-
-
-def _norm(z: Tensor, n: Any, tiny: float) -> tuple[Tensor, Tensor]:
-    """`||z||_n`, and its gradient `(z / ||z||_n) ** (n - 1)`, which is zero where z is."""
-    largest = ops.max(z, axis=-1, keepdims=True)
-    ratios = z / ops.maximum(largest, tiny)  # at most 1, so that no power overflows
-    # A power has no derivative at 0, which would put NaN into a second derivative of the loss.
-    is_zero = ratios == 0
-    powers = ops.where(is_zero, ratios, ops.where(is_zero, 1.0, ratios) ** (n - 1))
-    total = ops.sum(powers * ratios, axis=-1, keepdims=True)
-    root = total ** (1 / n)
-    return largest * root, powers * (root / ops.maximum(total, tiny))
 
 
 def _cold_start_settings(costs: Any) -> dict[str, float]:
@@ -80,6 +48,7 @@ class EDBD(CostLoss):
             still proper, and confidently wrong examples keep a gradient.
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
+        label_smoothing: From 0 to 1, as in Keras. It biases the probabilities: see `kc.calibrate`.
         multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
             targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
@@ -107,6 +76,7 @@ class EDBD(CostLoss):
         log_weight: float = 0,
         cost_scale: float = 1,
         from_logits: bool = False,
+        label_smoothing: float = 0,
         multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
@@ -116,6 +86,7 @@ class EDBD(CostLoss):
         super().__init__(
             cost_scale=cost_scale,
             from_logits=from_logits,
+            label_smoothing=label_smoothing,
             multi_label=multi_label,
             ignore_class=ignore_class,
             reduction=reduction,
@@ -135,7 +106,8 @@ class EDBD(CostLoss):
         since EDBD then learns from those alone.
 
         Args:
-            costs: Those of the training examples, `(N, D, K)` or `(D, K)`. For `BD`, its matrix.
+            costs: Those of the training examples, `(N, D, K)` or `(D, K)`; or the training data,
+                with packed targets, as arrays `(x, y)` or as a data set. For `BD`, one matrix.
             **overrides: Any argument of the constructor.
 
         Returns:
@@ -147,7 +119,7 @@ class EDBD(CostLoss):
             >>> loss.cost_scale, round(loss.log_weight, 2)
             (5.0, 1.64)
         """
-        return cls(**{**_cold_start_settings(costs), **overrides})
+        return cls(**{**_cold_start_settings(costs_in(costs)), **overrides})
 
     @property
     def n(self) -> float:
@@ -168,8 +140,9 @@ class EDBD(CostLoss):
     def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
         n = self._n if self._n_variable is None else ops.convert_to_tensor(self._n_variable)
         probabilities = tensors.probabilities(outputs, self.from_logits)
+        value, slope = bregman(labels, costs, probabilities, n, ops)
         # Scaled afterwards: XLA would fuse it into the gains, and round a zero one below zero.
-        loss = bregman(labels, costs, probabilities, n) / self.cost_scale
+        loss = with_slope(value, slope, probabilities) / self.cost_scale
         if self.log_weight:
             loss += self.log_weight * cross_entropy(labels, outputs, self.from_logits)
         return loss
@@ -192,6 +165,7 @@ class BD(EDBD):
             still proper, and confidently wrong examples keep a gradient.
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
+        label_smoothing: From 0 to 1, as in Keras. It biases the probabilities: see `kc.calibrate`.
         multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
             targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
@@ -217,6 +191,7 @@ class BD(EDBD):
         log_weight: float = 0,
         cost_scale: float = 1,
         from_logits: bool = False,
+        label_smoothing: float = 0,
         multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
@@ -228,6 +203,7 @@ class BD(EDBD):
             log_weight=log_weight,
             cost_scale=cost_scale,
             from_logits=from_logits,
+            label_smoothing=label_smoothing,
             multi_label=multi_label,
             ignore_class=ignore_class,
             reduction=reduction,
@@ -238,5 +214,11 @@ class BD(EDBD):
 
     @classmethod
     def for_costs(cls, costs: Any, **overrides: Any) -> Self:
+        found = costs_in(costs)
+        if found is not costs:
+            found = np.unique(found[found.any(axis=(-2, -1))], axis=0)  # less the padding
+            if len(found) != 1:
+                raise ValueError("The costs differ between the examples. Use `EDBD.for_costs`.")
+            costs = found[0]
         matrix = checks.check_shared_costs(costs)
         return cls(matrix, **{**_cold_start_settings(matrix), **overrides})

@@ -18,6 +18,7 @@ class CE(WideLoss):
 
     Args:
         from_logits: Whether the predictions are logits.
+        label_smoothing: From 0 to 1, as in Keras. It biases the probabilities: see `kc.calibrate`.
         multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
             targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
@@ -39,6 +40,7 @@ class CE(WideLoss):
         self,
         *,
         from_logits: bool = False,
+        label_smoothing: float = 0,
         multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
@@ -47,6 +49,7 @@ class CE(WideLoss):
     ) -> None:
         super().__init__(
             OutputKind(bool(from_logits)),
+            label_smoothing=label_smoothing,
             multi_label=multi_label,
             ignore_class=ignore_class,
             reduction=reduction,
@@ -56,7 +59,7 @@ class CE(WideLoss):
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         labels, outputs = tensors.read_labels(y_true, y_pred)
-        return cross_entropy(labels, outputs, self.from_logits)
+        return cross_entropy(self._smoothed(labels), outputs, self.from_logits)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "from_logits": self.from_logits}
@@ -72,6 +75,7 @@ class EDCE(CostLoss):
             is the mean regret of the other decisions for the true class.
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
+        label_smoothing: From 0 to 1, as in Keras. It biases the probabilities: see `kc.calibrate`.
         multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
             targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
@@ -98,6 +102,7 @@ class EDCE(CostLoss):
         *,
         cost_scale: float = 1,
         from_logits: bool = False,
+        label_smoothing: float = 0,
         multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
@@ -107,6 +112,7 @@ class EDCE(CostLoss):
         super().__init__(
             cost_scale=cost_scale,
             from_logits=from_logits,
+            label_smoothing=label_smoothing,
             multi_label=multi_label,
             ignore_class=ignore_class,
             reduction=reduction,
@@ -144,6 +150,7 @@ class CDCE(EDCE):
             is the mean regret of the other decisions for the true class.
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
+        label_smoothing: From 0 to 1, as in Keras. It biases the probabilities: see `kc.calibrate`.
         multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
             targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
@@ -168,6 +175,7 @@ class CDCE(EDCE):
         *,
         cost_scale: float = 1,
         from_logits: bool = False,
+        label_smoothing: float = 0,
         multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
@@ -178,6 +186,7 @@ class CDCE(EDCE):
             weighting,
             cost_scale=cost_scale,
             from_logits=from_logits,
+            label_smoothing=label_smoothing,
             multi_label=multi_label,
             ignore_class=ignore_class,
             reduction=reduction,
@@ -195,6 +204,7 @@ class ExpectedCost(CostLoss):
     Args:
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
+        label_smoothing: From 0 to 1, as in Keras. It biases the probabilities: see `kc.calibrate`.
         multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
             targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.

@@ -32,6 +32,7 @@ class GEVLoss(WideLoss, abc.ABC):
         self,
         xi: float,
         *,
+        label_smoothing: float = 0,
         multi_label: bool = False,
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
@@ -41,6 +42,7 @@ class GEVLoss(WideLoss, abc.ABC):
         self.link = links.GEV(xi)
         super().__init__(
             OutputKind(link=self.link),
+            label_smoothing=label_smoothing,
             multi_label=multi_label,
             ignore_class=ignore_class,
             reduction=reduction,
@@ -66,7 +68,7 @@ class GEVLoss(WideLoss, abc.ABC):
         if not tensors.is_packed(y_true, y_pred):
             y_true = ops.where(y_true == -1, ops.zeros_like(y_true), y_true)
         labels, scores = tensors.read_labels(y_true, y_pred)
-        value, slope = self.value_and_slope(labels[..., 1:], scores)
+        value, slope = self.value_and_slope(self._smoothed(labels)[..., 1:], scores)
         return with_slope(value, slope, scores)
 
     def get_config(self) -> dict[str, Any]:
@@ -86,6 +88,7 @@ class GEVCanonical(GEVLoss):
 
     Args:
         xi: The shape of the link.
+        label_smoothing: From 0 to 1, as in Keras. It biases the probabilities: see `kc.calibrate`.
         multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
             targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.
@@ -139,6 +142,7 @@ class GEVLog(GEVLoss):
 
     Args:
         xi: The shape of the link.
+        label_smoothing: From 0 to 1, as in Keras. It biases the probabilities: see `kc.calibrate`.
         multi_label: Whether the predictions are `(N, L)`, one for each yes-or-no label. Packed
             targets show that by themselves.
         ignore_class: A label, such as -1 for padding, whose examples do not count.

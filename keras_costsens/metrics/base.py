@@ -5,7 +5,7 @@ from typing import Any, Self
 import keras
 from keras import ops
 
-from keras_costsens._keras import assertions, counting, kinds, origins, tensors
+from keras_costsens._keras import assertions, counting, habits, kinds, origins, tensors
 from keras_costsens._keras.kinds import PROBABILITIES, OutputKind
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens._utils import checks
@@ -43,6 +43,7 @@ class OutputMetric(keras.metrics.Metric):
     ) -> tuple[counting.Batch, OutputKind]:
         """With `order_only`, the outputs for several classes may be any scores."""
         owner, origin = type(self).__name__, origins.of_predictions(y_pred)
+        habits.refuse_on_packed(y_true, y_pred, sample_weight, origin)
         multi_label = self._is_multi_label(origin, y_true, y_pred)
         batch = counting.read_batch(
             y_true, y_pred, sample_weight, self.ignore_class, self.dtype, multi_label

@@ -43,16 +43,17 @@ class EncodedModel(keras.Model):
                 f"Received: shape {tuple(positions.shape)}."
             )
 
-    def _encoded(self, x: Any) -> Any:
+    def encoded(self, x: Any) -> Any:
+        """`encode(x)` for a frame; anything else is taken to be encoded already."""
         return self.encode(x) if isinstance(x, pd.DataFrame | dict) else x
 
     def fit(self, x: Any = None, *args: Any, validation_data: Any = None, **kwargs: Any) -> Any:
         if isinstance(validation_data, tuple | list):
-            validation_data = (self._encoded(validation_data[0]), *validation_data[1:])
-        return super().fit(self._encoded(x), *args, validation_data=validation_data, **kwargs)
+            validation_data = (self.encoded(validation_data[0]), *validation_data[1:])
+        return super().fit(self.encoded(x), *args, validation_data=validation_data, **kwargs)
 
     def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
-        return super().evaluate(self._encoded(x), *args, **kwargs)
+        return super().evaluate(self.encoded(x), *args, **kwargs)
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
-        return super().predict(self._encoded(x), *args, **kwargs)
+        return super().predict(self.encoded(x), *args, **kwargs)

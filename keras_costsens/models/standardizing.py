@@ -7,11 +7,11 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_costsens._keras.batches import require_end
 from keras_costsens._utils import checks
 from keras_costsens._utils.moments import mean_and_variance, scale_and_offset
 
 _VALUES_AT_ONCE = 2**22
-_ENDLESS = -1  # the cardinality of a repeated tf.data set
 
 
 def standardizing_layer(scale: np.ndarray, offset: np.ndarray) -> keras.Layer:
@@ -46,9 +46,7 @@ def _feature_arrays(data: Any, shape: tuple[int, ...]) -> Iterator[Any]:
         return
     if not np.iterable(data):
         raise ValueError(f"`adapt` must be an array or a data set. Received: {data!r}.")
-    is_repeated = hasattr(data, "cardinality") and data.cardinality() == _ENDLESS
-    if is_repeated or getattr(data, "num_batches", 0) is None:
-        raise ValueError("`adapt` must come to an end. Give the data set before it is repeated.")
+    require_end(data, "adapt")
     for element in data:
         yield element[0] if isinstance(element, tuple | list) else element
 

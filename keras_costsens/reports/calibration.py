@@ -3,12 +3,16 @@
 import dataclasses
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import special, stats
 
-from keras_costsens.reports.cases import Cases
+from keras_costsens.calibration.selection import choose_map
+from keras_costsens.evaluation import chosen_values
+from keras_costsens.predictions import Predictions
+from keras_costsens.reports.design import numbered
 
-_BINS, _FOLDS = 10, 5
-_FEWEST_ROWS, _MOST_VALUES = 50, 200_000
+_BINS, _FOLDS = 10, 3
+_FEWEST_ROWS, _FEWEST_UNITS = 50, 10
+_MOST_ROWS, _MOST_VALUES = 20_000, 1_000_000  # for each fit
 _LEAST_PROBABILITY = 1e-6
 # A gain in log loss: as a share of that of the base rates, in standard errors, and in all.
 _LEAST_GAIN, _LEAST_Z, _LEAST_NATS = 0.01, 2, 4
@@ -21,10 +25,10 @@ class CalibrationBin:
     observed: float
 
 
-def brier(probabilities: np.ndarray, cases: Cases) -> float:
+def brier_scores(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Half the squared distance to the one-hot label: the usual score, for two classes."""
-    errors = probabilities - np.eye(probabilities.shape[1])[cases.labels]
-    return float(np.average((errors**2).sum(axis=1), weights=cases.weights) / 2)
+    errors = probabilities - (labels[..., None] == np.arange(probabilities.shape[-1]))
+    return (errors**2).sum(axis=-1) / 2
 
 
 def mean_auc(labels: np.ndarray, scores: np.ndarray) -> float:
@@ -41,9 +45,11 @@ def class_aucs(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return np.array(aucs)
 
 
-def calibration_bins(probabilities: np.ndarray, cases: Cases) -> list[CalibrationBin]:
+def calibration_bins(predictions: Predictions) -> list[CalibrationBin]:
     """Forecast against outcome in equal-sized bins: of class 1, or of each row's likeliest."""
-    labels, weights = cases.labels, cases.weights
+    counted = predictions.weights > 0
+    probabilities = predictions.probabilities()[counted]
+    labels, weights = predictions.labels[counted], predictions.weights[counted]
     watched = probabilities.argmax(axis=1) if probabilities.shape[1] > 2 else np.ones_like(labels)
     pairs = np.column_stack([probabilities[np.arange(len(labels)), watched], labels == watched])
     order = np.argsort(pairs[:, 0], kind="stable")
@@ -56,40 +62,36 @@ def calibration_bins(probabilities: np.ndarray, cases: Cases) -> list[Calibratio
     ]
 
 
-def recalibrated(probabilities: np.ndarray, cases: Cases, seed: int) -> np.ndarray | None:
-    """Clearly better probabilities, made from these alone; None if there are none.
+def recalibrated(predictions: Predictions, seed: int) -> np.ndarray | None:
+    """Clearly better probabilities `(R, L, K)`, as `kc.Calibrator` makes them; or None.
 
-    Each class's logarithm gets a slope and an offset (vector scaling; for two classes, the beta
-    calibration of Kull et al. 2017). A row's are fitted on other folds, so the gain is honest.
+    A row's map is chosen and fitted on other folds, so the gain is honest.
     """
-    random, units = np.random.default_rng(seed), cases.units()
-    if len(cases) < _FEWEST_ROWS or units.max() < _FOLDS or not np.ptp(cases.labels):
+    random, units = np.random.default_rng(seed), numbered(predictions.examples)
+    is_mixed = np.ptp(predictions.labels[predictions.weights > 0])
+    if len(predictions) < _FEWEST_ROWS or units.max() + 1 < _FEWEST_UNITS or not is_mixed:
         return None
-    logs = np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
-    weights = cases.weights / cases.weights.mean()
-    folds, better = (random.permutation(units.max() + 1) % _FOLDS)[units], np.empty_like(logs)
+    predictions = dataclasses.replace(predictions, costs=None)
+    order = random.permutation(len(predictions))
+    most = max(min(_MOST_ROWS, _MOST_VALUES // predictions.scores[0].size), _FEWEST_ROWS)
+    if choose_map(predictions.take(order[:most]), seed).method == "none":
+        return None
+    folds = (random.permutation(units.max() + 1) % _FOLDS)[units]
+    better = np.empty(predictions.scores.shape)
     for fold in range(_FOLDS):
-        rows = random.permutation(np.flatnonzero(folds != fold))[: _MOST_VALUES // logs.shape[1]]
-        slopes, offsets = _fit_scaling(logs[rows], cases.labels[rows], weights[rows])
-        better[folds == fold] = special.log_softmax(slopes * logs[folds == fold] + offsets, axis=1)
-    own = np.arange(len(cases)), cases.labels
-    gains = np.bincount(units, weights * (better[own] - logs[own]))
+        fitted = choose_map(predictions.take(order[folds[order] != fold][:most]), seed)
+        better[folds == fold] = fitted.probabilities(predictions.scores[folds == fold])
+    return better if _is_clearly_better(better, predictions, units) else None
+
+
+def _is_clearly_better(better: np.ndarray, predictions: Predictions, units: np.ndarray) -> bool:
+    labels, weights = predictions.labels, predictions.weights
+    weights = weights / weights[weights > 0].mean()
+    before, after = (
+        np.log(np.maximum(chosen_values(probabilities, labels), _LEAST_PROBABILITY))
+        for probabilities in (predictions.probabilities(), better)
+    )
+    gains = np.bincount(units, (weights * (after - before)).sum(axis=1))
     noise = gains.std(ddof=1) * len(gains) ** 0.5
-    ignorance = len(cases) * special.entr(np.bincount(cases.labels, weights) / len(cases)).sum()
-    least = max(_LEAST_Z * noise, _LEAST_GAIN * ignorance, _LEAST_NATS)
-    return np.exp(better) if gains.sum() > least else None
-
-
-def _fit_scaling(logs: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Slopes and offsets, `(2, K)`. A weak prior holds them near no change."""
-    hits, unchanged = np.eye(logs.shape[1])[labels], np.repeat([1.0, 0.0], logs.shape[1])
-
-    def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
-        slopes, offsets = values.reshape(2, -1)
-        scaled, change = special.log_softmax(slopes * logs + offsets, axis=1), values - unchanged
-        errors = weights[:, None] * (np.exp(scaled) - hits)
-        loss = change @ change / 2 - weights @ (hits * scaled).sum(axis=1)
-        return loss, np.concatenate([(errors * logs).sum(axis=0), errors.sum(axis=0)]) + change
-
-    found = optimize.minimize(loss_and_gradient, unchanged, jac=True, method="L-BFGS-B")
-    return found.x.reshape(2, -1)
+    ignorance = weights.sum(axis=0) @ special.entr(predictions.base_rates()).sum(axis=1)
+    return bool(gains.sum() > max(_LEAST_Z * noise, _LEAST_GAIN * ignorance, _LEAST_NATS))

@@ -11,6 +11,8 @@ from keras_costsens.decisions import bayes_rule, expectation
 from keras_costsens.evaluation import Evaluation, outcome_costs, savings, weighted_evaluation
 from keras_costsens.limits.constraints import Constraint, Prices, surcharges
 from keras_costsens.limits.solver import InfeasibleError, solve
+from keras_costsens.predictions import Predictions
+from keras_costsens.reports.design import Design, numbered
 from keras_costsens.tables.formulas.cost_table import Unknown
 from keras_costsens.tables.labelled import LabelledTable
 
@@ -214,6 +216,14 @@ class Cases:
 
     def units(self) -> np.ndarray:
         """For each row, the number of its group, or else its own."""
-        if self.groups is None:
-            return np.arange(len(self))
-        return np.unique(self.groups, return_inverse=True)[1]
+        return np.arange(len(self)) if self.groups is None else numbered(self.groups)
+
+    def design(self) -> Design:
+        strata = None if self.ratios is None else self.labels
+        return Design(self.weights, self.units(), self.times, self.dated, strata)
+
+    def predictions(self, probabilities: np.ndarray) -> Predictions:
+        """Without the costs."""
+        return Predictions(
+            probabilities[:, None], self.labels[:, None], self.weights[:, None], self.units()
+        )

@@ -1,7 +1,6 @@
 """The evidence for some probabilities, from rows whose class is known."""
 
 import dataclasses
-import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,6 +8,15 @@ import numpy as np
 from keras_costsens.evaluation import Evaluation, savings
 from keras_costsens.reports import calibration
 from keras_costsens.reports.cases import Cases, Choices
+from keras_costsens.reports.cross_tables import (
+    Cell,
+    CrossTable,
+    Policy,
+    Rate,
+    breakdown_of,
+    policy_of,
+    rates_of,
+)
 from keras_costsens.reports.limits import LimitUse, likeliest_first, limit_uses
 from keras_costsens.reports.periods import Period, by_period
 from keras_costsens.reports.resampling import Saving, savings_over
@@ -17,39 +25,13 @@ _NEARLY_PERFECT = 0.9
 
 
 @dataclasses.dataclass(frozen=True)
-class Cell:
-    """The rows of one true class that got one decision."""
+class LabelCost:
+    """One of several yes-or-no labels, with the baseline of its own."""
 
-    decision: str
-    truth: str
-    rows: int
-    cost: float
-
-
-@dataclasses.dataclass(frozen=True)
-class Rate:
-    decision: str
-    rows: int
-    share: float
-
-
-@dataclasses.dataclass(frozen=True)
-class Change:
-    """The rows that get `decision`, where today's policy has `policy`."""
-
-    policy: str
-    decision: str
-    rows: int
-    saved: float
-
-
-@dataclasses.dataclass(frozen=True)
-class Policy:
-    """Today's decisions, and what changing them saves."""
-
-    saving: Saving
-    rates: Sequence[Rate]
-    changes: Sequence[Change]
+    label: int
+    total_cost: float
+    baseline_cost: float
+    constant_decision: str
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,6 +40,7 @@ class Figures:
 
     Attributes:
         grouped: Whether the intervals resample groups.
+        constant_decision: None where several labels have different ones.
         baseline_rates: The baseline's shares of the rows; several only under limits.
         constant_costs: Of each decision for all the rows, whatever the limits.
         saving: Over the baseline.
@@ -67,12 +50,13 @@ class Figures:
         without_limits: What `saving` would then be.
         likeliest_first: Over filling the one limit by probability alone.
         miscalibration: Over recalibrated probabilities, if those are clearly better.
+        predictions: Their number, where an example has several: steps, pixels or labels.
     """
 
     test_rows: int
     grouped: bool
     evaluation: Evaluation
-    constant_decision: str
+    constant_decision: str | None
     baseline_rates: Mapping[str, float]
     constant_costs: Mapping[str, float]
     saving: Saving
@@ -81,13 +65,15 @@ class Figures:
     rates: Sequence[Rate]
     breakdown: Sequence[Cell]
     policy: Policy | None
-    limits: Sequence[LimitUse]
-    without_limits: Saving | None
-    likeliest_first: Saving | None
     periods: Sequence[Period]
     brier: float
     calibration: Sequence[calibration.CalibrationBin]
     miscalibration: Saving | None
+    limits: Sequence[LimitUse] = ()
+    without_limits: Saving | None = None
+    likeliest_first: Saving | None = None
+    predictions: int | None = None
+    by_label: Sequence[LabelCost] = ()
 
     @property
     def cheapest_for_all(self) -> str:
@@ -119,21 +105,32 @@ class Figures:
         return sorted(cells, key=lambda cell: (-abs(cell.cost), -cell.rows))
 
 
-def assess(probabilities: np.ndarray, chosen: Choices, cases: Cases, seed: int) -> Figures:
+def figures_of_cases(
+    probabilities: np.ndarray, chosen: Choices, cases: Cases, seed: int
+) -> Figures:
     """`chosen` are the decisions that the probabilities led to."""
     choices, paid, constant = chosen.indices, cases.paid(chosen.indices), cases.constant
     others = {"policy": cases.policy, "likeliest": likeliest_first(probabilities, cases)}
-    better = calibration.recalibrated(probabilities, cases, seed) if cases.given is None else None
+    predictions, design = cases.predictions(probabilities), cases.design()
+    better = calibration.recalibrated(predictions, seed) if cases.given is None else None
     if better is not None:
-        others["recalibrated"] = cases.decide(better).indices
+        others["recalibrated"] = cases.decide(better[:, 0]).indices
     if cases.given is None and _costs_differ(cases):
         others["costs alone"] = cases.decide_by_costs_alone()
     rivals = {name: cases.paid(each) for name, each in others.items() if each is not None}
-    over, unlimited = savings_over({**rivals, "baseline": cases.baselines}, paid, cases, seed), None
+    over = savings_over({**rivals, "baseline": cases.baselines}, paid, design, seed)
     if cases.constraints:
         free = dataclasses.replace(cases, constraints=(), prices=None)
         paid_if_free = free.paid(free.decide(probabilities).indices)
-        unlimited = savings_over({"baseline": free.outcomes}, paid_if_free, free, seed)["baseline"]
+        over |= savings_over({"unlimited": free.outcomes}, paid_if_free, design, seed)
+    by_class = CrossTable(len(cases.decisions), len(cases.classes))
+    by_class.add(choices, cases.labels, cases.weights, paid)
+    policy = None
+    if cases.policy is not None:
+        changes = CrossTable(len(cases.decisions), len(cases.decisions))
+        changes.add(cases.policy, choices, cases.weights, cases.paid(cases.policy) - paid)
+        policy = policy_of(changes, cases.decisions, over["policy"])
+    brier_scores = calibration.brier_scores(probabilities, cases.labels)
     lot = np.average(cases.lot(constant), axis=0, weights=cases.weights).tolist()
     return Figures(
         test_rows=len(cases),
@@ -147,17 +144,15 @@ def assess(probabilities: np.ndarray, chosen: Choices, cases: Cases, seed: int) 
         saving=over["baseline"],
         costs_alone=over.get("costs alone"),
         perfect_cost=float(cases.outcomes.min(axis=1).sum()),
-        rates=_rates(choices, cases),
-        breakdown=[
-            Cell(*each) for each in _crossed(choices, cases.labels, cases.classes, paid, cases)
-        ],
-        policy=None if cases.policy is None else _policy(cases.policy, choices, cases, over),
+        rates=rates_of(by_class, cases.decisions),
+        breakdown=breakdown_of(by_class, cases.decisions, cases.classes),
+        policy=policy,
         limits=limit_uses(probabilities, chosen, cases, over["baseline"].cost),
-        without_limits=unlimited,
+        without_limits=over.get("unlimited"),
         likeliest_first=over.get("likeliest"),
-        periods=by_period(cases, paid, cases.baselines[:, constant]),
-        brier=calibration.brier(probabilities, cases),
-        calibration=calibration.calibration_bins(probabilities, cases),
+        periods=by_period(design, paid, cases.baselines[:, constant]),
+        brier=float(np.average(brier_scores, weights=cases.weights)),
+        calibration=calibration.calibration_bins(predictions),
         miscalibration=over.get("recalibrated"),
     )
 
@@ -168,29 +163,3 @@ def _costs_differ(cases: Cases) -> bool:
     if cases.typical_costs.ndim == 3:
         varying.append(cases.typical_costs)
     return any((values != values[0]).any() for values in varying)
-
-
-def _rates(choices: np.ndarray, cases: Cases) -> list[Rate]:
-    counts, shares = np.bincount(choices, minlength=len(cases.decisions)), cases.shares(choices)
-    return list(map(Rate, cases.decisions, counts.tolist(), shares.tolist()))
-
-
-def _policy(
-    today: np.ndarray, choices: np.ndarray, cases: Cases, over: dict[str, Saving]
-) -> Policy:
-    gains = cases.paid(today) - cases.paid(choices)
-    changes = [Change(*each) for each in _crossed(today, choices, cases.decisions, gains, cases)]
-    changes = [change for change in changes if change.rows and change.policy != change.decision]
-    changes.sort(key=lambda change: -abs(change.saved))
-    return Policy(over["policy"], _rates(today, cases), changes)
-
-
-def _crossed(
-    choices: np.ndarray, others: np.ndarray, names: Sequence[str], amounts: np.ndarray, cases: Cases
-) -> list[tuple[str, str, int, float]]:
-    """For each decision and each of `names`: the two, their rows, and the sum of `amounts`."""
-    pairs, cells = list(itertools.product(cases.decisions, names)), choices * len(names) + others
-    counts, sums = np.bincount(cells, minlength=len(pairs)), np.bincount(cells, amounts, len(pairs))
-    return [
-        (*pair, int(n), float(total)) for pair, n, total in zip(pairs, counts, sums, strict=True)
-    ]

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from keras_costsens.decisions import reweighted
+from keras_costsens.predictions import Predictions
 from keras_costsens.reports.assumptions import Sensitivity, sensitivity
 from keras_costsens.reports.calibration import mean_auc
 from keras_costsens.reports.cases import Cases, Choices
-from keras_costsens.reports.figures import Figures, assess
+from keras_costsens.reports.figures import Figures, figures_of_cases
 from keras_costsens.reports.importance import Importance, importances
 from keras_costsens.reports.limits import limit_warnings, on_stored_prices
 from keras_costsens.reports.report import Report, Split
@@ -34,7 +35,7 @@ def judge_cases(
     seed: int,
     currency: str | None,
 ) -> Report:
-    figures = assess(probabilities, chosen, cases, seed)
+    figures = figures_of_cases(probabilities, chosen, cases, seed)
     warnings = _warnings(Wording(figures, currency), probabilities, cases, ())
     return Report(
         figures, cases.classes, cases.decisions, split, seed, warnings=warnings, currency=currency
@@ -74,7 +75,7 @@ def judge_model(
     notes, price_warnings = on_stored_prices(decided.choices, decided.pricing.prices, cases)
     if cases.prices is not None:
         cases = cases.with_room_for(chosen.indices)
-    figures = assess(probabilities, chosen, cases, seed)
+    figures = figures_of_cases(probabilities, chosen, cases, seed)
     importance = importances(model, table, decided.positions, chosen, cases, seed)
     wording = Wording(figures, table.roles.currency)
     warnings = _warnings(wording, probabilities, cases, _leading(importance))
@@ -149,18 +150,34 @@ def _too_good(figures: Figures, columns: Sequence[str]) -> str:
 def _warnings(
     wording: Wording, probabilities: np.ndarray, cases: Cases, suspects: Sequence[str]
 ) -> list[str]:
+    groups = None if cases.groups is None else int(cases.units().max()) + 1
+    found = warnings_on(wording, cases.predictions(probabilities), cases.classes, groups, suspects)
+    return [*found, *limit_warnings(cases)]
+
+
+def warnings_on(
+    wording: Wording,
+    predictions: Predictions,
+    classes: Sequence[str],
+    groups: int | None,
+    suspects: Sequence[str] = (),
+) -> list[str]:
+    """`groups` is how many the intervals resample, if those are not single predictions."""
     figures, found = wording.figures, []
-    if len(np.unique(cases.labels)) == 1:
+    counted = predictions.weights > 0
+    labels = predictions.labels[counted]
+    if not np.ptp(labels):
         found.append(
-            f"Every row that was judged is of class {cases.classes[cases.labels[0]]!r}, so the "
+            f"Every row that was judged is of class {classes[labels[0]]!r}, so the "
             "figures say little. Are the latest outcomes known yet?"
         )
     elif figures.is_nearly_perfect:
         found.append(_too_good(figures, suspects))
-    elif figures.miscalibration:
+    if figures.miscalibration:
         found.append(wording.calibration())
-        if mean_auc(cases.labels, probabilities) < _BACKWARDS_AUC:
+        if mean_auc(labels, predictions.probabilities()[counted]) < _BACKWARDS_AUC:
             found.append("The probabilities rank the rows backwards. Are they another class's?")
-    if cases.groups is not None and (count := cases.units().max() + 1) < _FEWEST_GROUPS:
-        found.append(f"The intervals are rough, as the number of groups is only {count}.")
-    return [*found, *limit_warnings(cases)]
+    if groups is not None and groups < _FEWEST_GROUPS:
+        units = "groups" if figures.grouped else "examples"
+        found.append(f"The intervals are rough, as the number of {units} is only {groups}.")
+    return found

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from keras_costsens.reports.cases import Cases
+from keras_costsens.reports.design import Design
 
 _MOST_PERIODS = 16
 _Z = 1.96
@@ -33,12 +33,12 @@ class Period:
     saved_interval: Sequence[float]
 
 
-def by_period(cases: Cases, paid: np.ndarray, baseline: np.ndarray) -> list[Period]:
+def by_period(design: Design, paid: np.ndarray, baseline: np.ndarray) -> list[Period]:
     """The intervals are normal ones. There are no periods without times, or with only one."""
-    if cases.times is None:
+    if design.times is None:
         return []
-    names, places = periods_of(cases.times, cases.dated)
-    periods, units = [], cases.units()
+    names, places = periods_of(design.times, design.dated)
+    periods, units = [], design.units
     for place, name in enumerate(names):
         rows = places == place
         total, constant = float(paid[rows].sum()), float(baseline[rows].sum())

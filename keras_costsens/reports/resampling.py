@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 from keras_costsens.evaluation import savings
-from keras_costsens.reports.cases import Cases
+from keras_costsens.reports.design import Design
 from keras_costsens.reports.periods import periods_of
 
 _RESAMPLES, _LEVELS = 1000, (2.5, 97.5)
@@ -35,25 +35,27 @@ class Saving:
 
 
 def savings_over(
-    rivals: Mapping[str, np.ndarray], paid: np.ndarray, cases: Cases, seed: int
+    rivals: Mapping[str, np.ndarray], paid: np.ndarray, design: Design, seed: int
 ) -> dict[str, Saving]:
     """Paired: the decisions and their rivals meet the same resamples.
 
     Args:
-        rivals: Each one's cost in each row. Of `(N, M)`, every resample takes its cheapest column.
+        rivals: Each one's cost in each row. Of `(N, M)`, every resample takes its cheapest column;
+            of `(N, L, M)`, it takes that of each of the L labels.
         paid: The cost of the decisions in each row.
     """
     blocks = [paid[:, None], *(costs.reshape(len(paid), -1) for costs in rivals.values())]
     table, ends = np.hstack(blocks), np.cumsum([block.shape[1] for block in blocks])
-    ways = _ways_to_resample(cases)
+    ways = _ways_to_resample(design)
     draws, stretches = (
-        [_totals(table, units, cases, seed) for units in ways],
+        [_totals(table, units, design, seed) for units in ways],
         list(map(_stretch, ways)),
     )
     result, total = {}, table.sum(axis=0)
     for name, start, end in zip(rivals, ends, ends[1:], strict=False):
-        cost = total[start:end].min()
-        theirs = [draw[:, start:end].min(axis=1) for draw in draws]
+        choices = rivals[name].shape[-1] if rivals[name].ndim > 1 else 1
+        cost = _cheapest(total[start:end], choices)
+        theirs = [_cheapest(draw[:, start:end], choices) for draw in draws]
         gains = [difference(rival, draw[:, 0]) for rival, draw in zip(theirs, draws, strict=True)]
         shares = [savings(rival - gain, rival) for rival, gain in zip(theirs, gains, strict=True)]
         saved = float(difference(cost, total[0]))
@@ -68,16 +70,21 @@ def savings_over(
     return result
 
 
+def _cheapest(totals: np.ndarray, choices: int) -> Any:
+    """The sum over the labels of each one's least total, from a last axis of L x `choices`."""
+    return totals.reshape(*totals.shape[:-1], -1, choices).min(axis=-1).sum(axis=-1)
+
+
 def difference(first: Any, second: Any) -> np.ndarray:
     """Of two sums; 0 where it is only their rounding."""
     return np.where(np.isclose(first, second, rtol=1e-12, atol=0), 0.0, first - second)
 
 
-def _ways_to_resample(cases: Cases) -> list[np.ndarray]:
+def _ways_to_resample(design: Design) -> list[np.ndarray]:
     """By rows or groups; and by periods too, as the rows of a month share its luck."""
-    ways = [cases.units()]
-    if cases.times is not None:
-        places = periods_of(cases.times, cases.dated)[1]
+    ways = [design.units]
+    if design.times is not None:
+        places = periods_of(design.times, design.dated)[1]
         if _effective_count(places) >= _FEWEST_PERIODS:
             ways.append(places)
     return ways
@@ -88,15 +95,15 @@ def _effective_count(units: np.ndarray) -> float:
     return len(units) ** 2 / float(np.sum(np.bincount(units) ** 2.0))
 
 
-def _totals(table: np.ndarray, units: np.ndarray, cases: Cases, seed: int) -> np.ndarray:
+def _totals(table: np.ndarray, units: np.ndarray, design: Design, seed: int) -> np.ndarray:
     """The sums of the columns, in each resample of whole units.
 
     A resample is scaled to the weight of the rows; under a prior, class by class, since their mix
     is then known. Otherwise the sizes of the units would count as luck.
     """
     random, count = np.random.default_rng(seed), units.max() + 1
-    strata = np.zeros_like(units) if cases.ratios is None else cases.labels
-    sizes, columns = np.bincount(strata, cases.weights), np.c_[table, cases.weights].T
+    strata = np.zeros_like(units) if design.strata is None else design.strata
+    sizes, columns = np.bincount(strata, design.weights), np.c_[table, design.weights].T
     cells = units * len(sizes) + strata
     by_unit = np.column_stack([np.bincount(cells, each, count * len(sizes)) for each in columns])
     by_unit, totals = by_unit.reshape(count, -1), np.empty((_RESAMPLES, table.shape[1]))

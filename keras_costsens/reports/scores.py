@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from keras_costsens._utils import checks, named_costs
-from keras_costsens.decisions import checked_inputs
-from keras_costsens.evaluation import checked_labels
-from keras_costsens.leakage import refuse_leaking_costs
+from keras_costsens._utils.labels import counted_labels, only_counted, require_some
+from keras_costsens.evaluation import is_multi_label
 from keras_costsens.limits.allocation import Limit, constraints_of
+from keras_costsens.predictions import Predictions, has_class_axis
 from keras_costsens.reports import amounts
 from keras_costsens.reports.cases import Cases
 from keras_costsens.reports.judging import judge_cases
 from keras_costsens.reports.report import Report, Split
+from keras_costsens.reports.tallied import judge_tally
+from keras_costsens.reports.tally import Tally
 from keras_costsens.tables.frames import group_numbers, read_times
 
 
@@ -28,6 +30,8 @@ def report(
     groups: Any = None,
     times: Any = None,
     sample_weight: Any = None,
+    ignore_class: int | None = None,
+    multi_label: bool | None = None,
     seed: int = 0,
     trust_costs: bool = False,
     currency: str | None = None,
@@ -36,16 +40,20 @@ def report(
 
     Args:
         labels: Class indices `(N,)`; or the names of the classes, if `costs` has them.
-        probabilities: `(N, K)`, or `(N,)` for class 1, on rows that their model has not seen.
-        costs: `(D, K)` or `(N, D, K)`. A data frame's index names the decisions, and its columns
-            the classes.
+            Sequences and maps have more axes, and the intervals resample whole examples.
+        probabilities: `(N, K)`, or `(N,)` for class 1, on rows that their model has not seen. For
+            several yes-or-no labels, `(N, L)`.
+        costs: `(D, K)` or `(N, D, K)`; for several labels, also `(L, D, 2)`. A data frame's index
+            names the decisions, and its columns the classes.
         policy: `(N,)`, today's decisions as indices or names, to compare with.
         limits: As for `allocate`, on these rows. The baseline obeys them too.
         decisions: `(N,)`, indices or names, to judge in place of the cheapest under `costs`. Give
             them where the costs were not known beforehand.
         groups: `(N,)`, such as each row's customer. The intervals resample whole groups.
         times: `(N,)`, dates or numbers, for the savings by period.
-        sample_weight: `(N,)`, how many rows each stands for.
+        sample_weight: `(N,)`, or one for each label: how many each stands for.
+        ignore_class: A label, such as -1 for padding, that does not count.
+        multi_label: As for `evaluate`.
         seed: For the bootstrap.
         trust_costs: Go on where the costs seem to give the label away, but are known in time.
         currency: The unit to show beside the amounts, such as "$" or "EUR".
@@ -59,55 +67,110 @@ def report(
         >>> result.to_dict()["total_cost"], result.to_dict()["policy_cost"]
         (1.0, 7.0)
     """
-    probabilities, matrices = checked_inputs(probabilities, costs)
-    if probabilities.ndim != 2 or not len(probabilities):
-        raise ValueError(
-            f"`probabilities` must have shape (N, K). Received: shape {probabilities.shape}."
-        )
-    count, (names, classes) = len(probabilities), named_costs.axis_names(costs, matrices.shape)
+    seed = checks.check_count(seed, "seed", 0)
+    predictions, shape = _read(
+        labels, probabilities, costs, sample_weight, ignore_class, multi_label
+    )
+    assert predictions.costs is not None
+    names, classes = named_costs.axis_names(costs, predictions.costs.shape)
+    given, today = (
+        None if values is None else _choices(values, name, costs, names, predictions, shape)
+        for name, values in (("decisions", decisions), ("policy", policy))
+    )
+    count, counted = shape[0], predictions.weights.any(axis=1)
     constraints = constraints_of(limits, names, count)
-    if constraints and decisions is not None:
+    if constraints and given is not None:
         raise ValueError("Give `limits` or `decisions`, not both.")
-    labels = checked_labels(named_costs.labels_and_costs(labels, costs)[0], (count,), len(classes))
-    labels = _one_per_row(labels, "labels", count)
-    if decisions is None and not trust_costs:
-        refuse_leaking_costs(labels, matrices, probabilities)
+    if constraints and (len(shape) > 1 or not counted.all()):
+        raise ValueError(
+            "`limits` need one prediction for each row, with a weight above 0. Flatten the "
+            "arrays, and leave out the rows that do not count."
+        )
     days, dated = (None, False) if times is None else read_times(times, count)
+    groups = None if groups is None else group_numbers(groups, count)
+    if len(shape) > 1:
+        tally = Tally(names, classes, seed)
+        tally.add(predictions, given, today)
+        return judge_tally(tally, seed, currency, trust_costs, groups, days, dated)
+
+    require_some(predictions.weights)
+    predictions = predictions if counted.all() else predictions.take(counted)
+    if given is None and not trust_costs:
+        predictions.refuse_leaking_costs()
+    assert predictions.costs is not None
+    matrices = predictions.costs[:, 0] if predictions.has_row_costs else predictions.costs
+    matrices = matrices.astype(np.float64, copy=False)
     cases = Cases(
-        labels=labels,
+        labels=predictions.labels[:, 0],
         costs=matrices,
         deciding_costs=matrices,
         typical_costs=matrices,
         classes=classes,
         decisions=names,
-        weights=_weights(sample_weight, count),
-        groups=None if groups is None else group_numbers(groups, count),
-        times=days,
+        weights=predictions.weights[:, 0],
+        groups=None if groups is None else groups[counted],
+        times=None if days is None else days[counted],
         dated=dated,
-        policy=None if policy is None else _choices(policy, "policy", costs, names, count),
+        policy=None if today is None else today[counted, 0],
         constraints=constraints,
-        given=None if decisions is None else _choices(decisions, "decisions", costs, names, count),
+        given=None if given is None else given[counted, 0],
     )
-    probabilities = probabilities / probabilities.sum(axis=1, keepdims=True)
-    split = Split("none", f"{amounts.count(count)} rows")
-    seed = checks.check_count(seed, "seed", 0)
+    probabilities = predictions.probabilities()[:, 0]
+    split = Split("none", f"{amounts.count(len(cases))} rows")
     return judge_cases(probabilities, cases.decide(probabilities), cases, split, seed, currency)
 
 
-def _choices(given: Any, name: str, costs: Any, decisions: list[str], count: int) -> np.ndarray:
-    indices = named_costs.decision_indices(given, costs, name)
-    return _one_per_row(checks.check_indices(indices, name, len(decisions)), name, count)
+def _read(
+    labels: Any,
+    probabilities: Any,
+    costs: Any,
+    sample_weight: Any,
+    ignore_class: int | None,
+    multi_label: bool | None,
+) -> tuple[Predictions, tuple[int, ...]]:
+    """The checked arrays, and the shape that they had with one entry for each prediction."""
+    labels = checks.as_array(named_costs.labels_and_costs(labels, costs)[0], "labels")
+    probabilities, costs = named_costs.probabilities_and_costs(probabilities, costs)
+    scores, matrices = (
+        checks.as_array(probabilities, "probabilities"),
+        checks.as_array(costs, "costs"),
+    )
+    checks.check_cost_shape(matrices.shape)
+    if not has_class_axis(scores, labels, matrices, multi_label):
+        scores = scores[..., None]
+        could_be_labels = scores.ndim > 2
+    else:
+        could_be_labels = bool(multi_label)  # an axis of classes marks steps, as in the metrics
+    shape = scores.shape[:-1]
+    if multi_label is None and checks.are_for_labels(matrices.shape, shape):
+        multi_label = True
+    elif could_be_labels or multi_label:
+        if multi_label is None:
+            checks.check_cost_shape(matrices.shape, shape)
+        indices, weights = counted_labels(labels, shape, 2, sample_weight, ignore_class, matrices)
+        multi_label = is_multi_label(indices, np.nan_to_num(matrices), weights, multi_label)
+    predictions = Predictions.of(
+        scores,
+        labels,
+        matrices,
+        multi_label=bool(multi_label),
+        sample_weight=sample_weight,
+        ignore_class=ignore_class,
+    )
+    return predictions, shape
 
 
-def _one_per_row(values: np.ndarray, name: str, count: int) -> np.ndarray:
-    if values.shape != (count,):
-        raise ValueError(f"`{name}` must have shape ({count},). Received: shape {values.shape}.")
-    return values
-
-
-def _weights(sample_weight: Any, count: int) -> np.ndarray:
-    if sample_weight is None:
-        return np.ones(count)
-    weights = checks.check_weights(sample_weight, count).astype(np.float64)
-    checks.require(weights > 0, weights, "sample_weight", "above 0; leave other rows out")
-    return weights
+def _choices(
+    given: Any,
+    name: str,
+    costs: Any,
+    decisions: list[str],
+    predictions: Predictions,
+    shape: tuple[int, ...],
+) -> np.ndarray:
+    """Indices of decisions, `(R, L)`."""
+    indices = checks.as_array(named_costs.decision_indices(given, costs, name), name)
+    if indices.shape != shape:
+        raise ValueError(f"`{name}` must have shape {shape}. Received: shape {indices.shape}.")
+    indices = only_counted(indices, predictions.weights.reshape(shape), 0)
+    return checks.check_indices(indices, name, len(decisions)).reshape(predictions.labels.shape)

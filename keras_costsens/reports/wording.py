@@ -71,6 +71,8 @@ class Wording:
         rates = self.figures.baseline_rates
         if len(rates) == 1:
             return f"always deciding {self._quoted(next(iter(rates)))}"
+        if self.figures.by_label:
+            return "the cheapest single decision for each label"
         shares = [f"{percent(share)} {self._quoted(name)}" for name, share in rates.items()]
         return f"deciding by lot within the limits ({', '.join(shares)})"
 
@@ -85,7 +87,10 @@ class Wording:
         if figures.costs_alone:
             ways.append(("The costs alone, at the base rate", figures.costs_alone.cost))
         if len(figures.baseline_rates) > 1:
-            ways.append(("By lot, within the limits", figures.saving.cost))
+            name = (
+                "One decision for each label" if figures.by_label else "By lot, within the limits"
+            )
+            ways.append((name, figures.saving.cost))
         constants = sorted(figures.constant_costs.items(), key=lambda pair: pair[1])
         ways += [
             (f"Always {self._quoted(name)}", cost) for name, cost in constants[:_MOST_CONSTANTS]

@@ -16,6 +16,7 @@ from keras_costsens.tables.cells import names, spelling
 from keras_costsens.tables.cells.labels import (
     THE_REST,
     Labels,
+    in_order_of,
     match_labels,
     read_labels,
     read_policy,
@@ -153,12 +154,12 @@ def _with_outcomes(frame: pd.DataFrame, roles: Roles, known: Sequence[str]) -> p
 
 def _labels(column: pd.Series, request: Request, roles: Roles) -> Labels:
     truths = request.matrix.truths if request.matrix else [e.truth for e in request.entries]
-    if not roles.probability:
-        return read_labels(column, roles.positive, roles.negative, truths)
     # Scores have a column for a class even if these rows happen to lack it.
     places = [class_named_by(name, truths) for name in roles.probability]
-    named = dict.fromkeys(truths[place] for place in places if place is not None)
-    return read_labels(column, roles.positive, roles.negative, truths, list(named))
+    named = list(dict.fromkeys(truths[place] for place in places if place is not None))
+    scored = named if roles.probability else None
+    labels = read_labels(column, roles.positive, roles.negative, truths, scored)
+    return in_order_of(labels, truths) if request.matrix else labels
 
 
 def _formulas(

@@ -171,10 +171,11 @@ def test_a_column_of_the_costs_alone_keeps_its_currency(command, tmp_path):
 @pytest.mark.parametrize(
     "name, arguments",
     [
-        ("donors", "--label TargetB --positive 1 --cost-fn 15 --cost-fp 0.68"),
+        ("donors", "--label TargetB --positive 1 --cost-fn 15 --cost-fp 0.68 --ignore TargetD"),
         (
             "lending_club",
-            "--label loan_status --positive Charged_Off --cost-fn loan_amnt --cost-fp 9",
+            "--label loan_status --positive Charged_Off --negative * --trust * "
+            "--cost-fn loan_amnt --cost-fp 9",
         ),
         ("ratings", "--label Rating --cost buy * 1 --cost sell * 2 --cost buy CCC 9"),
     ],

@@ -3,8 +3,10 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import keras_costsens as kc
 from tests.helpers import loan_table
 
 FLAGS = ["--label", "status", "--positive", "default", "--cost-fn", "amount", "--cost-fp", "300"]
@@ -74,3 +76,18 @@ def test_blank_labels_can_be_unknown_and_a_model_remembers(run, tmp_path):
     assert "no outcome: 160" in (tmp_path / "m/report.html").read_text()
     found = run(table[480:], "evaluate", "--model", tmp_path / "m")
     assert (found["test_rows"], found["unknown_rows"]) == (80, 40) and " EUR" in found["summary"]
+
+
+def test_a_saved_frame_of_ordinal_costs_is_read_and_keeps_its_order(command, tmp_path):
+    grades, random = ["low", "mid", "high"], np.random.default_rng(0)
+    costs = kc.costs.with_review(kc.costs.ordinal(grades, under=3), 0.8)
+    costs.to_csv(tmp_path / "costs.csv")
+    scores = pd.DataFrame(random.dirichlet(np.ones(3), 300), columns=grades)
+    labels = np.array(grades)[random.multinomial(1, scores).argmax(axis=1)]
+    scores.add_prefix("p_").assign(grade=labels).to_csv(tmp_path / "rows.csv", index=False)
+    flags = [tmp_path / "rows.csv", "--label", "grade", "--cost-matrix", tmp_path / "costs.csv"]
+    scored = ["--probability", "p_high", "p_low", "p_mid", "--json"]
+    found = json.loads(command("evaluate", *flags, *scored)[1])
+    expected = kc.report(labels, scores, costs).to_dict()
+    assert found["classes"] == grades and found["decisions"] == [*grades, "review"]
+    assert found["total_cost"] == pytest.approx(expected["total_cost"])

@@ -96,6 +96,21 @@ def read_labels(
     return dataclasses.replace(labels, warnings=[*labels.warnings, *warnings])
 
 
+def in_order_of(labels: Labels, stated: Sequence[str]) -> Labels:
+    """With more than two classes as they are `stated`, so that grades stay in their order."""
+    if len(labels.classes) == 2:
+        return labels
+    ranks = {spelling.tidy(name): rank for rank, name in enumerate(stated)}
+    own_ranks = [ranks.get(spelling.tidy(name), len(ranks)) for name in labels.classes]
+    order = np.argsort(own_ranks, kind="stable")
+    return dataclasses.replace(
+        labels,
+        classes=[labels.classes[place] for place in order],
+        indices=np.argsort(order)[labels.indices],
+        values=[labels.values[place] for place in order],
+    )
+
+
 def match_labels(
     column: pd.Series,
     values: Sequence[Sequence[str]],

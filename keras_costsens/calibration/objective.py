@@ -1,0 +1,129 @@
+"""How well a calibration map fits some labelled scores, and the gradient of that."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from keras_costsens.calibration.scaling import Scaling, floored_logs
+from keras_costsens.costs import typical_regret
+from keras_costsens.decisions import regrets
+from keras_costsens.divergence import bregman
+from keras_costsens.predictions import Predictions
+
+_BLOCK_VALUES = 2**17  # a block stays in the processor's cache through all its steps
+_LOWEST_LOGIT = -50  # below it, products become subnormal and many times slower
+_SHARPNESS, _EDBD_WEIGHT = 4, 8
+_FEW_CLASSES = 16
+
+
+class Block(NamedTuple):
+    rows: slice
+    logs: np.ndarray
+    probabilities: np.ndarray
+    losses: np.ndarray
+    errors: np.ndarray  # the slope of the losses with respect to the new logits
+
+
+@dataclasses.dataclass(frozen=True)
+class Objective:
+    """The weighted log loss; with `costs`, EDBD is added to it.
+
+    Attributes:
+        logs: The model's log probabilities, `(N, L, K)` in float32.
+        labels: Class indices, `(N, L)`.
+        weights: `(N, L)`.
+        costs: As in `Predictions`, and scaled so that a typical mistake costs 1.
+    """
+
+    logs: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+    costs: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, predictions: Predictions, floors: np.ndarray) -> Self:
+        """Where the costs differ from row to row, a row weighs the root of its stakes.
+
+        The full stakes would leave too few rows to learn from. EDBD goes by them all the same.
+        """
+        scores, weights, costs = predictions.scores, predictions.weights, predictions.costs
+        # NumPy is slow along a short last axis, unless that is the outermost one in memory.
+        logs = np.empty(scores.shape, np.float32, "F" if scores.shape[-1] < _FEW_CLASSES else "C")
+        for rows in predictions.blocks():
+            logs[rows] = floored_logs(
+                scores[rows], floors.astype(scores.dtype), predictions.from_logits
+            )
+        if costs is not None:
+            costs = regrets(costs) / typical_regret(regrets(costs))
+            stakes = np.broadcast_to(costs.max(axis=(-2, -1)), weights.shape)
+            if predictions.has_row_costs and (weights * stakes).any():
+                roots = np.sqrt(stakes / np.average(stakes, weights=weights))
+                weights = weights * roots
+                costs = costs / np.where(roots > 0, roots, 1)[..., None, None]
+            costs = costs.astype(np.float32)
+        # Uneven weights are worth fewer rows (Kish's effective size), and get more of the prior.
+        weights = weights / weights.max()
+        weights = weights * weights.sum() / np.sum(weights**2)
+        return cls(logs, predictions.labels, weights.astype(np.float32), costs)
+
+    def row_losses(self, scaling: Scaling) -> np.ndarray:
+        """`(N,)`, with their weights."""
+        blocks = self._blocks(scaling)
+        return np.concatenate([(b.losses * self.weights[b.rows]).sum(axis=1) for b in blocks])
+
+    def loss_and_gradient(self, scaling: Scaling) -> tuple[float, Scaling]:
+        loss = 0.0
+        slopes, offsets = np.zeros((2, *self.logs.shape[1:]))
+        mixing = None if scaling.mixing is None else np.zeros(scaling.mixing.shape)
+        for block in self._blocks(scaling):
+            weights = self.weights[block.rows]
+            errors = block.errors * weights[..., None]
+            loss += np.sum(block.losses * weights, dtype=np.float64)
+            slopes += np.einsum("nlk,nlk->lk", errors, block.logs)
+            offsets += errors.sum(axis=0)
+            if mixing is not None:
+                mixing += np.tensordot(errors, block.logs, ((0, 1), (0, 1)))
+        return loss, Scaling(slopes, offsets, mixing)
+
+    def curvature(self, scaling: Scaling) -> tuple[float, Scaling]:
+        """The log loss's second derivatives: for all the slopes at once, and for each entry."""
+        common = 0.0
+        slopes, offsets = np.zeros((2, *self.logs.shape[1:]))
+        mixing = None if scaling.mixing is None else np.zeros(scaling.mixing.shape)
+        for block in self._blocks(scaling):
+            chances, squares = block.probabilities, block.logs**2
+            weights = self.weights[block.rows]
+            mean = np.einsum("nlk,nlk->nl", chances, block.logs)
+            common += np.sum(weights * (np.einsum("nlk,nlk->nl", chances, squares) - mean**2))
+            variances = chances * (1 - chances) * weights[..., None]
+            slopes += np.einsum("nlk,nlk->lk", variances, squares)
+            offsets += variances.sum(axis=0)
+            if mixing is not None:
+                mixing += np.tensordot(variances, squares, ((0, 1), (0, 1)))
+        return max(float(common), 0), Scaling(slopes, offsets, mixing)
+
+    def _blocks(self, scaling: Scaling) -> Iterator[Block]:
+        scaling = scaling.astype(self.logs.dtype)
+        size = max(_BLOCK_VALUES // self.logs[0].size, 1)
+        for start in range(0, len(self.logs), size):
+            rows = slice(start, start + size)
+            logs, labels = self.logs[rows], self.labels[rows]
+            own = (*np.indices(labels.shape, sparse=True), labels)
+            logits = scaling.logits(logs)
+            logits -= logits.max(axis=-1, keepdims=True)
+            probabilities = np.exp(np.maximum(logits, _LOWEST_LOGIT))
+            totals = probabilities.sum(axis=-1)
+            probabilities /= totals[..., None]
+            losses, errors = np.log(totals) - logits[own], probabilities.copy(order="K")
+            errors[own] -= 1
+            if self.costs is not None:
+                costs = self.costs[rows] if self.costs.ndim == 4 else self.costs
+                one_hot = np.zeros_like(probabilities)
+                one_hot[own] = 1
+                values, slopes = bregman(one_hot, costs, probabilities, _SHARPNESS)
+                slopes -= np.einsum("nlk,nlk->nl", probabilities, slopes)[..., None]
+                losses += _EDBD_WEIGHT * values[..., 0]
+                errors += _EDBD_WEIGHT * probabilities * slopes
+            yield Block(rows, logs, probabilities, losses, errors)

@@ -1,0 +1,123 @@
+"""Training data as a user gives it: arrays, or a data set that is read into memory or streamed."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_costsens._keras.batches import (
+    Batch,
+    Batches,
+    CostSample,
+    are_packed,
+    is_single_for,
+    joined,
+    refuse_single_pass,
+)
+from keras_costsens._utils import checks
+from keras_costsens.fitting.examples import Examples
+
+_SHUFFLE_BUFFER = 4096
+_SHARE_OF_MEMORY = 0.2  # splitting and feeding make copies
+
+
+class Stream:
+    """A data set that Keras reads anew in each epoch, so that it may be large or be augmented.
+
+    Attributes:
+        digest: Of the examples, in whatever order they come; only if `identify` was asked for.
+    """
+
+    in_memory = False
+
+    def __init__(self, data: Any, batches: Batches, identify: bool) -> None:
+        self._data, self.batches = data, batches
+        self._examples = self._steps = self.digest = 0
+        self._costs: CostSample | None = None
+        for batch in batches:
+            if self._costs is None and not self._steps and _has_costs(batch):
+                self._costs = CostSample("data")
+            if self._costs is not None:
+                self._costs.add(batch.targets)
+            self._examples += batch.size
+            self._steps += 1
+            self.digest += sum(_digests(batch)) if identify else 0
+        self.packed = self._costs is not None
+
+    def __len__(self) -> int:
+        return self._examples
+
+    @property
+    def costs(self) -> np.ndarray:
+        assert self._costs is not None
+        return self._costs.costs()
+
+    def steps(self, batch_size: int, whole_batches: bool) -> int:
+        return self._steps
+
+    def feed(self, batch_size: int, steps: int, seed: int, epochs: range) -> dict[str, Any]:
+        """A data set that is batched stays as it is."""
+        if not self.batches.were_single:
+            return {"x": self._data}
+        if not hasattr(self._data, "shuffle"):
+            raise ValueError("`data` yields single examples. Put it into a PyTorch `DataLoader`.")
+        return {"x": self._data.shuffle(_SHUFFLE_BUFFER, seed + 1).batch(batch_size).prefetch(2)}
+
+
+def read_data(
+    data: Any, model: keras.Model, batch_size: int, name: str, whole: bool, identify: bool
+) -> Examples | Stream:
+    """With `whole`, a data set is read into memory, as one must be of which a part is held out."""
+    if isinstance(data, Examples):
+        return data
+    refuse_single_pass(data, name)
+    batches = Batches(data, is_single_for(model), batch_size, name)
+    if batches.arrays is None and not whole:
+        return Stream(data, batches, identify)
+    arrays = batches.arrays or _read_whole(batches)
+    if keras.tree.is_nested(arrays.targets):
+        raise ValueError(f"`{name}` must have one array of targets. Give others to `model.fit`.")
+    features = keras.tree.map_structure(_checked_features, arrays.features)
+    weights = arrays.weights
+    return Examples(
+        features,
+        checks.check_finite(arrays.targets, "targets"),
+        weights=None if weights is None else checks.check_finite(weights, "weights"),
+        packed=_has_costs(arrays),
+    )
+
+
+def _has_costs(batch: Batch) -> bool:
+    return are_packed(batch.targets) and batch.targets.ndim > 2
+
+
+def _checked_features(array: np.ndarray) -> np.ndarray:
+    return array if array.dtype.kind in "OUS" else checks.check_finite(array, "features")
+
+
+def _read_whole(batches: Batches) -> Batch:
+    parts: list[Batch] = []
+    size, limit = 0, _SHARE_OF_MEMORY * checks.memory_limit()
+    for batch in batches:
+        parts.append(batch)
+        size += sum(getattr(array, "nbytes", 0) for array in keras.tree.flatten(batch))
+        shapes = [part.map(lambda array: array.shape[1:]) for part in (parts[0], batch)]
+        if size > limit or shapes[0] != shapes[1]:
+            cause = "is too large" if size > limit else "varies in shape"
+            raise ValueError(
+                f"`data` {cause} to be read into memory, where a part of it would be held out. "
+                "Give `validation=` a data set of its own, and both are streamed."
+            )
+    return joined(parts)
+
+
+def _digests(batch: Batch) -> Iterator[int]:
+    arrays = [array for array in keras.tree.flatten(batch) if array is not None]
+    for row in zip(*arrays, strict=True):
+        parts = (
+            repr(part.tolist()).encode() if part.dtype == object else part.tobytes()
+            for part in map(np.asarray, row)
+        )
+        yield int.from_bytes(hashlib.sha256(b"".join(parts)).digest()[:16])

@@ -1,0 +1,87 @@
+"""Rows and costs by decision: against the true class, and against today's policy."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from keras_costsens.reports.resampling import Saving
+
+_MOST_CELLS = 10_000  # beyond it, only those that have rows are listed
+
+
+@dataclasses.dataclass(frozen=True)
+class Cell:
+    """The rows of one true class that got one decision."""
+
+    decision: str
+    truth: str
+    rows: int
+    cost: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Rate:
+    decision: str
+    rows: int
+    share: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Change:
+    """The rows that get `decision`, where today's policy has `policy`."""
+
+    policy: str
+    decision: str
+    rows: int
+    saved: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Policy:
+    """Today's decisions, and what changing them saves."""
+
+    saving: Saving
+    rates: Sequence[Rate]
+    changes: Sequence[Change]
+
+
+class CrossTable:
+    """For each pair of a decision and something else: its rows, their weight, and an amount."""
+
+    def __init__(self, decisions: int, others: int) -> None:
+        self.rows = np.zeros((decisions, others), int)
+        self.weights = np.zeros((decisions, others))
+        self.amounts = np.zeros((decisions, others))
+
+    def add(
+        self, choices: np.ndarray, others: np.ndarray, weights: np.ndarray, amounts: np.ndarray
+    ) -> None:
+        cells = (choices * self.rows.shape[1] + others).ravel()
+        np.add.at(self.rows.ravel(), cells, (weights.ravel() > 0).astype(int))
+        np.add.at(self.weights.ravel(), cells, weights.ravel())
+        np.add.at(self.amounts.ravel(), cells, amounts.ravel())
+
+
+def rates_of(table: CrossTable, decisions: Sequence[str]) -> list[Rate]:
+    shares = table.weights.sum(axis=1) / table.weights.sum()
+    return list(map(Rate, decisions, table.rows.sum(axis=1).tolist(), shares.tolist()))
+
+
+def breakdown_of(table: CrossTable, decisions: Sequence[str], classes: Sequence[str]) -> list[Cell]:
+    listed = table.rows >= (1 if table.rows.size > _MOST_CELLS else 0)
+    return [
+        Cell(decisions[i], classes[j], int(table.rows[i, j]), float(table.amounts[i, j]))
+        for i, j in np.argwhere(listed)
+    ]
+
+
+def policy_of(table: CrossTable, decisions: Sequence[str], saving: Saving) -> Policy:
+    """`table` has today's decisions against the new ones, with what the change saves."""
+    changes = [
+        Change(decisions[i], decisions[j], int(table.rows[i, j]), float(table.amounts[i, j]))
+        for i, j in np.argwhere(table.rows)
+        if i != j
+    ]
+    changes.sort(key=lambda change: -abs(change.saved))
+    return Policy(saving, rates_of(table, decisions), changes)

@@ -1,0 +1,116 @@
+"""`kc.assess`."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_costsens._utils import checks, named_costs
+from keras_costsens.predictions import Predictions
+from keras_costsens.reports.report import Report
+from keras_costsens.reports.tallied import judge_tally
+from keras_costsens.reports.tally import Tally
+from keras_costsens.trained.forward import ForwardPass
+from keras_costsens.trained.outputs import Declared
+
+
+def assess(
+    model: keras.Model,
+    data: Any,
+    costs: Any = None,
+    *,
+    from_logits: bool | None = None,
+    link: Any = None,
+    multi_label: bool | None = None,
+    ignore_class: int | None = None,
+    output: str | int | None = None,
+    class_names: Sequence[Any] | None = None,
+    trust_costs: bool = False,
+    batch_size: int = 32,
+    progress: bool = True,
+    seed: int = 0,
+    currency: str | None = None,
+) -> Report:
+    """What deciding by a Keras model saves, and how sure that is: `kc.report`, from one pass.
+
+    Each batch is decided, summed up and dropped, so shuffling does no harm and the memory is
+    bounded. The intervals resample whole examples, however many pixels or steps they have.
+
+    Args:
+        model: A trained classifier, which has not seen `data`.
+        data: `(x, y)` or `(x, y, weights)`, a tf.data set, a `PyDataset` or a PyTorch loader, with
+            plain or packed targets. What is masked or has a weight of 0 does not count.
+        costs: `(D, K)`, or `(L, D, 2)` for several labels; beside arrays, also `(N, D, K)`. By
+            default those in the packed targets, or of a compiled `BD`.
+        from_logits: Whether the outputs are logits. By default, as the compiled loss says.
+        link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
+        multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
+            compiled loss, the last layer or the targets show.
+        ignore_class: A label that does not count. By default, that of the compiled loss.
+        output: The name or the number of the output, if the model has several.
+        class_names: Those of the model's columns, by which a data frame of `costs` is matched. By
+            default, those of a data set from Keras's `image_dataset_from_directory` and its kin.
+        trust_costs: Go on where the costs seem to give the label away, but are known in time.
+        batch_size: For arrays, and for a data set that is not batched.
+        progress: Show a bar on standard error.
+        seed: For the bootstrap.
+        currency: The unit to show beside the amounts, such as "$" or "EUR".
+
+    Returns:
+        A report with `summary`, `warnings`, `to_dict()` and `to_html()`. A notebook shows it.
+
+    Example:
+        >>> import numpy as np
+        >>> import keras
+        >>> import keras_costsens as kc
+        >>> model = keras.Sequential([keras.Input((1,)), keras.layers.Activation("sigmoid")])
+        >>> data = np.array([[-3.0], [-1.0], [2.0]]), np.array([0, 0, 1])
+        >>> kc.assess(model, data, [[0, 5], [1, 0]], progress=False).to_dict()["savings"]
+        0.5
+    """
+    seed = checks.check_count(seed, "seed", 0)
+    declared = Declared(
+        "`kc.assess`", from_logits, link, multi_label, ignore_class, output, class_names
+    )
+    forward = ForwardPass(model, data, costs, declared, batch_size)
+    order = named_costs.class_places(costs, forward.class_names)
+    tally = None
+    for predictions in forward.predictions("Assessing", progress):
+        if predictions.costs is None:
+            raise ValueError(
+                "`kc.assess` needs costs. Give it a matrix, as in `kc.assess(model, data, "
+                "1 - np.eye(K))` where every mistake costs 1, or data with packed targets."
+            )
+        if tally is None:
+            names = _names(costs, predictions.costs.shape, forward.class_names)
+            tally = Tally(*names, seed, pooling=True)
+        if order is not None and order != sorted(order):
+            predictions = _in_order(predictions, order, tally.decisions == tally.classes)
+        tally.add(predictions)
+    assert tally is not None
+    return judge_tally(tally, seed, currency, trust_costs)
+
+
+def _names(
+    costs: Any, shape: tuple[int, ...], class_names: Sequence[Any] | None
+) -> tuple[list[str], list[str]]:
+    """Of the decisions and the classes: as the costs have them, or else as the data does."""
+    decisions, classes = named_costs.axis_names(costs, shape)
+    if class_names is None or named_costs.class_places(costs, class_names):
+        return decisions, classes
+    named = list(map(str, class_names))
+    return named if decisions == classes else decisions, named
+
+
+def _in_order(predictions: Predictions, order: list[int], rows_too: bool) -> Predictions:
+    """With the classes in the order of the costs, which the report keeps."""
+    assert predictions.costs is not None
+    costs = predictions.costs[..., order]
+    return dataclasses.replace(
+        predictions,
+        scores=predictions.scores[..., order],
+        labels=np.argsort(order)[predictions.labels],
+        costs=costs[..., order, :] if rows_too else costs,
+    )

@@ -1,0 +1,118 @@
+"""`kc.calibrate`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_costsens._utils.sampling import Sample
+from keras_costsens.calibration.selection import check_calibration_rows, choose_map
+from keras_costsens.models.calibrated import Calibration
+from keras_costsens.models.encoded import EncodedModel
+from keras_costsens.predictions import Predictions
+from keras_costsens.trained.forward import ForwardPass
+from keras_costsens.trained.outputs import Declared
+
+_MOST_ROWS, _MOST_VALUES = 200_000, 64_000_000
+
+
+def calibrate(
+    model: keras.Model,
+    data: Any,
+    costs: Any = None,
+    *,
+    from_logits: bool | None = None,
+    link: Any = None,
+    multi_label: bool | None = None,
+    ignore_class: int | None = None,
+    output: str | int | None = None,
+    class_names: Sequence[Any] | None = None,
+    trust_costs: bool = False,
+    batch_size: int = 32,
+    progress: bool = True,
+) -> keras.Model:
+    """The model with one more layer, after which its probabilities can be taken at their word.
+
+    The layer is the map that `kc.Calibrator` chooses on `data`. That also undoes class weights,
+    resampling and label smoothing. Of over 200,000 examples or pixels, it takes a random sample.
+
+    Args:
+        model: A trained classifier. It is not changed, and shares its layers with the result.
+        data: `(x, y)` or `(x, y, weights)`, a tf.data set, a `PyDataset` or a PyTorch loader, with
+            plain or packed targets. It must have the true mix of classes, and be new to the model.
+        costs: As for `kc.assess`, and optional. They tell which examples matter most.
+        from_logits: Whether the outputs are logits. By default, as the compiled loss says.
+        link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
+        multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
+            compiled loss, the last layer or the targets show.
+        ignore_class: A label that does not count. By default, that of the compiled loss.
+        output: The name or the number of the output, if the model has several.
+        class_names: Those of the model's columns, by which a data frame of `costs` is matched. By
+            default, those of a data set from Keras's `image_dataset_from_directory` and its kin.
+        trust_costs: Go on where the costs seem to give the label away, but are known in time.
+        batch_size: For arrays, and for a data set that is not batched.
+        progress: Show a bar on standard error.
+
+    Returns:
+        A model that is not compiled, from the same inputs to probabilities of the outputs' shape.
+
+    Example:
+        >>> import numpy as np
+        >>> import keras
+        >>> import keras_costsens as kc
+        >>> random = np.random.default_rng(0)
+        >>> x = random.normal(size=(5000, 1))
+        >>> y = random.logistic(size=(5000, 1)) < x / 3
+        >>> model = keras.Sequential([keras.Input((1,)), keras.layers.Activation("sigmoid")])
+        >>> calibrated = kc.calibrate(model, (x, y), batch_size=1000, progress=False)
+        >>> [round(float(each(np.array([[3.0]]))[0, 0]), 1) for each in (model, calibrated)]
+        [1.0, 0.7]
+    """
+    if isinstance(model, EncodedModel):
+        raise ValueError(
+            "A tabular model reads data frames, which a layer behind it would lose. Use "
+            "`kc.Calibrator().fit(model.predict(frame), labels)`."
+        )
+    declared = Declared(
+        "`kc.calibrate`", from_logits, link, multi_label, ignore_class, output, class_names
+    )
+    forward = ForwardPass(model, data, costs, declared, batch_size)
+    predictions = _sampled(forward, progress)
+    check_calibration_rows(predictions, trust_costs)
+    form, fitted = forward.form, choose_map(predictions)
+    layer = Calibration.of(
+        fitted, form.kind, form.width == 1, form.multi_label, forward.class_names
+    )
+    inputs, outputs = _graph_of(model, forward)
+    calibrated = layer(keras.tree.flatten(outputs)[forward.index])
+    return keras.Model(inputs, calibrated, name=f"{model.name}_calibrated")
+
+
+def _sampled(forward: ForwardPass, progress: bool) -> Predictions:
+    sample, examples = Sample(_MOST_ROWS, _MOST_VALUES), 0
+    for batch in forward.predictions("Calibrating", progress):
+        arrays = {**batch.row_arrays, "examples": examples + batch.examples}
+        sample.add(arrays, np.flatnonzero(batch.weights.any(axis=1)))
+        examples += batch.examples[-1] + 1
+    return batch.with_rows(sample.arrays())
+
+
+def _graph_of(model: keras.Model, forward: ForwardPass) -> tuple[Any, Any]:
+    """Symbolic inputs and outputs. The model's own leave its loss and optimiser out of the file."""
+    is_stock = type(model).call.__module__.startswith("keras.")
+    if getattr(model, "inputs", None):
+        inputs = model.inputs[0] if isinstance(model, keras.Sequential) else model.input
+        return inputs, model.outputs if is_stock else model(inputs)
+
+    def as_input(path: tuple[Any, ...], array: Any) -> keras.KerasTensor:
+        """A subclassed model does not say which lengths are free, so those that varied are."""
+        dtype = array.dtype.name if array.dtype.kind in "iub" else model.input_dtype
+        name = "_".join(map(str, path)) if path and isinstance(path[0], str) else None
+        shape = forward.feature_shapes[path]
+        return keras.Input(shape, dtype="string" if array.dtype.kind in "OUS" else dtype, name=name)
+
+    features = forward.first_features
+    flat = [as_input(*pair) for pair in keras.tree.flatten_with_path(features)]
+    inputs = keras.tree.pack_sequence_as(features, flat)
+    return inputs, model(inputs)
