@@ -25,6 +25,7 @@ class Calibration(keras.layers.Layer):
         multi_label: Whether the inputs' last axis is one of yes-or-no labels.
         from_logits, link: What the inputs are, if they are no probabilities.
         class_names: Those of the columns, by which a data frame of costs is matched.
+        ignore_class: The label that did not count, for `kc.assess` to leave out too.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class Calibration(keras.layers.Layer):
         from_logits: bool | None = None,
         link: Any = None,
         class_names: Sequence[Any] | None = None,
+        ignore_class: int | None = None,
         dtype: Any = None,
         **kwargs: Any,
     ) -> None:
@@ -44,6 +46,7 @@ class Calibration(keras.layers.Layer):
         self.shape, self.method, self.has_mixing = tuple(shape), method, has_mixing
         self.single, self.multi_label = single, multi_label
         self.class_names = None if class_names is None else list(class_names)
+        self.ignore_class = ignore_class
         self.supports_masking = True
         self._kind = kinds.declared_kind(from_logits, link) or kinds.PROBABILITIES
         self.floors = self._add_fixed("floors", self.shape)
@@ -61,7 +64,7 @@ class Calibration(keras.layers.Layer):
         kind: kinds.OutputKind,
         single: bool,
         multi_label: bool,
-        class_names: Sequence[Any] | None = None,
+        **options: Any,
     ) -> "Calibration":
         scaling = fitted.scaling
         layer = cls(
@@ -70,7 +73,7 @@ class Calibration(keras.layers.Layer):
             scaling.mixing is not None,
             single,
             multi_label,
-            class_names=class_names,
+            **options,
             **kinds.kind_to_config(kind),
         )
         arrays = [fitted.floors, scaling.slopes, scaling.offsets, scaling.mixing]
@@ -107,7 +110,15 @@ class Calibration(keras.layers.Layer):
         return input_shape
 
     def get_config(self) -> dict[str, Any]:
-        names = "shape", "method", "has_mixing", "single", "multi_label", "class_names"
+        names = (
+            "shape",
+            "method",
+            "has_mixing",
+            "single",
+            "multi_label",
+            "class_names",
+            "ignore_class",
+        )
         own = {name: getattr(self, name) for name in names}
         return {**super().get_config(), **own, **kinds.kind_to_config(self._kind)}
 
@@ -122,7 +133,7 @@ def map_as_model(
     return keras.Model(scores, layer(scores))
 
 
-def stored_class_names(model: keras.Model) -> list[Any] | None:
-    """Those that `kc.calibrate` was told, if the model ends in its layer."""
+def stored_option(model: keras.Model, name: str) -> Any:
+    """What `kc.calibrate` was told or found, if the model ends in its layer; or else None."""
     last = model.layers[-1] if model.layers else None
-    return last.class_names if isinstance(last, Calibration) else None
+    return getattr(last, name) if isinstance(last, Calibration) else None

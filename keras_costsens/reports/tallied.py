@@ -45,9 +45,15 @@ def judge_tally(
     sample, choices = tally.sample()
     if not (trust_costs or tally.are_decisions_given):
         sample.refuse_leaking_costs()
+    sample_times = None if times is None else times[sample.examples]
     if groups is not None:
         sample = dataclasses.replace(sample, examples=groups[sample.examples])
-    figures = _figures(tally, sums, design, sample, choices, seed)
+    rivals = {"policy": sums.policy} if tally.changes else {}
+    over = savings_over({**rivals, "baseline": sums.outcomes}, sums.paid, design, seed)
+    if not tally.are_decisions_given:
+        drawn = Design(sample.weights.sum(axis=1), numbered(sample.examples), sample_times, dated)
+        over |= _over_other_probabilities(sample, choices, drawn, float(sums.paid.sum()), seed)
+    figures = _figures(tally, sums, design, sample, choices, over)
     figures = dataclasses.replace(figures, grouped=groups is not None)
 
     rows, notes = f"{amounts.count(figures.test_rows)} rows", []
@@ -81,13 +87,9 @@ def _figures(
     design: Design,
     sample: Predictions,
     choices: np.ndarray,
-    seed: int,
+    over: dict[str, Saving],
 ) -> Figures:
     decisions, weight, total = tally.decisions, sums.weights.sum(), float(sums.paid.sum())
-    rivals = {"policy": sums.policy} if tally.changes else {}
-    over = savings_over({**rivals, "baseline": sums.outcomes}, sums.paid, design, seed)
-    if not tally.are_decisions_given:
-        over |= _over_other_probabilities(sample, choices, total, seed)
     baseline = over["baseline"].cost
     by_constant = sums.outcomes.sum(axis=0)
     constants = by_constant.argmin(axis=1)
@@ -128,7 +130,7 @@ def _figures(
 
 
 def _over_other_probabilities(
-    sample: Predictions, choices: np.ndarray, total: float, seed: int
+    sample: Predictions, choices: np.ndarray, design: Design, total: float, seed: int
 ) -> dict[str, Saving]:
     """The savings over deciding by recalibrated probabilities, and by the base rates."""
     assert sample.costs is not None
@@ -144,7 +146,6 @@ def _over_other_probabilities(
         name: chosen_values(outcomes, bayes_rule(probabilities, costs)).sum(axis=1)
         for name, probabilities in others.items()
     }
-    design = Design(sample.weights.sum(axis=1), numbered(sample.examples))
     found = savings_over(rivals, chosen_values(outcomes, choices).sum(axis=1), design, seed)
     # The sample estimates the difference; the cost that it is a difference from is known.
     return {

@@ -82,7 +82,13 @@ def calibrate(
     check_calibration_rows(predictions, trust_costs)
     form, fitted = forward.form, choose_map(predictions)
     layer = Calibration.of(
-        fitted, form.kind, form.width == 1, form.multi_label, forward.class_names
+        fitted,
+        form.kind,
+        form.width == 1,
+        form.multi_label,
+        class_names=forward.class_names,
+        ignore_class=forward.ignore_class,
+        name=f"calibration_{len(model.layers)}",  # a model may be loaded and calibrated again
     )
     inputs, outputs = _graph_of(model, forward)
     calibrated = layer(keras.tree.flatten(outputs)[forward.index])

@@ -1,5 +1,6 @@
 """One pass of a model over labelled data. A prediction never leaves the batch of its label."""
 
+import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from keras_costsens._keras.tensors import Tensor, is_packed
 from keras_costsens._utils import checks, named_costs
 from keras_costsens._utils.labels import only_counted, spread_weights
 from keras_costsens._utils.progress import progress_bar
-from keras_costsens.models.calibrated import stored_class_names
+from keras_costsens.models.calibrated import stored_option
 from keras_costsens.models.encoded import EncodedModel
 from keras_costsens.predictions import Predictions
 from keras_costsens.targets import unpack
@@ -51,6 +52,7 @@ class ForwardPass:
         index: Of the output, among the flattened ones.
         form: What it holds.
         class_names: Those of its columns, if they are known.
+        ignore_class: As declared, or else as the model has it.
         first_features: Of the first batch.
         feature_shapes: By their path in that structure; None for a length that has varied.
     """
@@ -74,9 +76,10 @@ class ForwardPass:
         self.index, self._names = origins.output_place(outputs, model, declared.output)
         scores, targets = keras.tree.flatten(outputs)[self.index], self._own(first.targets)
         origin = origins.of_model(model, self.index, self._names)
-        self._ignore_class = declared.ignore_class
-        if self._ignore_class is None:
-            self._ignore_class = kinds.loss_option(origin.loss, "ignore_class")
+        of_loss = kinds.loss_option(origin.loss, "ignore_class")
+        sources = declared.ignore_class, of_loss, stored_option(model, "ignore_class")
+        stated = next((label for label in sources if label is not None), None)
+        self.ignore_class = checks.check_ignore_class(stated)
         if costs is None and not is_packed(targets, scores) and kinds.is_ours(origin.loss):
             costs = kinds.loss_option(origin.loss, "costs")
         self._costs = None
@@ -111,7 +114,8 @@ class ForwardPass:
             shape = tuple(array.shape[1:])
             sizes = zip(self.feature_shapes.get(path, shape), shape, strict=True)
             self.feature_shapes[path] = tuple(new if old == new else None for old, new in sizes)
-        outputs, masks = self._runner.predict_on_batch(batch.features)
+        with _without_gradients():
+            outputs, masks = self._runner.predict_on_batch(batch.features)
         return batch, outputs, masks
 
     def _own(self, part: Any) -> Any:
@@ -158,15 +162,24 @@ class ForwardPass:
             multi_label=form.multi_label,
             from_logits=form.kind.from_logits,
             sample_weight=weights,
-            ignore_class=self._ignore_class,
+            ignore_class=self.ignore_class,
             name="model(x)",
         )
+
+
+def _without_gradients() -> contextlib.AbstractContextManager[Any]:
+    """On PyTorch, `predict_on_batch` would keep every activation for a backward pass."""
+    if keras.config.backend() != "torch":
+        return contextlib.nullcontext()
+    import torch
+
+    return torch.no_grad()
 
 
 def _class_names(model: keras.Model, data: Any, given: Sequence[Any] | None) -> list[Any] | None:
     """Those given, or of a Keras data set from folders, or those that the model has stored."""
     names = getattr(data, "class_names", None) if given is None else given
-    stored = stored_class_names(model)
+    stored = stored_option(model, "class_names")
     if names is None:
         return stored
     names = np.asarray(names).tolist()

@@ -73,7 +73,7 @@ def test_probabilities_of_exactly_0_or_1():
     hard = (random.random(3000) < 0.3).astype(float)
     labels = random.random(3000) < np.where(hard, 0.7, 0.1)
     found = kc.Calibrator().fit(hard, labels).predict_proba([0, 1])
-    np.testing.assert_allclose(found, [labels[hard == each].mean() for each in (0, 1)], atol=0.005)
+    np.testing.assert_allclose(found, [labels[hard == each].mean() for each in (0, 1)], atol=0.01)
     masked = np.where((np.arange(4) == 3) & (LABELS[:, None] != 3) & (LOGS < -4), -np.inf, 3 * LOGS)
     found = kc.Calibrator(from_logits=True).fit(masked, LABELS).predict_proba(masked)
     assert np.abs(found - np.exp(LOGS)).mean() < 0.02

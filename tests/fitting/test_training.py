@@ -64,7 +64,7 @@ def test_bad_input_is_named():
         run((X, LABELS))
     with pytest.raises(ValueError, match="`features` must be finite"):
         run((X * np.nan, DATA[1]))
-    with pytest.raises(ValueError, match="one row per row"):
+    with pytest.raises(ValueError, match="one row per example"):
         run((X[1:], DATA[1]))
     with pytest.raises(ValueError, match="`recipe`"):
         run(recipe="fast")

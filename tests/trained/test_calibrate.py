@@ -33,6 +33,13 @@ def test_it_gives_the_true_probabilities_and_reloads(tmp_path, activation):
     assert np.isnan(numpy(calibrated(X[:1] * np.nan))).all()
 
 
+def test_it_remembers_what_to_ignore_and_can_be_done_again(tmp_path):
+    model = overconfident(loss=keras.losses.SparseCategoricalCrossentropy(ignore_class=255))
+    data = X, np.where(np.arange(640) < 40, 255, Y)
+    again = calibrate(reloaded(calibrate(model, data), tmp_path), data)
+    assert again.layers[-1].method == "none" and again.layers[-1].ignore_class == 255
+
+
 def test_it_undoes_class_weights():
     rare = np.random.default_rng(0).logistic(size=640) < X[:, 0] - 3
     weighted = overconfident("sigmoid", units=1)
