@@ -66,8 +66,8 @@ def calibrate(
         >>> y = random.logistic(size=(5000, 1)) < x / 3
         >>> model = keras.Sequential([keras.Input((1,)), keras.layers.Activation("sigmoid")])
         >>> calibrated = kc.calibrate(model, (x, y), batch_size=1000, progress=False)
-        >>> [round(float(each(np.array([[3.0]]))[0, 0]), 1) for each in (model, calibrated)]
-        [1.0, 0.7]
+        >>> [round(float(each(np.array([[1.2]]))[0, 0]), 1) for each in (model, calibrated)]
+        [0.8, 0.6]
     """
     if isinstance(model, EncodedModel):
         raise ValueError(
