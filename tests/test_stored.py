@@ -85,6 +85,16 @@ def test_a_keras_file_with_several_labels_and_a_link():
     np.testing.assert_array_equal(model(stored["x"])[1], stored["decisions"])
 
 
+def test_a_calibrated_keras_file():
+    """With a full matrix behind logits, and the names of its classes."""
+    model = keras.saving.load_model(STORED / "calibrated_v5.keras")
+    stored = np.load(STORED / "calibrated_v5.npz")
+    np.testing.assert_allclose(model(stored["x"]), stored["probabilities"], atol=1e-6)
+    costs = kc.costs.ordinal(["low", "mid", "high"])
+    report = kc.assess(model, (stored["x"], np.arange(10) % 4 - 1), costs, progress=False)
+    assert report.to_dict()["test_rows"] == 7
+
+
 def test_a_keras_file_with_every_loss_and_metric():
     model, stored = keras.saving.load_model(STORED / "all_v1.keras"), np.load(STORED / "all_v1.npz")
     values = model.evaluate(stored["x"], [stored["targets"]] * len(model.outputs), verbose=0)

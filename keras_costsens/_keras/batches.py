@@ -1,5 +1,6 @@
 """Reading what Keras's `fit` takes, batch by batch: arrays, tf.data, a PyDataset or a loader."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -78,7 +79,7 @@ class Batches:
         if self.arrays is not None:
             for start in range(0, self.arrays.size, self._size):
                 rows = slice(start, start + self._size)
-                yield self.arrays.map(lambda array, rows=rows: array[rows])  # type: ignore[misc]
+                yield self.arrays.map(functools.partial(_rows_of, rows))
             return
         elements = map(self._as_batch, self._data)
         first = next(elements, None)
@@ -133,7 +134,7 @@ def joined(batches: list[Batch], join: Callable[[Any], np.ndarray] = np.concaten
 
 
 def is_single_for(model: keras.Model) -> Callable[[Batch], bool]:
-    """Tells an example from a batch by the model's inputs, or else by a label that has no axis."""
+    """Tells an example from a batch by the model's inputs, or by labels of another length."""
     ranks = sorted(len(each.shape) for each in getattr(model, "inputs", None) or ())
 
     def is_single(element: Batch) -> bool:
@@ -141,15 +142,15 @@ def is_single_for(model: keras.Model) -> Callable[[Batch], bool]:
         target = keras.tree.flatten(element.targets)[0]
         # Keras adds a last axis of length 1 where it is lacking, as for grey images.
         is_short = own == ranks and not _lacks_last_axis(model, element)
-        return is_short or not target.ndim
+        features = keras.tree.flatten(element.features)[0]
+        return is_short or not target.ndim or target.shape[:1] != tuple(features.shape[:1])
 
     return is_single
 
 
 def _lacks_last_axis(model: keras.Model, element: Batch) -> bool:
     features, expected = keras.tree.flatten(element.features)[0], model.inputs[0].shape
-    target = keras.tree.flatten(element.targets)[0]
-    return expected[-1] == 1 != features.shape[-1] and target.shape[:1] == features.shape[:1]
+    return expected[-1] == 1 != features.shape[-1]
 
 
 class CostSample:
@@ -209,11 +210,19 @@ def _lists_as_arrays(part: Any) -> Any:
     return np.asarray(part)
 
 
+def _rows_of(rows: slice, array: Any) -> Any:
+    return array[rows].toarray() if hasattr(array, "tocsr") else array[rows]
+
+
 def _as_array(value: Any) -> Any:
     """Ragged and sparse tensors, and arrays that stay on disk, are left as they are."""
     if hasattr(value, "detach"):  # PyTorch's, perhaps on a GPU
         value = value.detach().cpu()
         return (value.float() if str(value.dtype) == "torch.bfloat16" else value).numpy()
+    if hasattr(value, "tocsr"):  # SciPy's, which is made dense batch by batch
+        return value.tocsr()
+    if hasattr(value, "columns") and all(dtype.kind in "biuf" for dtype in value.dtypes):
+        return value.to_numpy(float, na_value=np.nan)  # mixed columns would give objects
     if any(kind in type(value).__name__ for kind in ("Ragged", "Sparse", "Dataset")):
         return value
     return np.asarray(value)

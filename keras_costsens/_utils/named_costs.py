@@ -88,31 +88,51 @@ def for_indices(costs: Any, matched: bool = False) -> Any:
     classes, decisions = list(frame.columns), list(frame.index)
     if len(set(classes)) < len(classes):
         raise ValueError(f"`costs` must have one column for each class. Received: {classes}.")
-    columns = permutation(range(len(classes)), classes)
-    if columns is None:
-        columns = list(range(len(classes)))
-        # Of two classes the positive one comes last, however it sorts.
-        are_sorted = len(classes) > 2 and frame.columns.is_monotonic_increasing
-        if not (matched or are_sorted or have_an_order(classes)):
-            raise ValueError(
-                f"`costs` has the classes {classes[:10]}, and there are no names to match them "
-                "with. Give the labels by name, or the probabilities as a data frame, such as "
-                "`pd.DataFrame(probabilities, columns=model.classes_)`. If class i is column i of "
-                "`costs`, pass `costs.to_numpy()`, or `class_names=` to a call that takes it."
-            )
+    if not (matched or _suits_indices(frame)):
+        raise ValueError(
+            f"`costs` has the classes {classes[:10]}, and there are no names to match them "
+            "with. Give the labels by name, or the probabilities as a data frame, such as "
+            "`pd.DataFrame(probabilities, columns=model.classes_)`. If class i is column i of "
+            "`costs`, pass `costs.to_numpy()`."
+        )
+    columns = permutation(range(len(classes)), classes) or list(range(len(classes)))
     rows = rows_of_classes(frame, [classes[column] for column in columns])
     rows = rows or permutation(range(len(decisions)), decisions) or list(range(len(decisions)))
     return _values_of(costs)[..., rows, :][..., columns]
 
 
+def _suits_indices(frame: Any) -> bool:
+    """Whether it is plain which column a class index stands for."""
+    classes = list(frame.columns)
+    if _class_names(frame) is None:
+        return not _are_numbers_sorted_as_text(frame)
+    # Of two classes the positive one comes last, however it sorts.
+    return have_an_order(classes) or (len(classes) > 2 and frame.columns.is_monotonic_increasing)
+
+
+def _are_numbers_sorted_as_text(frame: Any) -> bool:
+    """As folders are: "0", "1", "10", "2". Class 2 may then be "2" or "10"."""
+    places = permutation(range(frame.shape[1]), list(frame.columns))
+    return places is not None and places != sorted(places) and frame.columns.is_monotonic_increasing
+
+
 def for_classes(costs: Any, classes: Sequence[Any] | None) -> Any:
-    """`for_indices(costs)`, for a model whose columns are known to be these `classes`, or None."""
-    order = class_places(costs, classes)
-    if order is None:
-        return for_indices(costs)
-    columns = np.argsort(order)
-    frames = costs.iloc[:, columns] if _is_frame(costs) else [f.iloc[:, columns] for f in costs]
-    return for_indices(frames, matched=True)
+    """The matrices for a model whose columns are these `classes`; None if they are not known.
+
+    The rows are numbered as `kc.decide` numbers them: as in the frame, or as its columns where the
+    decisions are named after the classes.
+    """
+    frame, order = as_frame(costs), class_places(costs, classes)
+    if order is not None:
+        rows = rows_of_classes(frame, list(frame.columns)) or list(range(len(frame)))
+        return _values_of(costs)[..., rows, :][..., np.argsort(order)]
+    if frame is not None and not _suits_indices(frame):
+        raise ValueError(
+            f"`costs` has the classes {list(frame.columns)[:10]}, and the model's are not known by "
+            "name. Give `class_names=`, in the order of its outputs, to `kc.calibrate` or "
+            "`kc.assess`; a calibrated model keeps them. Or pass an array in that order."
+        )
+    return for_indices(costs)
 
 
 def class_places(costs: Any, classes: Sequence[Any] | None) -> list[int] | None:
@@ -176,7 +196,7 @@ def probabilities_and_costs(probabilities: Any, costs: Any) -> tuple[Any, Any]:
     if frame.shape[1] == 2 and np.shape(probabilities)[1:] in ((), (1,)):
         return _of_second_class(probabilities, frame), for_indices(costs, matched=True)
     # Columns without names are sorted, if they come from scikit-learn.
-    are_sorted = frame.columns.is_monotonic_increasing
+    are_sorted = frame.columns.is_monotonic_increasing and not _are_numbers_sorted_as_text(frame)
     if not _is_frame(probabilities):
         return probabilities, for_indices(costs, matched=are_sorted)
     classes = _class_names(frame) or list(range(frame.shape[1]))

@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from keras_costsens._classes import costs_of_classes
 from keras_costsens._utils import checks, named_costs
 from keras_costsens._utils.named_probabilities import NamedProbabilities
-from keras_costsens.calibration.selection import check_calibration_rows, choose_map
+from keras_costsens.calibration.rows import check_calibration_rows
+from keras_costsens.calibration.selection import choose_map
 from keras_costsens.predictions import (
     Predictions,
     checked_scores,
@@ -37,7 +38,7 @@ class Calibrator(BaseEstimator):
         method_: The richest kind of map that was taken: `"none"`, `"temperature"`, `"shared
             offset"` (of several labels), `"offsets"`, `"vector"` or `"matrix"`. It ends in
             `" under EDBD"` if the costs have shaped it.
-        classes_: Those of the columns.
+        classes_: The names of the columns, or else the indices of the classes.
 
     Example:
         >>> import numpy as np
@@ -78,7 +79,7 @@ class Calibrator(BaseEstimator):
             This calibrator.
         """
         values = checks.as_array(scores, "scores")
-        classes, labels, matrices = _by_columns(scores, labels, costs)
+        classes, labels, matrices = _by_columns(scores, labels, costs, self.multi_label)
         has_axis = has_class_axis(values, labels, matrices, self.multi_label)
         multi_label = _is_multi_label(values, has_axis, self.multi_label)
         _refuse_other_kind(values, has_axis, self.from_logits)
@@ -162,11 +163,14 @@ def _column_names(scores: Any) -> list[Any] | None:
 
 
 def _by_columns(
-    scores: Any, labels: Any, costs: Any
+    scores: Any, labels: Any, costs: Any, multi_label: bool | None
 ) -> tuple[list[Any] | None, np.ndarray, np.ndarray | None]:
     """The names of the classes, if any; and the labels and costs in the order of those columns."""
-    names, given = _column_names(scores), np.asarray(labels)
-    if names and len(names) > 1 and given.ndim == 1:
+    names = _column_names(scores)
+    names = names if names and len(names) > 1 else None
+    labels = _in_order_of(names, labels, multi_label)
+    given = np.asarray(labels)
+    if names and given.ndim == 1:
         codes, values = pd.factorize(given, use_na_sentinel=False)
         places = named_costs.find(values.tolist(), names)
         if None not in places:
@@ -188,7 +192,22 @@ def _by_columns(
             "that are True for its class."
         )
     matrices = None if costs is None else checks.as_array(costs, "costs")
-    return None, checks.as_array(labels, "labels"), matrices
+    return names, checks.as_array(labels, "labels"), matrices
+
+
+def _in_order_of(names: list[Any] | None, labels: Any, multi_label: bool | None) -> Any:
+    """A frame of labels with its columns as the scores have them; if it is one-hot, as names."""
+    own = _column_names(labels)
+    if names is None or own is None or set(named_costs.find(names, own)) == {None}:
+        return labels
+    order = named_costs.permutation(names, own)
+    if order is None:
+        raise ValueError(f"`labels` must have the columns of `scores`, {names}. Received: {own}.")
+    values = checks.as_array(labels, "labels")[:, order]
+    is_one_hot = (values.max(axis=1) == 1).all() and (values.sum(axis=1) == 1).all()
+    if is_one_hot and not multi_label:
+        return np.array(names, object)[values.argmax(axis=1)]
+    return values
 
 
 def _is_multi_label(scores: np.ndarray, has_axis: bool, declared: bool | None) -> bool:

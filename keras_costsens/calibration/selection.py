@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_costsens._utils.labels import require_some
 from keras_costsens._utils.threads import one_blas_thread
 from keras_costsens.calibration.fitting import Prior, Terms, fit_terms, scaling_of
 from keras_costsens.calibration.objective import Objective
 from keras_costsens.calibration.scaling import LEAST_PROBABILITY, CalibrationMap, floors_of
 from keras_costsens.predictions import Predictions
 
-_FOLDS = 5
+FOLDS = 5
 _LEAST_GAIN = 2  # in nats; a gain must also exceed its standard error
 _MOST_MIXED_CLASSES = 50
 _VALUES_TO_JUDGE = 5_000_000  # with more scores than this in all the folds, fewer are held out
@@ -42,8 +41,8 @@ class _Folds:
 
     def __init__(self, units: np.ndarray, values: int, seed: int) -> None:
         self._units = units
-        of_units = np.random.default_rng(seed).permutation(units.max() + 1) % _FOLDS
-        self.count = int(np.clip(_VALUES_TO_JUDGE // values, 1, _FOLDS))
+        of_units = np.random.default_rng(seed).permutation(units.max() + 1) % FOLDS
+        self.count = int(np.clip(_VALUES_TO_JUDGE // values, 1, FOLDS))
         self._judged = of_units < self.count
         self._held_out = [of_units[units] == fold for fold in range(self.count)]
 
@@ -61,22 +60,6 @@ class _Folds:
         return np.bincount(self._units, losses)[self._judged]
 
 
-def check_calibration_rows(predictions: Predictions, trust_costs: bool) -> None:
-    """Raise for rows from which no map can be learnt, or only a wrong one."""
-    require_some(predictions.weights)
-    counted = predictions.weights > 0
-    examples = len(np.unique(predictions.examples[counted.any(axis=1)]))
-    if examples < _FOLDS:
-        raise ValueError(f"Calibration needs {_FOLDS} examples or more. Received: {examples}.")
-    if not np.ptp(predictions.labels[counted]):
-        raise ValueError(
-            "All the labels are of one class, so calibration would predict nothing else. Give rows "
-            "with the true mix of classes."
-        )
-    if not trust_costs:
-        predictions.refuse_leaking_costs()
-
-
 def choose_map(predictions: Predictions, seed: int = 0) -> CalibrationMap:
     """The map for these rows. Those of one example stay in one fold, as they share their luck."""
     counted = predictions.weights.any(axis=1)
@@ -86,7 +69,7 @@ def choose_map(predictions: Predictions, seed: int = 0) -> CalibrationMap:
     units = np.unique(predictions.examples, return_inverse=True)[1]
     method = "none"
     terms: Terms = {}
-    if units.max() + 1 >= _FOLDS:
+    if units.max() + 1 >= FOLDS and np.ptp(predictions.labels[predictions.weights > 0]):
         with one_blas_thread():
             for name, richer, step in _improvements(objective, units, seed):
                 method, terms = name, _toward(terms, richer, step)

@@ -12,7 +12,7 @@ from keras_costsens.exporting.converters import to_litert, to_onnx
 from keras_costsens.exporting.forecast import Forecast
 from keras_costsens.exporting.signatures import write_saved_model
 from keras_costsens.exporting.tables import export_table
-from keras_costsens.models.calibrated import stored_option
+from keras_costsens.models.calibrated import own_output, stored_option
 from keras_costsens.models.encoded import EncodedModel
 
 _CONVERTERS = {"onnx": to_onnx, "litert": to_litert}
@@ -71,8 +71,9 @@ def export(
             "file, and load it in a process with KERAS_BACKEND=tensorflow."
         )
     kind = declared_kind(from_logits, link)
+    output = own_output(model, output)
     if costs is not None:
-        names = stored_option(model, "class_names") if isinstance(model, keras.Model) else None
+        names = stored_option(model, "class_names")
         costs = checks.check_shared_costs(named_costs.for_classes(costs, names))
     if checks.check_choice(format, "format", ("saved_model", *_CONVERTERS)) == "saved_model":
         with atomic_folder(path, SAVED_MODEL, overwrite) as folder:

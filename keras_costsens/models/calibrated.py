@@ -26,6 +26,7 @@ class Calibration(keras.layers.Layer):
         from_logits, link: What the inputs are, if they are no probabilities.
         class_names: Those of the columns, by which a data frame of costs is matched.
         ignore_class: The label that did not count, for `kc.assess` to leave out too.
+        source: The place and the name of the output that it stands behind, among several.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class Calibration(keras.layers.Layer):
         link: Any = None,
         class_names: Sequence[Any] | None = None,
         ignore_class: int | None = None,
+        source: Sequence[Any] | None = None,
         dtype: Any = None,
         **kwargs: Any,
     ) -> None:
@@ -47,6 +49,7 @@ class Calibration(keras.layers.Layer):
         self.single, self.multi_label = single, multi_label
         self.class_names = None if class_names is None else list(class_names)
         self.ignore_class = ignore_class
+        self.source = None if source is None else list(source)
         self.supports_masking = True
         self._kind = kinds.declared_kind(from_logits, link) or kinds.PROBABILITIES
         self.floors = self._add_fixed("floors", self.shape)
@@ -118,6 +121,7 @@ class Calibration(keras.layers.Layer):
             "multi_label",
             "class_names",
             "ignore_class",
+            "source",
         )
         own = {name: getattr(self, name) for name in names}
         return {**super().get_config(), **own, **kinds.kind_to_config(self._kind)}
@@ -135,5 +139,10 @@ def map_as_model(
 
 def stored_option(model: keras.Model, name: str) -> Any:
     """What `kc.calibrate` was told or found, if the model ends in its layer; or else None."""
-    last = model.layers[-1] if model.layers else None
+    last = model.layers[-1] if getattr(model, "layers", None) else None
     return getattr(last, name) if isinstance(last, Calibration) else None
+
+
+def own_output(model: keras.Model, output: str | int | None) -> str | int | None:
+    """`output`; or None if it names the one that `kc.calibrate` has kept of several."""
+    return None if output in (stored_option(model, "source") or ()) else output

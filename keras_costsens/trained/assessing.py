@@ -87,7 +87,7 @@ def assess(
             names = _names(costs, predictions.costs.shape, forward.class_names)
             tally = Tally(*names, seed, pooling=True)
         if order is not None and order != sorted(order):
-            predictions = _in_order(predictions, order, tally.decisions == tally.classes)
+            predictions = _in_order(predictions, order)
         tally.add(predictions)
     assert tally is not None
     return judge_tally(tally, seed, currency, trust_costs)
@@ -98,19 +98,21 @@ def _names(
 ) -> tuple[list[str], list[str]]:
     """Of the decisions and the classes: as the costs have them, or else as the data does."""
     decisions, classes = named_costs.axis_names(costs, shape)
-    if class_names is None or named_costs.class_places(costs, class_names):
+    if class_names is None:
         return decisions, classes
-    named = list(map(str, class_names))
-    return named if decisions == classes else decisions, named
+    are_classes, frame = decisions == classes, named_costs.as_frame(costs)
+    if named_costs.class_places(costs, class_names):
+        decisions, class_names = list(map(str, frame.index)), frame.columns
+    classes = list(map(str, class_names))
+    return classes if are_classes else decisions, classes
 
 
-def _in_order(predictions: Predictions, order: list[int], rows_too: bool) -> Predictions:
+def _in_order(predictions: Predictions, order: list[int]) -> Predictions:
     """With the classes in the order of the costs, which the report keeps."""
     assert predictions.costs is not None
-    costs = predictions.costs[..., order]
     return dataclasses.replace(
         predictions,
         scores=predictions.scores[..., order],
         labels=np.argsort(order)[predictions.labels],
-        costs=costs[..., order, :] if rows_too else costs,
+        costs=predictions.costs[..., order],
     )

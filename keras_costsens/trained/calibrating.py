@@ -7,7 +7,8 @@ import keras
 import numpy as np
 
 from keras_costsens._utils.sampling import Sample
-from keras_costsens.calibration.selection import check_calibration_rows, choose_map
+from keras_costsens.calibration.rows import check_calibration_rows
+from keras_costsens.calibration.selection import choose_map
 from keras_costsens.models.calibrated import Calibration
 from keras_costsens.models.encoded import EncodedModel
 from keras_costsens.predictions import Predictions
@@ -56,6 +57,7 @@ def calibrate(
 
     Returns:
         A model that is not compiled, from the same inputs to probabilities of the outputs' shape.
+        Of several outputs, it has only the one that was named.
 
     Example:
         >>> import numpy as np
@@ -88,6 +90,7 @@ def calibrate(
         form.multi_label,
         class_names=forward.class_names,
         ignore_class=forward.ignore_class,
+        source=forward.source,
         name=f"calibration_{len(model.layers)}",  # a model may be loaded and calibrated again
     )
     inputs, outputs = _graph_of(model, forward)

@@ -15,7 +15,7 @@ from keras_costsens._keras.tensors import Tensor, is_packed
 from keras_costsens._utils import checks, named_costs
 from keras_costsens._utils.labels import only_counted, spread_weights
 from keras_costsens._utils.progress import progress_bar
-from keras_costsens.models.calibrated import stored_option
+from keras_costsens.models.calibrated import own_output, stored_option
 from keras_costsens.models.encoded import EncodedModel
 from keras_costsens.predictions import Predictions
 from keras_costsens.targets import unpack
@@ -51,6 +51,7 @@ class ForwardPass:
     Attributes:
         index: Of the output, among the flattened ones.
         form: What it holds.
+        source: The place and the name of its targets, where the data has several.
         class_names: Those of its columns, if they are known.
         ignore_class: As declared, or else as the model has it.
         first_features: Of the first batch.
@@ -73,9 +74,10 @@ class ForwardPass:
         self._first = first, outputs, _ = self._run(next(self._rest))
         self.first_features = first.features
 
-        self.index, self._names = origins.output_place(outputs, model, declared.output)
+        self.index, names = origins.output_place(outputs, model, own_output(model, declared.output))
+        self.source = stored_option(model, "source") or (self.index, names and names[self.index])
         scores, targets = keras.tree.flatten(outputs)[self.index], self._own(first.targets)
-        origin = origins.of_model(model, self.index, self._names)
+        origin = origins.of_model(model, self.index, names)
         of_loss = kinds.loss_option(origin.loss, "ignore_class")
         sources = declared.ignore_class, of_loss, stored_option(model, "ignore_class")
         stated = next((label for label in sources if label is not None), None)
@@ -120,12 +122,13 @@ class ForwardPass:
 
     def _own(self, part: Any) -> Any:
         """Of targets or weights for several outputs, those of this one."""
-        if isinstance(part, dict) and self._names and self._names[self.index] in part:
-            return part[self._names[self.index]]
+        place, name = self.source
+        if isinstance(part, dict) and name in part:
+            return part[name]
         parts = keras.tree.flatten(part)
-        if len(parts) > 1 and (isinstance(part, dict) or self.index >= len(parts)):
+        if len(parts) > 1 and (isinstance(part, dict) or place >= len(parts)):
             raise ValueError("`data` has several targets, and none is named after that output.")
-        return parts[self.index if len(parts) > 1 else 0]
+        return parts[place if len(parts) > 1 else 0]
 
     def _check_class_names(self) -> None:
         if self.form.multi_label:

@@ -166,6 +166,28 @@ def test_named_columns_are_matched_and_kept():
     assert not hasattr(clone(calibrator), "method_")
 
 
+def test_a_frame_of_labels_is_matched_by_name():
+    names = ["mid", "low", "top", "high"]
+    scores = pd.DataFrame(np.exp(LOGS), columns=names)[:500]
+    assert (
+        kc.Calibrator().fit(scores, pd.get_dummies(np.array(names)[LABELS[:500]])).method_ == "none"
+    )
+    tags = pd.DataFrame(
+        np.random.default_rng(0).random((500, 3)) < [0.1, 0.5, 0.9], columns=[*"abc"]
+    )
+    halves = pd.DataFrame(0.5, range(500), [*"cab"])
+    found = kc.Calibrator().fit(halves, tags).predict_proba(halves[[*"bca"]])
+    np.testing.assert_allclose(found[[*"abc"]].mean(), [0.1, 0.5, 0.9], atol=0.05)
+
+
+def test_rows_that_lack_a_class_get_a_warning():
+    scores, labels = np.exp(LOGS[:300]), LABELS[:300]
+    with pytest.warns(UserWarning, match=r"No label is of the classes \[3\]"):
+        kc.Calibrator().fit(scores[labels < 3], labels[labels < 3])
+    with pytest.warns(UserWarning, match="of one class"):
+        assert kc.Calibrator().fit(scores, 0 * labels).method_ == "none"
+
+
 P = np.exp(LOGS[:200])
 Y = LABELS[:200]
 GIFTS = np.where(Y == 1, 5 + 10 * P[:, 0], 0)
@@ -180,7 +202,6 @@ GIFTS = np.where(Y == 1, 5 + 10 * P[:, 0], 0)
         ({}, (P, Y[:-1]), r"shape \(200,\)"),
         ({}, (P, Y + 1), "from 0 to 3"),
         ({}, (P, np.array(list("abcd"))[Y]), "columns=model.classes_"),
-        ({}, (P, 0 * Y), "of one class"),
         ({}, (P[:4], Y[:4]), "5 examples or more"),
         ({}, (P, Y, np.ones((2, 2))), "`costs` has 2 classes"),
         ({}, (P, Y, None, 0 * Y), "No example counts"),

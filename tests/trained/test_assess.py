@@ -6,7 +6,7 @@ import keras
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special
+from scipy import sparse, special
 
 import keras_costsens as kc
 from keras_costsens.reports import tally
@@ -56,8 +56,8 @@ def test_shuffling_cannot_part_labels_costs_and_weights_from_their_predictions(f
 
 
 def test_it_follows_the_compiled_loss():
-    sparse = keras.losses.SparseCategoricalCrossentropy(from_logits=True, ignore_class=2)
-    found = assess(overconfident(None, loss=sparse), (X, Y))
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True, ignore_class=2)
+    found = assess(overconfident(None, loss=loss), (X, Y))
     assert totals(found) == cost_of(ignore_class=2)
     one_hot = X, np.eye(3)[Y]
     assert totals(assess(overconfident(loss=kc.BD(COSTS)), one_hot, None)) == cost_of()
@@ -110,6 +110,33 @@ def test_named_costs_are_matched_with_the_datas_classes_and_keep_their_order(rev
     data.class_names = names[:2]
     with pytest.raises(ValueError, match="a subfolder for each class"):
         assess(overconfident(), data)
+
+
+@pytest.mark.tensorflow
+def test_folders_with_numbers_for_names_sort_as_text():
+    names = sorted(map(str, range(12)))
+    costs = pd.DataFrame(1 - np.eye(12), names, names)
+    costs["10"] *= 100
+    model = keras.Sequential([keras.Input((12,)), keras.layers.Softmax()])
+    data = 50 * np.eye(12)[[0, 0]], np.array([names.index("10"), 0])
+    for frame in (costs, costs.rename(index=int, columns=int).sort_index().sort_index(axis=1)):
+        found = assess(model, data, frame, class_names=names)
+        (mistake,) = (cell for cell in found["breakdown"] if cell["cost"])
+        assert mistake == {"decision": "0", "class": "10", "rows": 1, "cost": 100}
+    with pytest.raises(ValueError, match="not known by name"):
+        assess(model, data, costs)
+    with pytest.raises(ValueError, match="no names to match"):
+        kc.decide(np.eye(12), costs)
+
+
+@pytest.mark.tensorflow
+def test_features_as_frames_sparse_matrices_and_single_grey_images():
+    frame = pd.DataFrame(X).astype({2: bool})
+    chances = special.softmax(3 * frame.to_numpy(float), axis=1)
+    assert totals(assess(overconfident(), (frame, Y))) == cost_of(probabilities=chances)
+    assert totals(assess(overconfident(), (sparse.coo_matrix(X), Y))) == cost_of()
+    grey = keras.Sequential([keras.Input((1, 3, 1)), keras.layers.Flatten(), overconfident()])
+    assert totals(assess(grey, data_set("single", X[:, None], np.eye(3)[Y]))) == cost_of()
 
 
 @pytest.mark.tensorflow

@@ -2,6 +2,7 @@
 
 import keras
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special
 
@@ -38,6 +39,18 @@ def test_it_remembers_what_to_ignore_and_can_be_done_again(tmp_path):
     data = X, np.where(np.arange(640) < 40, 255, Y)
     again = calibrate(reloaded(calibrate(model, data), tmp_path), data)
     assert again.layers[-1].method == "none" and again.layers[-1].ignore_class == 255
+
+
+@pytest.mark.parametrize("targets", [[Y[::-1], Y], {"colour": Y[::-1], "grade": Y}])
+def test_it_keeps_to_the_targets_of_its_own_output(tmp_path, targets):
+    features = keras.Input((3,))
+    outputs = [keras.layers.Softmax(name=name)(features) for name in ("colour", "grade")]
+    model = calibrate(keras.Model(features, outputs), (X, targets), output="grade")
+    expected = kc.evaluate(Y, kc.decide(TRUTH, COSTS), COSTS).total_cost
+    found = kc.assess(
+        reloaded(model, tmp_path), (X, targets), COSTS, output="grade", batch_size=640
+    )
+    assert found.to_dict()["total_cost"] == pytest.approx(expected)
 
 
 def test_it_undoes_class_weights():
@@ -133,9 +146,11 @@ def test_the_class_names_go_with_the_model_to_its_export(tmp_path):
     names, costs = ["high", "low", "mid"], kc.costs.ordinal(["low", "mid", "high"], under=3)
     calibrated = reloaded(calibrate(overconfident(), (X, Y), class_names=names), tmp_path)
     decisions = served(calibrated, tmp_path, "saved_model", X, costs=costs)["decision"]
-    np.testing.assert_array_equal(
-        decisions, kc.decide(calibrated(X), costs.loc[names, names].values)
-    )
+    probabilities = pd.DataFrame(numpy(calibrated(X)), columns=names)
+    np.testing.assert_array_equal(decisions, kc.decide(probabilities, costs))
+    assert costs.index[decisions[probabilities["high"].argmax()]] == "high"
+    with pytest.raises(ValueError, match="not known by name"):
+        kc.export(overconfident(), tmp_path / "other", costs=costs)
     with pytest.raises(ValueError, match="calibrated for the classes"):
         kc.assess(calibrated, (X, Y), costs, class_names=names[::-1])
     with pytest.raises(ValueError, match="the model's 3 classes"):
