@@ -1,7 +1,7 @@
 """Scores with their true classes, in one shape for classes, sequences, maps and several labels."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -72,6 +72,16 @@ class Predictions:
             None if costs is None else checks.check_finite(costs, "costs"),
             from_logits,
         )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """One after the other. The examples of each part are numbered from 0."""
+        if len(parts) == 1:
+            return parts[0]
+        arrays = {name: [part.row_arrays[name] for part in parts] for name in parts[0].row_arrays}
+        starts = np.cumsum([0, *(part.examples[-1] + 1 for part in parts[:-1])])
+        arrays["examples"] = list(map(np.add, arrays["examples"], starts))
+        return parts[0].with_rows({name: np.concatenate(each) for name, each in arrays.items()})
 
     def __len__(self) -> int:
         return len(self.labels)

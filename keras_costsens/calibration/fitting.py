@@ -16,8 +16,10 @@ from keras_costsens.calibration.scaling import Scaling
 Prior = Mapping[str, float]
 Terms = Mapping[str, np.ndarray]
 
-# The gradient is in units of each term's standard error, and more precision is of no use.
-_STOPPING = {"gtol": 0.02, "ftol": 1e-6, "maxiter": 100}
+# More precision is of no use. The gradient is in units of each term's standard error, and chance
+# alone gains half a nat for each term.
+_SMALL_GRADIENT, _SMALL_GAIN_PER_TERM = 0.02, 0.002
+_ROUNDS, _STEPS_IN_A_ROUND = 12, 6
 _LARGEST_SCALE = 12
 
 
@@ -33,7 +35,20 @@ def scaling_of(terms: Terms, shape: tuple[int, ...]) -> Scaling:
 
 
 def fit_terms(objective: Objective, prior: Prior, start: Terms) -> Terms:
-    """The likeliest terms, by L-BFGS on values that are scaled by their curvature."""
+    """The likeliest terms, by L-BFGS on values that are scaled by their curvature.
+
+    The curvature changes by orders of magnitude on the way, so it is taken anew every few steps.
+    """
+    terms = start
+    for _ in range(_ROUNDS):
+        terms, has_converged = _descend(objective, prior, terms)
+        if has_converged:
+            break
+    return terms
+
+
+def _descend(objective: Objective, prior: Prior, start: Terms) -> tuple[Terms, bool]:
+    """The terms after a few steps, and whether they have converged."""
     shape = objective.logs.shape
     classes = shape[-1]
     shapes = {"scale": (), "shared": (classes,), "mixing": (classes, classes)}
@@ -50,15 +65,20 @@ def fit_terms(objective: Objective, prior: Prior, start: Terms) -> Terms:
     precision = flat({name: np.full(first[name].shape, prior[name] ** -2.0) for name in prior})
     units = np.sqrt(flat(_curvature(objective, first)) + precision)
 
+    losses = []
+
     def loss_and_gradient(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         values = scaled / units
         loss, gradient = _loss_and_gradient(objective, named(values))
-        return loss + precision @ values**2 / 2, (flat(gradient) + precision * values) / units
+        losses.append(loss + precision @ values**2 / 2)
+        return losses[-1], (flat(gradient) + precision * values) / units
 
+    options = {"gtol": _SMALL_GRADIENT, "maxiter": _STEPS_IN_A_ROUND}
     found = optimize.minimize(
-        loss_and_gradient, flat(first) * units, jac=True, method="L-BFGS-B", options=_STOPPING
+        loss_and_gradient, flat(first) * units, jac=True, method="L-BFGS-B", options=options
     )
-    return named(found.x / units)
+    is_slow = losses[0] - found.fun < _SMALL_GAIN_PER_TERM * len(units) * _STEPS_IN_A_ROUND
+    return named(found.x / units), found.nit < _STEPS_IN_A_ROUND or is_slow
 
 
 def _factor(terms: Terms) -> float:

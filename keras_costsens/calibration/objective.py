@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from keras_costsens.decisions import regrets
 from keras_costsens.divergence import bregman
 from keras_costsens.predictions import Predictions
 
-_BLOCK_VALUES = 2**17  # a block stays in the processor's cache through all its steps
+_BLOCK_VALUES = 2**16  # a block stays in the processor's cache through all its steps
 _LOWEST_LOGIT = -50  # below it, products become subnormal and many times slower
 _SHARPNESS, _EDBD_WEIGHT = 4, 8
 _FEW_CLASSES = 16
@@ -49,8 +49,7 @@ class Objective:
         The full stakes would leave too few rows to learn from. EDBD goes by them all the same.
         """
         scores, weights, costs = predictions.scores, predictions.weights, predictions.costs
-        # NumPy is slow along a short last axis, unless that is the outermost one in memory.
-        logs = np.empty(scores.shape, np.float32, "F" if scores.shape[-1] < _FEW_CLASSES else "C")
+        logs = np.empty(scores.shape, np.float32, _layout(scores))
         for rows in predictions.blocks():
             logs[rows] = floored_logs(
                 scores[rows], floors.astype(scores.dtype), predictions.from_logits
@@ -67,6 +66,11 @@ class Objective:
         weights = weights / weights.max()
         weights = weights * weights.sum() / np.sum(weights**2)
         return cls(logs, predictions.labels, weights.astype(np.float32), costs)
+
+    def take(self, rows: np.ndarray) -> Self:
+        costs = self.costs[rows] if self.costs is not None and self.costs.ndim == 4 else self.costs
+        logs = np.asarray(self.logs[rows], order=_layout(self.logs))
+        return type(self)(logs, self.labels[rows], self.weights[rows], costs)
 
     def row_losses(self, scaling: Scaling) -> np.ndarray:
         """`(N,)`, with their weights."""
@@ -88,7 +92,7 @@ class Objective:
         return loss, Scaling(slopes, offsets, mixing)
 
     def curvature(self, scaling: Scaling) -> tuple[float, Scaling]:
-        """The log loss's second derivatives: for all the slopes at once, and for each entry."""
+        """Roughly the log loss's second derivatives: for all the slopes at once, and for each entry."""
         common = 0.0
         slopes, offsets = np.zeros((2, *self.logs.shape[1:]))
         mixing = None if scaling.mixing is None else np.zeros(scaling.mixing.shape)
@@ -97,7 +101,9 @@ class Objective:
             weights = self.weights[block.rows]
             mean = np.einsum("nlk,nlk->nl", chances, block.logs)
             common += np.sum(weights * (np.einsum("nlk,nlk->nl", chances, squares) - mean**2))
-            variances = chances * (1 - chances) * weights[..., None]
+            # The squared errors equal the variances on average. They add what those miss: a label
+            # that the map takes to be impossible, toward which a step would be far too long.
+            variances = (chances * (1 - chances) + block.errors**2) * (weights[..., None] / 2)
             slopes += np.einsum("nlk,nlk->lk", variances, squares)
             offsets += variances.sum(axis=0)
             if mixing is not None:
@@ -113,7 +119,8 @@ class Objective:
             own = (*np.indices(labels.shape, sparse=True), labels)
             logits = scaling.logits(logs)
             logits -= logits.max(axis=-1, keepdims=True)
-            probabilities = np.exp(np.maximum(logits, _LOWEST_LOGIT))
+            probabilities = np.maximum(logits, _LOWEST_LOGIT)
+            np.exp(probabilities, out=probabilities)
             totals = probabilities.sum(axis=-1)
             probabilities /= totals[..., None]
             losses, errors = np.log(totals) - logits[own], probabilities.copy(order="K")
@@ -127,3 +134,8 @@ class Objective:
                 losses += _EDBD_WEIGHT * values[..., 0]
                 errors += _EDBD_WEIGHT * probabilities * slopes
             yield Block(rows, logs, probabilities, losses, errors)
+
+
+def _layout(scores: np.ndarray) -> Literal["C", "F"]:
+    """NumPy is slow along a short last axis, unless that is the outermost one in memory."""
+    return "F" if scores.shape[-1] < _FEW_CLASSES else "C"

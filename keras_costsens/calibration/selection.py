@@ -21,6 +21,8 @@ FOLDS = 5
 _LEAST_GAIN = 2  # in nats; a gain must also exceed its standard error
 _MOST_MIXED_CLASSES = 50
 _VALUES_TO_JUDGE = 5_000_000  # with more scores than this in all the folds, fewer are held out
+_VALUES_TO_TRY_ON = 15_000_000  # of more, the trials take a part; the final fit takes all
+_NEARLY_WHOLE = 0.98  # a longer step goes the whole way, so that simpler maps need no final fit
 _FEWEST_FOR_EDBD = 500
 _MOST_PRODUCTS = 20_000_000  # of rows, decisions and classes, in one pass under EDBD
 
@@ -36,28 +38,38 @@ class _Trial(NamedTuple):
     losses: np.ndarray
 
 
+class _Improvement(NamedTuple):
+    """A kind of map that gains on the last, and how far to go toward it."""
+
+    method: str
+    objective: Objective
+    trial: _Trial
+    step: float
+
+
 class _Folds:
     """The rows of a unit, such as the pixels of an image, stay in one fold."""
 
     def __init__(self, units: np.ndarray, values: int, seed: int) -> None:
-        self._units = units
-        of_units = np.random.default_rng(seed).permutation(units.max() + 1) % FOLDS
+        ranks = np.random.default_rng(seed).permutation(units.max() + 1)[units]
         self.count = int(np.clip(_VALUES_TO_JUDGE // values, 1, FOLDS))
-        self._judged = of_units < self.count
-        self._held_out = [of_units[units] == fold for fold in range(self.count)]
+        is_kept = ranks <= max(ranks.max() * _VALUES_TO_TRY_ON / values, FOLDS)
+        self._training = [is_kept & (ranks % FOLDS != fold) for fold in range(self.count)]
+        self._held_out = [ranks % FOLDS == fold for fold in range(self.count)]
+        judged = np.concatenate([units[rows] for rows in self._held_out])
+        self._judged_units = np.unique(judged, return_inverse=True)[1]
 
     def trial(self, objective: Objective, prior: Prior, starts: Sequence[Terms]) -> _Trial:
-        terms = []
-        for held_out, start in zip(self._held_out, starts, strict=True):
-            weights = objective.weights * ~held_out[:, None]
-            terms.append(fit_terms(dataclasses.replace(objective, weights=weights), prior, start))
+        pairs = zip(self._training, starts, strict=True)
+        terms = [fit_terms(objective.take(rows), prior, start) for rows, start in pairs]
         return _Trial(prior, terms, self.losses(objective, terms))
 
     def losses(self, objective: Objective, terms: Sequence[Terms]) -> np.ndarray:
-        losses = np.zeros(len(self._units))
-        for held_out, own in zip(self._held_out, terms, strict=True):
-            losses += held_out * objective.row_losses(scaling_of(own, objective.logs.shape))
-        return np.bincount(self._units, losses)[self._judged]
+        losses = [
+            objective.take(rows).row_losses(scaling_of(own, objective.logs.shape))
+            for rows, own in zip(self._held_out, terms, strict=True)
+        ]
+        return np.bincount(self._judged_units, np.concatenate(losses))
 
 
 def choose_map(predictions: Predictions, seed: int = 0) -> CalibrationMap:
@@ -71,8 +83,11 @@ def choose_map(predictions: Predictions, seed: int = 0) -> CalibrationMap:
     terms: Terms = {}
     if units.max() + 1 >= FOLDS and np.ptp(predictions.labels[predictions.weights > 0]):
         with one_blas_thread():
-            for name, richer, step in _improvements(objective, units, seed):
-                method, terms = name, _toward(terms, richer, step)
+            found = list(_improvements(objective, units, seed))
+            whole = [place for place, each in enumerate(found) if each.step == 1]
+            for each in found[max(whole, default=0) :]:
+                richer = fit_terms(each.objective, each.trial.prior, each.trial.terms[0])
+                method, terms = each.method, _toward(terms, richer, each.step)
     if method == "none":
         floors = np.minimum(floors, np.log(LEAST_PROBABILITY))  # even a 0 stays as it is
     return CalibrationMap(
@@ -80,25 +95,25 @@ def choose_map(predictions: Predictions, seed: int = 0) -> CalibrationMap:
     )
 
 
-def _improvements(
-    objective: Objective, units: np.ndarray, seed: int
-) -> Iterator[tuple[str, Terms, float]]:
-    """Each kind of map that gains on the last: its name, its fit on all rows, and how far to go."""
+def _improvements(objective: Objective, units: np.ndarray, seed: int) -> Iterator[_Improvement]:
     log_loss = dataclasses.replace(objective, costs=None)
     folds = _Folds(units, objective.logs.size, seed)
     starts: Sequence[Terms] = [{}] * folds.count
     name, current = "", _Trial({}, starts, folds.losses(log_loss, starts))
     for method, priors in _methods(*objective.logs.shape[1:]):
-        trials = [folds.trial(log_loss, prior, starts) for prior in priors]
+        trials = []
+        for prior in priors:
+            trials.append(folds.trial(log_loss, prior, starts))
+            starts = trials[-1].terms
         best = min(trials, key=lambda trial: trial.losses.sum())
-        starts = trials[0].terms
+        starts = best.terms
         if step := _step(current.losses - best.losses):
             name, current = method, best
-            yield name, _fitted_on_all(log_loss, best), step
+            yield _Improvement(name, log_loss, best, step)
     if name and _can_fit_under_edbd(objective):
         refit = folds.trial(objective, current.prior, current.terms)
         if step := _step(folds.losses(objective, current.terms) - refit.losses):
-            yield f"{name} under EDBD", _fitted_on_all(objective, refit), step
+            yield _Improvement(f"{name} under EDBD", objective, refit, step)
 
 
 def _methods(labels: int, classes: int) -> Iterator[tuple[str, list[Prior]]]:
@@ -119,11 +134,8 @@ def _methods(labels: int, classes: int) -> Iterator[tuple[str, list[Prior]]]:
 def _step(gains: np.ndarray) -> float:
     """How far to go towards a map that gains so much on each held-out unit, from 0 to 1."""
     gain, needed = gains.sum(), max(gains.std() * len(gains) ** 0.5, _LEAST_GAIN)
-    return float(1 - (needed / gain) ** 2) if gain > needed else 0.0
-
-
-def _fitted_on_all(objective: Objective, trial: _Trial) -> Terms:
-    return fit_terms(objective, trial.prior, trial.terms[0])
+    step = float(1 - (needed / gain) ** 2) if gain > needed else 0.0
+    return 1.0 if step > _NEARLY_WHOLE else step
 
 
 def _toward(terms: Terms, richer: Terms, step: float) -> dict[str, np.ndarray]:

@@ -1,7 +1,7 @@
 """`kc.assess`."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import keras
@@ -14,6 +14,8 @@ from keras_costsens.reports.tallied import judge_tally
 from keras_costsens.reports.tally import Tally
 from keras_costsens.trained.forward import ForwardPass
 from keras_costsens.trained.outputs import Declared
+
+_ROWS_AT_ONCE, _VALUES_AT_ONCE = 512, 2**20
 
 
 def assess(
@@ -77,7 +79,7 @@ def assess(
     forward = ForwardPass(model, data, costs, declared, batch_size)
     order = named_costs.class_places(costs, forward.class_names)
     tally = None
-    for predictions in forward.predictions("Assessing", progress):
+    for predictions in _in_longer_parts(forward.predictions("Assessing", progress)):
         if predictions.costs is None:
             raise ValueError(
                 "`kc.assess` needs costs. Give it a matrix, as in `kc.assess(model, data, "
@@ -91,6 +93,19 @@ def assess(
         tally.add(predictions)
     assert tally is not None
     return judge_tally(tally, seed, currency, trust_costs)
+
+
+def _in_longer_parts(batches: Iterable[Predictions]) -> Iterator[Predictions]:
+    """Each part pays for a pass over the cost matrix, which with many classes outweighs a batch."""
+    waiting: list[Predictions] = []
+    for batch in batches:
+        waiting.append(batch)
+        values = sum(array.size for each in waiting for array in each.row_arrays.values())
+        if sum(map(len, waiting)) >= _ROWS_AT_ONCE or values >= _VALUES_AT_ONCE:
+            yield Predictions.joined(waiting)
+            waiting = []
+    if waiting:
+        yield Predictions.joined(waiting)
 
 
 def _names(
