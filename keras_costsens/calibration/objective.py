@@ -92,7 +92,7 @@ class Objective:
         return loss, Scaling(slopes, offsets, mixing)
 
     def curvature(self, scaling: Scaling) -> tuple[float, Scaling]:
-        """Roughly the log loss's second derivatives: for all the slopes at once, and for each entry."""
+        """Rough second derivatives: for all the slopes at once, and for each entry."""
         common = 0.0
         slopes, offsets = np.zeros((2, *self.logs.shape[1:]))
         mixing = None if scaling.mixing is None else np.zeros(scaling.mixing.shape)
