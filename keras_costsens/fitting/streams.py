@@ -37,7 +37,7 @@ class Stream:
         self._examples = self._steps = self.digest = 0
         self._costs: CostSample | None = None
         for batch in batches:
-            if self._costs is None and not self._steps and _has_costs(batch):
+            if self._steps == 0 and _has_costs(batch):
                 self._costs = CostSample("data")
             if self._costs is not None:
                 self._costs.add(batch.targets)
