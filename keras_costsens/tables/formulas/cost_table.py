@@ -208,9 +208,6 @@ class CostTable:
                 raise ValueError(f"A budget cannot use {names.listing(late)}, an --outcome.")
         return dataclasses.replace(self, limits=found, usage_formulas=usages)
 
-    def without_prices(self) -> Self:
-        return dataclasses.replace(self, limits=[limit.without_price() for limit in self.limits])
-
     @property
     def prices(self) -> list[float]:
         """Of the limits, if they have been priced."""
