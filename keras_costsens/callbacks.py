@@ -61,13 +61,18 @@ class Sharpen(keras.callbacks.Callback):
         n = self.end if epoch >= steps else self.start * (self.end / self.start) ** (epoch / steps)
         stale = [loss._assign_n(n) for loss in self._losses]
         if any(stale):
-            if keras.config.backend() == "jax":
-                import jax
-
-                jax.clear_caches()  # it would find the old trace of the same method
-            self.model.make_train_function(force=True)
-            self.model.make_test_function(force=True)
+            retrace(self.model)
 
     def on_epoch_end(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
         if logs is not None:
             logs["n"] = self._losses[0].n
+
+
+def retrace(model: keras.Model) -> None:
+    """Drop the graphs of the model's steps, which hold the old settings of its loss."""
+    if keras.config.backend() == "jax":
+        import jax
+
+        jax.clear_caches()  # it would find the old trace of the same method
+    model.make_train_function(force=True)
+    model.make_test_function(force=True)

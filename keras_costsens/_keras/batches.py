@@ -172,6 +172,10 @@ class CostSample:
     def costs(self) -> np.ndarray:
         return self._sample.arrays()["costs"]
 
+    def share(self) -> float:
+        """Of all the matrices, that which is in the sample."""
+        return len(self.costs()) / self._sample.seen
+
 
 def are_packed(targets: Any) -> bool:
     """By their shape, and by their first rows, which are labels or padding."""
@@ -186,17 +190,17 @@ def are_packed(targets: Any) -> bool:
     return bool((is_label | is_padding).all() and not is_sequence)
 
 
-def costs_in(source: Any) -> Any:
-    """`source` itself if it is costs, and otherwise those in its packed targets."""
+def costs_in(source: Any) -> tuple[Any, float]:
+    """`source` itself if it is costs, or a sample of those in its targets; and the share taken."""
     is_pair = are_arrays(source) and len(getattr(source[1], "shape", ())) > 2
     if not (is_pair or is_data_set(source)):
-        return source
+        return source, 1
     refuse_single_pass(source, "costs")
     sample = CostSample("costs")
     targets_only = (source[1], source[1]) if is_pair else source
     for batch in Batches(targets_only, lambda element: False, 4096, "costs"):
         sample.add(batch.targets)
-    return sample.costs()
+    return sample.costs(), sample.share()
 
 
 def _map(function: Callable[[Any], Any], part: Any) -> Any:

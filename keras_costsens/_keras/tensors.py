@@ -105,12 +105,23 @@ def read_labels(y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
     labels, outputs = aligned(y_true, y_pred)
     if labels.shape[-1] == 1:
         classes = max(outputs.shape[-1], 2)
-        values = concrete(labels)
-        if values is not None:
-            checks.check_indices(values, "y_true", classes)
-        labels = ops.cast(labels == ops.arange(classes, dtype=labels.dtype), labels.dtype)
-        labels = nan_unless(ops.max(labels, axis=-1, keepdims=True) > 0, labels)
+        indices, is_class = read_indices(labels, classes)
+        labels = nan_unless(is_class, one_hot(indices, classes, labels.dtype))
     return labels, outputs
+
+
+def read_indices(labels: Tensor, classes: int) -> tuple[Tensor, Tensor]:
+    """Labels `(..., 1)` as integers `(...)`; and `(..., 1)`, false where 0 stands for no class."""
+    values = concrete(labels)
+    if values is not None:
+        checks.check_indices(values, "y_true", classes)
+    is_class = labels == ops.clip(ops.floor(labels), 0, classes - 1)
+    indices = ops.where(is_class, labels, ops.zeros_like(labels))
+    return ops.cast(ops.squeeze(indices, -1), "int32"), is_class
+
+
+def one_hot(indices: Tensor, classes: int, dtype: Any) -> Tensor:
+    return ops.one_hot(indices, classes, dtype=keras.backend.standardize_dtype(dtype))
 
 
 def nan_unless(valid: Tensor, values: Tensor) -> Tensor:
@@ -136,10 +147,22 @@ def probabilities(outputs: Tensor, from_logits: bool) -> Tensor:
     return both_classes(outputs, ops) if outputs.shape[-1] == 1 else outputs
 
 
+def vouch_for_logits(outputs: Tensor) -> None:
+    """Note that the logits which Keras keeps behind `outputs`, if any, are those of the classes."""
+    if hasattr(outputs, "_keras_logits"):
+        outputs._class_logits = _class_logits(outputs._keras_logits)
+
+
+def known_logits(outputs: Tensor, from_logits: bool) -> Tensor | None:
+    """`(..., K)` logits that can stand in for `outputs` unchecked, or None."""
+    return _class_logits(outputs) if from_logits else getattr(outputs, "_class_logits", None)
+
+
 def log_probabilities(outputs: Tensor, from_logits: bool) -> Tensor:
     """Their logarithms: exact from logits, and from those that Keras keeps behind a softmax."""
-    if from_logits:
-        return ops.log_softmax(_class_logits(outputs))
+    known = known_logits(outputs, from_logits)
+    if known is not None:
+        return ops.log_softmax(known)
     given = probabilities(outputs, False)
     logits = getattr(outputs, "_keras_logits", None)
     if logits is None:

@@ -80,7 +80,6 @@ def train_networks(task: Task, line_up: LineUp, race: Race, epochs: int, progres
         recipe,
         validation=scores,
         seed=seed,
-        callbacks=[keras.callbacks.SwapEMAWeights(swap_on_epoch=True)],
         progress=progress,
     )
     network = model.to_network()
@@ -107,11 +106,6 @@ def _member_styles(groups: Sequence[Group], prior: np.ndarray, rows: int) -> lis
     return styles
 
 
-class _AveragedRecipe(Recipe):
-    def make_optimizer(self) -> keras.optimizers.Optimizer:
-        return keras.optimizers.Adam(self.learning_rate, use_ema=True, ema_momentum=0.99)
-
-
 def _batch_size(rows: int) -> int:
     return int(np.clip(rows // 24, 32, 512))
 
@@ -122,12 +116,14 @@ def _patience(rows: int, steps: int) -> int:
 
 
 def _recipe(rows: int, epochs: int) -> Recipe:
-    return _AveragedRecipe(
+    return Recipe(
         learning_rate=2e-3,
         batch_size=_batch_size(rows),
         epochs=epochs,
         patience=_patience(rows, steps=400),
         xla=rows >= 2000,
+        sharpening=0,
+        averaged_steps=100,
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from keras_costsens._utils.files import StrPath, atomic_file
 from keras_costsens._utils.json_text import to_json
+from keras_costsens.fitting.stages import SecondStage
 from keras_costsens.fitting.stopping import Stopper
 
 
@@ -19,11 +20,13 @@ class Checkpoint(keras.callbacks.Callback):
     The file's name is a digest of `identity`, so a run resumes only from its own checkpoint.
     """
 
-    def __init__(self, folder: StrPath | None, identity: Any, stopper: Stopper | None) -> None:
+    def __init__(
+        self, folder: StrPath | None, identity: Any, stopper: Stopper | None, stage: SecondStage
+    ) -> None:
         super().__init__()
         digest = hashlib.sha256(to_json(identity).encode()).hexdigest()[:16]
         self.path = None if folder is None else Path(folder, f"{digest}.npz")
-        self.stopper = stopper
+        self.stopper, self.stage = stopper, stage
         self.history: dict[str, list[float]] = {}
         self.epochs_done, self.stopped = 0, False
 
@@ -35,10 +38,11 @@ class Checkpoint(keras.callbacks.Callback):
             for index, variable in enumerate(_variables(model)):
                 variable.assign(saved[f"variable{index}"])
             state = json.loads(str(saved["state"]))
-            if self.stopper:
-                self.stopper.best, self.stopper.last_progress, count = state["stopper"]
-                self.stopper.best_weights = [saved[f"best{index}"] for index in range(count)]
+            if stopper := self.stopper:
+                stopper.best, stopper.least_loss, stopper.last_progress, count = state["stopper"]
+                stopper.best_weights = [saved[f"best{index}"] for index in range(count)]
         self.history, self.epochs_done, self.stopped = state["run"]
+        self.stage.has_begun = state["second stage"]
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         if not np.isfinite(logs["loss"]):
@@ -54,10 +58,14 @@ class Checkpoint(keras.callbacks.Callback):
 
     def _write(self, path: Path) -> None:
         arrays = {f"variable{i}": value.numpy() for i, value in enumerate(_variables(self.model))}
-        state: dict[str, Any] = {"run": [self.history, self.epochs_done, self.stopped]}
+        state: dict[str, Any] = {
+            "run": [self.history, self.epochs_done, self.stopped],
+            "second stage": self.stage.has_begun,
+        }
         if stopper := self.stopper:
             arrays |= {f"best{i}": value for i, value in enumerate(stopper.best_weights)}
-            state["stopper"] = [stopper.best, stopper.last_progress, len(stopper.best_weights)]
+            count = len(stopper.best_weights)
+            state["stopper"] = [stopper.best, stopper.least_loss, stopper.last_progress, count]
         with atomic_file(path, overwrite=True) as scratch:
             np.savez(scratch, state=json.dumps(state), **arrays)
 

@@ -36,6 +36,7 @@ class Examples:
     packed: bool = dataclasses.field(default=True, kw_only=True)
 
     in_memory = True
+    share_of_costs = 1.0
 
     def __len__(self) -> int:
         return len(self.targets)

@@ -46,7 +46,7 @@ def describe_run(
         "variables": [(tuple(value.shape), value.trainable) for value in model.variables],
         "fixed weights": _digest(value.numpy() for layer in fixed for value in layer.weights),
         "loss": _plain(_settings(loss), {}),
-        "optimizer": _plain(_settings(recipe.make_optimizer()), {}),
+        "optimizer": _plain(_settings(model.optimizer), {}),
         "recipe": dataclasses.asdict(recipe),
         "seed": seed,
         "schedules": [_schedule(callback) for callback in callbacks if _schedule(callback)],

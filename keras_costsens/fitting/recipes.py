@@ -10,6 +10,10 @@ from keras_costsens import losses
 from keras_costsens._utils import checks
 from keras_costsens._utils.choices import LOSSES
 from keras_costsens.costs import typical_regret
+from keras_costsens.losses.cold_start import cold_start_settings
+
+_MOST_AVERAGED_STEPS = 100
+_WINDOWS_IN_A_RUN = 20  # so that the random weights of the start are long forgotten
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,19 +22,26 @@ class Recipe:
 
     Args:
         optimizer: `"adam"` or `"sgd"`.
-        learning_rate: Constant throughout.
+        learning_rate: That of the warm-up. The second stage takes 0.3 of it.
         batch_size: Examples in a step.
         epochs: The most passes over the data.
-        patience: Stop after this many epochs without a better validation loss, and go back to the
-            best. None trains for all the epochs on all the data.
+        patience: A stage ends after this many epochs in which neither the validation cost nor the
+            validation loss has fallen. None trains for all the epochs on all the data.
         validation_fraction: The share held out for that, unless a validation set is given.
         l2: For the model factory; multiplies the squared norm of the kernels.
-        n: Sharpness of EDBD and BD.
-        log_weight: Cross entropy added to EDBD and BD, against their cold start.
+        n: Fixes the sharpness of EDBD and BD. By default that of `for_costs`, and then twice that.
+        log_weight: Fixes the cross entropy added to them. By default that of `for_costs`, and then
+            a third of that.
         scale_costs: Divide the costs by their typical regret.
         xla: Compile the step with XLA. Each epoch then leaves out its last, partial batch.
         momentum: For `"sgd"`. At 1, each step takes the sum of all gradients so far.
         reduction: Of the loss over a batch, as for any Keras loss.
+        sharpening: The share of the epochs that the warm-up leaves to the second stage, if it has
+            not stalled before. 0 for one stage only.
+        averaged_steps: The weights that are scored and kept are a moving average over about this
+            many steps; 1 for none. By default 100, or a twentieth of a short run.
+        keep_best: Whether to go back to the epoch of least validation cost; without costs, to that
+            of least validation loss.
 
     Example:
         >>> import keras_costsens as kc
@@ -45,17 +56,25 @@ class Recipe:
     patience: int | None = 10
     validation_fraction: float = 0.2
     l2: float = 3e-3
-    n: float = 2.15
-    log_weight: float = 0.1
+    n: float | None = None
+    log_weight: float | None = None
     scale_costs: bool = True
     xla: bool = False
     momentum: float = 0.0
     reduction: str = "sum_over_batch_size"
+    sharpening: float = 0.25
+    averaged_steps: int | None = None
+    keep_best: bool = True
 
     def __post_init__(self) -> None:
         checks.check_choice(self.optimizer, "optimizer", ("adam", "sgd"))
         checks.check_number(self.learning_rate, "learning_rate", above=0)
-        checks.check_number(self.n, "n", above=1)
+        if self.n is not None:
+            checks.check_number(self.n, "n", above=1)
+        if checks.check_number(self.sharpening, "sharpening", at_least=0) >= 1:
+            raise ValueError(f"`sharpening` must be below 1. Received: {self.sharpening}.")
+        if self.averaged_steps is not None:
+            checks.check_count(self.averaged_steps, "averaged_steps")
         checks.check_count(self.batch_size, "batch_size")
         checks.check_count(self.epochs, "epochs")
         if self.patience is not None:
@@ -66,12 +85,17 @@ class Recipe:
                 f"Received: {self.validation_fraction}."
             )
 
-    def make_optimizer(self) -> keras.optimizers.Optimizer:
+    def make_optimizer(self, steps: int) -> keras.optimizers.Optimizer:
+        """For a run of at most so many steps."""
+        window = self.averaged_steps or min(_MOST_AVERAGED_STEPS, steps // _WINDOWS_IN_A_RUN)
+        averaging = {"use_ema": True, "ema_momentum": 1 - 1 / window} if window > 1 else {}
         if self.optimizer == "sgd":
-            return keras.optimizers.SGD(self.learning_rate, float(self.momentum))
-        return keras.optimizers.Adam(self.learning_rate)
+            return keras.optimizers.SGD(self.learning_rate, float(self.momentum), **averaging)
+        return keras.optimizers.Adam(self.learning_rate, **averaging)
 
-    def make_loss(self, name: str, costs: np.ndarray, class_costs: Any = None) -> keras.losses.Loss:
+    def make_loss(
+        self, name: str, costs: np.ndarray, class_costs: Any = None, sampled: float = 1
+    ) -> keras.losses.Loss:
         """One of `LOSSES`. BD and CDCE use `class_costs`, by default the mean of `costs`."""
         if checks.check_choice(name, "loss", LOSSES) == "CE":
             return losses.CE(reduction=self.reduction)
@@ -84,12 +108,21 @@ class Recipe:
             return losses.CDCE(costs, **options)
         if name == "EDCE":
             return losses.EDCE(**options)
-        if name == "BD":
-            return losses.BD(costs, self.n, log_weight=self.log_weight, **options)
-        return losses.EDBD(self.n, log_weight=self.log_weight, **options)
+        fixed = {"n": self.n, "log_weight": self.log_weight}
+        options |= {key: value for key, value in fixed.items() if value is not None}
+        options = cold_start_settings(costs, sampled) | options
+        return losses.BD(costs, **options) if name == "BD" else losses.EDBD(**options)
 
 
-_AS_PUBLISHED = Recipe(patience=None, log_weight=0, scale_costs=False)
+_AS_PUBLISHED = Recipe(
+    patience=None,
+    n=2.15,
+    log_weight=0,
+    scale_costs=False,
+    sharpening=0,
+    averaged_steps=1,
+    keep_best=False,
+)
 _MLP_AS_PUBLISHED = dataclasses.replace(
     _AS_PUBLISHED, optimizer="sgd", learning_rate=1e-6, l2=0, n=2.1
 )

@@ -54,6 +54,12 @@ class Stream:
         assert self._costs is not None
         return self._costs.costs()
 
+    @property
+    def share_of_costs(self) -> float:
+        """`costs` is a sample, of this share."""
+        assert self._costs is not None
+        return self._costs.share()
+
     def steps(self, batch_size: int, whole_batches: bool) -> int:
         return self._steps
 

@@ -1,6 +1,6 @@
 """The one training function."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -13,6 +13,8 @@ from keras_costsens.fitting.checkpoints import Checkpoint
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.identity import describe_run
 from keras_costsens.fitting.recipes import MLP_RECIPES, Recipe
+from keras_costsens.fitting.scoring import scorer
+from keras_costsens.fitting.stages import SecondStage
 from keras_costsens.fitting.stopping import Stopper
 from keras_costsens.fitting.streams import Stream, read_data
 
@@ -31,12 +33,15 @@ def train(
 ) -> dict[str, list[float]]:
     """Compile `model` and train it in place.
 
+    By default it warms up under the loss of `EDBD.for_costs`, goes on with smaller steps under a
+    sharper loss, and keeps the weights whose decisions cost least on the validation data.
+
     Args:
         model: Any Keras model. With the same initial weights and seed, a run repeats exactly.
         data: `(x, y)` or `(x, y, weights)`, a tf.data set, a `PyDataset` or a PyTorch loader. The
             targets are packed, or plain labels for a `loss` that needs no costs from them.
         loss: A Keras loss, or `"CE"`, `"CDCE"`, `"EDCE"`, `"BD"` or `"EDBD"` to have the recipe
-            set it up.
+            set it up. An EDBD or BD of your own is sharpened too, in a copy.
         recipe: `"recommended"`, `"paper"`, `"authors"` or a `Recipe`.
         validation: Data for early stopping, or a function that scores the model (lower is
             better). By default a part of `data`, for which a data set is read into memory once.
@@ -47,7 +52,8 @@ def train(
         progress: Show a bar on standard error.
 
     Returns:
-        For `loss`, and `val_loss` if there is validation, its value in each epoch.
+        The values of `loss` in each epoch. With validation also those of `val_loss`, which is never
+        sharpened, and of `val_cost`, if there are costs and the loss is one of this package's.
 
     Example:
         >>> import numpy as np
@@ -75,15 +81,17 @@ def train(
     # A whole epoch in one call, as the overhead of a call exceeds the step of a small model.
     stride = steps if data.in_memory else 1
     xla = recipe.xla and keras.config.backend() != "torch"  # there it would mean `torch.compile`
-    model.compile(recipe.make_optimizer(), loss, steps_per_execution=stride, jit_compile=xla)
-
     stopper = None
     if validation is not None:
-        stopper = Stopper(_scorer(model, loss, validation), recipe.patience)
+        stopper = Stopper(scorer(model, loss, validation), recipe.patience, recipe.keep_best)
+    stage = SecondStage(loss, recipe, stopper, callbacks)
+    optimizer = recipe.make_optimizer(steps * recipe.epochs)
+    model.compile(optimizer, stage.loss, steps_per_execution=stride, jit_compile=xla)
+
     identity = None
     if checkpoint_dir is not None:
         identity = describe_run(model, loss, recipe, seed, data, validation, callbacks)
-    checkpoint = Checkpoint(checkpoint_dir, identity, stopper)
+    checkpoint = Checkpoint(checkpoint_dir, identity, stopper, stage)
     checkpoint.restore(model)
     epochs = range(checkpoint.epochs_done, recipe.epochs)
     if epochs and not checkpoint.stopped:
@@ -98,10 +106,12 @@ def train(
                 **data.feed(batch_size, steps, seed, epochs),
                 initial_epoch=epochs.start,
                 epochs=recipe.epochs,
-                callbacks=[*callbacks, *watchers],
+                callbacks=[stage, *callbacks, *watchers],
                 shuffle=False,
                 verbose=0,
             )
+    else:  # `fit` ends with the averaged weights, and so must a run that had already finished
+        model.optimizer.finalize_variable_values(model.trainable_variables)
     if stopper:
         stopper.restore_best(model)
     # Left in place, the stride would make a later `predict` or `fit` slow to trace.
@@ -109,34 +119,11 @@ def train(
     return checkpoint.history
 
 
-def predict(model: keras.Model, examples: Examples) -> np.ndarray:
-    """The model's outputs. An eager call spares a trace for each of many short-lived models."""
-    batches = (model(batch, training=False) for batch in examples.feature_batches())
-    return np.concatenate([keras.ops.convert_to_numpy(outputs) for outputs in batches])
-
-
-def _scorer(model: keras.Model, loss: keras.losses.Loss, validation: Any) -> Callable[[], float]:
-    if callable(validation):
-        return validation
-
-    def mean_loss(targets: Any, outputs: Any, weights: Any) -> float:
-        return float(keras.ops.mean(loss(targets, outputs, weights)))
-
-    def of_stream() -> float:
-        total = 0.0
-        for batch in validation.batches:
-            outputs = model.predict_on_batch(batch.features)
-            total += batch.size * mean_loss(batch.targets, outputs, batch.weights)
-        return total / len(validation)
-
-    if isinstance(validation, Stream):
-        return of_stream
-    return lambda: mean_loss(validation.targets, predict(model, validation), validation.weights)
-
-
 def _named_loss(name: str, recipe: Recipe, data: Examples | Stream) -> keras.losses.Loss:
-    if data.packed or name == "CE":
-        return recipe.make_loss(name, data.costs if data.packed else np.zeros(0))
+    if data.packed:
+        return recipe.make_loss(name, data.costs, sampled=data.share_of_costs)
+    if name == "CE":
+        return recipe.make_loss(name, np.zeros(0))
     raise ValueError(
         f"For the loss {name!r}, `targets` must come from `kc.pack(labels, costs)` and have shape "
         "(N, 1 + D, K). With plain labels, give `loss=kc.BD.for_costs(matrix)`."

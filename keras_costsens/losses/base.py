@@ -70,6 +70,8 @@ class WideLoss(keras.losses.Loss):
             self._require_probabilities(predictions, origin.head)
             if sample_weight is not None:
                 predictions = tensors.away_from_zero(predictions, weights[..., None])
+            if origin.head == ("sigmoid" if predictions.shape[-1] == 1 else "softmax"):
+                tensors.vouch_for_logits(predictions)
         else:
             self._refuse_probabilities(predictions, origin.head)
         if self.reduction in ("mean", MEAN):
@@ -167,6 +169,6 @@ class CostLoss(WideLoss, abc.ABC):
 
 def cross_entropy(labels: Tensor, outputs: Tensor, from_logits: bool) -> Tensor:
     """`-sum(labels * log(p))` for each example."""
-    if not from_logits:
+    if tensors.known_logits(outputs, from_logits) is None:
         outputs = tensors.away_from_zero(outputs, ops.max(labels, axis=-1, keepdims=True))
     return -ops.sum(labels * tensors.log_probabilities(outputs, from_logits), axis=-1)

@@ -10,24 +10,10 @@ from keras_costsens._keras import tensors
 from keras_costsens._keras.batches import costs_in
 from keras_costsens._keras.slopes import with_slope
 from keras_costsens._keras.tensors import Tensor, register
-from keras_costsens._utils import checks, named_costs
-from keras_costsens.costs import typical_regret
-from keras_costsens.decisions import regrets
-from keras_costsens.divergence import bregman
+from keras_costsens._utils import checks
+from keras_costsens.divergence import Outcome, divergence, gains_of, norm, outcome_of
 from keras_costsens.losses.base import MEAN, CostLoss, cross_entropy
-
-_LARGEST_LOG_WEIGHT = 10
-
-
-def _cold_start_settings(costs: Any) -> dict[str, float]:
-    costs = checks.check_costs(named_costs.in_own_order(costs)).astype(np.float64)
-    if costs.ndim > 2 and costs.any():
-        costs = costs[costs.any(axis=(-2, -1))]  # less the padding, which `kc.pack` makes zeros
-    scale = typical_regret(costs)
-    stakes = regrets(costs).max(axis=-2) / scale
-    # Kish's design effect: by this factor, uneven weights shrink the effective sample.
-    unevenness = np.clip(np.mean(stakes**2), 1, _LARGEST_LOG_WEIGHT)
-    return {"cost_scale": scale, "log_weight": float(unevenness)}
+from keras_costsens.losses.cold_start import cold_start_settings
 
 
 @register
@@ -46,6 +32,8 @@ class EDBD(CostLoss):
         n: Sharpness, above 1. A larger n is closer to the cost, and harder to optimise.
         log_weight: Adds this much cross entropy, after the division by `cost_scale`. The sum is
             still proper, and confidently wrong examples keep a gradient.
+        stakes_power: Weighs that cross entropy by this power of the example's stakes: its largest
+            regret, over `cost_scale`. As no label enters the weight, the sum stays proper.
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
         label_smoothing: From 0 to 1, as in Keras. It biases the probabilities: see `kc.calibrate`.
@@ -74,6 +62,7 @@ class EDBD(CostLoss):
         n: float = 2.15,
         *,
         log_weight: float = 0,
+        stakes_power: float = 0,
         cost_scale: float = 1,
         from_logits: bool = False,
         label_smoothing: float = 0,
@@ -96,14 +85,17 @@ class EDBD(CostLoss):
         self._n = checks.check_number(n, "n", above=1)
         self._n_variable: keras.Variable | None = None
         self.log_weight = checks.check_number(log_weight, "log_weight", at_least=0)
+        self.stakes_power = checks.check_number(stakes_power, "stakes_power", at_least=0)
 
     @classmethod
     def for_costs(cls, costs: Any, **overrides: Any) -> Self:
         """The loss with the settings that train from a cold start.
 
-        `cost_scale` is the typical regret, so that the unit of money does not matter. `log_weight`
-        is 1 for equal costs, and grows up to 10 as the stakes rest on fewer and fewer examples,
-        since EDBD then learns from those alone.
+        `cost_scale` is the typical regret, so that the unit of money does not matter. With eight
+        classes or more, n is 4, and the cross entropy is weighted by the root of the stakes and
+        counts 0.3 on average. With two, n is 2.15, and it is unweighted and counts 1. It counts
+        more as the stakes rest on fewer and fewer examples, since EDBD then learns from those
+        alone.
 
         Args:
             costs: Those of the training examples, `(N, D, K)` or `(D, K)`; or the training data,
@@ -119,7 +111,7 @@ class EDBD(CostLoss):
             >>> loss.cost_scale, round(loss.log_weight, 2)
             (5.0, 1.64)
         """
-        return cls(**{**_cold_start_settings(costs_in(costs)), **overrides})
+        return cls(**{**cold_start_settings(*costs_in(costs)), **overrides})
 
     @property
     def n(self) -> float:
@@ -137,18 +129,57 @@ class EDBD(CostLoss):
         self._n_variable.assign(n)
         return False
 
+    def _fix_n(self, n: float) -> None:
+        """Set n for graphs yet to be traced. They are quicker with a constant."""
+        self._n, self._n_variable = n, None
+
+    def _current_n(self) -> Any:
+        return self._n if self._n_variable is None else ops.convert_to_tensor(self._n_variable)
+
     def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
-        n = self._n if self._n_variable is None else ops.convert_to_tensor(self._n_variable)
-        probabilities = tensors.probabilities(outputs, self.from_logits)
-        value, slope = bregman(labels, costs, probabilities, n, ops)
+        gains = gains_of(costs, ops)
+        outcome = outcome_of(labels, gains, self._current_n(), ops)
+        return self._from_gains(labels, outcome, gains, outputs)
+
+    def _from_gains(
+        self, labels: Tensor, outcome: Outcome, gains: Tensor, outputs: Tensor
+    ) -> Tensor:
+        logits = tensors.known_logits(outputs, self.from_logits)
+        if logits is not None:
+            return self._from_logits(labels, outcome, gains, logits)
+        probabilities = tensors.probabilities(outputs, from_logits=False)
+        value, slope = divergence(outcome, gains, probabilities, self._current_n(), ops)
         # Scaled afterwards: XLA would fuse it into the gains, and round a zero one below zero.
         loss = with_slope(value, slope, probabilities) / self.cost_scale
         if self.log_weight:
-            loss += self.log_weight * cross_entropy(labels, outputs, self.from_logits)
+            loss += self._log_weights(gains) * cross_entropy(labels, outputs, from_logits=False)
         return loss
 
+    def _from_logits(
+        self, labels: Tensor, outcome: Outcome, gains: Tensor, logits: Tensor
+    ) -> Tensor:
+        """The slope is written out through the softmax too, which spares its backward pass."""
+        shifted = logits - ops.stop_gradient(ops.max(logits, axis=-1, keepdims=True))
+        odds = ops.exp(shifted)  # the divergence does not need them to sum to 1
+        value, slope = divergence(outcome, gains, odds, self._current_n(), ops)
+        if not self.log_weight:
+            return with_slope(value, odds * slope, logits) / self.cost_scale
+        weighted = labels * (self._log_weights(gains) * self.cost_scale)[..., None]
+        weight = ops.sum(weighted, axis=-1, keepdims=True)
+        total = ops.sum(odds, axis=-1, keepdims=True)
+        value += weight * ops.log(total) - ops.sum(weighted * shifted, axis=-1, keepdims=True)
+        slope = odds * (slope + weight / total) - weighted
+        return with_slope(value, slope, logits) / self.cost_scale
+
+    def _log_weights(self, gains: Tensor) -> Tensor:
+        if not self.stakes_power:
+            return ops.convert_to_tensor(self.log_weight, gains.dtype)
+        stakes = ops.maximum(ops.max(gains, axis=(-2, -1)), 0) / self.cost_scale
+        return self.log_weight * stakes**self.stakes_power
+
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "n": self.n, "log_weight": self.log_weight}
+        own = {"n": self.n, "log_weight": self.log_weight, "stakes_power": self.stakes_power}
+        return {**super().get_config(), **own}
 
 
 @register
@@ -163,6 +194,8 @@ class BD(EDBD):
         n: Sharpness, above 1. A larger n is closer to the cost, and harder to optimise.
         log_weight: Adds this much cross entropy, after the division by `cost_scale`. The sum is
             still proper, and confidently wrong examples keep a gradient.
+        stakes_power: Weighs that cross entropy by this power of the example's stakes: its largest
+            regret, over `cost_scale`. As no label enters the weight, the sum stays proper.
         cost_scale: Divides the costs; `kc.costs.typical_regret(costs)` is a good value.
         from_logits: Whether the predictions are logits.
         label_smoothing: From 0 to 1, as in Keras. It biases the probabilities: see `kc.calibrate`.
@@ -189,6 +222,7 @@ class BD(EDBD):
         n: float = 2.15,
         *,
         log_weight: float = 0,
+        stakes_power: float = 0,
         cost_scale: float = 1,
         from_logits: bool = False,
         label_smoothing: float = 0,
@@ -201,6 +235,7 @@ class BD(EDBD):
         super().__init__(
             n,
             log_weight=log_weight,
+            stakes_power=stakes_power,
             cost_scale=cost_scale,
             from_logits=from_logits,
             label_smoothing=label_smoothing,
@@ -214,11 +249,27 @@ class BD(EDBD):
 
     @classmethod
     def for_costs(cls, costs: Any, **overrides: Any) -> Self:
-        found = costs_in(costs)
+        found, _ = costs_in(costs)
         if found is not costs:
             found = np.unique(found[found.any(axis=(-2, -1))], axis=0)  # less the padding
             if len(found) != 1:
                 raise ValueError("The costs differ between the examples. Use `EDBD.for_costs`.")
             costs = found[0]
         matrix = checks.check_shared_costs(costs)
-        return cls(matrix, **{**_cold_start_settings(matrix), **overrides})
+        return cls(matrix, **{**cold_start_settings(matrix), **overrides})
+
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
+        assert self.costs is not None
+        labels, outputs = tensors.aligned(y_true, y_pred)
+        classes = self.costs.shape[-1]
+        are_indices = labels.shape[-1] == 1 and outputs.shape[-1] == classes
+        if not are_indices or self.costs.ndim == 3 or self.label_smoothing:
+            return super().call(y_true, y_pred)
+        # With one matrix, the gains under a class and their norm can be looked up.
+        indices, is_class = tensors.read_indices(labels, classes)
+        gains = gains_of(ops.convert_to_tensor(self.costs, labels.dtype), ops)
+        by_class = ops.transpose(gains)
+        norms = ops.take(norm(by_class, self._current_n(), ops), indices, axis=0)
+        outcome = Outcome(ops.take(by_class, indices, axis=0), tensors.nan_unless(is_class, norms))
+        one_hot = tensors.one_hot(indices, classes, labels.dtype)
+        return self._from_gains(one_hot, outcome, gains, outputs)

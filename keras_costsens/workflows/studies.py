@@ -28,7 +28,8 @@ from keras_costsens.evaluation import evaluate
 from keras_costsens.exporting.dispatch import export
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.recipes import CONVNET_RECIPES, MLP_RECIPES, Recipe
-from keras_costsens.fitting.training import predict, train
+from keras_costsens.fitting.scoring import predict
+from keras_costsens.fitting.training import train
 from keras_costsens.models.standardizing import standardizing_layer
 from keras_costsens.reports.comparison import Comparison, Row, Truth
 from keras_costsens.reports.report import StudyReport
