@@ -42,8 +42,9 @@ def run(name: str, table: str, size: str, split: int, part: str) -> dict[str, fl
     probabilities = np.asarray(model(judged.features))
     costs = {name: cost(probabilities)}
     if name == "CE":
-        calibrator = kc.calibrate(np.asarray(model(validation.features)), validation.labels)
-        costs[CALIBRATED] = cost(calibrator(probabilities))
+        scores = np.asarray(model(validation.features))
+        calibrator = kc.Calibrator().fit(scores, validation.labels)
+        costs[CALIBRATED] = cost(calibrator.predict_proba(probabilities))
     return costs
 
 

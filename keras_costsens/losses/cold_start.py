@@ -17,7 +17,7 @@ _MOST_UNEVEN = 10
 _MANY_CLASSES = 8
 _FEW_EXAMPLES, _MANY_EXAMPLES = 300, 1200  # effective ones, under their stakes as weights
 _BOLD_POWER = 0.5
-_LEAST_BOLD_WEIGHT, _BOLD_SHARE = 0.3, 0.1
+_LEAST_BOLD_WEIGHT, _BOLD_SHARE = 0.3, 0.15
 
 
 def cold_start_settings(costs: Any, sampled: float = 1) -> dict[str, float]:
