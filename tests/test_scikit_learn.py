@@ -13,6 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
         kc.linear.GEVCanonicalRegression(),
         kc.linear.BinaryRegression(),
         kc.linear.BinaryRegression("cloglog", alpha=1.0),
+        kc.linear.CostSensitiveRegression(n=4, alpha=1.0),
         kc.baselines.CostSensitiveTree(),
     ]
 )

@@ -4,11 +4,9 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-import keras
 import numpy as np
-import tensorflow as tf
 from reporting import print_markdown
-from scipy import optimize, special
+from scipy import special
 
 import keras_costsens as kc
 
@@ -25,18 +23,11 @@ def costs(x: np.ndarray) -> np.ndarray:
     return kc.costs.binary(fp=np.where(above, 7, 3), fn=np.where(above, 3, 7))
 
 
-def fit(loss: keras.losses.Loss, x: np.ndarray, targets: np.ndarray) -> Model:
-    """The single-layer perceptron of Eq. 13, by BFGS."""
-
-    def value_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = tf.constant(weights)
-        with tf.GradientTape() as tape:
-            tape.watch(weights)
-            value = loss(targets, -tf.linalg.matvec(x, weights))
-        return float(value), tape.gradient(value, weights).numpy()
-
-    weights = optimize.minimize(value_and_gradient, np.zeros(2), jac=True, method="BFGS").x
-    return lambda points: special.expit(-points @ weights)
+def fit(x: np.ndarray, labels: np.ndarray, costs: np.ndarray, n: float | None) -> Model:
+    """The single-layer perceptron of Eq. 13, under the bare loss; for no n, cross entropy."""
+    model = kc.linear.CostSensitiveRegression(n, alpha=0, log_weight=0, fit_intercept=False)
+    model.fit(x, labels, costs)
+    return lambda points: model.predict_proba(points)[:, 1]
 
 
 def expected_cost(model: Model) -> float:
@@ -51,16 +42,15 @@ def experiment(ns: tuple[float, ...] = (2, 4, 8), seed: int = 0) -> tuple[Model,
     """The cross-entropy model, and for each n the two proper ones."""
     random = np.random.default_rng(seed)
     x = random.uniform(-4, 4, (8000, 2))
-    targets = kc.pack(random.random(len(x)) < truth(x), costs(x))
-    options, average = {"from_logits": True, "dtype": "float64"}, costs(x).mean(axis=0)
+    labels, own = random.random(len(x)) < truth(x), costs(x)
     panels = {
         f"n = {n}": {
-            "EDBD": fit(kc.EDBD(n, **options), x, targets),
-            "average costs": fit(kc.BD(average, n, **options), x, targets),
+            "EDBD": fit(x, labels, own, n),
+            "average costs": fit(x, labels, own.mean(axis=0), n),
         }
         for n in ns
     }
-    return fit(kc.CE(**options), x, targets), panels
+    return fit(x, labels, own, None), panels
 
 
 def main() -> None:

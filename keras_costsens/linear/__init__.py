@@ -1,6 +1,7 @@
-"""scikit-learn estimators for the probability of a rare class."""
+"""Linear scikit-learn estimators: for the cheapest decisions, and for a rare class."""
 
+from keras_costsens.linear.cost_regression import CostSensitiveRegression
 from keras_costsens.linear.estimators import BinaryRegression, GEVCanonicalRegression
 from keras_costsens.linear.priors import correct_prior
 
-__all__ = ["BinaryRegression", "GEVCanonicalRegression", "correct_prior"]
+__all__ = ["BinaryRegression", "CostSensitiveRegression", "GEVCanonicalRegression", "correct_prior"]

@@ -43,7 +43,7 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def _xi_grid(self) -> list[Any]:
-        return _grid(self.xi, "xi", selection.XIS, None)
+        return selection.grid(self.xi, "xi", selection.XIS, None)
 
     def _design(
         self, X: Any, y: np.ndarray, weights: np.ndarray | None, positive: Any, random: Any
@@ -63,7 +63,7 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
         Returns:
             This estimator.
         """
-        xis, alphas = self._xi_grid(), _grid(self.alpha, "alpha", selection.ALPHAS, 0)
+        xis, alphas = self._xi_grid(), selection.grid(self.alpha, "alpha", selection.ALPHAS, 0)
         checks.check_number(self.tol, "tol", above=0)
         checks.check_count(self.max_iter, "max_iter")
         checks.check_choice(self.scale_penalty, "scale_penalty", ("auto", True, False))
@@ -146,8 +146,6 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
     def _folds(
         self, X: Any, positive: np.ndarray, weights: Any, groups: Any, random: Any
     ) -> list[Any]:
-        if isinstance(self.cv, int | np.integer):
-            checks.check_count(self.cv, "cv", 2)
         given = np.ones(len(positive), np.int8) if weights is None else weights
         splits, weights = selection.fold_rows(self.cv, positive, given, groups, random)
         folds = []
@@ -238,17 +236,10 @@ class LinearBinaryClassifier(ClassifierMixin, BaseEstimator):
             )
         from keras_costsens.models.linear import linear_model  # only this method needs Keras
 
-        return linear_model(self.coef_[0], self.intercept_[0], self._center, self.link_, dtype)
+        return linear_model(self.coef_, self.intercept_, self._center, self.link_, dtype)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = True
         return tags
-
-
-def _grid(setting: Any, name: str, default: Any, least: float | None) -> list[Any]:
-    if isinstance(setting, str) and setting == "auto":
-        return list(default)
-    values = list(setting) if np.ndim(setting) == 1 and len(setting) else [setting]
-    return [checks.check_number(value, name, at_least=least) for value in values]

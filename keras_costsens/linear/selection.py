@@ -1,12 +1,14 @@
 """Choosing the shape xi and the penalty alpha by their Brier score on validation folds."""
 
 import dataclasses
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedKFold, check_cv
 
+from keras_costsens._utils import checks
 from keras_costsens.linear.design import Design
 from keras_costsens.linear.objectives import Objective
 
@@ -14,6 +16,17 @@ ALPHAS = (1000.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.1, 0.001)
 XIS = (-1.0, -0.5, 0.0, 0.5, 1.0, 1.5)
 _FINE_STEPS = (-0.4, -0.3, -0.2, -0.1, 0.1, 0.2, 0.3, 0.4)
 _MOST_ROWS_OF_A_CLASS = 25_000
+
+
+def listed(setting: Any, default: Sequence[Any]) -> list[Any]:
+    """The values to choose from, of a setting that is one value, several, or `"auto"`."""
+    if isinstance(setting, str) and setting == "auto":
+        return list(default)
+    return list(setting) if np.ndim(setting) == 1 and len(setting) else [setting]
+
+
+def grid(setting: Any, name: str, default: Sequence[float], least: float | None) -> list[Any]:
+    return [checks.check_number(value, name, at_least=least) for value in listed(setting, default)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,7 +45,7 @@ class Fold:
 
 def fold_rows(
     cv: Any,
-    positive: np.ndarray,
+    labels: np.ndarray,
     weights: np.ndarray,
     groups: np.ndarray | None,
     random: np.random.RandomState,
@@ -43,27 +56,26 @@ def fold_rows(
     search takes bounded time and keeps every rare example.
     """
     if not isinstance(cv, int | np.integer):
-        return list(check_cv(cv).split(positive, positive, groups)), weights
+        return list(check_cv(cv).split(labels, labels, groups)), weights
+    checks.check_count(cv, "cv", 2)
     weights, kept = weights.astype(np.float64), []
-    for label in (False, True):
-        rows = np.flatnonzero((positive == label) & (weights > 0))
+    for label in np.unique(labels):
+        rows = np.flatnonzero((labels == label) & (weights > 0))
         if len(rows) > _MOST_ROWS_OF_A_CLASS:
             weights[rows] *= len(rows) / _MOST_ROWS_OF_A_CLASS
             rows = random.choice(rows, _MOST_ROWS_OF_A_CLASS, replace=False)
         kept.append(rows)
-    count, rows = min(cv, *map(len, kept)), np.sort(np.concatenate(kept))
+    # Two classes must reach every fold. Any rarer ones need not.
+    count, rows = min(cv, sorted(map(len, kept))[-2]), np.sort(np.concatenate(kept))
     if groups is not None:
         count = min(count, len(np.unique(groups[rows])))
     if count < 2:
         return [], weights
-    if groups is None:
-        splits = StratifiedKFold(count, shuffle=True, random_state=random).split(
-            rows, positive[rows]
-        )
-    else:
-        splits = GroupKFold(count, shuffle=True, random_state=random).split(
-            rows, groups=groups[rows]
-        )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        kind = StratifiedKFold if groups is None else GroupKFold
+        splitter = kind(count, shuffle=True, random_state=random)
+        splits = list(splitter.split(rows, labels[rows], None if groups is None else groups[rows]))
     return [(rows[training], rows[validation]) for training, validation in splits], weights
 
 

@@ -91,7 +91,7 @@ class EDBD(CostLoss):
     def for_costs(cls, costs: Any, **overrides: Any) -> Self:
         """The loss with the settings that train from a cold start.
 
-        `cost_scale` is the typical regret, so that the unit of money does not matter. With eight
+        `cost_scale` is the typical regret, so that the unit of money does not matter. With twenty
         classes or more, n is 4, and the cross entropy is weighted by the root of the stakes and
         counts 0.3 on average. With two, n is 2.15, and it is unweighted and counts 1. It counts
         more as the stakes rest on fewer and fewer examples, since EDBD then learns from those

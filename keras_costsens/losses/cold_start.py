@@ -14,7 +14,10 @@ from keras_costsens.costs import typical_regret
 from keras_costsens.decisions import regrets
 
 _MOST_UNEVEN = 10
-_MANY_CLASSES = 8
+# From the first number of classes to the second, a setting goes from cautious to bold.
+_CLASSES_FOR_POWER = 2, 8
+_CLASSES_FOR_WEIGHT = 6, 20
+_CLASSES_FOR_SHARPEST = 16
 _FEW_EXAMPLES, _MANY_EXAMPLES = 300, 1200  # effective ones, under their stakes as weights
 _BOLD_POWER = 0.5
 _LEAST_BOLD_WEIGHT, _BOLD_SHARE = 0.3, 0.15
@@ -29,15 +32,16 @@ def cold_start_settings(costs: Any, sampled: float = 1) -> dict[str, float]:
     by_class = regrets(costs).max(axis=-2) / scale
     stakes = by_class.max(axis=-1)
 
-    boldness = _between(classes, 2, _MANY_CLASSES) if stakes.any() else 0.0
-    if boldness and costs.ndim > 2:
+    plenty = 1.0 if stakes.any() else 0.0
+    if plenty and costs.ndim > 2:
         effective_examples = stakes.sum() ** 2 / np.sum(stakes**2) / sampled
-        boldness *= _between(effective_examples, _FEW_EXAMPLES, _MANY_EXAMPLES)
+        plenty = _between(effective_examples, _FEW_EXAMPLES, _MANY_EXAMPLES)
+    power = _BOLD_POWER * plenty * _between(classes, *_CLASSES_FOR_POWER)
+    boldness = plenty * _between(classes, *_CLASSES_FOR_WEIGHT)
     # Kish's design effect: by this factor, uneven weights shrink the effective sample.
     unevenness = np.clip(np.mean(by_class**2), 1, _MOST_UNEVEN)
     bold_weight = max(_BOLD_SHARE * unevenness, _LEAST_BOLD_WEIGHT)
     mean_weight = unevenness ** (1 - boldness) * bold_weight**boldness
-    power = _BOLD_POWER * boldness
     return {
         "n": _sharpness(classes),
         "cost_scale": scale,
@@ -50,7 +54,7 @@ def _sharpness(classes: int) -> float:
     """The paper's n for two classes. With more, the loss is nearly flat at that n."""
     if classes == 2:
         return 2.15
-    return 3 if classes < _MANY_CLASSES else 4
+    return 3 if classes < _CLASSES_FOR_SHARPEST else 4
 
 
 def _between(value: float, low: float, high: float) -> float:

@@ -52,8 +52,11 @@ def _results(
         yield name, "bayes", cases.evaluation(cases.decide(probabilities).indices)
         if name in with_argmax:
             yield name, "argmax", cases.evaluation(argmax_rule(probabilities))
+    # These two fit their decisions to the costs, so they learn from rows as in the population.
+    weights = lesson.population_weights
+    probabilities = peers.cost_regression(lesson.labels, weights, training.costs, seed)
+    yield "linear EDBD", "bayes", cases.evaluation(cases.decide(probabilities).indices)
     if not cases.constraints:
-        weights = lesson.population_weights
         costs = training.costs if weights is None else training.costs * weights[:, None, None]
         tree = CostSensitiveTree(random_state=seed).fit(peers.training, lesson.labels, costs)
         yield "EDDT", None, cases.evaluation(np.asarray(tree.predict(peers.test)))

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from keras_costsens.linear import GEVCanonicalRegression
+from keras_costsens.linear import CostSensitiveRegression, GEVCanonicalRegression
 from keras_costsens.tables.encoding.features import Feature
 from keras_costsens.tables.encoding.learning import learn_encoding
 from keras_costsens.tables.typed import TypedTable
@@ -20,6 +20,7 @@ from keras_costsens.tables.typed import TypedTable
 # A Newton step grows with the square of the columns, so a wide table gets a short search.
 _WIDE = 200
 _COARSE_GRIDS: dict[str, Any] = {"xi": [-0.5, 0, 0.5], "alpha": [300, 10]}
+_COARSE_COST_GRIDS: dict[str, Any] = {"n": [None, 4], "alpha": [100, 1]}
 
 
 def _plain(features: Sequence[Feature], table: TypedTable) -> np.ndarray:
@@ -64,6 +65,18 @@ class Peers:
         present, places = np.unique(labels, return_inverse=True)
         for name, probabilities in self._of_present(places, weights, seed):
             yield name, probabilities @ np.eye(classes)[present]
+
+    def cost_regression(
+        self, labels: np.ndarray, weights: np.ndarray | None, costs: np.ndarray, seed: int
+    ) -> np.ndarray:
+        """The probabilities of the linear model that is fitted for the costs."""
+        grids = _COARSE_COST_GRIDS if self.training.shape[1] > _WIDE else {}
+        model = CostSensitiveRegression(**grids, cv=3, max_iter=200, random_state=seed)
+        weights = None if weights is None else weights / weights.mean()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            model.fit(self.training, labels, costs, weights)
+        return model.predict_proba(self.test)
 
     def _of_present(
         self, labels: np.ndarray, weights: np.ndarray | None, seed: int

@@ -161,6 +161,7 @@ def test_compare_on_a_real_table(command):
     status, out, _ = command("compare", outside("example_costs/churn_tv.csv.gz"), *arguments)
     savings = {r["method"]: r["savings"] for r in json.loads(out)["rows"] if r["rule"] != "argmax"}
     assert status == 0 and {"constant", "logistic", "boosting", "GEV-canonical"} < set(savings)
+    assert savings["linear EDBD"] > savings["logistic"] - 0.03
     assert savings["auto"] > savings["logistic"] + 0.03
 
 

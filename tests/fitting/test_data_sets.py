@@ -54,8 +54,8 @@ def test_our_own_data_set_trains_as_its_arrays_do(data_dir):
 )
 def test_with_validation_both_are_streamed(form):
     model, history = trained(data_set(form, X, TARGETS), validation=data_set(form, X, TARGETS))
-    best = float(numpy(model.loss(TARGETS, model(X))))
-    assert min(history["val_loss"]) == pytest.approx(best, rel=1e-4)
+    cost = kc.evaluate(Y, kc.decide(numpy(model(X)), OWN_COSTS), OWN_COSTS).total_cost / len(X)
+    assert min(history["val_cost"]) == pytest.approx(cost, rel=1e-4)
     assert history["loss"][-1] < history["loss"][0]
 
 

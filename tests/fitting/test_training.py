@@ -36,26 +36,26 @@ def test_a_seed_repeats_a_run_in_any_unit_of_money(capsys):
     assert "Training EDBD" in err and not out
 
 
-def test_early_stopping_goes_back_to_the_best_epoch():
-    x, labels, costs = loans(50, seed=1)
-    validation = x, kc.pack(labels, costs)
-    model, history = run(recipe=Recipe(learning_rate=0.1, patience=3), validation=validation)
-    assert len(history["loss"]) == np.argmin(history["val_loss"]) + 4
-    assert float(model.loss(validation[1], model(x))) == pytest.approx(min(history["val_loss"]))
+@pytest.mark.parametrize("last", [3, 5], ids=["in the warm-up", "in the second stage"])
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, last):
+    recipe = Recipe(epochs=6, learning_rate=0.01, batch_size=20, sharpening=0.4)
 
-
-def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
     def interrupt(epoch, logs):
-        if epoch == 3:
+        if epoch == last:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        run(checkpoint_dir=tmp_path, callbacks=[keras.callbacks.LambdaCallback(interrupt)])
+        run(
+            DATA,
+            recipe,
+            checkpoint_dir=tmp_path,
+            callbacks=[keras.callbacks.LambdaCallback(interrupt)],
+        )
     seen = []
     note = keras.callbacks.LambdaCallback(lambda epoch, logs: seen.append(epoch))
-    resumed, history = run(checkpoint_dir=tmp_path, callbacks=[note])
-    unbroken, expected = run()
-    assert seen == [3, 4, 5] and history == expected
+    resumed, history = run(DATA, recipe, checkpoint_dir=tmp_path, callbacks=[note])
+    unbroken, expected = run(DATA, recipe)
+    assert seen == list(range(last, 6)) and history == expected
     np.testing.assert_array_equal(resumed(X), unbroken(X))
 
 

@@ -7,6 +7,7 @@ from sklearn.datasets import load_digits
 
 import keras_costsens as kc
 from keras_costsens.fitting import Recipe, train
+from keras_costsens.losses.cold_start import cold_start_settings
 
 
 def digits(random, unit, costs):
@@ -64,3 +65,13 @@ def test_the_settings_do_not_depend_on_the_unit_and_can_be_overridden():
     assert (copy.n, copy.log_weight, copy.cost_scale, copy.from_logits) == (4, 0.1, 5, True)
     assert kc.EDBD.for_costs([matrix, 0 * matrix]).log_weight == pytest.approx(1.64)
     assert kc.EDBD.for_costs(np.zeros((2, 2))).log_weight == 1
+
+
+def test_many_classes_and_examples_get_the_bold_settings():
+    stakes = np.random.default_rng(0).uniform(0, 9, (6000, 1, 1))
+    costs = stakes * (1 - np.eye(40))
+    bold, few = kc.EDBD.for_costs(costs), kc.EDBD.for_costs(costs[:100])
+    assert (bold.n, bold.stakes_power, few.stakes_power) == (4, 0.5, 0) and few.log_weight > 1
+    assert np.mean(bold.log_weight * np.sqrt(stakes / bold.cost_scale)) == pytest.approx(0.3)
+    # Of a data set only a sample of the matrices is kept, but all its examples count.
+    assert cold_start_settings(costs[:100], sampled=1 / 60)["stakes_power"] == 0.5

@@ -1,0 +1,263 @@
+"""The single-layer model of Hepburn et al., PMLR 94 (2018), as a scikit-learn estimator."""
+
+import dataclasses
+import warnings
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import accuracy_score
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from keras_costsens._classes import Costs, costs_of_classes, decision_names
+from keras_costsens._estimators import (
+    COSTS_FORGOTTEN,
+    read_targets,
+    scoring_weights,
+    weighted_savings,
+)
+from keras_costsens._utils import checks
+from keras_costsens._utils.class_order import have_an_order
+from keras_costsens._utils.named_probabilities import with_names
+from keras_costsens.decisions import bayes_rule
+from keras_costsens.linear import selection
+from keras_costsens.linear.cost_fit import Rows, Setting, Solver, log_probabilities, plainest
+from keras_costsens.links import Logit
+
+_NS = (None, 4, 8)
+_ALPHAS = (100.0, 10.0, 1.0)
+
+
+class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
+    """A linear model, for two classes or many, fitted for the cheapest decisions.
+
+    Where the truth is not linear, no line fits everywhere. Logistic regression fits best where
+    most rows are. EDBD fits best where the decision is close and the stakes are high, and its
+    probabilities may be further off elsewhere. The fit starts from the logistic solution.
+
+    Args:
+        n: The sharpness of EDBD; None for logistic regression; or a list to choose from, by the
+            cost in cross-validation. `"auto"` is `[None, 4, 8]`. Logistic regression with an
+            `alpha` of 1 is kept unless another setting is cheaper by a standard error.
+        alpha: Half of it multiplies the squared coefficients of the standardised columns, beside
+            the summed loss. Or a list to choose from, with n; `"auto"` is `[100, 10, 1]`.
+        log_weight: Adds this much cross entropy to EDBD, once that is scaled to the same size.
+        fit_intercept: False for scores that are 0 where all features are.
+        cv: A number of stratified folds, or a scikit-learn splitter.
+        max_iter: Of L-BFGS.
+        random_state: Fixes the folds.
+        pos_label: The positive one of two classes, which is class 1 in `costs`.
+
+    Attributes:
+        coef_: `(K, features)` in the order of `classes_`; for two, `(1, features)` for the later.
+        intercept_: `(K,)` or `(1,)`.
+        n_: The n that was chosen, or None for logistic regression.
+        alpha_: The penalty that was chosen.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 0, 0, 1, 0, 1]
+        >>> model = kc.linear.CostSensitiveRegression(n=4, alpha=0.1)
+        >>> model.fit(X, y, [[0, 5], [1, 0]]).predict(X).tolist()
+        [0, 0, 0, 1, 1, 1]
+
+    Reference:
+        Hepburn et al., PMLR 94 (2018), Eq. 13 and 18.
+    """
+
+    __metadata_request__fit: ClassVar = {"costs": True, "groups": True}
+    __metadata_request__predict: ClassVar = {"costs": True}
+    __metadata_request__score: ClassVar = {"costs": True}
+
+    def __init__(
+        self,
+        n: Any = "auto",
+        alpha: Any = "auto",
+        *,
+        log_weight: float = 0.1,
+        fit_intercept: bool = True,
+        cv: Any = 5,
+        max_iter: int = 1000,
+        random_state: Any = 0,
+        pos_label: Any = None,
+    ) -> None:
+        self.n = n
+        self.alpha = alpha
+        self.log_weight = log_weight
+        self.fit_intercept = fit_intercept
+        self.cv = cv
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.pos_label = pos_label
+
+    def fit(
+        self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None, groups: Any = None
+    ) -> Self:
+        """Fit, after choosing n and alpha if they are not given.
+
+        Args:
+            X: Numbers `(N, features)`, in any units: an array, a sparse matrix or a data frame.
+            y: Labels `(N,)`.
+            costs: `(D, K)` or `(N, D, K)`, as for `CostSensitiveClassifier` but without formulas.
+                By default every mistake costs 1.
+            sample_weight: `(N,)`, how much each row counts.
+            groups: `(N,)`, a key for each row. The folds of `cv` then keep each group whole.
+
+        Returns:
+            This estimator.
+        """
+        given_ns = selection.listed(self.n, _NS)
+        ns = [n if n is None else checks.check_number(n, "n", above=1) for n in given_ns]
+        alphas = selection.grid(self.alpha, "alpha", _ALPHAS, 0)
+        log_weight = checks.check_number(self.log_weight, "log_weight", at_least=0)
+        solver = Solver(
+            log_weight, self.fit_intercept, checks.check_count(self.max_iter, "max_iter")
+        )
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
+        classes, labels, own_costs = read_targets(y, costs, self.pos_label, X.shape[0])
+        weights = np.ones(len(labels))
+        if sample_weight is not None:
+            weights = checks.check_weights(sample_weight, len(labels)).astype(np.float64)
+        if len(np.unique(labels[weights > 0])) < 2:
+            raise ValueError("`y` has only one class among the rows that count. A fit needs two.")
+
+        # Centring would fill a sparse matrix in, and would act as an intercept.
+        is_centred = self.fit_intercept and not sparse.issparse(X)
+        scaler = StandardScaler(with_mean=is_centred).fit(X, sample_weight=weights)
+        rows = Rows(scaler.transform(X), labels, weights, own_costs.matrices)
+        setting = self._choose(solver, rows, groups, ns, alphas)
+        result = solver.solve(rows, Setting(None, setting.alpha))
+        if setting.n is not None:
+            result = solver.solve(rows, setting, result.x)
+        if result.nit >= self.max_iter:
+            message = f"No convergence after {result.nit} iterations: raise `alpha` or `max_iter`."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+
+        self._cost_classes, self.classes_ = classes, np.sort(classes)
+        self._costs = own_costs if own_costs.matrices.ndim == 2 else None
+        self._named_decisions, self._has_costs = own_costs.decisions, costs is not None
+        self._center = scaler.mean_ if is_centred else np.zeros(X.shape[1])
+        self.coef_ = self._sign * result.x[1:].T / scaler.scale_
+        self.intercept_ = self._sign * result.x[0] - self.coef_ @ self._center
+        self.n_, self.alpha_, self.n_iter_ = setting.n, setting.alpha, result.nit
+        return self
+
+    def _choose(
+        self, solver: Solver, rows: Rows, groups: Any, ns: list[Any], alphas: list[float]
+    ) -> Setting:
+        if groups is not None:
+            groups = column_or_1d(groups)
+            checks.check_same_length(y=rows.labels, groups=groups)
+        if len(ns) * len(alphas) > 1:
+            random = check_random_state(self.random_state)
+            splits, weights = selection.fold_rows(
+                self.cv, rows.labels, rows.weights, groups, random
+            )
+            thinned = dataclasses.replace(rows, weights=weights)
+            if folds := [(thinned.subset(kept), thinned.subset(held)) for kept, held in splits]:
+                return solver.choose(folds, ns, alphas)
+        # There is nothing to choose, or a class of one example leaves nothing to validate on.
+        return plainest(ns, alphas)
+
+    @property
+    def _sign(self) -> int:
+        """-1 where `pos_label` has put two classes in another order than that of `classes_`."""
+        return 1 if self._cost_classes[0] == self.classes_[0] else -1
+
+    def _probabilities(self, X: Any) -> np.ndarray:
+        """In the order of the costs' columns."""
+        check_is_fitted(self, "coef_")
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = self._sign * (X @ self.coef_.T + self.intercept_)
+        checks.require(np.isfinite(scores), scores, "X", "small enough to give a score")
+        return np.exp(log_probabilities(scores))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class.
+
+        Args:
+            X: `(N, features)`, as for `fit`.
+
+        Returns:
+            `(N, K)`, in the order of `classes_`. For labels such as words, the array knows its
+            classes, so that `kc.decide` does not take one for another.
+        """
+        probabilities = self._probabilities(X)[:, :: self._sign]
+        return with_names(probabilities, self.classes_.tolist(), self.pos_label)
+
+    def predict(self, X: Any, costs: Any = None) -> np.ndarray:
+        """The cheapest decision for each row.
+
+        Args:
+            X: `(N, features)`, as for `fit`.
+            costs: As for `fit`. By default the one matrix given to `fit`.
+
+        Returns:
+            `(N,)`: the names that a cost frame gave; or else labels for a square matrix, and row
+            numbers for any other.
+        """
+        decisions, (matrices, names) = self._decide(X, costs, "predict")
+        return decision_names(matrices.shape[-2], self._cost_classes, names)[decisions]
+
+    def score(self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None) -> float:
+        """How good the decisions on labelled rows are.
+
+        Args:
+            X: `(N, features)`, as for `fit`.
+            y: Labels `(N,)`.
+            costs: As for `predict`.
+            sample_weight: `(N,)`, how much each row counts.
+
+        Returns:
+            The savings; or the accuracy, if neither `fit` nor this call had costs.
+        """
+        decisions, (matrices, _) = self._decide(X, costs, "score")
+        labels = pd.Index(self._cost_classes).get_indexer(np.ravel(y))
+        if costs is None and not self._has_costs:
+            return float(accuracy_score(labels, decisions, sample_weight=sample_weight))
+        weights = scoring_weights(y, labels, len(decisions), sample_weight)
+        return weighted_savings(labels, decisions, matrices, weights)
+
+    def _decide(self, X: Any, costs: Any, method: str) -> tuple[np.ndarray, Costs]:
+        probabilities, used = self._probabilities(X), self._costs
+        if costs is not None:
+            is_known = self.pos_label is not None
+            used = costs_of_classes(costs, self._cost_classes, is_known, self._named_decisions)
+        if used is None:
+            raise ValueError(COSTS_FORGOTTEN.format(method))
+        checks.check_cost_shape(used.matrices.shape, probabilities.shape[:1])
+        return bayes_rule(probabilities, used.matrices), used
+
+    def to_keras(self, dtype: str = "float32") -> Any:
+        """The same model in Keras.
+
+        Args:
+            dtype: Of its inputs and weights.
+
+        Returns:
+            A `keras.Model` from raw features to probabilities: `(N, 1)` for the positive one of
+            two classes, or `(N, K)` in the order of `classes_`.
+        """
+        check_is_fitted(self, "coef_")
+        classes = self.classes_.tolist()
+        if len(classes) == 2 and self.pos_label is None and not have_an_order(classes):
+            raise ValueError(
+                "A Keras model gives the probability of class 1, and nothing says which of "
+                f"{classes} that is. Name it as `pos_label`."
+            )
+        from keras_costsens.models.linear import linear_model  # only this method needs Keras
+
+        coefficients, intercepts = self._sign * self.coef_, self._sign * self.intercept_
+        link = Logit() if len(classes) == 2 else None
+        return linear_model(coefficients, intercepts, self._center, link, dtype)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
