@@ -124,7 +124,7 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
         if sample_weight is not None:
             weights = checks.check_weights(sample_weight, len(labels)).astype(np.float64)
         if len(np.unique(labels[weights > 0])) < 2:
-            raise ValueError("`y` has only one class among the rows that count. A fit needs two.")
+            raise ValueError("`y` has at most one class whose weight is not zero. A fit needs two.")
 
         # Centring would fill a sparse matrix in, and would act as an intercept.
         is_centred = self.fit_intercept and not sparse.issparse(X)
