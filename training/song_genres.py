@@ -1,7 +1,7 @@
 """Tables 2 and 3 of Hepburn et al. (2018), on other songs and in another network.
 
 The paper has 30 seconds of timbre from the Million Song data, in a convolutional network. Here are
-Spotify's 14 audio features and popularity, in one hidden layer. So compare the order of the
+14 features from Spotify, popularity among them, in one hidden layer. So compare the order of the
 methods with the paper's, and not the figures. Reads stakes under KERAS_COSTSENS_DATA.
 """
 

@@ -10,6 +10,7 @@ from keras_costsens._keras import kinds
 from keras_costsens._keras.batches import Batch
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.streams import Stream
+from keras_costsens.losses import EDCE, ExpectedCost
 from keras_costsens.metrics import AverageCost
 
 
@@ -59,7 +60,9 @@ def _cost_metric(loss: Any, packed: bool) -> AverageCost | None:
     matrix = None if packed else getattr(loss, "costs", None)
     if not kinds.is_ours(loss) or (matrix is None and not packed):
         return None
+    is_improper = isinstance(loss, EDCE | ExpectedCost)  # its outputs are no probabilities
     return AverageCost(
+        "argmax" if is_improper else "bayes",
         costs=matrix,
         from_logits=loss.from_logits,
         link=loss.output_kind.link,
