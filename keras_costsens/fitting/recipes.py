@@ -12,9 +12,6 @@ from keras_costsens._utils.choices import LOSSES
 from keras_costsens.costs import typical_regret
 from keras_costsens.losses.cold_start import cold_start_settings
 
-_MOST_AVERAGED_STEPS = 100
-_WINDOWS_IN_A_RUN = 20  # so that the random weights of the start are long forgotten
-
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
@@ -30,8 +27,8 @@ class Recipe:
         validation_fraction: The share held out for that, unless a validation set is given.
         l2: For the model factory; multiplies the squared norm of the kernels.
         n: Fixes the sharpness of EDBD and BD. By default that of `for_costs`, and then twice that.
-        log_weight: Fixes the cross entropy added to them. By default that of `for_costs`, and then
-            a third of that.
+        log_weight: Fixes how much plain cross entropy is added to them. By default they have the
+            weighted one of `for_costs`, and then a third of that.
         scale_costs: Divide the costs by their typical regret.
         xla: Compile the step with XLA. Each epoch then leaves out its last, partial batch.
         momentum: For `"sgd"`. At 1, each step takes the sum of all gradients so far.
@@ -85,13 +82,10 @@ class Recipe:
                 f"Received: {self.validation_fraction}."
             )
 
-    def make_optimizer(self, steps: int) -> keras.optimizers.Optimizer:
-        """For a run of at most so many steps."""
-        window = self.averaged_steps or min(_MOST_AVERAGED_STEPS, steps // _WINDOWS_IN_A_RUN)
-        averaging = {"use_ema": True, "ema_momentum": 1 - 1 / window} if window > 1 else {}
+    def make_optimizer(self) -> keras.optimizers.Optimizer:
         if self.optimizer == "sgd":
-            return keras.optimizers.SGD(self.learning_rate, float(self.momentum), **averaging)
-        return keras.optimizers.Adam(self.learning_rate, **averaging)
+            return keras.optimizers.SGD(self.learning_rate, float(self.momentum))
+        return keras.optimizers.Adam(self.learning_rate)
 
     def make_loss(
         self, name: str, costs: np.ndarray, class_costs: Any = None, sampled: float = 1
@@ -108,8 +102,10 @@ class Recipe:
             return losses.CDCE(costs, **options)
         if name == "EDCE":
             return losses.EDCE(**options)
-        fixed = {"n": self.n, "log_weight": self.log_weight}
-        options |= {key: value for key, value in fixed.items() if value is not None}
+        if self.n is not None:
+            options["n"] = self.n
+        if self.log_weight is not None:
+            options |= {"log_weight": self.log_weight, "stakes_power": 0}
         options = cold_start_settings(costs, sampled) | options
         return losses.BD(costs, **options) if name == "BD" else losses.EDBD(**options)
 

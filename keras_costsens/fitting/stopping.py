@@ -1,12 +1,12 @@
 """Early stopping whose state can be saved and resumed."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import keras
 import numpy as np
 
+from keras_costsens.fitting.averaging import averaged
 from keras_costsens.fitting.scoring import Scores
 
 # A smaller gain, as a share of the score, is kept but does not prolong the training.
@@ -38,7 +38,7 @@ class Stopper(keras.callbacks.Callback):
         self.best_weights: list[np.ndarray] = []
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        with _averaged(self.model):
+        with averaged(self.model):
             scores = self.score()
             loss = np.asarray(scores.loss, np.float64)
             score = loss if scores.cost is None else np.asarray(scores.cost)
@@ -75,14 +75,3 @@ class Stopper(keras.callbacks.Callback):
 
 def _is_progress(score: np.ndarray, best: Any) -> bool:
     return bool(np.any(score + _PROGRESS * np.abs(score) < best))
-
-
-@contextlib.contextmanager
-def _averaged(model: keras.Model) -> Iterator[None]:
-    """Within this, the model has the moving average of its weights, if the optimiser keeps one."""
-    variables = model.trainable_variables
-    own = [variable.numpy() for variable in variables]
-    model.optimizer.finalize_variable_values(variables)
-    yield
-    for variable, value in zip(variables, own, strict=True):
-        variable.assign(value)

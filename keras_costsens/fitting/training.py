@@ -9,6 +9,7 @@ import numpy as np
 from keras_costsens._utils import checks
 from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.progress import progress_bar
+from keras_costsens.fitting.averaging import keep_average, take_average
 from keras_costsens.fitting.checkpoints import Checkpoint
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.identity import describe_run
@@ -34,7 +35,8 @@ def train(
     """Compile `model` and train it in place.
 
     By default it warms up under the loss of `EDBD.for_costs`, goes on with smaller steps under a
-    sharper loss, and keeps the weights whose decisions cost least on the validation data.
+    sharper loss, and keeps the weights whose decisions cost least on the validation data. The model
+    is left compiled with the loss of the warm-up and a fresh optimiser.
 
     Args:
         model: Any Keras model. With the same initial weights and seed, a run repeats exactly.
@@ -52,8 +54,9 @@ def train(
         progress: Show a bar on standard error.
 
     Returns:
-        The values of `loss` in each epoch. With validation also those of `val_loss`, which is never
-        sharpened, and of `val_cost`, if there are costs and the loss is one of this package's.
+        The values of `loss` in each epoch. With validation also those of `val_loss`, which the
+        second stage does not sharpen, and of `val_cost`, if there are costs and the loss is one of
+        this package's.
 
     Example:
         >>> import numpy as np
@@ -85,7 +88,8 @@ def train(
     if validation is not None:
         stopper = Stopper(scorer(model, loss, validation), recipe.patience, recipe.keep_best)
     stage = SecondStage(loss, recipe, stopper, callbacks)
-    optimizer = recipe.make_optimizer(steps * recipe.epochs)
+    optimizer = recipe.make_optimizer()
+    keep_average(optimizer, recipe.averaged_steps, steps * recipe.epochs)
     model.compile(optimizer, stage.loss, steps_per_execution=stride, jit_compile=xla)
 
     identity = None
@@ -110,12 +114,12 @@ def train(
                 shuffle=False,
                 verbose=0,
             )
-    else:  # `fit` ends with the averaged weights, and so must a run that had already finished
-        model.optimizer.finalize_variable_values(model.trainable_variables)
+    take_average(model)
     if stopper:
         stopper.restore_best(model)
-    # Left in place, the stride would make a later `predict` or `fit` slow to trace.
-    model.steps_per_execution, model.train_function, model.predict_function = 1, None, None
+    # A later `fit` must not meet the average, the second stage or the stride of this one.
+    model.compile(recipe.make_optimizer(), loss, jit_compile=xla)
+    model.optimizer.build(model.trainable_variables)  # or loading the saved model would warn
     return checkpoint.history
 
 

@@ -75,11 +75,36 @@ def test_the_weights_are_a_moving_average(validation, tmp_path):
         np.testing.assert_allclose(model.get_weights()[0], expected, atol=1e-6)
 
 
+@pytest.mark.any_backend
+@pytest.mark.parametrize("validation", [None, HELD])
+def test_averaged_weights_keep_their_constraints(validation):
+    layer = keras.layers.Dense(2, "softmax", kernel_constraint=keras.constraints.NonNeg())
+    recipe = Recipe(learning_rate=0.1, epochs=3, patience=None, averaged_steps=4)
+    model = keras.Sequential([keras.Input((4,)), layer])
+    train(model, DATA, recipe=recipe, validation=validation, progress=False)
+    assert numpy(layer.kernel).min() == 0
+
+
+def test_a_later_fit_goes_on_from_the_kept_weights_with_the_first_loss_and_rate():
+    model, _, settings = run(Recipe(learning_rate=0.1, epochs=4, averaged_steps=9), validation=HELD)
+    assert (model.loss.n, float(model.optimizer.learning_rate)) == tuple(settings[0, ::2])
+    kept, model.optimizer.learning_rate = model.get_weights(), 1e-9
+    model.fit(*DATA, verbose=0)
+    np.testing.assert_allclose(model.get_weights()[0], kept[0], atol=1e-6)
+
+
+def test_a_fixed_log_weight_is_that_of_plain_cross_entropy():
+    costs = np.random.default_rng(0).uniform(1, 3, (2000, 1, 1)) * (1 - np.eye(8))
+    assert Recipe().make_loss("EDBD", costs).stakes_power == 0.5
+    loss = Recipe(log_weight=0.1).make_loss("EDBD", costs)
+    assert (loss.log_weight, loss.stakes_power) == (0.1, 0)
+
+
 def test_the_published_recipes_have_one_stage_and_the_bare_loss():
     for recipe in (MLP_RECIPES["paper"], MLP_RECIPES["authors"]):
         loss = recipe.make_loss("EDBD", COSTS)
         assert (loss.n, loss.log_weight, loss.cost_scale) == (2.1, 0, 1)
-        assert not (recipe.sharpening or recipe.keep_best or recipe.make_optimizer(10**6).use_ema)
+        assert not (recipe.sharpening or recipe.keep_best or recipe.averaged_steps != 1)
 
 
 def test_the_cost_follows_a_shared_matrix_logits_and_ignored_labels():
