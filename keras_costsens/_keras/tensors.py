@@ -17,6 +17,7 @@ Tensor = Any  # a tensor of whichever back end Keras runs on
 register = keras.saving.register_keras_serializable(package="keras_costsens")
 
 _HALF_PRECISION_ERROR = 0.1
+_LARGEST_LOGIT = 1e30
 _STEEPEST = 1e36  # leaves float32 room for the sums on the way back
 
 
@@ -196,7 +197,9 @@ def away_from_zero(p: Tensor, weights: Tensor) -> Tensor:
 
 def _class_logits(outputs: Tensor) -> Tensor:
     if outputs.shape[-1] == 1:
-        return ops.concatenate([ops.zeros_like(outputs), outputs], axis=-1)
+        # A logit may overflow in float16, where its sigmoid is still a probability.
+        finite = ops.clip(outputs, -_LARGEST_LOGIT, _LARGEST_LOGIT)
+        return ops.concatenate([ops.zeros_like(outputs), finite], axis=-1)
     return outputs
 
 

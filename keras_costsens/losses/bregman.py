@@ -93,9 +93,9 @@ class EDBD(CostLoss):
 
         `cost_scale` is the typical regret, so that the unit of money does not matter. With twenty
         classes or more, n is 4, and the cross entropy is weighted by the root of the stakes and
-        counts 0.3 on average. With two, n is 2.15, and it is unweighted and counts 1. It counts
-        more as the stakes rest on fewer and fewer examples, since EDBD then learns from those
-        alone.
+        counts 0.3 on average. With two classes, n is 2.15, and the cross entropy is unweighted and
+        counts 1. Either way the cross entropy counts more as the stakes rest on fewer examples,
+        since EDBD then learns from those alone.
 
         Args:
             costs: Those of the training examples, `(N, D, K)` or `(D, K)`; or the training data,

@@ -73,6 +73,13 @@ def test_in_a_graph_a_label_that_is_no_class_gives_nan(label):
     assert np.isnan(values).tolist() == [False, True]
 
 
+@pytest.mark.parametrize("log_weight", [0, 1])
+def test_a_sigmoid_whose_logit_has_overflowed_is_certain(log_weight):
+    loss = kc.BD([[0, 5], [1, 0]], log_weight=log_weight)
+    outputs = keras.activations.sigmoid(ops.convert_to_tensor(np.float32([[np.inf], [-np.inf]])))
+    assert float(loss(np.array([1, 0]), outputs)) == pytest.approx(0, abs=1e-5)
+
+
 def test_the_weighted_sum_is_proper():
     random = np.random.default_rng(0)
     costs, p = random.uniform(0, 5, (4, 4)), random.dirichlet(np.ones(4), 200)
