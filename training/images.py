@@ -16,8 +16,6 @@ from reporting import print_markdown
 import keras_costsens as kc
 
 RECIPE = kc.fitting.Recipe(learning_rate=1e-2, batch_size=125, epochs=8)
-# The rate falls to zero under every method, which leaves `train` nothing to add to cross entropy.
-COMPARED = {name: method for name, method in METHODS.items() if name != "CE in `train`"}
 
 
 def run(method: Method, size: str, seed: int, data: dict[str, fashion.Part], part: str) -> float:
@@ -47,14 +45,14 @@ def main() -> None:
     data = fashion.load()
 
     def cost(name: str, size: str, seed: int) -> float:
-        job = functools.partial(run, COMPARED[name], size, seed, data, args.part)
+        job = functools.partial(run, METHODS[name], size, seed, data, args.part)
         return kept(args.out, ["images", args.part, size, name, seed], job)
 
     costs = {
         name: np.array(
             [[cost(name, size, seed) for seed in range(args.seeds)] for size in args.sizes]
         )
-        for name in COMPARED
+        for name in METHODS
     }
     reference = costs.pop("CE")
     lines = [["CE, cost per image", *(f"{each:.2f}" for each in reference.mean(axis=1))]]

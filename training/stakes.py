@@ -70,6 +70,7 @@ def lines(costs: dict[str, np.ndarray]) -> Iterator[list[str]]:
     pairs = [(name, "CE") for name in costs if name != "CE"]
     for name in ("`for_costs`", "`train`"):
         pairs += [(name, CALIBRATED), (name, "CE by root of stakes")]
+    pairs.append(("`train`", "CE in `train`"))
     for name, reference in pairs:
         cells = np.concatenate(changes(costs[name], costs[reference]))
         title = name if reference == "CE" else f"{name} against {reference}"

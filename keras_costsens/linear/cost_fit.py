@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize, sparse, special
 
 from keras_costsens.decisions import bayes_rule, rows_of
 from keras_costsens.divergence import divergence, gains_of, outcome_of
@@ -22,19 +22,38 @@ class Setting(NamedTuple):
     alpha: float
 
 
+class Features(NamedTuple):
+    """Stands for `values - offsets`, which would fill a sparse matrix in."""
+
+    values: Any
+    offsets: np.ndarray
+
+    @classmethod
+    def standardised(cls, X: Any, center: np.ndarray, scale: np.ndarray) -> Self:
+        if sparse.issparse(X):
+            return cls(X @ sparse.diags_array(1 / scale), center / scale)
+        return cls((X - center) / scale, np.zeros_like(center))
+
+    def times(self, coefficients: np.ndarray) -> np.ndarray:
+        return self.values @ coefficients - self.offsets @ coefficients
+
+    def transposed_times(self, slopes: np.ndarray) -> np.ndarray:
+        return self.values.T @ slopes - np.outer(self.offsets, slopes.sum(axis=0))
+
+
 @dataclasses.dataclass(frozen=True)
 class Rows:
     """Standardised features, with the labels' indices, their weights, and costs."""
 
-    X: Any
+    features: Features
     labels: np.ndarray
     weights: np.ndarray
     costs: np.ndarray
 
     def subset(self, rows: np.ndarray) -> Self:
-        return type(self)(
-            self.X[rows], self.labels[rows], self.weights[rows], rows_of(self.costs, rows)
-        )
+        features = self.features._replace(values=self.features.values[rows])
+        costs = rows_of(self.costs, rows)
+        return type(self)(features, self.labels[rows], self.weights[rows], costs)
 
     @property
     def classes(self) -> int:
@@ -60,7 +79,7 @@ class Rows:
 
     def log_probabilities(self, beta: np.ndarray) -> np.ndarray:
         """`beta` has the intercepts in its first row, and for two classes one column."""
-        return log_probabilities(self.X @ beta[1:] + beta[0])
+        return log_probabilities(self.features.times(beta[1:]) + beta[0])
 
     def incurred_costs(self, beta: np.ndarray) -> np.ndarray:
         decisions = bayes_rule(np.exp(self.log_probabilities(beta)), self.costs)
@@ -102,7 +121,8 @@ class _Objective:
             losses += self.divergence_weight * values[:, 0]
             slopes += self.divergence_weight * probabilities * by_probability
         by_score = slopes[:, -beta.shape[1] :] * self.shares[:, None]
-        gradient = np.vstack([by_score.sum(axis=0), rows.X.T @ by_score + self.penalty * beta[1:]])
+        by_coefficient = rows.features.transposed_times(by_score) + self.penalty * beta[1:]
+        gradient = np.vstack([by_score.sum(axis=0), by_coefficient])
         return self.shares @ losses + self.penalty / 2 * np.sum(beta[1:] ** 2), gradient
 
 
@@ -133,7 +153,7 @@ class Solver:
     def _first_guess(self, rows: Rows) -> np.ndarray:
         logs = np.log(rows.prior)
         intercepts = logs[1:] - logs[0] if rows.classes == 2 else logs - logs.mean()
-        beta = np.zeros((1 + rows.X.shape[1], len(intercepts)))
+        beta = np.zeros((1 + len(rows.features.offsets), len(intercepts)))
         if self.fit_intercept:
             beta[0] = intercepts
         return beta

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score
@@ -25,8 +24,16 @@ from keras_costsens._utils import checks
 from keras_costsens._utils.class_order import have_an_order
 from keras_costsens._utils.named_probabilities import with_names
 from keras_costsens.decisions import bayes_rule
+from keras_costsens.leakage import refuse_leaking_costs
 from keras_costsens.linear import selection
-from keras_costsens.linear.cost_fit import Rows, Setting, Solver, log_probabilities, plainest
+from keras_costsens.linear.cost_fit import (
+    Features,
+    Rows,
+    Setting,
+    Solver,
+    log_probabilities,
+    plainest,
+)
 from keras_costsens.links import Logit
 
 _NS = (None, 4, 8)
@@ -52,6 +59,7 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
         max_iter: Of L-BFGS.
         random_state: Fixes the folds.
         pos_label: The positive one of two classes, which is class 1 in `costs`.
+        trust_costs: Go on where the costs seem to give the label away, but are known in time.
 
     Attributes:
         coef_: `(K, features)` in the order of `classes_`; for two, `(1, features)` for the later.
@@ -85,6 +93,7 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
         max_iter: int = 1000,
         random_state: Any = 0,
         pos_label: Any = None,
+        trust_costs: bool = False,
     ) -> None:
         self.n = n
         self.alpha = alpha
@@ -94,6 +103,7 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
         self.max_iter = max_iter
         self.random_state = random_state
         self.pos_label = pos_label
+        self.trust_costs = trust_costs
 
     def fit(
         self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None, groups: Any = None
@@ -125,11 +135,12 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
             weights = checks.check_weights(sample_weight, len(labels)).astype(np.float64)
         if len(np.unique(labels[weights > 0])) < 2:
             raise ValueError("`y` has at most one class whose weight is not zero. A fit needs two.")
+        self._refuse_leaks(labels, weights, own_costs.matrices, classes)
 
-        # Centring would fill a sparse matrix in, and would act as an intercept.
-        is_centred = self.fit_intercept and not sparse.issparse(X)
-        scaler = StandardScaler(with_mean=is_centred).fit(X, sample_weight=weights)
-        rows = Rows(scaler.transform(X), labels, weights, own_costs.matrices)
+        scaler = StandardScaler(with_mean=False).fit(X, sample_weight=weights)
+        center = scaler.mean_ if self.fit_intercept else np.zeros(X.shape[1])
+        features = Features.standardised(X, center, scaler.scale_)
+        rows = Rows(features, labels, weights, own_costs.matrices)
         setting = self._choose(solver, rows, groups, ns, alphas)
         result = solver.solve(rows, Setting(None, setting.alpha))
         if setting.n is not None:
@@ -141,11 +152,17 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
         self._cost_classes, self.classes_ = classes, np.sort(classes)
         self._costs = own_costs if own_costs.matrices.ndim == 2 else None
         self._named_decisions, self._has_costs = own_costs.decisions, costs is not None
-        self._center = scaler.mean_ if is_centred else np.zeros(X.shape[1])
+        self._center = center
         self.coef_ = self._sign * result.x[1:].T / scaler.scale_
         self.intercept_ = self._sign * result.x[0] - self.coef_ @ self._center
         self.n_, self.alpha_, self.n_iter_ = setting.n, setting.alpha, result.nit
         return self
+
+    def _refuse_leaks(
+        self, labels: np.ndarray, weights: np.ndarray, costs: np.ndarray, classes: np.ndarray
+    ) -> None:
+        if not self.trust_costs:
+            refuse_leaking_costs(np.where(weights > 0, labels, -1), costs, classes=classes.tolist())
 
     def _choose(
         self, solver: Solver, rows: Rows, groups: Any, ns: list[Any], alphas: list[float]
@@ -159,7 +176,12 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
                 self.cv, rows.labels, rows.weights, groups, random
             )
             thinned = dataclasses.replace(rows, weights=weights)
-            if folds := [(thinned.subset(kept), thinned.subset(held)) for kept, held in splits]:
+            folds = [
+                (thinned.subset(kept), thinned.subset(held))
+                for kept, held in splits
+                if weights[kept].any()
+            ]
+            if folds:
                 return solver.choose(folds, ns, alphas)
         # There is nothing to choose, or a class of one example leaves nothing to validate on.
         return plainest(ns, alphas)
@@ -222,6 +244,7 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
         if costs is None and not self._has_costs:
             return float(accuracy_score(labels, decisions, sample_weight=sample_weight))
         weights = scoring_weights(y, labels, len(decisions), sample_weight)
+        self._refuse_leaks(labels, weights, matrices, self._cost_classes)
         return weighted_savings(labels, decisions, matrices, weights)
 
     def _decide(self, X: Any, costs: Any, method: str) -> tuple[np.ndarray, Costs]:

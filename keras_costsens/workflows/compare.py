@@ -54,7 +54,7 @@ def _results(
             yield name, "argmax", cases.evaluation(argmax_rule(probabilities))
     # These two fit their decisions to the costs, so they learn from rows as in the population.
     weights = lesson.population_weights
-    probabilities = peers.cost_regression(lesson.labels, weights, training.costs, seed)
+    probabilities = peers.cost_regression(lesson.labels, weights, lesson.costs, seed)
     yield "linear EDBD", "bayes", cases.evaluation(cases.decide(probabilities).indices)
     if not cases.constraints:
         costs = training.costs if weights is None else training.costs * weights[:, None, None]

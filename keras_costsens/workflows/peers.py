@@ -69,9 +69,11 @@ class Peers:
     def cost_regression(
         self, labels: np.ndarray, weights: np.ndarray | None, costs: np.ndarray, seed: int
     ) -> np.ndarray:
-        """The probabilities of the linear model that is fitted for the costs."""
+        """The probabilities of the linear model that is fitted for costs already screened."""
         grids = _COARSE_COST_GRIDS if self.training.shape[1] > _WIDE else {}
-        model = CostSensitiveRegression(**grids, cv=3, max_iter=200, random_state=seed)
+        model = CostSensitiveRegression(
+            **grids, cv=3, max_iter=200, random_state=seed, trust_costs=True
+        )
         weights = None if weights is None else weights / weights.mean()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)

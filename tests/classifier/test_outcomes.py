@@ -38,6 +38,19 @@ def folder(tmp_path_factory):
     return folder
 
 
+def test_in_compare_the_linear_model_learns_from_the_typical_amounts(folder, command, monkeypatch):
+    seen, fit = [], kc.linear.CostSensitiveRegression.fit
+
+    def noting(self, X, y, costs, weights):
+        seen.append(costs)
+        return fit(self, X, y, costs, weights)
+
+    monkeypatch.setattr(kc.linear.CostSensitiveRegression, "fit", noting)
+    flags = [*FLAGS[:-4], "--outcome", "gift", "--splits", 1, "--epochs", 1]
+    assert command("compare", folder / "test.csv", *flags)[0] == 0
+    assert len(np.unique(seen[0], axis=0)) == 1
+
+
 def test_decisions_go_by_the_mean_and_are_judged_on_the_real_amounts(command, folder):
     rows, real = (
         pd.read_csv(io.StringIO(command("decide", folder / "m", folder / "new.csv")[1])),

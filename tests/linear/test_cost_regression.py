@@ -52,7 +52,7 @@ def test_units_of_money_and_of_features_and_sparseness_change_nothing():
     model = CostSensitiveRegression(4, alpha=1)
     expected = model.fit(X, LABELS, COSTS).predict_proba(X)
     moved = X.astype(float) * [1e6, 1, 1e-6, 1] + [0, 1e4, 0, 0]
-    for x, costs in [(moved, COSTS * 100), (sparse.csr_array(X), COSTS)]:
+    for x, costs in [(moved, COSTS * 100), (sparse.csr_array(moved), COSTS)]:
         np.testing.assert_allclose(
             model.fit(x, LABELS, costs).predict_proba(x), expected, atol=1e-3
         )
@@ -89,6 +89,24 @@ def test_a_class_of_one_row_or_of_none_and_groups():
         X, labels, 1 - np.eye(4), groups=np.arange(len(X)) // 5
     )
     assert model.predict_proba(X)[:, 3].max() < 1e-6
+
+
+def test_costs_that_give_the_label_away_are_refused_unless_trusted():
+    known_later = COSTS.copy()
+    known_later[LABELS == 0, 0, 1] = 0
+    model = CostSensitiveRegression(4, 1).fit(X, LABELS, COSTS)
+    for method in (model.score, model.fit):
+        with pytest.raises(ValueError, match="`costs` give away which rows"):
+            method(X, LABELS, known_later)
+    assert model.set_params(trust_costs=True).score(X, LABELS, known_later) > 0.5
+
+
+def test_a_fold_whose_training_rows_weigh_nothing_is_left_out():
+    first, second = np.array_split(np.arange(len(X)), 2)
+    weights = np.isin(np.arange(len(X)), first)
+    model = CostSensitiveRegression(cv=[(first, second), (second, first)])
+    expected = CostSensitiveRegression(None, 1).fit(X[first], LABELS[first], COSTS[first])
+    np.testing.assert_allclose(model.fit(X, LABELS, COSTS, weights).coef_, expected.coef_, 1e-3)
 
 
 def test_bad_input_is_named():

@@ -49,7 +49,11 @@ def measure(name: str, splits: int, capped: bool) -> pd.DataFrame:
         ours = kc.linear.CostSensitiveRegression().fit(features[train], y[train], costs[train])
         row = {"seconds": time.perf_counter() - start, "n": ours.n_ or 0}
         logistic = LogisticRegression(max_iter=1000).fit(features[train], y[train])
-        for method, model in {"logistic": logistic, "ours": ours}.items():
+        # It chooses the penalty as ours does, which shows how much of the lead is the loss's.
+        tuned = kc.linear.CostSensitiveRegression(n=None).fit(
+            features[train], y[train], costs[train]
+        )
+        for method, model in {"logistic": logistic, "tuned": tuned, "ours": ours}.items():
             decisions = kc.decide(model.predict_proba(features[test]), costs[test])
             row[method] = kc.evaluate(y[test], decisions, costs[test]).savings
         rows.append(row)
@@ -58,7 +62,7 @@ def measure(name: str, splits: int, capped: bool) -> pd.DataFrame:
 
 def savings_cells(results: pd.DataFrame) -> list[str]:
     lead = paired_interval(np.asarray(results["ours"] - results["logistic"]))
-    means = (f"{results[method].mean():.3f}" for method in ("logistic", "ours"))
+    means = (f"{results[method].mean():.3f}" for method in ("logistic", "tuned", "ours"))
     return [*means, "{:+.3f} ± {:.3f}".format(*lead)]
 
 
@@ -77,7 +81,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=5)
     parser.add_argument("--no-caps", action="store_true")
     args = parser.parse_args()
-    header = ["Savings", "Logistic", "Ours", "Lead", "n in each split", "Time to fit"]
+    header = ["Savings", "Logistic", "`n=None`", "Ours", "Lead", "n in each split", "Time to fit"]
     print_markdown(header, lines(args.names, args.splits, not args.no_caps))
 
 
