@@ -57,9 +57,8 @@ def divergence(
     """
     z_p = _expected_gains(probabilities, gains, xp)
     largest, powers, total = _powers(z_p, n, xp)
-    shrinkage = xp.exp(
-        (1 / n - 1) * xp.log(total)
-    )  # the gradient of the norm is `powers * shrinkage`
+    # The gradient of the norm is `powers * shrinkage`.
+    shrinkage = xp.exp((1 / n - 1) * xp.log(total))
     overlap = xp.sum(powers * outcome.gains, axis=-1, keepdims=True)
     floor = outcome.norm / _LARGEST_RATIO + _tiny(z_p)
     mean_ratio = overlap / total / xp.maximum(largest, floor)
@@ -118,4 +117,5 @@ def _is_small(matrix: Any) -> bool:
 
 
 def _tiny(values: Any) -> float:
-    return float(np.finfo(dtype_name(values)).tiny)
+    """A floor for divisors. XLA turns `a / b / c` into `a / (b * c)`, which must not underflow."""
+    return 16 * float(np.finfo(dtype_name(values)).tiny)

@@ -52,6 +52,19 @@ def test_values_and_slopes_on_every_route(seed, shape, n):
             np.testing.assert_allclose(gradient(value, x)[:, 0], slope, rtol=1e-3, atol=1e-4)
 
 
+@pytest.mark.parametrize("classes, n", [(2, 2.15), (9, 1.5), (9, 4)])
+@pytest.mark.parametrize("from_logits", [False, True])
+def test_under_xla_an_example_with_nothing_at_stake_has_no_slope(classes, n, from_logits):
+    stakes = np.array([0, 1e-38, 1, 1e6])[:, None, None]
+    targets = kc.pack([0, 1, 0, 1], stakes * (1 - np.eye(classes)))
+    loss = kc.EDBD(n, from_logits=from_logits, **OPTIONS)
+    value = compiled(lambda y, x: loss(y, x if from_logits else ops.softmax(x)))
+    logits = np.random.default_rng(0).normal(size=(4, classes)).astype("float32")
+    slopes = gradient(lambda x: value(ops.convert_to_tensor(targets), x), logits)
+    np.testing.assert_allclose(slopes[:2], 0, atol=1e-15)
+    assert np.isfinite(slopes).all()
+
+
 def test_a_softmax_layer_trains_as_its_logits_do():
     random = np.random.default_rng(0)
     x, labels = random.normal(size=(4, 5, 3)), random.integers(-1, 3, size=(4, 5))
