@@ -41,7 +41,8 @@ def test_savings_are_within_two_points_of_cross_entropy(name, seed):
     random = np.random.default_rng(seed)
     x, labels, costs = PROBLEMS[name](random)
     test, rows = np.array_split(random.permutation(len(x)), [len(x) // 3])
-    recipe = Recipe(batch_size=32, epochs=5 if name == "rare class" else 30, patience=None)
+    as_plain_fit = {"patience": None, "sharpening": 0, "averaged_steps": 1}
+    recipe = Recipe(batch_size=32, epochs=5 if name == "rare class" else 30, **as_plain_fit)
     savings = []
     for loss in (kc.CE(), kc.EDBD.for_costs(costs[rows])):
         model = kc.models.mlp(x.shape[1], costs.shape[-1], hidden=[64], seed=seed)
