@@ -37,8 +37,8 @@ class Recipe:
             not stalled before. 0 for one stage only.
         averaged_steps: The weights that are scored and kept are a moving average over about this
             many steps; 1 for none. By default 100, or a twentieth of a short run.
-        keep_best: Whether to go back to the epoch of least validation cost; without costs, to that
-            of least validation loss.
+        keep_best: Whether to go back to the epoch of least validation cost; without costs, or with
+            fewer than 300 validation examples, to that of least validation loss.
 
     Example:
         >>> import keras_costsens as kc

@@ -13,12 +13,16 @@ from keras_costsens.fitting.streams import Stream
 from keras_costsens.losses import EDCE, ExpectedCost
 from keras_costsens.metrics import AverageCost
 
+# With fewer, the cheapest epoch is mostly the luckiest, and the loss is the better guide.
+_FEWEST_EXAMPLES_FOR_COST = 300
+
 
 class Scores(NamedTuple):
     """Both are per example. The cost is None where there are no costs to decide by."""
 
     loss: Any
     cost: float | None = None
+    is_cost_reliable: bool = False
 
 
 def predict(model: keras.Model, examples: Examples) -> np.ndarray:
@@ -42,7 +46,11 @@ def scorer(model: keras.Model, loss: keras.losses.Loss, validation: Any) -> Call
             total += batch.size * float(value)
             if metric is not None:
                 metric.update_state(batch.targets, outputs, batch.weights)
-        return Scores(total / len(validation), None if metric is None else float(metric.result()))
+        mean_loss = total / len(validation)
+        if metric is None:
+            return Scores(mean_loss)
+        is_reliable = len(validation) >= _FEWEST_EXAMPLES_FOR_COST
+        return Scores(mean_loss, float(metric.result()), is_reliable)
 
     return scores
 

@@ -41,7 +41,7 @@ class Stopper(keras.callbacks.Callback):
         with averaged(self.model):
             scores = self.score()
             loss = np.asarray(scores.loss, np.float64)
-            score = loss if scores.cost is None else np.asarray(scores.cost)
+            score = np.asarray(scores.cost) if scores.is_cost_reliable else loss
             if self.keep_best:
                 self._keep((score < self.best) | ((score == self.best) & (loss < self.least_loss)))
         logs["val_loss"] = float(loss.mean())

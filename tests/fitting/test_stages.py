@@ -11,7 +11,7 @@ from tests.helpers import loans, numpy
 
 X, LABELS, COSTS = loans()
 DATA = X, kc.pack(LABELS, COSTS)
-HELD_X, HELD_LABELS, HELD_COSTS = loans(50, seed=1)
+HELD_X, HELD_LABELS, HELD_COSTS = loans(300, seed=1)
 HELD = HELD_X, kc.pack(HELD_LABELS, HELD_COSTS)
 
 
@@ -36,7 +36,16 @@ def test_the_loss_of_for_costs_is_sharpened_and_the_cheapest_epoch_is_kept():
     assert history["loss"][3] < 0.7 * history["loss"][2]  # the graph has the new loss too
     decisions = kc.decide(numpy(model(HELD_X)), HELD_COSTS)
     cost = kc.evaluate(HELD_LABELS, decisions, HELD_COSTS).total_cost
-    assert cost / 50 == pytest.approx(min(history["val_cost"]), rel=1e-5)
+    assert cost / 300 == pytest.approx(min(history["val_cost"]), rel=1e-5)
+
+
+@pytest.mark.parametrize(("rows", "guide"), [(299, "val_loss"), (300, "val_cost")])
+def test_with_few_validation_examples_the_loss_chooses_the_epoch(rows, guide):
+    x, targets = HELD[0][:rows], HELD[1][:rows]
+    model, history, _ = run(Recipe(learning_rate=0.01, epochs=8), validation=(x, targets))
+    assert np.argmin(history["val_loss"]) != np.argmin(history["val_cost"])
+    loss_of_best = history["val_loss"][np.argmin(history[guide])]
+    assert float(model.loss(targets, model(x))) == pytest.approx(loss_of_best, rel=1e-5)
 
 
 def test_each_stage_ends_when_it_stalls_and_a_log_file_has_both(tmp_path):
@@ -108,7 +117,7 @@ def test_the_published_recipes_have_one_stage_and_the_bare_loss():
 
 
 def test_the_cost_follows_a_shared_matrix_logits_and_ignored_labels():
-    labels = np.where(np.arange(50) < 10, -1, HELD_LABELS)
+    labels = np.where(np.arange(300) < 10, -1, HELD_LABELS)
     model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(2)])
     loss = kc.BD.for_costs([[0, 5], [1, 0]], from_logits=True, ignore_class=-1)
     options = {"validation": (HELD_X, labels), "progress": False}
