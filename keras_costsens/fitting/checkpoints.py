@@ -33,7 +33,6 @@ class Checkpoint(keras.callbacks.Callback):
     def restore(self, model: keras.Model) -> None:
         if self.path is None or not self.path.exists():
             return
-        model.optimizer.build(model.trainable_variables)
         with np.load(self.path) as saved:
             for index, variable in enumerate(_variables(model)):
                 variable.assign(saved[f"variable{index}"])

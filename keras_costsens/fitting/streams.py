@@ -60,6 +60,9 @@ class Stream:
         assert self._costs is not None
         return self._costs.share()
 
+    def feature_batches(self) -> Iterator[Any]:
+        return (batch.features for batch in self.batches)
+
     def steps(self, batch_size: int, whole_batches: bool) -> int:
         return self._steps
 

@@ -91,6 +91,7 @@ def train(
     optimizer = recipe.make_optimizer()
     keep_average(optimizer, recipe.averaged_steps, steps * recipe.epochs)
     model.compile(optimizer, stage.loss, steps_per_execution=stride, jit_compile=xla)
+    _create_variables(model, data)
 
     identity = None
     if checkpoint_dir is not None:
@@ -121,6 +122,13 @@ def train(
     model.compile(recipe.make_optimizer(), loss, jit_compile=xla)
     model.optimizer.build(model.trainable_variables)  # or loading the saved model would warn
     return checkpoint.history
+
+
+def _create_variables(model: keras.Model, data: Examples | Stream) -> None:
+    """A checkpoint needs them in place, and a step that has to create them is traced twice."""
+    features = next(data.feature_batches())
+    model(keras.tree.map_structure(lambda array: array[:1], features), training=False)
+    model.optimizer.build(model.trainable_variables)
 
 
 def _named_loss(name: str, recipe: Recipe, data: Examples | Stream) -> keras.losses.Loss:

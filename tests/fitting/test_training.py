@@ -59,6 +59,15 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, last):
     np.testing.assert_array_equal(resumed(X), unbroken(X))
 
 
+def test_a_model_that_has_no_weights_yet_is_resumed(tmp_path):
+    outputs = []
+    for _ in range(2):
+        model = keras.Sequential([keras.layers.Dense(2, "softmax")])
+        train(model, DATA, "CE", Recipe(epochs=1), checkpoint_dir=tmp_path, progress=False)
+        outputs.append(model(X))
+    np.testing.assert_array_equal(*outputs)
+
+
 def test_bad_input_is_named():
     with pytest.raises(ValueError, match=r"kc\.pack"):
         run((X, LABELS))
@@ -111,7 +120,6 @@ def test_only_the_same_run_is_resumed(tmp_path):
         seen, recipe = [], Recipe(epochs=1, batch_size=3000)
         note = keras.callbacks.LambdaCallback(lambda epoch, logs: seen.append(epoch))
         options = {"validation": validation, "callbacks": [note], "checkpoint_dir": tmp_path}
-        model(x[:1])
         train(model, (features, kc.pack(labels, costs)), "CE", recipe, progress=False, **options)
         return len(seen)
 
