@@ -60,7 +60,8 @@ def divergence(
     # The gradient of the norm is `powers * shrinkage`.
     shrinkage = xp.exp((1 / n - 1) * xp.log(total))
     overlap = xp.sum(powers * outcome.gains, axis=-1, keepdims=True)
-    floor = outcome.norm / _LARGEST_RATIO + _tiny(z_p)
+    # JAX differentiates a quotient with the square of its divisor, which must not underflow.
+    floor = outcome.norm / _LARGEST_RATIO + _tiny(z_p) ** 0.5
     mean_ratio = overlap / total / xp.maximum(largest, floor)
     by_z = powers * (mean_ratio - outcome.gains / xp.maximum(z_p, floor))
     slope = _product(by_z, gains, xp) * ((n - 1) * shrinkage)
