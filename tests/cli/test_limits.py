@@ -53,22 +53,26 @@ def model(tmp_path_factory):
 
 @pytest.fixture
 def run(command, tmp_path):
-    def run(table, name, *arguments):
+    """Runs a command on a table; gives its decisions and notes, or its report."""
+
+    def run(table, name, *arguments, status=0):
         table.to_csv(tmp_path / "rows.csv", index=False)
         if name == "decide":
-            status, out, err = command(name, arguments[0], tmp_path / "rows.csv", *arguments[1:])
-            return pd.read_csv(io.StringIO(out)) if status == 0 else None, err
-        status, out, err = command(name, tmp_path / "rows.csv", *arguments, "--json")
-        return json.loads(out) if status == 0 else err
+            ended, out, err = command(name, arguments[0], tmp_path / "rows.csv", *arguments[1:])
+        else:
+            ended, out, err = command(name, tmp_path / "rows.csv", *arguments, "--json")
+        assert ended == status, err
+        if status:
+            return err
+        return (pd.read_csv(io.StringIO(out)), err) if name == "decide" else json.loads(out)
 
     return run
 
 
 @pytest.fixture
 def scored(run):
-    return lambda table, *more: run(
-        table, "evaluate", *COSTS, "--positive", "default", "--probability", "risk", *more
-    )
+    flags = [*COSTS, "--positive", "default", "--probability", "risk"]
+    return lambda table, *more, status=0: run(table, "evaluate", *flags, *more, status=status)
 
 
 @pytest.mark.parametrize("per", [None, "when", "région"])
@@ -114,10 +118,8 @@ def test_stored_prices_are_the_same_everywhere_and_meet_the_limits_on_average(mo
     np.testing.assert_allclose(served["expected_cost"], expected, rtol=1e-3)
     found = run(new, "evaluate", "--model", model, "--by-price")
     assert found["total_cost"] == pytest.approx(outcomes(new)[np.arange(4000), choices].sum())
-    assert (
-        "found under other costs"
-        in run(new[:9], "decide", model, "--set", "lgd=0.5", "--by-price")[1]
-    )
+    changed = ["--set", "lgd=0.5", "--by-price"]
+    assert "found under other costs" in run(new[:9], "decide", model, *changed)[1]
 
 
 def test_a_stored_price_that_overshoots_gets_a_warning_and_no_credit(model, run):
@@ -190,7 +192,7 @@ def test_a_stored_limit_for_each_day_needs_the_day(model, run, tmp_path):
     for rows in (run(new, "decide", path.parent)[0], loaded.decide(new, reasons=1)):
         assert ((rows["decision"] == "review").groupby(new["when"].str[:10]).sum() == 5).all()
     undated = new.drop(columns="when")
-    assert "has no column 'when'" in run(undated, "decide", path.parent)[1]
+    assert "has no column 'when'" in run(undated, "decide", path.parent, status=2)
     assert len(run(undated, "decide", path.parent, "--by-price")[0]) == 600
     assert len(loaded.decide(undated[:5])) == 5
     with pytest.raises(ValueError, match=r"no column 'when'.*by_price=True"):
@@ -200,7 +202,7 @@ def test_a_stored_limit_for_each_day_needs_the_day(model, run, tmp_path):
     assert (kc.load(path.parent).decide(new[:60])["decision"] == "review").sum() == 1
     about["costs"]["limits"][0] |= {"at_most": -1}
     path.write_text(json.dumps(about))
-    assert "a limit is negative" in run(new, "decide", path.parent)[1]
+    assert "a limit is negative" in run(new, "decide", path.parent, status=2)
 
 
 def test_the_limits_of_fit_are_scaled_to_the_held_out_rows(model):
@@ -303,10 +305,11 @@ def test_a_prior_or_weights_reach_the_saved_probabilities(run, tmp_path, flag):
     )
 
     later, model = balanced(new)[0], ["--model", tmp_path / "m"]
-    found = run(later, "evaluate", *model)
     if flag == "--weight":
-        assert "fitted with --weight 'n', which this file lacks" in found
+        error = run(later, "evaluate", *model, status=2)
+        assert "fitted with --weight 'n', which this file lacks" in error
     else:
+        found = run(later, "evaluate", *model)
         stated = run(later, "evaluate", *model, "--prior", share)
         assert found["total_cost"] == pytest.approx(stated["total_cost"])
     plain = run(later, "evaluate", *model, flag, "")
@@ -318,7 +321,9 @@ def test_a_bare_prior_is_never_guessed_from_the_rarer_class(run):
     flags = ["--label", "y", "--cost", 0, 1, 5, "--cost", 1, 0, 1, "--prior", 0.05]
     found = run(rows, "evaluate", *flags, "--probability", "probability_1")
     assert found["prior"] == {"1": 0.05, "0": 0.95}
-    assert "whose share" in run(book(99, 0), "fit", *COSTS, "--prior", 0.05, "--out", "none")
+    assert "whose share" in run(
+        book(99, 0), "fit", *COSTS, "--prior", 0.05, "--out", "none", status=2
+    )
 
 
 def test_varying_a_number_is_setting_it_again_and_again(scored):
@@ -371,8 +376,8 @@ def test_a_released_folder_takes_limits(run):
     ],
 )
 def test_a_mistake_is_named_by_both_commands(model, run, scored, arguments, cause):
-    assert cause in run(book(60, 1), "decide", model, *arguments)[1]
-    assert cause in scored(book(60, 1), *arguments)
+    assert cause in run(book(60, 1), "decide", model, *arguments, status=2)
+    assert cause in scored(book(60, 1), *arguments, status=2)
 
 
 @pytest.mark.parametrize(
@@ -385,4 +390,4 @@ def test_a_mistake_is_named_by_both_commands(model, run, scored, arguments, caus
     ],
 )
 def test_a_mistake_in_a_report_is_named(scored, arguments, cause):
-    assert cause in scored(book(60, 1).assign(loss=-1), *arguments)
+    assert cause in scored(book(60, 1).assign(loss=-1), *arguments, status=2)
