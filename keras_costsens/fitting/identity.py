@@ -30,14 +30,18 @@ _STATE = re.compile(
 
 def describe_run(
     model: keras.Model,
-    loss: Any,
+    loss: str | keras.losses.Loss,
     recipe: Recipe,
     seed: int,
     data: Examples | Stream,
     validation: Any,
     callbacks: Sequence[keras.callbacks.Callback],
 ) -> dict[str, Any]:
-    """Plain data. The weights that training will change are left out: they may start at random."""
+    """Plain data. The weights that training will change are left out: they may start at random.
+
+    A loss that is given by name is known by that name. Its settings come from a sample of the
+    costs, which differs a little each time that a shuffled data set is read.
+    """
     layers = list(_layers(model))
     numbers = {layer.name: f"layer {number}" for number, layer in enumerate(layers)}
     fixed = (layer for layer in layers if not layer.trainable_weights)
@@ -45,7 +49,7 @@ def describe_run(
         "layers": [_plain(_settings(layer), numbers) for layer in layers],
         "variables": [(tuple(value.shape), value.trainable) for value in model.variables],
         "fixed weights": _digest(value.numpy() for layer in fixed for value in layer.weights),
-        "loss": _plain(_settings(loss), {}),
+        "loss": loss if isinstance(loss, str) else _plain(_settings(loss), {}),
         "optimizer": _plain(_settings(model.optimizer), {}),
         "recipe": dataclasses.asdict(recipe),
         "seed": seed,
@@ -135,7 +139,9 @@ def _plain(value: Any, numbers: dict[str, str], is_name: bool = False) -> Any:
         return [_plain(item, numbers, is_name) for item in value]
     if isinstance(value, str) and is_name:
         return numbers.get(value) or re.sub(r"_\d+$", "", value)
-    return value if value is None or isinstance(value, str | int | float) else type(value).__name__
+    if isinstance(value, float):
+        return f"{value:.10g}"  # the last digits of a mean depend on the order of the examples
+    return value if value is None or isinstance(value, str | int) else type(value).__name__
 
 
 def _digest_of_data(data: Any) -> str | None:

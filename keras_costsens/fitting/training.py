@@ -77,6 +77,7 @@ def train(
         validation = read_data(validation, model, recipe.batch_size, "validation", False, identify)
     if must_split:
         data, validation = data.split(seed, recipe.validation_fraction)
+    given_loss = loss
     if isinstance(loss, str):
         loss = _named_loss(loss, recipe, data)
     batch_size = min(recipe.batch_size, len(data))
@@ -95,7 +96,7 @@ def train(
 
     identity = None
     if checkpoint_dir is not None:
-        identity = describe_run(model, loss, recipe, seed, data, validation, callbacks)
+        identity = describe_run(model, given_loss, recipe, seed, data, validation, callbacks)
     checkpoint = Checkpoint(checkpoint_dir, identity, stopper, stage)
     checkpoint.restore(model)
     epochs = range(checkpoint.epochs_done, recipe.epochs)

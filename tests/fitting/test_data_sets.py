@@ -66,11 +66,19 @@ def test_plain_labels_do_for_a_loss_with_its_own_matrix():
         trained(data_set("tf.data", X, Y))
 
 
-def test_a_shuffled_stream_resumes_from_its_own_checkpoint_only(tmp_path):
+def test_a_shuffled_stream_resumes_from_its_own_checkpoint_only(tmp_path, monkeypatch):
+    """The costs of so large a stream are sampled, so each reading of it gives other settings."""
+    monkeypatch.setattr("keras_costsens._keras.batches._MOST_MATRICES", 100)
     for features in (X, X, -X):
         data = data_set("loader", features, TARGETS)
         trained(data, validation=(X, TARGETS), checkpoint_dir=tmp_path)
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_the_rounding_in_a_loss_from_shuffled_costs_does_not_stop_a_resume(tmp_path):
+    for scale in (1.0, np.nextafter(1.0, 2.0)):
+        trained((X, TARGETS), kc.EDBD(cost_scale=scale), checkpoint_dir=tmp_path)
+    assert len(list(tmp_path.iterdir())) == 1
 
 
 def test_a_data_set_that_does_not_fit_asks_for_validation(monkeypatch):
