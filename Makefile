@@ -37,5 +37,5 @@ $(VENV)/.installed: setup.cfg | $(BIN)/python
 # pip would compile on one core. Some packages hold files that are not meant to compile.
 $(VENV)/.installed-dev: setup.cfg | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
-	$(BIN)/python -m compileall -qq -j 0 $(VENV)/lib || true
+	$(BIN)/python -m compileall -qq -j 0 keras_costsens $(VENV)/lib || true
 	touch $@ $(VENV)/.installed

@@ -3,6 +3,7 @@ import os
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 os.environ.setdefault("MPLBACKEND", "Agg")
 
+import gc
 import socket
 
 import hypothesis
@@ -17,6 +18,11 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from walking all of TensorFlow's objects again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
