@@ -19,7 +19,7 @@ test-backends: $(VENV)/.installed-dev
 	KERAS_BACKEND=torch $(PYTEST) --dist loadfile -m "any_backend and not tensorflow"
 
 test-slow: $(VENV)/.installed-dev
-	$(PYTEST) -m slow
+	$(PYTEST) --dist worksteal -m slow
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -30,7 +30,8 @@ class Recipe:
         log_weight: Fixes how much plain cross entropy is added to them. By default they have the
             weighted one of `for_costs`, and then a third of that.
         scale_costs: Divide the costs by their typical regret.
-        xla: Compile the step with XLA. Each epoch then leaves out its last, partial batch.
+        xla: Compile TensorFlow's step with XLA, as JAX's is by default. Each epoch then leaves out
+            its last, partial batch.
         momentum: For `"sgd"`. At 1, each step takes the sum of all gradients so far.
         reduction: Of the loss over a batch, as for any Keras loss.
         sharpening: The share of the epochs that the warm-up leaves to the second stage, if it has

@@ -84,7 +84,7 @@ def train(
     steps = data.steps(batch_size, whole_batches=recipe.xla)
     # A whole epoch in one call, as the overhead of a call exceeds the step of a small model.
     stride = steps if data.in_memory else 1
-    xla = recipe.xla and keras.config.backend() != "torch"  # there it would mean `torch.compile`
+    xla = _jit_compile(recipe)
     stopper = None
     if validation is not None:
         stopper = Stopper(scorer(model, loss, validation), recipe.patience, recipe.keep_best)
@@ -123,6 +123,13 @@ def train(
     model.compile(recipe.make_optimizer(), loss, jit_compile=xla)
     model.optimizer.build(model.trainable_variables)  # or loading the saved model would warn
     return checkpoint.history
+
+
+def _jit_compile(recipe: Recipe) -> bool | str:
+    backend = keras.config.backend()
+    if backend == "jax":
+        return "auto"  # without XLA it has no graphs, and runs each operation by itself
+    return recipe.xla and backend != "torch"  # there it would mean `torch.compile`
 
 
 def _create_variables(model: keras.Model, data: Examples | Stream) -> None:

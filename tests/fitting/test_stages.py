@@ -34,6 +34,7 @@ def test_the_loss_of_for_costs_is_sharpened_and_the_cheapest_epoch_is_kept():
     warm, sharp = (first.n, first.log_weight, 0.1), (2 * first.n, first.log_weight / 3, 0.03)
     np.testing.assert_allclose(settings, [warm, warm, warm, sharp], rtol=1e-5)
     assert history["loss"][3] < 0.7 * history["loss"][2]  # the graph has the new loss too
+    assert model.jit_compile == (keras.config.backend() == "jax")
     decisions = kc.decide(numpy(model(HELD_X)), HELD_COSTS)
     cost = kc.evaluate(HELD_LABELS, decisions, HELD_COSTS).total_cost
     assert cost / 300 == pytest.approx(min(history["val_cost"]), rel=1e-5)
