@@ -1,10 +1,8 @@
-"""Limits, priors, weights and assumptions on the command line."""
+"""Limits and budgets on the command line."""
 
-import io
 import json
 import shutil
 
-import keras
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,33 +11,10 @@ import tensorflow as tf
 import keras_costsens as kc
 from keras_costsens.cli import main
 from keras_costsens.tables.files import table_file
-from tests.helpers import STORED, loan_table
+from tests.cli.loan_book import COSTS, DECISIONS, book, matrices, outcomes
+from tests.helpers import STORED
 
-CELLS = [
-    ("approve", "default", "lgd * amount"),
-    ("review", "*", "100"),
-    ("decline", "paid", "0.3 * amount"),
-]
-COSTS = ["--label", "status", "--set", "lgd=0.8", *(w for c in CELLS for w in ("--cost", *c))]
 LIMITS = ["--limit", "review", "10%", "--budget", "approve", "amount", "2e6"]
-DECISIONS = ["approve", "review", "decline"]
-
-
-def book(rows, seed):
-    table = loan_table(rows, seed)
-    risk = 1 / (1 + np.exp(7 - 35 * table["rate"] - 2 * (table["région"] == "Süd")))
-    when = [f"2024-05-{row % 5 + 1:02} {row % 24:02}:00" for row in range(rows)]
-    return table.assign(risk=risk, when=when)
-
-
-def matrices(table, lgd=0.8):
-    costs = np.zeros((len(table), 3, 2))
-    costs[:, 0, 1], costs[:, 1], costs[:, 2, 0] = lgd * table["amount"], 100, 0.3 * table["amount"]
-    return costs
-
-
-def outcomes(table, **numbers):
-    return matrices(table, **numbers)[np.arange(len(table)), :, (table["status"] == "default") * 1]
 
 
 @pytest.fixture(scope="module")
@@ -49,30 +24,6 @@ def model(tmp_path_factory):
     arguments = [*COSTS, *LIMITS, "--members", "trees", "--quiet", "--out", folder / "m"]
     assert main(list(map(str, ["fit", folder / "old.csv", *arguments]))) == 0
     return folder / "m"
-
-
-@pytest.fixture
-def run(command, tmp_path):
-    """Runs a command on a table; gives its decisions and notes, or its report."""
-
-    def run(table, name, *arguments, status=0):
-        table.to_csv(tmp_path / "rows.csv", index=False)
-        if name == "decide":
-            ended, out, err = command(name, arguments[0], tmp_path / "rows.csv", *arguments[1:])
-        else:
-            ended, out, err = command(name, tmp_path / "rows.csv", *arguments, "--json")
-        assert ended == status, err
-        if status:
-            return err
-        return (pd.read_csv(io.StringIO(out)), err) if name == "decide" else json.loads(out)
-
-    return run
-
-
-@pytest.fixture
-def scored(run):
-    flags = [*COSTS, "--positive", "default", "--probability", "risk"]
-    return lambda table, *more, status=0: run(table, "evaluate", *flags, *more, status=status)
 
 
 @pytest.mark.parametrize("per", [None, "when", "région"])
@@ -236,113 +187,6 @@ def test_the_baseline_the_curve_and_the_usual_way_by_hand(scored):
     assert found["baseline_cost"] == pytest.approx(0.1 * sums[1] + 0.9 * sums[[0, 2]].min())
 
 
-def test_a_weight_repeats_a_row(scored):
-    new = book(300, 1).assign(n=np.arange(300) % 4)
-    weighted, repeated = scored(new, "--weight", "n"), scored(new.loc[new.index.repeat(new["n"])])
-    for key in ("total_cost", "baseline_cost", "brier", "accuracy"):
-        assert weighted[key] == pytest.approx(repeated[key])
-    assert np.ptp(weighted["saved_interval"]) > 1.2 * np.ptp(repeated["saved_interval"])
-    assert 39 < scored(new, "--weight", "n", "--limit", "review", 40)["limits"][0]["used"] <= 40
-    heavy = scored(new.assign(n=new["n"] * 50), "--weight", "n", "--limit", "review", 40)
-    assert "decided whole" in heavy["warnings"][-1]
-
-
-def balanced(table):
-    bad = table["status"] == "default"
-    return pd.concat([table[bad], table[~bad][: bad.sum()]]), bad.mean()
-
-
-def test_a_prior_gives_the_figures_of_the_population(scored):
-    population = book(12_000, 1)
-    sample, share = balanced(population)
-    odds = sample["risk"] / (1 - sample["risk"]) * (1 - share) / share
-    flags = ["--limit", "review", "10%"]
-    truth = scored(population, *flags)
-    found = scored(sample.assign(risk=odds / (1 + odds)), "--prior", share, *flags)
-    assert found["savings_interval"][0] < truth["savings"] < found["savings_interval"][1]
-    assert found["total_cost"] / len(sample) == pytest.approx(
-        truth["total_cost"] / 12_000, rel=0.05
-    )
-    assert found["miscalibration"] is None and found["prior"]["default"] == pytest.approx(share)
-    assert 0.095 < found["limits"][0]["used"] / len(sample) <= 0.1
-
-
-def test_the_weights_of_a_prior_do_not_let_a_limit_see_the_labels(scored):
-    rows = pd.DataFrame({"status": ["paid", "default"] * 500, "amount": 1000, "risk": 0.9})
-    found = scored(
-        rows.assign(day=rows.index // 10), "--prior", "5%", "--limit", "review", 1, "--per", "day"
-    )
-    reviewed = [cell["rows"] for cell in found["breakdown"] if cell["decision"] == "review"]
-    assert sum(reviewed) <= 100 and abs(reviewed[0] - reviewed[1]) < 30
-
-
-@pytest.mark.parametrize("flag", ["--prior", "--weight"])
-def test_a_prior_or_weights_reach_the_saved_probabilities(run, tmp_path, flag):
-    sample, share = balanced(loan_table(3000))
-    sample = sample.assign(n=np.where(sample["status"] == "paid", 1 - share, share))
-    flags = ["--weight", "n"] if flag == "--weight" else ["--prior", share, "--ignore", "n"]
-    run(
-        sample,
-        "fit",
-        *COSTS,
-        "--positive",
-        "default",
-        *flags,
-        "--members",
-        "trees",
-        "--no-refit",
-        "--out",
-        tmp_path / "m",
-    )
-    new = loan_table(3000, 1)
-    p = kc.load(tmp_path / "m").decide(new)["probability_default"]
-    assert p.mean() == pytest.approx(share, abs=0.04)
-    in_keras = keras.saving.load_model(tmp_path / "m/model.keras")
-    np.testing.assert_allclose(in_keras(in_keras.encode(new[:20]))[:, 1], p[:20], atol=1e-5)
-    assert (
-        "moved"
-        not in run(sample, "decide", tmp_path / "m")[1] + run(new, "decide", tmp_path / "m")[1]
-    )
-
-    later, model = balanced(new)[0], ["--model", tmp_path / "m"]
-    if flag == "--weight":
-        error = run(later, "evaluate", *model, status=2)
-        assert "fitted with --weight 'n', which this file lacks" in error
-    else:
-        found = run(later, "evaluate", *model)
-        stated = run(later, "evaluate", *model, "--prior", share)
-        assert found["total_cost"] == pytest.approx(stated["total_cost"])
-    plain = run(later, "evaluate", *model, flag, "")
-    assert plain["prior"] is plain["weight"] is None
-
-
-def test_a_bare_prior_is_never_guessed_from_the_rarer_class(run):
-    rows = pd.DataFrame({"y": [1, 1, 0] * 20, "probability_1": 0.6})
-    flags = ["--label", "y", "--cost", 0, 1, 5, "--cost", 1, 0, 1, "--prior", 0.05]
-    found = run(rows, "evaluate", *flags, "--probability", "probability_1")
-    assert found["prior"] == {"1": 0.05, "0": 0.95}
-    assert "whose share" in run(
-        book(99, 0), "fit", *COSTS, "--prior", 0.05, "--out", "none", status=2
-    )
-
-
-def test_varying_a_number_is_setting_it_again_and_again(scored):
-    new = book(500, 1)
-    found = scored(new, "--vary", "lgd=0.2:1")
-    (scenarios,) = (each["scenarios"] for each in found["assumptions"])
-    assumed = kc.decide(new["risk"], matrices(new))
-    assert [case["value"] for case in scenarios] == [0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]
-    for case in scenarios:
-        real, knowing = (
-            outcomes(new, lgd=case["value"]),
-            kc.decide(new["risk"], matrices(new, case["value"])),
-        )
-        right, wrong = real[np.arange(500), [knowing, assumed]].sum(axis=1)
-        assert (case["total_cost"], case["regret"]) == pytest.approx((right, wrong - right))
-        assert case["saved"] == pytest.approx(real.sum(axis=0).min() - right)
-        assert case["changed_rows"] == np.sum(knowing != assumed)
-
-
 def test_compare_keeps_every_method_within_the_limits(run):
     table = book(400, 0).drop(columns=["risk", "when"])
     flags = [*LIMITS[:3], "--prior", "default=0.1", "--splits", 1, "--epochs", 1, "--quiet"]
@@ -378,16 +222,3 @@ def test_a_released_folder_takes_limits(run):
 def test_a_mistake_is_named_by_both_commands(model, run, scored, arguments, cause):
     assert cause in run(book(60, 1), "decide", model, *arguments, status=2)
     assert cause in scored(book(60, 1), *arguments, status=2)
-
-
-@pytest.mark.parametrize(
-    "arguments, cause",
-    [
-        (["--prior", 5], "between 0 and 1"),
-        (["--prior", "paid=0.5,default=0.2"], "sum to 1"),
-        (["--vary", "lgd=1:0"], "accept=0.1:0.5"),
-        (["--weight", "loss"], "must be 0 or more"),
-    ],
-)
-def test_a_mistake_in_a_report_is_named(scored, arguments, cause):
-    assert cause in scored(book(60, 1).assign(loss=-1), *arguments, status=2)
