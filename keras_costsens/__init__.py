@@ -27,15 +27,15 @@ if TYPE_CHECKING:
     from keras_costsens import plots as plots
     from keras_costsens import spark as spark
     from keras_costsens.calibration.calibrator import Calibrator
-    from keras_costsens.classifier.estimator import CostSensitiveClassifier
-    from keras_costsens.classifier.scorer import savings_scorer
     from keras_costsens.decisions import decide, expected_cost
     from keras_costsens.evaluation import evaluate
     from keras_costsens.exporting.dispatch import export
     from keras_costsens.limits.allocation import Limit, allocate
     from keras_costsens.losses import BD, CDCE, CE, EDBD, EDCE, ExpectedCost, GEVCanonical, GEVLog
     from keras_costsens.reports.scores import report
-    from keras_costsens.runtime.loading import load
+    from keras_costsens.tabular.api import load
+    from keras_costsens.tabular.estimator.classifier import CostSensitiveClassifier
+    from keras_costsens.tabular.estimator.scorer import savings_scorer
     from keras_costsens.targets import pack, unpack
     from keras_costsens.trained.assessing import assess
     from keras_costsens.trained.calibrating import calibrate
@@ -88,7 +88,7 @@ _HOMES = {
     "EDBD": "losses",
     "EDCE": "losses",
     "Calibrator": "calibration.calibrator",
-    "CostSensitiveClassifier": "classifier.estimator",
+    "CostSensitiveClassifier": "tabular.estimator.classifier",
     "ExpectedCost": "losses",
     "GEVCanonical": "losses",
     "GEVLog": "losses",
@@ -100,10 +100,10 @@ _HOMES = {
     "evaluate": "evaluation",
     "expected_cost": "decisions",
     "export": "exporting.dispatch",
-    "load": "runtime.loading",
+    "load": "tabular.api",
     "pack": "targets",
     "report": "reports.scores",
-    "savings_scorer": "classifier.scorer",
+    "savings_scorer": "tabular.estimator.scorer",
     "unpack": "targets",
 }
 # The modules whose classes a .keras file can name.
@@ -116,7 +116,7 @@ _REGISTERING = (
     "layers",
     "models.calibrated",
     "models.table",
-    "models.blended",
+    "tabular.model.keras_form.blended",
 )
 
 

@@ -17,14 +17,14 @@ except ImportError as error:
     ) from error
 
 from keras_costsens._utils.files import StrPath
-from keras_costsens.runtime.folder import read_folder
-from keras_costsens.runtime.model import TrainedModel
-from keras_costsens.runtime.pipeline import Pipeline
-from keras_costsens.runtime.pricing import decision_type, own_decisions
-from keras_costsens.tables.cells import names
-from keras_costsens.tables.decided import added_names, note_on_renaming, renamed_as_old
-from keras_costsens.tables.files.parquet import ParquetSource
-from keras_costsens.tables.typed import Column
+from keras_costsens.tabular.io.added_columns import added_names, note_on_renaming, renamed_as_old
+from keras_costsens.tabular.io.cells import names
+from keras_costsens.tabular.io.files.parquet import ParquetSource
+from keras_costsens.tabular.io.typed import Column
+from keras_costsens.tabular.model.deciding.pipeline import Pipeline
+from keras_costsens.tabular.model.deciding.pricing import decision_type, own_decisions
+from keras_costsens.tabular.model.fitted import FittedModel
+from keras_costsens.tabular.model.folder import read_folder
 
 __all__ = ["decide"]
 
@@ -112,7 +112,7 @@ def _numbers(count: int) -> list[str]:
 
 
 def _decide_batches(
-    model: TrainedModel,
+    model: FittedModel,
     places: Mapping[str, int],
     width: int,
     trust: Sequence[str],

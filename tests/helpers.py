@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 from hypothesis import strategies as st
 
-from keras_costsens.tables.reading import read_table
-from keras_costsens.tables.request import Request
-from keras_costsens.tables.roles import Roles
+from keras_costsens.tabular.problem.reading import read_table
+from keras_costsens.tabular.problem.request import Request
+from keras_costsens.tabular.problem.roles import Roles
 
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored"

@@ -4,7 +4,7 @@ import argparse
 
 from published import CREDIT, print_beside
 
-from keras_costsens.workflows.studies import Study
+from keras_costsens.datasets.studies import Study
 
 
 def main() -> None:

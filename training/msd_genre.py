@@ -13,8 +13,8 @@ from published import GENRES, GENRES_BY_N, print_beside
 
 import keras_costsens as kc
 from keras_costsens._utils.choices import LOSSES
+from keras_costsens.datasets.studies import Study
 from keras_costsens.reports.comparison import Row
-from keras_costsens.workflows.studies import Study
 
 
 def rows_for(args: argparse.Namespace, n: float, losses: tuple[str, ...]) -> list[Row]:

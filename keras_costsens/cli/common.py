@@ -9,12 +9,12 @@ from typing import Any
 
 from keras_costsens._utils.files import STANDARD_STREAM
 from keras_costsens._utils.terminal import printable
-from keras_costsens.tables.cells import names
-from keras_costsens.tables.formulas.assumptions import Variation
-from keras_costsens.tables.formulas.cost_table import BINARY_CELLS, Entry
-from keras_costsens.tables.formulas.limits import StatedLimit
-from keras_costsens.tables.request import Request
-from keras_costsens.tables.roles import Roles
+from keras_costsens.tabular.io.cells import names
+from keras_costsens.tabular.problem.assumptions import Variation
+from keras_costsens.tabular.problem.costs import BINARY_CELLS, Entry
+from keras_costsens.tabular.problem.limits import StatedLimit
+from keras_costsens.tabular.problem.request import Request
+from keras_costsens.tabular.problem.roles import Roles
 
 
 def request(args: Namespace, path: str) -> Request:

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from keras_costsens._utils.files import STANDARD_STREAM
 from keras_costsens.cli.common import request, tell
-from keras_costsens.workflows.decide import Options, decide_to_file, decide_to_stream
+from keras_costsens.tabular.model.deciding.files import Options, decide_to_file, decide_to_stream
 
 
 def decide(args: Namespace) -> None:

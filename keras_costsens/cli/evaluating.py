@@ -6,7 +6,7 @@ from keras_costsens._utils.files import check_outside
 from keras_costsens._utils.folders import REPORT_FOLDER, check_destination
 from keras_costsens.cli import display
 from keras_costsens.cli.common import request, require_label_and_costs, roles, tell
-from keras_costsens.workflows.evaluate import evaluate_model, evaluate_scores, save_report
+from keras_costsens.tabular.evaluation.new_rows import evaluate_model, evaluate_scores, save_report
 
 
 def evaluate(args: Namespace) -> None:

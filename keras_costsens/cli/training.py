@@ -11,24 +11,24 @@ from keras_costsens._utils.choices import TABLE_EPOCHS
 from keras_costsens._utils.files import STANDARD_STREAM, check_outside, user_path
 from keras_costsens._utils.folders import FOLDER_WITH_REPORT, check_destination
 from keras_costsens._utils.json_text import to_json
-from keras_costsens.classifier.members import check_members
 from keras_costsens.cli import display
 from keras_costsens.cli.common import request, require_label_and_costs, roles, tell
 from keras_costsens.reports.comparison import Row
-from keras_costsens.runtime.model import Parameters
-from keras_costsens.screening.costs import check_costs
-from keras_costsens.tables.cells.labels import MAX_CLASSES
-from keras_costsens.tables.cells.names import listing
-from keras_costsens.tables.formulas.cost_table import BINARY_CELLS
-from keras_costsens.tables.labelled import LabelledTable
-from keras_costsens.tables.reading import read_table, read_test_rows
-from keras_costsens.tables.roles import Roles
-from keras_costsens.workflows.compare import compare_table
-from keras_costsens.workflows.fit import fit_table, save
-from keras_costsens.workflows.holding_out import HoldOut
+from keras_costsens.tabular.evaluation.comparing import compare_table
+from keras_costsens.tabular.evaluation.held_out import fit_table, save
+from keras_costsens.tabular.io.cells.names import listing
+from keras_costsens.tabular.model.fitted import Parameters
+from keras_costsens.tabular.model.training.members import check_members
+from keras_costsens.tabular.problem.checks.costs import check_costs
+from keras_costsens.tabular.problem.costs import BINARY_CELLS
+from keras_costsens.tabular.problem.holdout import HoldOut
+from keras_costsens.tabular.problem.labels import MAX_CLASSES
+from keras_costsens.tabular.problem.reading import read_table, read_test_rows
+from keras_costsens.tabular.problem.roles import Roles
+from keras_costsens.tabular.problem.rows import LabelledRows
 
 if TYPE_CHECKING:
-    from keras_costsens.workflows.studies import Study
+    from keras_costsens.datasets.studies import Study
 
 _BUILT_IN = ("german_credit", "msd_genre")
 _FOR_BUILT_IN = ("recipe", "n", "manual_dir", "checkpoint_dir")
@@ -125,7 +125,7 @@ def _is_built_in(args: Namespace) -> bool:
 
 
 def _study(args: Namespace) -> "Study":
-    from keras_costsens.workflows.studies import Study  # TFDS takes seconds to load
+    from keras_costsens.datasets.studies import Study  # TFDS takes seconds to load
 
     given = {"epochs": args.epochs, "n": args.n}
     return Study(
@@ -155,7 +155,7 @@ def _hold_out(args: Namespace) -> HoldOut:
     return rows
 
 
-def _made_up_classes(table: LabelledTable) -> list[str]:
+def _made_up_classes(table: LabelledRows) -> list[str]:
     return [
         f"In costs and decisions, {name!r} stands for {listing(values, most=MAX_CLASSES)}."
         for name, values in zip(table.formulas.classes, table.label_values, strict=True)

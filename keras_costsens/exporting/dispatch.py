@@ -11,9 +11,9 @@ from keras_costsens._utils.folders import SAVED_MODEL, atomic_folder
 from keras_costsens.exporting.converters import to_litert, to_onnx
 from keras_costsens.exporting.forecast import Forecast
 from keras_costsens.exporting.signatures import write_saved_model
-from keras_costsens.exporting.tables import export_table
 from keras_costsens.models.calibrated import own_output, stored_option
-from keras_costsens.models.encoded import EncodedModel
+from keras_costsens.tabular.model.keras_form.encoded import EncodedModel
+from keras_costsens.tabular.model.keras_form.export import export_table
 
 _CONVERTERS = {"onnx": to_onnx, "litert": to_litert}
 

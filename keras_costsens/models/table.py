@@ -8,16 +8,16 @@ from keras import ops
 
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
-from keras_costsens.models.encoded import EncodedModel
-from keras_costsens.models.ensemble_layers import Expansion, Members
-from keras_costsens.runtime import keras_file
-from keras_costsens.runtime.blend import Blend
-from keras_costsens.runtime.network import Architecture, Network, Style, average
-from keras_costsens.tables.cells.reader import ColumnReader
-from keras_costsens.tables.encoding.codes import Codes
-from keras_costsens.tables.encoding.features import Encoding
-from keras_costsens.tables.encoding.learning import learn_encoding
-from keras_costsens.tables.frames import as_frame
+from keras_costsens.tabular.encoding.codes import Codes
+from keras_costsens.tabular.encoding.features import Encoding
+from keras_costsens.tabular.encoding.learning import learn_encoding
+from keras_costsens.tabular.io.cells.reader import ColumnReader
+from keras_costsens.tabular.io.frames import as_frame
+from keras_costsens.tabular.model import keras_file
+from keras_costsens.tabular.model.keras_form.encoded import EncodedModel
+from keras_costsens.tabular.model.keras_form.layers import Expansion, Members
+from keras_costsens.tabular.model.members.blend import Blend
+from keras_costsens.tabular.model.members.network import Architecture, Network, Style, average
 
 
 def tabular(

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from keras_costsens.evaluation import savings
-from keras_costsens.reports.cases import Cases
-from keras_costsens.tables.formulas.assumptions import Variation
+from keras_costsens.reports.evaluation_data import EvaluationData
+from keras_costsens.tabular.problem.assumptions import Variation
 
 _STEPS = 9
 
@@ -46,7 +46,7 @@ class Sensitivity:
 def sensitivity(
     variation: Variation,
     assumed: float,
-    cases_at: Callable[[float], Cases],
+    cases_at: Callable[[float], EvaluationData],
     probabilities: np.ndarray,
     choices: np.ndarray,
 ) -> Sensitivity:

@@ -7,7 +7,6 @@ import numpy as np
 
 from keras_costsens.evaluation import Evaluation, savings
 from keras_costsens.reports import calibration
-from keras_costsens.reports.cases import Cases, Choices
 from keras_costsens.reports.cross_tables import (
     Cell,
     CrossTable,
@@ -17,6 +16,7 @@ from keras_costsens.reports.cross_tables import (
     policy_of,
     rates_of,
 )
+from keras_costsens.reports.evaluation_data import Choices, EvaluationData
 from keras_costsens.reports.limits import LimitUse, likeliest_first, limit_uses
 from keras_costsens.reports.periods import Period, by_period
 from keras_costsens.reports.resampling import Saving, savings_over
@@ -105,8 +105,8 @@ class Figures:
         return sorted(cells, key=lambda cell: (-abs(cell.cost), -cell.rows))
 
 
-def figures_of_cases(
-    probabilities: np.ndarray, chosen: Choices, cases: Cases, seed: int
+def figures_of(
+    probabilities: np.ndarray, chosen: Choices, cases: EvaluationData, seed: int
 ) -> Figures:
     """`chosen` are the decisions that the probabilities led to."""
     choices, paid, constant = chosen.indices, cases.paid(chosen.indices), cases.constant
@@ -157,7 +157,7 @@ def figures_of_cases(
     )
 
 
-def _costs_differ(cases: Cases) -> bool:
+def _costs_differ(cases: EvaluationData) -> bool:
     """Whether the rows can be told apart without a model, by their costs or what they use."""
     varying = [each.usage for each in cases.constraints]
     if cases.typical_costs.ndim == 3:

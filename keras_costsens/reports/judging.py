@@ -9,33 +9,33 @@ from keras_costsens.decisions import reweighted
 from keras_costsens.predictions import Predictions
 from keras_costsens.reports.assumptions import Sensitivity, sensitivity
 from keras_costsens.reports.calibration import mean_auc
-from keras_costsens.reports.cases import Cases, Choices
-from keras_costsens.reports.figures import Figures, figures_of_cases
-from keras_costsens.reports.importance import Importance, importances
+from keras_costsens.reports.evaluation_data import Choices, EvaluationData
+from keras_costsens.reports.figures import Figures, figures_of
 from keras_costsens.reports.limits import limit_warnings, on_stored_prices
 from keras_costsens.reports.report import Report, Split
 from keras_costsens.reports.wording import Wording
-from keras_costsens.runtime.model import TrainedModel
-from keras_costsens.runtime.pipeline import Pipeline
-from keras_costsens.tables.cells import names
-from keras_costsens.tables.formulas.assumptions import Variation
-from keras_costsens.tables.formulas.cost_table import Unknown
-from keras_costsens.tables.labelled import LabelledTable
+from keras_costsens.tabular.evaluation.importance import Importance, importances
+from keras_costsens.tabular.io.cells import names
+from keras_costsens.tabular.model.deciding.pipeline import Pipeline
+from keras_costsens.tabular.model.fitted import FittedModel
+from keras_costsens.tabular.problem.assumptions import Variation
+from keras_costsens.tabular.problem.costs import Unknown
+from keras_costsens.tabular.problem.rows import LabelledRows
 
 _FEWEST_GROUPS = 20
 _LEAST_PART = 0.1  # of the largest importance, for a column that a result rests on
 _BACKWARDS_AUC = 0.4
 
 
-def judge_cases(
+def judge(
     probabilities: np.ndarray,
     chosen: Choices,
-    cases: Cases,
+    cases: EvaluationData,
     split: Split,
     seed: int,
     currency: str | None,
 ) -> Report:
-    figures = figures_of_cases(probabilities, chosen, cases, seed)
+    figures = figures_of(probabilities, chosen, cases, seed)
     warnings = _warnings(Wording(figures, currency), probabilities, cases, ())
     return Report(
         figures, cases.classes, cases.decisions, split, seed, warnings=warnings, currency=currency
@@ -44,24 +44,24 @@ def judge_cases(
 
 def judge_scores(
     probabilities: np.ndarray,
-    table: LabelledTable,
+    table: LabelledRows,
     split: Split,
     seed: int,
     variations: Sequence[Variation] = (),
 ) -> Report:
     """Under a prior, the probabilities are taken to be for the table's own mix of classes."""
-    cases = Cases.of(table)
+    cases = EvaluationData.of(table)
     if cases.ratios is not None:
         probabilities = reweighted(probabilities, cases.ratios)
     chosen = cases.decide(probabilities)
-    report = judge_cases(probabilities, chosen, cases, split, seed, table.roles.currency)
+    report = judge(probabilities, chosen, cases, split, seed, table.roles.currency)
     assumptions = _sensitivities(variations, table, {}, probabilities, chosen)
     return dataclasses.replace(report, assumptions=assumptions)
 
 
 def judge_model(
-    model: TrainedModel,
-    table: LabelledTable,
+    model: FittedModel,
+    table: LabelledRows,
     split: Split,
     seed: int,
     variations: Sequence[Variation] = (),
@@ -70,12 +70,12 @@ def judge_model(
     pipeline = Pipeline(model, watch=True)
     decided = pipeline.decide_cells(table.cells)
     probabilities, estimates = decided.probabilities, model.estimated(decided.positions)
-    cases = Cases.of(table, estimates)
+    cases = EvaluationData.of(table, estimates)
     chosen = cases.decide(probabilities)
     notes, price_warnings = on_stored_prices(decided.choices, decided.pricing.prices, cases)
     if cases.prices is not None:
         cases = cases.with_room_for(chosen.indices)
-    figures = figures_of_cases(probabilities, chosen, cases, seed)
+    figures = figures_of(probabilities, chosen, cases, seed)
     importance = importances(model, table, decided.positions, chosen, cases, seed)
     wording = Wording(figures, table.roles.currency)
     warnings = _warnings(wording, probabilities, cases, _leading(importance))
@@ -99,7 +99,7 @@ def judge_model(
 
 
 def on_table(
-    report: Report, table: LabelledTable, warnings: Sequence[str], notes: Sequence[str]
+    report: Report, table: LabelledRows, warnings: Sequence[str], notes: Sequence[str]
 ) -> Report:
     """With the table's names, and with what was found before judging."""
     return dataclasses.replace(
@@ -117,7 +117,7 @@ def on_table(
 
 def _sensitivities(
     variations: Sequence[Variation],
-    table: LabelledTable,
+    table: LabelledRows,
     estimates: Mapping[Unknown, np.ndarray],
     probabilities: np.ndarray,
     chosen: Choices,
@@ -126,9 +126,9 @@ def _sensitivities(
     for variation in variations:
         name = names.find(variation.name, list(numbers))
 
-        def cases_at(value: float, name: str = name) -> Cases:
+        def cases_at(value: float, name: str = name) -> EvaluationData:
             formulas = table.formulas.with_numbers({**numbers, name: value})
-            return Cases.of(dataclasses.replace(table, formulas=formulas), estimates)
+            return EvaluationData.of(dataclasses.replace(table, formulas=formulas), estimates)
 
         found.append(sensitivity(variation, numbers[name], cases_at, probabilities, chosen.indices))
     return found
@@ -148,7 +148,7 @@ def _too_good(figures: Figures, columns: Sequence[str]) -> str:
 
 
 def _warnings(
-    wording: Wording, probabilities: np.ndarray, cases: Cases, suspects: Sequence[str]
+    wording: Wording, probabilities: np.ndarray, cases: EvaluationData, suspects: Sequence[str]
 ) -> list[str]:
     groups = None if cases.groups is None else int(cases.units().max()) + 1
     found = warnings_on(wording, cases.predictions(probabilities), cases.classes, groups, suspects)

@@ -8,7 +8,7 @@ import numpy as np
 from keras_costsens.limits.constraints import Constraint, in_whole_rows
 from keras_costsens.limits.solver import InfeasibleError
 from keras_costsens.reports.amounts import money
-from keras_costsens.reports.cases import Cases, Choices
+from keras_costsens.reports.evaluation_data import Choices, EvaluationData
 from keras_costsens.reports.resampling import difference
 
 _MULTIPLES = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3)
@@ -38,7 +38,7 @@ class LimitUse:
 
 
 def limit_uses(
-    probabilities: np.ndarray, chosen: Choices, cases: Cases, baseline_cost: float
+    probabilities: np.ndarray, chosen: Choices, cases: EvaluationData, baseline_cost: float
 ) -> list[LimitUse]:
     uses = []
     for place, (limit, price) in enumerate(zip(cases.constraints, chosen.prices, strict=True)):
@@ -74,7 +74,7 @@ def _resized(limit: Constraint, multiple: float) -> Constraint:
 
 
 def on_stored_prices(
-    choices: np.ndarray, prices: Sequence[float], cases: Cases
+    choices: np.ndarray, prices: Sequence[float], cases: EvaluationData
 ) -> tuple[list[str], list[str]]:
     """Notes and warnings on how near the limits came the decisions that a service would make."""
     notes, warnings = [], []
@@ -97,7 +97,7 @@ def on_stored_prices(
     return notes, warnings
 
 
-def limit_warnings(cases: Cases) -> list[str]:
+def limit_warnings(cases: EvaluationData) -> list[str]:
     found = []
     if (cases.allowed_shares.sum(axis=1) < 1 - 1e-9).any():
         found.append("No decisions by lot can meet all the limits, so the baseline exceeds one.")
@@ -113,7 +113,7 @@ def limit_warnings(cases: Cases) -> list[str]:
     return found
 
 
-def likeliest_first(probabilities: np.ndarray, cases: Cases) -> np.ndarray | None:
+def likeliest_first(probabilities: np.ndarray, cases: EvaluationData) -> np.ndarray | None:
     """The usual way with one limit and two classes: by probability alone, until the limit is full.
 
     The other rows get the cheapest of the other decisions.

@@ -11,13 +11,13 @@ from keras_costsens.reports import page
 from keras_costsens.reports.assumptions import Sensitivity
 from keras_costsens.reports.comparison import Row
 from keras_costsens.reports.figures import Figures
-from keras_costsens.reports.importance import Importance
 from keras_costsens.reports.resampling import Saving
 from keras_costsens.reports.wording import Wording, caveats
-from keras_costsens.runtime.drift import Move
-from keras_costsens.runtime.model import TrainedModel
-from keras_costsens.tables.formulas.cost_table import CostTable
-from keras_costsens.tables.roles import Roles
+from keras_costsens.tabular.evaluation.importance import Importance
+from keras_costsens.tabular.model.drift import Move
+from keras_costsens.tabular.model.fitted import FittedModel
+from keras_costsens.tabular.problem.costs import Costs
+from keras_costsens.tabular.problem.roles import Roles
 
 FORMAT_VERSION = 1
 
@@ -56,8 +56,8 @@ class Report:
     seed: int
     source: str | None = None
     roles: Roles | None = None
-    formulas: CostTable | None = None
-    model: TrainedModel | None = None
+    formulas: Costs | None = None
+    model: FittedModel | None = None
     importance: Sequence[Importance] = ()
     assumptions: Sequence[Sensitivity] = ()
     drift: Sequence[Move] = ()

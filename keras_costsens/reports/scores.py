@@ -11,12 +11,12 @@ from keras_costsens.evaluation import is_multi_label
 from keras_costsens.limits.allocation import Limit, constraints_of
 from keras_costsens.predictions import Predictions, has_class_axis
 from keras_costsens.reports import amounts
-from keras_costsens.reports.cases import Cases
-from keras_costsens.reports.judging import judge_cases
+from keras_costsens.reports.evaluation_data import EvaluationData
+from keras_costsens.reports.judging import judge
 from keras_costsens.reports.report import Report, Split
 from keras_costsens.reports.tallied import judge_tally
 from keras_costsens.reports.tally import Tally
-from keras_costsens.tables.frames import group_numbers, read_times
+from keras_costsens.tabular.io.frames import group_numbers, read_times
 
 
 def report(
@@ -100,7 +100,7 @@ def report(
     assert predictions.costs is not None
     matrices = predictions.costs[:, 0] if predictions.has_row_costs else predictions.costs
     matrices = matrices.astype(np.float64, copy=False)
-    cases = Cases(
+    cases = EvaluationData(
         labels=predictions.labels[:, 0],
         costs=matrices,
         deciding_costs=matrices,
@@ -117,7 +117,7 @@ def report(
     )
     probabilities = predictions.probabilities()[:, 0]
     split = Split("none", f"{amounts.count(len(cases))} rows")
-    return judge_cases(probabilities, cases.decide(probabilities), cases, split, seed, currency)
+    return judge(probabilities, cases.decide(probabilities), cases, split, seed, currency)
 
 
 def _read(

@@ -9,7 +9,7 @@ from keras_costsens.reports.assumptions import Scenario
 from keras_costsens.reports.figures import Figures
 from keras_costsens.reports.limits import LimitUse
 from keras_costsens.reports.resampling import LARGEST_SHARE, Saving
-from keras_costsens.runtime.model import Group
+from keras_costsens.tabular.model.fitted import MemberSpec
 
 _MOST_CONSTANTS, _MOST_VALUES = 3, 4
 
@@ -192,7 +192,7 @@ def method(train_rows: int | None, refit_rows: int | None, rows: str) -> str:
     return f"{text} The saved model was then trained again, on all {count(refit_rows)} rows."
 
 
-def blend(groups: Sequence[Group]) -> str:
+def blend(groups: Sequence[MemberSpec]) -> str:
     """Such as "60% boosted trees and 40% networks trained with cross entropy"."""
     shares: dict[str, float] = {}
     for group in groups:

@@ -10,8 +10,8 @@ from keras_costsens._utils.sampling import Sample
 from keras_costsens.calibration.rows import check_calibration_rows
 from keras_costsens.calibration.selection import choose_map
 from keras_costsens.models.calibrated import Calibration
-from keras_costsens.models.encoded import EncodedModel
 from keras_costsens.predictions import Predictions
+from keras_costsens.tabular.model.keras_form.encoded import EncodedModel
 from keras_costsens.trained.forward import ForwardPass
 from keras_costsens.trained.outputs import Declared
 

@@ -16,8 +16,8 @@ from keras_costsens._utils import checks, named_costs
 from keras_costsens._utils.labels import only_counted, spread_weights
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens.models.calibrated import own_output, stored_option
-from keras_costsens.models.encoded import EncodedModel
 from keras_costsens.predictions import Predictions
+from keras_costsens.tabular.model.keras_form.encoded import EncodedModel
 from keras_costsens.targets import unpack
 from keras_costsens.trained.outputs import Declared, OutputForm
 

@@ -13,7 +13,7 @@ import pytest
 import keras_costsens as kc
 from keras_costsens.cli import main
 from tests.helpers import STORED, loan_table, outside
-from tests.tables.saving import as_csv, as_xlsx
+from tests.tabular.io.saving import as_csv, as_xlsx
 
 MODEL = STORED / "folder_v1"
 ROWS = pd.read_csv(STORED / "folder_v1_rows.csv")

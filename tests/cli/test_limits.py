@@ -10,7 +10,7 @@ import tensorflow as tf
 
 import keras_costsens as kc
 from keras_costsens.cli import main
-from keras_costsens.tables.files import table_file
+from keras_costsens.tabular.io.files import table_file
 from tests.cli.loan_book import COSTS, DECISIONS, book, matrices, outcomes
 from tests.helpers import STORED
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedShuffleSplit
 
 import keras_costsens as kc
 from keras_costsens.cli import main
-from keras_costsens.tables.files import table_file
+from keras_costsens.tabular.io.files import table_file
 from tests.helpers import BLOCK_PACKAGE, labelled, loan_table, outside, run_python
 
 TABLE = loan_table(800).replace({"paid": "<b>paid</b>"})

@@ -1,1 +1,0 @@
-"""The estimator for tables: its members, their blend, and its score."""

@@ -1,1 +1,0 @@
-"""The model folder, and deciding from it without Keras."""

@@ -1,1 +1,0 @@
-"""Users' tables: reading files and cells, cost formulas, and the encoding of features."""

@@ -1,1 +1,0 @@
-"""Costs as arithmetic over columns."""

@@ -1,0 +1,160 @@
+"""From columns to a model's input: one position for each number or category.
+
+A number's position is its place along its bin edges, so that 2.5 is halfway through the third bin.
+A category's is its index. The network expands them to a piecewise-linear code (Gorishniy et al.
+2022) and a one-hot code; trees split on the positions themselves.
+"""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from keras_costsens.tabular.encoding.levels import MISSING, Places
+from keras_costsens.tabular.io.cells.ranges import usual_range
+from keras_costsens.tabular.io.cells.spelling import Categories
+from keras_costsens.tabular.io.typed import Column, TypedTable
+
+LARGEST_CODE, NO_CODE = 2**53, "other"
+
+
+@dataclasses.dataclass(frozen=True)
+class Feature:
+    """One column, one cycle of a date, or one statistic of a column with many categories.
+
+    Attributes:
+        column: Its name.
+        edges: Of the bins, for a number or a date.
+        levels: The commonest values, for a category.
+        cycle: The date is taken modulo this many days.
+        means: Of each unit of the code, over the training rows that have a value.
+        missing_share: Of the training rows. Where it is not 0, one more unit flags them.
+        statistic: Which of the numbers in the column's `TargetEncoding` this is.
+        key: Of the hashes in `levels`; None if they are readable.
+    """
+
+    column: str
+    edges: Sequence[float] = ()
+    levels: Sequence[str] = ()
+    cycle: float = 0
+    means: Sequence[float] = ()
+    missing_share: float = 0
+    statistic: int | None = None
+    key: str | None = None
+
+    @functools.cached_property
+    def bins(self) -> tuple[np.ndarray, np.ndarray]:
+        """The start and the width of each."""
+        return np.array(self.edges[:-1]), np.diff(self.edges)
+
+    @functools.cached_property
+    def finder(self) -> Places:
+        return Places(self.levels, self.key)
+
+    def positions(self, values: np.ndarray | Categories) -> np.ndarray:
+        if isinstance(values, Categories):
+            return self.finder.of(values)
+        starts, widths = self.bins
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = values % self.cycle if self.cycle else values
+            bins = np.maximum(np.searchsorted(starts, values) - 1, 0)
+            return place(values, bins, starts[bins], widths[bins], np)
+
+
+def place(values: Any, bins: Any, starts: Any, widths: Any, xp: Any) -> Any:
+    """The positions of float64 numbers in those bins; `xp` is NumPy, or `keras.ops`."""
+    part = xp.minimum(xp.maximum((values - starts) / widths, 0), 1)
+    return xp.where(xp.isnan(values), MISSING, xp.add(bins, part))
+
+
+@dataclasses.dataclass(frozen=True)
+class TargetEncoding:
+    """The numbers that stand for each level of a column with many categories, or with codes.
+
+    Attributes:
+        statistics: A row for each level, then one for `UNSEEN` and one for `MISSING`, which so
+            are their indices. The last number in a row is its share of the training rows.
+        key: Of the hashes in `levels`. Before format version 5 they were readable.
+    """
+
+    column: str
+    levels: Sequence[str]
+    statistics: Sequence[Sequence[float]]
+    key: str | None = None
+
+    @functools.cached_property
+    def finder(self) -> Places:
+        return Places(self.levels, self.key)
+
+    @functools.cached_property
+    def array(self) -> np.ndarray:
+        return np.array(self.statistics, np.float64)
+
+    def places(self, cells: Categories | np.ndarray) -> np.ndarray:
+        """Each cell's row in `statistics`."""
+        return self.finder.of(cells if isinstance(cells, Categories) else as_codes(cells))
+
+
+def as_codes(numbers: np.ndarray) -> Categories:
+    """Whole numbers as categories. Any other number is the category `NO_CODE`."""
+    known = ~np.isnan(numbers)
+    distinct, inverse = np.unique(numbers[known], return_inverse=True)
+    codes = np.full(len(numbers), -1)
+    codes[known] = inverse
+    levels = [
+        str(int(number)) if abs(number) < LARGEST_CODE and number.is_integer() else NO_CODE
+        for number in distinct.tolist()
+    ]
+    return Categories(codes, levels)
+
+
+def values_of(feature: Feature, columns: Any, statistics: Mapping[str, Any]) -> Any:
+    """What a feature is made of. `statistics` are `(N, S)`, for each column that has a tally."""
+    if feature.statistic is None:
+        return columns[feature.column]
+    return statistics[feature.column][:, feature.statistic]
+
+
+@dataclasses.dataclass(frozen=True)
+class Encoding:
+    """The columns that a model reads, and the features that it makes of them."""
+
+    columns: Sequence[Column]
+    features: Sequence[Feature]
+    tallies: Sequence[TargetEncoding] = ()
+
+    def positions(
+        self, table: TypedTable, statistics: Mapping[str, np.ndarray] | None = None
+    ) -> np.ndarray:
+        """A model's input, `(N, len(features))`. Training rows bring their own `statistics`."""
+        if statistics is None:
+            statistics = {
+                tally.column: tally.array[tally.places(table[tally.column])]
+                for tally in self.tallies
+            }
+        matrix = np.empty((len(table), len(self.features)), np.float32)
+        for index, feature in enumerate(self.features):
+            matrix[:, index] = feature.positions(values_of(feature, table, statistics))
+        return matrix
+
+    def to_json(self) -> str:
+        return json.dumps(dataclasses.asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        plain = json.loads(text)
+        columns = [Column(**column) for column in plain["columns"]]
+        features = [Feature(**feature) for feature in plain["features"]]
+        # The first release stored no spans. Its bin edges are quantiles, and so serve as well.
+        edges = {each.column: each.edges for each in features if each.edges and not each.cycle}
+        for index, (column, stored) in enumerate(zip(columns, plain["columns"], strict=True)):
+            if "span" not in stored and column.name in edges:
+                values = np.array(edges[column.name])
+                span = usual_range(values[values < 1e300], column.kind)
+                columns[index] = dataclasses.replace(column, span=span)
+        return cls(
+            columns, features, [TargetEncoding(**tally) for tally in plain.get("tallies", ())]
+        )

@@ -1,0 +1,1 @@
+"""Reports on the models of tables, and the comparison of methods."""

@@ -1,0 +1,66 @@
+"""What each column is worth in money: permutation importance (Breiman 2001), in cost."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from keras_costsens.decisions import bayes_rule, rows_of
+from keras_costsens.reports.evaluation_data import Choices, EvaluationData
+from keras_costsens.tabular.model.fitted import FittedModel
+from keras_costsens.tabular.problem.rows import LabelledRows
+
+_MOST_ROWS_SCORED, _MOST_VALUES = 400_000, 200_000_000  # over all the columns and shuffles
+_MOST_COSTS = 1_000_000  # expected ones, held at once
+_MOST_SHUFFLES, _FEWEST_ROWS = 5, 100
+_Z = 1.96
+
+
+@dataclasses.dataclass(frozen=True)
+class Importance:
+    """How much more the decisions cost when the model sees this column shuffled among the rows."""
+
+    column: str
+    cost: float
+    cost_interval: Sequence[float]
+
+
+def importances(
+    model: FittedModel,
+    table: LabelledRows,
+    positions: np.ndarray,
+    chosen: Choices,
+    cases: EvaluationData,
+    seed: int,
+) -> list[Importance]:
+    """The largest first. A large table is sampled.
+
+    The formulas keep the real values, and the limits their prices, which count as costs.
+    """
+    encoding, random = model.blend.encoding, np.random.default_rng(seed)
+    budget = min(_MOST_ROWS_SCORED, _MOST_VALUES // len(encoding.features)) // len(encoding.columns)
+    budget = min(budget, _MOST_COSTS // max(cases.costs.shape[-2:]))
+    sample = random.permutation(len(cases))[: max(budget, _FEWEST_ROWS)]
+    rows = np.tile(sample, np.clip(budget // len(sample), 1, _MOST_SHUFFLES))
+    donors, shuffled = random.integers(len(cases), size=len(rows)), positions[rows]
+    units = np.unique(cases.units()[rows], return_inverse=True)[1]
+    added, cells = cases.surcharges(chosen.prices)[rows], table.cells.take(rows)
+    outcomes = cases.outcomes[rows] + added * cases.weights[rows, None]
+    fixed = None if model.estimates else rows_of(cases.costs, rows)
+
+    def paid() -> np.ndarray:
+        costs = fixed
+        if costs is None:
+            costs = table.formulas.matrices(cells, model.estimated(shuffled))
+        choices = bayes_rule(model.blend.probabilities(shuffled), costs, surcharges=added)
+        return outcomes[np.arange(len(rows)), choices]
+
+    found, before = [], paid()
+    for column in encoding.columns:
+        own = np.flatnonzero([feature.column == column.name for feature in encoding.features])
+        shuffled[:, own] = positions[np.ix_(donors, own)]
+        rises = len(cases) / len(rows) * np.bincount(units, paid() - before)
+        shuffled[:, own] = positions[np.ix_(rows, own)]
+        cost, margin = float(rises.sum()), float(_Z * rises.std() * len(rises) ** 0.5)
+        found.append(Importance(column.name, cost, [cost - margin, cost + margin]))
+    return sorted(found, key=lambda each: -each.cost)

@@ -1,0 +1,92 @@
+"""Watching the numbers of one table for what is unlike training: units, sizes, infinities."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence, Set
+
+import numpy as np
+
+from keras_costsens._utils.advice import advice
+from keras_costsens.tabular.io.cells import names, units
+from keras_costsens.tabular.io.cells.ranges import RangeCounts
+from keras_costsens.tabular.io.typed import Column
+
+
+class UnitChecks:
+    """Sums over the chunks.
+
+    Attributes:
+        units: By column, the one that its cells have shown.
+    """
+
+    def __init__(self) -> None:
+        self.units: dict[str, str | None] = {}
+        self._shown: dict[str, set[str]] = defaultdict(set)
+        self._columns: dict[str, Column] = {}
+        self._counts: dict[str, RangeCounts] = defaultdict(RangeCounts)
+        self._infinite: Counter[str] = Counter()
+
+    def add_units(self, column: Column, shown: Set[str]) -> None:
+        self._shown[column.name] |= shown
+        self.units[column.name] = units.only(column.name, self._shown[column.name], column.unit)
+
+    def add_values(self, column: Column, values: np.ndarray) -> None:
+        self._columns[column.name], counts = column, RangeCounts.of(values, column)
+        self._counts[column.name] += counts
+        self._infinite[column.name] += int(np.count_nonzero(np.isinf(values)))
+        # 5% is 0.05 and may stand for it. But it may not stand for 5, nor 5 for it.
+        is_percent = self.units.get(column.name) == units.PERCENT
+        if counts.are_most and is_percent != (column.unit == units.PERCENT):
+            now = "percentages" if is_percent else "plain numbers"
+            then = "plain numbers" if is_percent else "percentages"
+            raise ValueError(
+                f"Column {column.name!r} has {now}, but training had {then} of another size "
+                f"({_range(column)}; 5% counts as 0.05). Write them as in training."
+            )
+
+    def refuse_other_scales(self, trust: Sequence[str]) -> None:
+        suspects = [
+            name
+            for name, counts in self._counts.items()
+            if counts.are_telling and not names.is_among(name, trust)
+        ]
+        if suspects:
+            means = advice(f"trust={suspects}", f"--trust {names.as_arguments(suspects)}")
+            raise ValueError(
+                f"{' '.join(map(self._describe_range, suspects))} Convert such values to "
+                f"training's unit. If they are right as they are, give {means}"
+            )
+
+    def _describe_range(self, name: str) -> str:
+        counts = self._counts[name]
+        if not counts.are_most:
+            side = "larger" if counts.larger > counts.smaller else "smaller"
+            return (
+                f"Column {name!r}: {max(counts.larger, counts.smaller):,} of {counts.count:,} "
+                f"values are about ten times {side} than training's median "
+                f"({self._columns[name].median:g}), or more."
+            )
+        return (
+            f"Column {name!r}: {counts.outside:,} of {counts.count:,} values are over ten times "
+            f"larger or smaller than was usual in training ({_range(self._columns[name])})."
+        )
+
+    def notes(self) -> list[str]:
+        notes = []
+        for name, column in self._columns.items():
+            unit, counts = self.units.get(name), self._counts[name]
+            if column.span and unit not in (None, units.PERCENT) and not column.unit:
+                notes.append(f"Column {name!r} is in {unit!r}, which is taken as training's unit.")
+            if counts.are_telling:
+                notes.append(self._describe_range(name))
+        if infinite := [
+            f"{count:,} in {name!r}" for name, count in self._infinite.items() if count
+        ]:
+            notes.append(
+                "Infinite cells, taken as the largest or smallest value in training: "
+                f"{', '.join(infinite)}."
+            )
+        return notes
+
+
+def _range(column: Column) -> str:
+    return " to ".join(f"{end:.6g}" for end in column.span or ())

@@ -1,0 +1,176 @@
+"""The model folder of a table: model.json, model.keras and saved_model/. Nothing is pickled."""
+
+import dataclasses
+import hashlib
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_costsens._utils.files import StrPath, user_path
+from keras_costsens._utils.json_text import from_plain, to_json
+from keras_costsens._utils.version import VERSION
+from keras_costsens.tabular.io.typed import Column
+from keras_costsens.tabular.model.deciding.pricing import own_decisions
+from keras_costsens.tabular.model.drift import Profile
+from keras_costsens.tabular.model.estimates import Estimate
+from keras_costsens.tabular.model.fitted import FittedModel, Meaning, Training
+from keras_costsens.tabular.model.keras_file import read_blend
+from keras_costsens.tabular.model.members.network import Network
+from keras_costsens.tabular.model.migrations import FORMAT_VERSION, migrated
+from keras_costsens.tabular.problem.costs import Costs, Entry
+from keras_costsens.tabular.problem.limits import StatedLimit
+
+_DAMAGE = (
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError),
+    *(OSError, EOFError, zipfile.BadZipFile, zlib.error),
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Costs:
+    """The key `costs` of model.json. Each of the `formulas` is a decision, a class and a text."""
+
+    decisions: Sequence[str]
+    formulas: Sequence[Sequence[str]]
+    columns: Sequence[str]
+    learnt: Sequence[Column] = ()
+    numbers: dict[str, float] = dataclasses.field(default_factory=dict)
+    outcomes: Sequence[str] = ()
+    limits: Sequence[StatedLimit] = ()
+
+
+def write_description(model: FittedModel, inputs: Mapping[str, str] | None, folder: Path) -> None:
+    """Write model.json, last. `inputs` are the columns' names in the SavedModel, if any."""
+    files = [folder / "model.keras", *sorted(folder.glob("saved_model/**/*"))]
+    description = {
+        "format_version": FORMAT_VERSION,
+        "written_by": f"keras-costsens {VERSION}",
+        "files": {
+            file.relative_to(folder).as_posix(): _digest(file) for file in files if file.is_file()
+        },
+        "classes": model.classes,
+        "costs": model.formulas and _describe_costs(model.formulas),
+        "columns": {column.name: column.kind for column in model.blend.encoding.columns},
+        "saved_model_inputs": inputs,
+        "estimator": model.training,
+        "table": model.meaning,
+        "profile": model.profile,
+        "estimates": [each.to_dict() for each in model.estimates],
+    }
+    (folder / "model.json").write_text(to_json(description), encoding="utf-8")
+
+
+def read_folder(path: StrPath) -> FittedModel:
+    folder = user_path(path)
+    if not (folder / "model.json").is_file():
+        if (folder / "model.keras").is_file():
+            raise ValueError(
+                f"{path} has no model.json, so it is not the model of a table file. A model of "
+                "a built-in data set decides through its saved_model."
+            )
+        raise FileNotFoundError(f"{path} is not a model folder: it has no model.json.")
+    try:
+        description = json.loads((folder / "model.json").read_text(encoding="utf-8-sig"))
+        version = from_plain(int, description["format_version"], "format_version")
+        if version <= FORMAT_VERSION:
+            return _read(migrated(description), folder)
+    except _DAMAGE as error:
+        cause = f"{type(error).__name__}: {str(error)[:200]}"
+        raise ValueError(f"The model folder {path} is damaged ({cause}).") from error
+    raise ValueError(
+        f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+        "Upgrade keras-costsens."
+    )
+
+
+def _read(description: dict[str, Any], folder: Path) -> FittedModel:
+    def part(kind: Any, key: str) -> Any:
+        return from_plain(kind, description.get(key), key)
+
+    for name, digest in part(dict[str, str], "files").items():
+        # The SavedModel is often moved to a server, and nothing here needs it.
+        if (folder / name).is_file() and _digest(folder / name) != digest:
+            raise ValueError(f"{name} has changed, or belongs to another model than model.json")
+    blend = read_blend(folder / "model.keras")
+    classes = part(list[str] | list[float], "classes")
+    costs = part(_Costs | None, "costs")
+    features = len(blend.encoding.features)
+    model = FittedModel(
+        blend,
+        np.array(classes, object if isinstance(classes[0], str) else None),
+        part(Training, "estimator"),
+        costs and _read_costs(costs, list(map(str, classes))),
+        profile=part(Profile | None, "profile"),
+        meaning=part(Meaning | None, "table"),
+        estimates=[Estimate.from_dict(each, features) for each in description["estimates"]],
+    )
+    if not _belongs(model, description["columns"]):
+        raise ValueError("model.keras belongs to another model than model.json")
+    _check_parts(model)
+    return model
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def _belongs(model: FittedModel, columns: Mapping[str, str]) -> bool:
+    """By what both files state. Folders before format version 5 have no digests."""
+    blend = model.blend
+    shares = [group.share for group in model.training.blend]
+    is_one_network = len(blend.members) == 1 and isinstance(blend.members[0], Network)
+    return (
+        blend.num_classes == len(model.classes)
+        and columns == {column.name: column.kind for column in blend.encoding.columns}
+        and (is_one_network or shares == list(blend.shares))
+    )
+
+
+def _check_parts(model: FittedModel) -> None:
+    """That the parts of model.json fit each other."""
+    training, count = model.training, len(model.classes)
+    by_class: list[Any] = [training.class_shares, model.meaning and model.meaning.label_values]
+    by_class += training.matrix or []
+    if any(each is not None and len(each) != count for each in by_class):
+        raise ValueError("the classes do not fit their costs, shares or values")
+    if model.meaning and not all(model.meaning.label_values):
+        raise ValueError("a class has no value")
+    learnt = {each.unknown for each in model.estimates}
+    if model.formulas and not model.formulas.unknowns.keys() <= learnt:
+        raise ValueError("an amount in the formulas has no estimate")
+    rates = model.profile and model.profile.decisions
+    if rates and len(rates.levels) != len(own_decisions(model)):
+        raise ValueError("the decisions do not fit their rates")
+
+
+def _describe_costs(formulas: Costs) -> _Costs:
+    return _Costs(
+        decisions=formulas.decisions,
+        formulas=formulas.entries,
+        columns=[column.name for column in formulas.columns],
+        learnt=formulas.learnt,
+        numbers=formulas.numbers,
+        outcomes=formulas.outcomes,
+        limits=formulas.limits,
+    )
+
+
+def _read_costs(costs: _Costs, classes: list[str]) -> Costs:
+    columns = [*costs.columns, *costs.outcomes]
+    parsed = Costs.parse(map(Entry._make, costs.formulas), classes, columns, costs.numbers)
+    if not set(parsed.decisions) <= set(costs.decisions):
+        raise ValueError("the decisions do not fit their costs")
+    if any(each.price is None or each.rate is None for each in costs.limits):
+        raise ValueError("a limit has no price")
+    if not all(0 <= each.at_most < np.inf for each in costs.limits):
+        raise ValueError("a limit is negative or no number")
+    formulas = dataclasses.replace(
+        parsed, decisions=costs.decisions, learnt=costs.learnt, outcomes=costs.outcomes
+    )
+    return formulas.with_limits(costs.limits, columns, costs.numbers)

@@ -1,0 +1,1 @@
+"""The members of a blend as plain arrays, which give probabilities without Keras."""

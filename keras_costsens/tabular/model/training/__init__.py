@@ -1,0 +1,1 @@
+"""Training the members of a blend. Only `networks` loads Keras."""

@@ -1,0 +1,200 @@
+"""Training the networks: those of every loss, style and fold at once, as one Keras model."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_costsens import losses
+from keras_costsens._keras.tensors import Tensor
+from keras_costsens.fitting.examples import Examples
+from keras_costsens.fitting.recipes import Recipe
+from keras_costsens.fitting.training import train
+from keras_costsens.models.table import TabularModel
+from keras_costsens.tabular.encoding.folds import FOLDS, Candidate, Folds
+from keras_costsens.tabular.model.fitted import MemberSpec
+from keras_costsens.tabular.model.members.network import Architecture, Network, Style
+from keras_costsens.tabular.model.training.early_stopping import EarlyStopping
+from keras_costsens.targets import pack_arrays
+
+_LOG_WEIGHT = 0.1
+_MOST_VALIDATION_VALUES = 2**20
+_MOST_ROWS_SEEN = 800_000
+
+# Sparse, smooth members suit a weak signal among many columns; flexible ones, interactions.
+_STYLES = {"flexible": Style(sparsity=0.1, bend=3.0), "sparse": Style(sparsity=0.8, bend=1.0)}
+_CE = MemberSpec("CE", None, "flexible"), MemberSpec("CE", None, "sparse")
+_EDBD = MemberSpec("EDBD", 2.15, "flexible"), MemberSpec("EDBD", 4, "sparse")
+
+
+@dataclasses.dataclass(frozen=True)
+class NetworkEnsemble:
+    """The networks to train, and the widths of their hidden layers.
+
+    If they are `hurried`, their last small gains are not worth their time.
+    """
+
+    groups: Sequence[MemberSpec]
+    hidden: Sequence[int] = (64, 64)
+    hurried: bool = False
+
+
+BY_LOSS = {
+    "auto": NetworkEnsemble((*_CE, *_EDBD)),
+    "CE": NetworkEnsemble(_CE),
+    "EDBD": NetworkEnsemble(_EDBD),
+}
+# Out of fold, one sparse network adds as much to the trees as all four do.
+BESIDE_TREES = NetworkEnsemble([MemberSpec("CE", None, "sparse")], hidden=(32, 32), hurried=True)
+
+
+def train_networks(
+    task: Folds, ensemble: NetworkEnsemble, stopping: EarlyStopping, epochs: int, progress: bool
+) -> None:
+    """Add a network for each group to the stopping."""
+    rows, seed, groups = len(task.labels), task.seed, ensemble.groups
+    styles = _member_styles(groups, task.prior, rows)
+    architecture = Architecture(task.classes, styles, ensemble.hidden, seed=seed)
+    model = TabularModel(task.encoding, architecture)
+    model.members.weights[-1].assign(np.tile(task.prior_logits, (len(styles), 1, 1)))
+
+    targets = pack_arrays(task.labels, task.costs, dtype="float32")
+    validation = _Validation(model, task, targets)
+    group_loss = _GroupLoss(groups, validation.targets, task.prior)
+    counted = (task.folds[:, None] != np.arange(FOLDS)) * task.weights[:, None]
+    trained, recipe, history = _MemberLogits(model), _recipe(rows, epochs), []
+    if ensemble.hurried:
+        recipe = dataclasses.replace(
+            recipe, epochs=min(recipe.epochs, max(_MOST_ROWS_SEEN // rows, 3))
+        )
+    patience = _patience(rows, steps=200)
+
+    def scores() -> np.ndarray:
+        values = validation.scores(group_loss)
+        history.append(values.min())
+        if ensemble.hurried and stopping.should_stop(history, patience):
+            trained.stop_training = True
+        return values
+
+    train(
+        trained,
+        Examples(task.positions, targets, weights=np.tile(counted, len(groups)).astype("float32")),
+        group_loss,
+        recipe,
+        validation=scores,
+        seed=seed,
+        progress=progress,
+    )
+    network = model.to_network()
+    for index, group in enumerate(groups):
+        member = network.select(range(index * FOLDS, (index + 1) * FOLDS))
+        stopping.add(Candidate(group, member, _out_of_fold(member, task)))
+
+
+def _out_of_fold(network: Network, task: Folds) -> np.ndarray:
+    probabilities = np.empty((len(task.labels), task.classes))
+    for fold in range(FOLDS):
+        held = task.folds == fold
+        probabilities[held] = network.select([fold]).probabilities(task.positions[held])
+    return probabilities
+
+
+def _member_styles(groups: Sequence[MemberSpec], prior: np.ndarray, rows: int) -> list[Style]:
+    # As for the lasso, the penalty follows the noise in the gradient of a useless feature.
+    noise = math.sqrt((1 - prior @ prior) / 2 / rows)
+    styles = []
+    for group in groups:
+        sparsity, bend = _STYLES[group.style]
+        styles += [Style(sparsity * noise, bend)] * FOLDS
+    return styles
+
+
+def _batch_size(rows: int) -> int:
+    return int(np.clip(rows // 24, 32, 512))
+
+
+def _patience(rows: int, steps: int) -> int:
+    """The epochs that make about that many steps. The averaged weights lag by 100."""
+    return int(np.clip(steps // max(rows // _batch_size(rows), 1), 2, steps // 20))
+
+
+def _recipe(rows: int, epochs: int) -> Recipe:
+    return Recipe(
+        learning_rate=2e-3,
+        batch_size=_batch_size(rows),
+        epochs=epochs,
+        patience=_patience(rows, steps=400),
+        xla=rows >= 2000,
+        sharpening=0,
+        averaged_steps=100,
+    )
+
+
+class _MemberLogits(keras.Model):
+    """The network before its members are averaged, so that each is trained on its own."""
+
+    def __init__(self, model: TabularModel) -> None:
+        super().__init__(name="member_logits", dtype="float32")
+        self.model, self.built = model, True
+
+    def call(self, positions: Tensor, training: bool = False) -> Tensor:
+        return self.model.members(self.model.expansion(positions), training=training)
+
+
+class _GroupLoss(keras.losses.Loss):
+    """Each group's loss on its slice of logits `(N, members, K or 1)`."""
+
+    def __init__(
+        self, groups: Sequence[MemberSpec], targets: np.ndarray, prior: np.ndarray
+    ) -> None:
+        super().__init__(name="ensemble", dtype="float32")
+        guess = np.tile(np.log(prior), (len(targets), 1))
+        self._losses = [_loss_of(group, targets, guess) for group in groups]
+
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
+        slices = ops.split(y_pred, len(self._losses), axis=1)
+        targets = ops.repeat(y_true[:, None], slices[0].shape[1], axis=1)
+        values = [loss.call(targets, part) for loss, part in zip(self._losses, slices, strict=True)]
+        return ops.concatenate(values, axis=1)
+
+
+def _loss_of(group: MemberSpec, targets: np.ndarray, guess: np.ndarray) -> keras.losses.Loss:
+    cross_entropy = losses.CE(from_logits=True, dtype="float32")
+    if group.n is None:
+        return cross_entropy
+    # Scaled to the size of cross entropy, so that a penalty means the same to both.
+    bare = losses.EDBD(group.n, from_logits=True, dtype="float32")
+    ratio = float(bare(targets, guess) / cross_entropy(targets, guess))
+    scale = max(ratio, 1e-6) / (1 - _LOG_WEIGHT)
+    return losses.EDBD(
+        group.n, log_weight=_LOG_WEIGHT, cost_scale=scale, from_logits=True, dtype="float32"
+    )
+
+
+class _Validation:
+    """Rows, sorted by fold, with the predictions of the members that left them out."""
+
+    def __init__(self, model: TabularModel, task: Folds, targets: np.ndarray) -> None:
+        size = max(_MOST_VALIDATION_VALUES // targets[0].size, 2000)
+        sample = np.random.default_rng(task.seed).permutation(np.flatnonzero(task.judging))[:size]
+        sample = sample[np.argsort(task.folds[sample], kind="stable")]
+        self.model, self.targets, self._weights = model, targets[sample], task.judging[sample]
+        positions, folds = task.positions[sample], task.folds[sample]
+        self._positions = [positions[folds == fold] for fold in range(FOLDS)]
+
+    def logits(self) -> Tensor:
+        """`(N, groups, K or 1)`."""
+        parts = []
+        for fold, positions in enumerate(self._positions):
+            for start in range(0, len(positions), 4096):
+                codes = self.model.expansion.call(positions[start : start + 4096])
+                parts.append(self.model.members.of_some(codes, slice(fold, None, FOLDS)))
+        return ops.concatenate(parts)
+
+    def scores(self, loss: _GroupLoss) -> np.ndarray:
+        """For each member, its group's loss: one fold alone is too noisy to stop on."""
+        values = loss.call(ops.convert_to_tensor(self.targets), self.logits())
+        return np.average(ops.convert_to_numpy(values), 0, self._weights).repeat(FOLDS)

@@ -1,0 +1,138 @@
+"""Training boosted trees with LightGBM: one booster for each fold, all stopped at one round."""
+
+import dataclasses
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from keras_costsens._utils.progress import progress_bar
+from keras_costsens._utils.threads import thread_limit
+from keras_costsens.decisions import both_classes
+from keras_costsens.tabular.encoding.folds import FOLDS, Candidate, Folds
+from keras_costsens.tabular.model.fitted import MemberSpec
+from keras_costsens.tabular.model.training.boosters import COMMON_SETTINGS, for_lightgbm, forest_of
+from keras_costsens.tabular.model.training.early_stopping import EarlyStopping
+
+# Deep trees suit interactions, shallow ones a weak signal, and random cuts smooth shapes.
+_DEEP = {"num_leaves": 31, "min_data_in_leaf": 3, "lambda_l2": 0.1, "feature_fraction": 0.8}
+_SHALLOW = {"num_leaves": 8, "min_data_in_leaf": 10, "lambda_l2": 10, "feature_fraction": 0.6}
+_STYLES: dict[str, dict[str, Any]] = {
+    "deep": {**_DEEP, "learning_rate": 0.05},
+    "shallow": {**_SHALLOW, "learning_rate": 0.08},
+    "random": {**_DEEP, "learning_rate": 0.08, "extra_trees": True},
+}
+_BIN_BUDGET = 50_000
+_STRIDE, _PATIENCE = 10, 3  # rounds between looks at the loss, and looks without progress
+
+
+def train_trees(task: Folds, stopping: EarlyStopping, progress: bool) -> None:
+    """Add a forest of each style to the stopping."""
+    workers = FOLDS if thread_limit() > 1 else 1
+    with (
+        ThreadPoolExecutor(workers, initializer=_quieten) as pool,
+        progress_bar("Training trees", len(_STYLES), progress) as advance,
+    ):
+        folds = _folds(task)
+        for style in _STYLES:
+            stopping.add(_train_style(task, style, folds, stopping, pool))
+            advance()
+
+
+def _quieten() -> None:
+    """LightGBM's log level belongs to a thread, and is set when that thread passes parameters."""
+    lightgbm.Dataset(np.eye(2), params=COMMON_SETTINGS).construct()
+
+
+@dataclasses.dataclass(frozen=True)
+class _Fold:
+    held: np.ndarray
+    training: lightgbm.Dataset
+    validation: lightgbm.Dataset
+
+
+def _folds(task: Folds) -> list[_Fold]:
+    def dataset(
+        positions: np.ndarray, rows: np.ndarray, bins: lightgbm.Dataset | None
+    ) -> lightgbm.Dataset:
+        values, categorical = for_lightgbm(task.encoding, positions[rows])
+        return lightgbm.Dataset(
+            values,
+            task.labels[rows],
+            reference=bins,
+            weight=task.weights[rows],
+            init_score=task.prior_logits.repeat(len(values)),
+            categorical_feature=categorical,
+            params=_shared_settings(task),
+        ).construct()
+
+    # With one set of bins the folds share their thresholds, which makes deciding quicker.
+    bins, folds = dataset(task.positions, task.folds >= 0, None), []
+    for fold in np.unique(task.folds):
+        positions, held = task.positions_without(fold), task.folds == fold
+        folds.append(_Fold(held, dataset(positions, ~held, bins), dataset(positions, held, bins)))
+    return folds
+
+
+class _Booster:
+    """One fold's trees, and their out-of-fold probabilities as they grow."""
+
+    def __init__(self, fold: _Fold, settings: dict[str, Any]) -> None:
+        self.booster = lightgbm.Booster(settings, fold.training)
+        self.booster.add_valid(fold.validation, "held")
+
+    def grow(self) -> np.ndarray:
+        for _ in range(_STRIDE):
+            self.booster.update()
+        found = []
+
+        # An evaluation function is LightGBM's one way to the predictions that it keeps up to date.
+        def keep(predictions: np.ndarray, _: Any) -> tuple[str, float, bool]:
+            found.append(predictions)
+            return "unused", 0.0, False
+
+        self.booster.eval_valid(keep)
+        (probabilities,) = found
+        return both_classes(probabilities[:, None]) if probabilities.ndim == 1 else probabilities
+
+
+def _train_style(
+    task: Folds, style: str, folds: list[_Fold], stopping: EarlyStopping, pool: ThreadPoolExecutor
+) -> Candidate:
+    settings = _settings(task, style)
+    boosters = [
+        _Booster(fold, {**settings, "seed": (task.seed + index) % 2**31})
+        for index, fold in enumerate(folds)
+    ]
+    most_rounds = int(np.clip(3000 // len(task.prior_logits), 100, 1000))
+    losses: list[float] = []
+    for _ in range(most_rounds // _STRIDE):
+        probabilities = np.empty((len(task.labels), task.classes))
+        for fold, values in zip(folds, pool.map(_Booster.grow, boosters), strict=True):
+            probabilities[fold.held] = values
+        losses.append(task.log_loss(probabilities))
+        if losses[-1] <= min(losses):
+            best, rounds = probabilities, len(losses) * _STRIDE
+        if stopping.should_stop(losses, _PATIENCE):
+            break
+    trees = [each.booster.model_to_string(rounds) for each in boosters]
+    forest = forest_of(trees, task.encoding, task.prior_logits)
+    return Candidate(MemberSpec("CE", None, style, "trees"), forest, best)
+
+
+def _shared_settings(task: Folds) -> dict[str, Any]:
+    # Each leaf has a histogram of all the bins, however few its rows.
+    bins = int(np.clip(_BIN_BUDGET // len(task.encoding.features), 63, 255))
+    return {**COMMON_SETTINGS, "max_bin": bins, "seed": task.seed}
+
+
+def _settings(task: Folds, style: str) -> dict[str, Any]:
+    settings = {**_shared_settings(task), **_STYLES[style], "metric": "none"}
+    if len(task.folds) - np.bincount(task.folds).max() < 10:
+        settings["bagging_freq"] = 0  # a sample of so few rows could be empty
+    # More rows would bear more rounds. Longer steps keep the time in proportion to the rows.
+    settings["learning_rate"] *= np.clip(len(task.labels) / 30_000, 1, 20) ** 0.3
+    if task.classes == 2:
+        return {**settings, "objective": "binary"}
+    return {**settings, "objective": "multiclass", "num_class": task.classes}

@@ -1,0 +1,178 @@
+"""The columns by which rows may have to be held out: repeated customers or firms, and dates."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from keras_costsens.tabular.io.cells import names
+from keras_costsens.tabular.io.cells.spelling import Categories
+from keras_costsens.tabular.io.typed import Column
+from keras_costsens.tabular.problem.checks.single_columns import LATE_DATE_AUC, by_ranking
+from keras_costsens.tabular.problem.rows import LabelledRows
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index|row|no|nr)\.?$|^id[\W_])|[a-z]I[Dd]$")
+_ENTITY_NAME = re.compile(
+    r"(?i)(customer|client|user|member|account|patient|borrower|donor|household|person|firm|company"
+    r"|issuer|symbol|ticker|merchant|store|shop|applicant|employee|student|subject|e-?mail)"
+    r"([\W_]?(name|number|code))?"
+)
+_BIRTH_NAME = re.compile(r"(?i)birth|built|manufactur|(^|[\W_])(dob|born|model)($|[\W_])")
+_TIME_NAME = re.compile(
+    r"(?i)date|time|day|week|month|quarter|year|period|vintage|cohort|(^|[\W_])(dt|ts|at|step)$"
+)
+# Numbers that spell a time: years, as in 202406 or 20240630, and Unix seconds or milliseconds.
+_TIME_RANGES = ((1950, 2100), (195001, 210012), (19500101, 21001231), (6e8, 4e9), (6e11, 4e12))
+_FEWEST_ENTITIES, _FEWEST_UNNAMED, _LEAST_REPEATED = 20, 30, 0.3
+_LEAST_ALIKE, _LEAST_Z = 0.1, 5
+_MOST_GAPS, _ONE_TO_ONE = 0.1, 0.8
+
+
+def repeated_entities(table: LabelledRows, test_rows: int = 0) -> list[str]:
+    """The columns, the likeliest first.
+
+    Ignored columns count too: the other columns of a firm's rows still give the firm away. If the
+    last `test_rows` are the ones to be held out, only an entity on both sides counts.
+    """
+    ranks, found = {}, {}
+    for column, values in _columns(table):
+        codes = _codes(column, values)
+        if codes is None:
+            continue
+        known = codes >= 0
+        counts = np.bincount(codes[known])
+        repeats = counts[counts > 1]
+        if len(repeats) < _FEWEST_ENTITIES or repeats.sum() < _LEAST_REPEATED * len(codes):
+            continue
+        if test_rows and np.isin(codes[-test_rows:], codes[:-test_rows]).mean() < _LEAST_REPEATED:
+            continue
+        likeness = _likeness(codes[known], table.labels[known], column.kind == "number")
+        # A few values with many rows each, such as products or regions, will all come again.
+        are_many = len(repeats) >= max(_FEWEST_UNNAMED, len(codes) ** 0.5 / 2)
+        is_named = _ENTITY_NAME.fullmatch(column.name) or _ID_NAME.search(column.name)
+        if is_named or (likeness and are_many):
+            ranks[column.name] = (bool(is_named), column.kind == "category", likeness)
+            found[column.name] = codes
+    kept: list[str] = []
+    for name in sorted(ranks, key=ranks.__getitem__, reverse=True):
+        if not any(_is_attribute(found[name], found[other]) for other in kept):
+            kept.append(name)
+    return kept
+
+
+def _is_attribute(codes: np.ndarray, entities: np.ndarray) -> bool:
+    """Whether nearly each entity has a value of its own, as a firm has its name or its income."""
+    pairs = np.unique(codes * (len(entities) + 1) + entities)
+    return min(len(np.unique(codes)), len(np.unique(entities))) >= _ONE_TO_ONE * len(pairs)
+
+
+def entity_warnings(entities: list[str]) -> list[str]:
+    if not entities:
+        return []
+    first, *others = entities
+    return [
+        f"Column {first!r} looks like a customer, firm or other entity with several rows"
+        f"{f' (so may {names.listing(others, most=4)})' if others else ''}. A model can remember "
+        "it, and the held-out rows then flatter. If new rows will bring new ones, give "
+        f"--group {names.as_arguments([first])}."
+    ]
+
+
+def event_dates(table: LabelledRows) -> list[str]:
+    """The columns that may say when a row happened."""
+    dates = {
+        column.name: values
+        for column, values in _columns(table)
+        if _is_time(column, values)
+        and not _BIRTH_NAME.search(column.name)
+        and np.isnan(values).mean() <= _MOST_GAPS
+        and np.nanmin(values) < np.nanmax(values)
+    }
+
+    def follows_the_outcome(days: np.ndarray) -> bool:
+        """As the day of the last payment does, which may be why it is ignored."""
+        spans = [days - other for other in dates.values() if np.mean(days > other) > 0.5]
+        return any(by_ranking(each, table.labels, least=LATE_DATE_AUC) for each in [days, *spans])
+
+    return [
+        name
+        for name, days in dates.items()
+        if name in table.feature_names or not follows_the_outcome(days)
+    ]
+
+
+def _is_time(column: Column, values: np.ndarray) -> bool:
+    """A date; or a number that is named as a time, and spells one or rises through the file."""
+    if column.kind != "number" or not _TIME_NAME.search(column.name):
+        return column.kind == "date"
+    known = values[~np.isnan(values)]
+    spells_one = any(((known >= low) & (known <= high)).all() for low, high in _TIME_RANGES)
+    return bool(spells_one or (np.diff(known) >= 0).all())
+
+
+def identifier_warnings(table: LabelledRows) -> list[str]:
+    found = []
+    for column in table.features.columns:
+        values = table.cells[column.name]
+        if not _is_time(column, values) and _is_identifier(column.name, values):
+            # Words that do not repeat are left out unasked; numbers are not.
+            is_text = column.kind == "category"
+            found.append(
+                f"Column {column.name!r} looks like an identifier: nearly every row has its own "
+                f"value{', so it teaches nothing' if is_text else '. Leave it out with --ignore'}."
+            )
+    return found
+
+
+def _is_identifier(name: str, values: np.ndarray | Categories) -> bool:
+    if isinstance(values, Categories):
+        present = values.codes[values.codes >= 0]
+    else:
+        present = values[~np.isnan(values)]
+    if len(present) < 20 or len(np.unique(present)) < 0.95 * len(present):
+        return False
+    if isinstance(values, Categories):
+        return True
+    if (present != np.floor(present)).any():
+        return False
+    # Amounts of money can be whole and distinct too; they are not dense, sorted or of one length.
+    dense, rising = np.ptp(present) < 2 * len(present), (np.diff(present) > 0).all()
+    one_length = present.min() >= 1e6 and len(np.unique(np.floor(np.log10(present)))) == 1
+    return bool(dense or rising or one_length or _ID_NAME.search(name))
+
+
+def _columns(table: LabelledRows) -> list[tuple[Column, np.ndarray]]:
+    parts = [table.features, *([table.ignored] if table.ignored else [])]
+    return [(column, part[column.name]) for part in parts for column in part.columns]
+
+
+def _codes(column: Column, values: np.ndarray | Categories) -> np.ndarray | None:
+    """In the order of the values, and -1 for a gap. None unless they are words or whole numbers."""
+    if isinstance(values, Categories):
+        return values.codes
+    if column.kind == "date" or (values[np.isfinite(values)] % 1).any():
+        return None
+    return pd.factorize(values, sort=True)[0]
+
+
+def _likeness(codes: np.ndarray, labels: np.ndarray, ordered: bool) -> float:
+    """Cohen's kappa between the labels of two rows of one value; 0 unless it is clearly large.
+
+    Chance is what any two rows agree by. For a number it is what neighbouring values do, so that
+    an ordinary strong feature does not count.
+    """
+    order = np.lexsort((np.random.default_rng(0).random(len(codes)), codes))
+    codes, labels = codes[order], labels[order]
+    within = codes[1:] == codes[:-1]
+    agree = labels[1:] == labels[:-1]
+    chance, chance_pairs = np.sum((np.bincount(labels) / len(labels)) ** 2), len(labels)
+    if ordered:
+        # Each value counts once on both sides, or a common one, such as 0, would outweigh all.
+        within &= np.append(True, ~within[:-1])
+        between = codes[1:] != codes[:-1]
+        chance, chance_pairs = max(agree[between].mean(), chance), between.sum()
+    noise = np.sqrt(chance * (1 - chance) * (1 / within.sum() + 1 / chance_pairs))
+    excess = agree[within].mean() - chance
+    if excess <= max(_LEAST_ALIKE * (1 - chance), _LEAST_Z * noise):
+        return 0.0
+    return float(excess / (1 - chance))

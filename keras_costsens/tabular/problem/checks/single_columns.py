@@ -1,0 +1,111 @@
+"""Signs that one column, on its own, is known only after the outcome. Each gives its evidence."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from keras_costsens.reports.calibration import class_aucs, mean_auc
+from keras_costsens.tabular.io.cells.spelling import Categories
+from keras_costsens.tabular.problem.checks.quick_trees import balanced_sample, held_part
+
+TELLING_AUC = 0.98
+LATE_DATE_AUC = 0.65  # enough for a date that comes after the event
+_SAMPLE = 20_000
+_ALL, _NEARLY_ALL, _MOST, _RARE = 0.995, 0.95, 0.8, 0.3  # shares of rows
+_FEWEST_ROWS = 30
+_FEW_CLASSES, _PERFECT_AUC = 5, 0.998
+_FEW_LEVELS = 20
+
+
+def by_ranking(
+    values: np.ndarray | Categories,
+    labels: np.ndarray,
+    groups: np.ndarray | None = None,
+    least: float = TELLING_AUC,
+) -> str | None:
+    """It is judged on other `groups` than it is learnt from, so that remembering one is no help."""
+    if len(labels) < _FEWEST_ROWS or np.sort(np.bincount(labels))[:-1].sum() < _FEWEST_ROWS / 3:
+        return None  # so few rows can be ranked by luck
+    rows = balanced_sample(labels, _SAMPLE)
+    judged, probabilities = _by_tree(values[rows], labels[rows], ~held_part(rows, groups, 2))
+    if not len(judged):
+        return None
+    if (auc := mean_auc(judged, probabilities)) >= least:
+        return f"AUC {auc:.3f} on its own"
+    return "it tells one class from the others" if parts_one_class(judged, probabilities) else None
+
+
+def parts_one_class(labels: np.ndarray, probabilities: np.ndarray) -> bool:
+    """Whether one of a few classes is ranked without fault. Among many, an easy one is usual."""
+    counts = np.unique(labels, return_counts=True)[1]
+    is_large = np.minimum(counts, len(labels) - counts) >= _FEWEST_ROWS
+    is_perfect = class_aucs(labels, probabilities) >= _PERFECT_AUC
+    return 2 < len(counts) <= _FEW_CLASSES and bool((is_large & is_perfect).any())
+
+
+def _by_tree(
+    values: np.ndarray | Categories, labels: np.ndarray, seen: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The labels of the unseen rows, and their probabilities by a small tree on this column."""
+    from sklearn.tree import DecisionTreeClassifier  # large, and `evaluate` may not need it
+
+    judged = ~seen & np.isin(labels, labels[seen])  # a tiny class may be on one side only
+    if isinstance(values, Categories):
+        cells = values.codes
+    else:
+        ranks = pd.Series(values).rank(method="dense").fillna(0).to_numpy()[:, None]
+        tree = DecisionTreeClassifier(max_leaf_nodes=16 + 2 * labels.max(), random_state=0)
+        cells = tree.fit(ranks[seen], labels[seen]).apply(ranks)
+    cells = np.unique(cells, return_inverse=True)[1]
+    counts = np.full((cells.max() + 1, labels.max() + 1), 0.1)
+    np.add.at(counts, (cells[seen], labels[seen]), 1)
+    return labels[judged], (counts / counts.sum(axis=1, keepdims=True))[cells[judged]]
+
+
+def by_one_value(values: np.ndarray, labels: np.ndarray, classes: Sequence[str]) -> str | None:
+    """As a claim is 0 wherever there was none, even if many others are 0 too."""
+    for label, name in enumerate(classes):
+        own, others = values[labels == label], values[labels != label]
+        if min(len(own), len(others)) < _FEWEST_ROWS:
+            continue
+        usual = np.median(own)
+        if np.mean(own == usual) >= _ALL and np.mean(others == usual) <= _MOST:
+            return f"it is {usual:g} in {np.mean(own == usual):.0%} of the rows of class {name!r}"
+    return None
+
+
+def by_marks(
+    values: np.ndarray | Categories, labels: np.ndarray, classes: Sequence[str]
+) -> str | None:
+    """As only loans that went bad have a settlement, or recoveries above 0."""
+    shares = np.bincount(labels, minlength=len(classes)) / len(labels)
+    # The commoner a class is, the purer its marked rows can be by nature.
+    purities = np.select([shares <= _RARE, shares <= 2 * _RARE], [_NEARLY_ALL, _ALL], np.inf)
+    for text, marked, least in _marks(values, len(classes)):
+        counts = np.bincount(labels[marked], minlength=len(classes))
+        label = int(counts.argmax())
+        purity = counts[label] / max(counts.sum(), 1)
+        if counts[label] >= _FEWEST_ROWS and purity >= max(purities[label], least):
+            return f"{text} almost only in class {classes[label]!r}"
+    return None
+
+
+def _marks(
+    values: np.ndarray | Categories, classes: int
+) -> Iterator[tuple[str, np.ndarray, float]]:
+    """Ways to mark some rows: the words for it, the rows, and how pure they must be at least."""
+    missing = values.codes < 0 if isinstance(values, Categories) else np.isnan(values)
+    yield "filled in", ~missing, _NEARLY_ALL
+    yield "missing", missing, _ALL
+    if not isinstance(values, Categories):
+        yield "not 0", np.abs(values) > 0, _NEARLY_ALL
+        present = np.sort(values[~missing])
+        # A filler such as -1 that most rows have is also their median.
+        if len(present) and np.mean(present == (usual := present[len(present) // 2])) > 0.5:
+            yield f"not {usual:g}", ~missing & (values != usual), _ALL
+    elif len(values.levels) == 2:
+        yield "marked", values.codes == values.counts().argmin(), _NEARLY_ALL
+    elif len(values.levels) <= _FEW_LEVELS and classes <= _FEW_CLASSES:
+        for code, level in enumerate(values.levels):
+            yield repr(level), values.codes == code, _ALL

@@ -1,0 +1,142 @@
+"""The rows that `fit` and `compare` keep from all fitting and choosing."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.model_selection import StratifiedShuffleSplit
+
+from keras_costsens._utils.splits import held_out
+from keras_costsens.reports.periods import spell_span
+from keras_costsens.reports.report import Split
+from keras_costsens.tabular.problem.checks.training_rows import screened
+from keras_costsens.tabular.problem.rows import LabelledRows
+
+_FEWEST_GROUPS, _FEWEST_ROWS = 8, 3
+
+
+@dataclasses.dataclass(frozen=True)
+class HoldOut:
+    """All the rows, and the rule that parts them.
+
+    Attributes:
+        test_source: The file that the last `test_rows` rows are from, if the user gave one.
+        automatic: Whether a trial chose the table's time or group.
+    """
+
+    table: LabelledRows
+    test_source: str | None = None
+    test_rows: int = 0
+    automatic: bool = False
+
+    @classmethod
+    def of(cls, table: LabelledRows, test: LabelledRows | None = None) -> "HoldOut":
+        """Raises for a leak, and for a `test` file that would flatter."""
+        whole = screened(table, test)
+        if test is not None:
+            return cls(whole, test.source, len(test))
+        return cls(whole, automatic=whole.roles != table.roles)
+
+    @property
+    def method(self) -> str:
+        roles = self.table.roles
+        rules = [name for name, column in (("time", roles.time), ("group", roles.group)) if column]
+        return "file" if self.test_source else " and ".join(rules) or "random"
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether every split has the same rows."""
+        return self.method in ("file", "time")
+
+    def splits(self, count: int, seed: int) -> Iterator[tuple[LabelledRows, LabelledRows]]:
+        """Training and test rows, about 3:1 unless the test rows were given."""
+        if self.method == "random":
+            pairs = _at_random(self.table.labels, count, seed)
+        else:
+            pairs = map(self._by_rule, range(seed, seed + count))
+        for rows, held in pairs:
+            yield self.table.take(rows), self.table.take(held)
+
+    def describe(self, training: LabelledRows, test: LabelledRows) -> Split:
+        roles, rows = self.table.roles, f"{len(test):,} held-out rows"
+        details = ["chosen at random"] if self.method == "random" else []
+        if self.test_source:
+            details.append(f"from {self.test_source}")
+        if test.times is not None:
+            span = f"{roles.time} {spell_span(test.times, test.has_dates)}"
+            details.append(span if self.test_source else f"the latest: {span}")
+        if test.groups is not None and not self.test_source:
+            details.append(f"{len(np.unique(test.groups)):,} unseen values of {roles.group}")
+        if self.automatic:
+            details.append("a random split would flatter")
+        rows = f"{rows} ({'; '.join(details)})"
+        return Split(
+            self.method, rows, roles.time, roles.group, len(training), automatic=self.automatic
+        )
+
+    def notes_on(self, training: LabelledRows, test: LabelledRows) -> list[str]:
+        dropped, share = len(self.table) - len(training) - len(test), len(test) / len(self.table)
+        if dropped:
+            return [f"So that no group is on both sides, the measuring left out {dropped:,} rows."]
+        if not self.test_source and not 0.15 < share < 0.35:
+            return [f"Holding out by {self.method} takes {share:.0%} of the rows, not a quarter."]
+        return []
+
+    def _by_rule(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        table, times, groups = self.table, self.table.times, self.table.groups
+        if self.test_source:
+            held = np.arange(len(table)) >= len(table) - self.test_rows
+            return np.flatnonzero(~held), np.flatnonzero(held)
+        if groups is not None and (count := len(np.unique(groups))) < _FEWEST_GROUPS:
+            raise ValueError(
+                f"--group {table.roles.group!r} has {count} groups; it needs {_FEWEST_GROUPS}."
+            )
+        if times is not None:
+            held = _latest(times, table.roles.time)
+        elif groups is not None:
+            _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+            held = held_out(table.labels, sizes[group], seed, groups=groups)
+        trained = ~held
+        if times is not None and groups is not None:
+            trained, held = _without_straddling(groups, held, seed)
+        learnable = np.count_nonzero(np.bincount(table.labels[trained]) >= _FEWEST_ROWS)
+        if learnable < 2 or not held.any():
+            raise ValueError(
+                f"Holding out by {self.method} leaves {trained.sum():,} rows to train on and "
+                f"{held.sum():,} to judge. Training needs two classes of {_FEWEST_ROWS} rows. "
+                'For a random split, give --time "".'
+            )
+        return np.flatnonzero(trained), np.flatnonzero(held)
+
+
+def _at_random(
+    labels: np.ndarray, count: int, seed: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Stratified by label. A class of one row is trained on."""
+    alone = np.bincount(labels)[labels] == 1
+    rows = np.flatnonzero(~alone)
+    labels = labels[rows]
+    test_rows = max(math.ceil(len(rows) / 4), len(np.unique(labels)))
+    splitter = StratifiedShuffleSplit(count, test_size=test_rows, random_state=seed)
+    for training, test in splitter.split(labels, labels):
+        yield np.concatenate([rows[training], np.flatnonzero(alone)]), rows[test]
+
+
+def _latest(times: np.ndarray, name: str | None) -> np.ndarray:
+    """A mask of about the last quarter. No time is on both sides."""
+    distinct, counts = np.unique(times, return_counts=True)
+    if len(distinct) < 2:
+        raise ValueError(f"--time {name!r} is the same in every row.")
+    earlier = np.cumsum(counts)[:-1] / len(times)
+    return times > distinct[np.abs(earlier - 0.75).argmin()]
+
+
+def _without_straddling(
+    groups: np.ndarray, late: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of the groups on both sides of the cut, half lose their late rows and half their early."""
+    straddling = np.random.default_rng(seed).permutation(
+        np.intersect1d(groups[late], groups[~late])
+    )
+    return ~late & ~np.isin(groups, straddling[::2]), late & ~np.isin(groups, straddling[1::2])

@@ -1,0 +1,112 @@
+"""Reasons and importance, on planted signals."""
+
+import dataclasses
+import itertools
+import types
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+
+import keras_costsens as kc
+from keras_costsens.reports.judging import judge_model
+from keras_costsens.reports.report import Split
+from keras_costsens.tabular.api import LoadedModel
+from keras_costsens.tabular.model.deciding.background import typical_values
+from keras_costsens.tabular.model.deciding.pipeline import Pipeline
+from keras_costsens.tabular.model.deciding.reasons import Reasons
+from keras_costsens.tabular.model.fitted import Parameters
+from keras_costsens.tabular.model.training.train import Lesson, train_model
+from tests.helpers import STORED, labelled
+
+
+def planted(rows, seed):
+    """Each of three causes makes a default all but certain. `fee` moves the threshold."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.random((rows, 3)).round(3), columns=["a", "b", "noise"])
+    table["shop"] = [f"s{number}" for number in random.integers(80, size=rows)]
+    table["amount"], table["fee"] = random.lognormal(5, 1, rows), 0.5
+    causes = [table["a"] > 0.85, table["b"] < 0.06, table["shop"].isin(["s1", "s2", "s3"])]
+    bad = random.random(rows) < np.where(np.any(causes, axis=0), 0.95, 0.04)
+    return table.assign(status=np.where(bad, "default", "paid")), np.transpose(causes)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    rows = planted(3000, 0)[0]
+    table = labelled(tmp_path_factory.mktemp("planted"), rows, fp="fee * amount", ignore=["fee"])
+    return train_model(Lesson.of(table), Parameters("auto", 0, 1, members="trees"))
+
+
+def test_the_first_reason_is_the_planted_cause(model):
+    new, causes = planted(400, 1)
+    alone = causes.sum(axis=1) == 1
+    new, cause = new[alone], np.array(["a", "b", "shop"])[causes[alone].argmax(axis=1)]
+    decided = LoadedModel(model).decide(new, reasons=2)
+    expected = [f"{name} = {new[name].iloc[row]}" for row, name in enumerate(cause)]
+    assert (decided["reason_1"] == expected).mean() > 0.95 and len(set(cause)) == 3
+    alone = LoadedModel(model).decide(new[3:4], reasons=2)
+    assert alone.iloc[0, -2:].tolist() == decided.iloc[3, -2:].tolist()
+
+
+def test_a_column_of_the_costs_is_a_reason_if_it_moves_the_threshold(model):
+    row = {"a": 0.5, "b": 0.5, "noise": 0.5, "shop": "s9", "amount": 1e4, "fee": 0.001}
+    decided = LoadedModel(model).decide(row, reasons=6).iloc[0]
+    assert decided[["decision", "reason_1", "reason_6"]].tolist() == ["default", "fee = 0.001", ""]
+
+
+def test_the_pushes_are_the_shapley_values_of_the_lead(model):
+    def probabilities(positions):
+        p = special.expit(positions[:, 0] * positions[:, 1] / 30 - positions[:, 2] / 5)
+        return np.column_stack([1 - p, p])
+
+    blend = types.SimpleNamespace(encoding=model.blend.encoding, probabilities=probabilities)
+    known = dataclasses.replace(model, blend=blend)
+    rows, columns = planted(5, 1)[0], ["a", "b", "noise"]
+    decided = Pipeline(known).decide(rows)
+    typical = pd.DataFrame({name: typical_values(known, 32)[name] for name in columns})
+
+    def worth(real):
+        mixed = rows.drop(columns=[name for name in columns if name not in real])
+        mixed = mixed.merge(typical.drop(columns=list(real)), how="cross")
+        return Pipeline(known).probabilities(mixed)[:, 1].reshape(5, -1).mean(axis=1)
+
+    exact = np.zeros((5, 3))
+    for order in itertools.permutations(columns):
+        for turn, name in enumerate(order):
+            exact[:, columns.index(name)] += (worth(order[: turn + 1]) - worth(order[:turn])) / 6
+    exact *= np.where(decided.choices, 1, -1)[:, None]
+    pushes = Reasons(known).pushes(decided)
+    np.testing.assert_allclose(pushes[:, :3], exact, atol=0.06)
+    np.testing.assert_allclose(pushes[:, :3].sum(axis=1), exact.sum(axis=1), atol=1e-6)
+    assert np.abs(pushes[:, 3:]).max() < 1e-5 and np.abs(exact).max() > 0.3
+
+
+def test_typical_rows_are_spread_as_training_was(model):
+    typical = typical_values(model, 800)
+    assert np.quantile(typical["a"], [0.1, 0.5, 0.9]) == pytest.approx([0.1, 0.5, 0.9], abs=0.06)
+    assert np.median(typical["amount"]) == pytest.approx(np.exp(5), rel=0.15)
+    assert len(set(typical["shop"].codes)) == 80 and typical["fee"] == pytest.approx(0.5, abs=1e-5)
+
+
+def test_importance_is_in_money(model, tmp_path):
+    new = planted(3000, 2)[0]
+    table = labelled(tmp_path, new, fp="fee * amount")
+    report = judge_model(model, table, Split("none", "rows"), 0)
+    found = {each.column: each.cost for each in report.importance}
+    assert list(found)[:3] in (["a", "b", "shop"], ["a", "shop", "b"])
+    shuffled = new.assign(a=new["a"].to_numpy()[::-1])
+    refused = LoadedModel(model).decide(shuffled)["decision"] == "default"
+    cost = kc.evaluate(table.labels, refused, table.costs).total_cost
+    assert found["a"] == pytest.approx(cost - report.figures.evaluation.total_cost, rel=0.15)
+    assert abs(found["noise"]) < found["a"] / 50
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_released_folders_give_reasons(version):
+    rows = pd.read_csv(STORED / f"folder_v{version}_decisions.csv", keep_default_na=False)
+    reasons = kc.load(STORED / f"folder_v{version}").decide(rows, reasons=1)["reason_1"]
+    assert (
+        reasons.str.replace(r" (= .*|is missing)", "", regex=True).isin(rows.columns).mean() > 0.9
+    )

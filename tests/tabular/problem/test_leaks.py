@@ -1,0 +1,198 @@
+"""Columns and costs that give the label away, and a decision that changes it."""
+
+import itertools
+import json
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from keras_costsens.tabular.problem.checks.costs import check_costs
+from keras_costsens.tabular.problem.costs import Entry
+from keras_costsens.tabular.problem.holdout import HoldOut
+from keras_costsens.tabular.problem.reading import read_table
+from keras_costsens.tabular.problem.request import Request
+from keras_costsens.tabular.problem.roles import Roles
+from tests.helpers import labelled, loan_table, outside
+
+TABLE = loan_table(1500)
+BAD = (TABLE["status"] == "default").to_numpy()
+NOISE = np.random.default_rng(1).random((3, 1500))
+BINARY = ["--label", "status", "--positive", "default", "--cost-fp", "0.2 * amount"]
+QUICK = ["--members", "trees", "--no-refit", "--quiet", "--json"]
+
+
+def after(days):
+    return pd.to_datetime(TABLE["opened"]) + pd.to_timedelta(days.round(), "D")
+
+
+LEAKS = {
+    "alone": {"recovered": np.where(BAD, TABLE["amount"] / 2, np.nan)},
+    "a code": {"closed as": np.where(BAD, "written off", np.where(NOISE[0] < 0.5, "a", "b"))},
+    "in some rows": {
+        "settled": np.where(BAD & (NOISE[0] < 0.2), "Y", "N"),
+        "fee": np.where(BAD & (NOISE[1] < 0.2), NOISE[2], 0),
+    },
+    "in some rows, spelled otherwise": {
+        "collected": np.where(BAD & (NOISE[0] < 0.3), NOISE[2], -1),
+        "score": np.where(BAD & (NOISE[1] < 0.3), np.nan, NOISE[0]),
+        "stage": np.where(BAD & (NOISE[0] > 0.7), "legal", np.where(NOISE[1] < 0.5, "a", "b")),
+    },
+    "between two columns": {"due": 1000 * NOISE[0], "paid in": 1000 * NOISE[0] - 3 * BAD},
+    "beside the amount": {
+        "repaid": TABLE["amount"] * np.where(BAD, 0.3 + 0.2 * NOISE[0], 1.1),
+        "received": TABLE["amount"] * np.where(BAD, 0.3 + 0.2 * NOISE[1], 1.1),
+    },
+    "beside a date": {"closed": after(np.where(BAD, 30, 200) + 100 * NOISE[0])},
+    "named alike": {"total_rec_fee": BAD + NOISE[0] / 2, "total_rec_int": BAD / 4 + NOISE[1]},
+}
+
+
+def to_ignore(error):
+    return shlex.split(str(error).rpartition("--ignore")[2])
+
+
+@pytest.mark.parametrize("kind", LEAKS)
+def test_all_the_leaks_are_named_at_once_and_no_other_column(tmp_path, kind):
+    table = TABLE.assign(**LEAKS[kind], noise=NOISE[2])
+    with pytest.raises(ValueError, match="--trust") as caught:
+        HoldOut.of(labelled(tmp_path, table))
+    assert sorted(to_ignore(caught.value)) == sorted(LEAKS[kind])
+    for way_on in ({"ignore": list(LEAKS[kind])}, {"trust": list(LEAKS[kind])}, {"trust": ["*"]}):
+        rows = HoldOut.of(labelled(tmp_path, table, **way_on))
+        assert set(LEAKS[kind]).isdisjoint(rows.table.feature_names) == ("ignore" in way_on)
+        assert rows.method == "random" or "trust" in way_on
+
+
+@pytest.mark.parametrize("factor", [1, TABLE["amount"]])
+def test_a_leak_of_one_class_among_three_stops(run, factor):
+    status = TABLE["status"].where(BAD | (NOISE[0] < 0.5), "late")
+    table = TABLE.assign(status=status, recovered=factor * (2 * BAD + 1 + NOISE[1]))
+    costs = ["--cost", "approve", "default", "amount", "--cost", "decline", "*", "500"]
+    assert to_ignore(run("fit", table, "--label", "status", *costs)) == ["recovered"]
+
+
+def test_to_trust_one_column_hides_no_other(tmp_path):
+    table = TABLE.assign(**LEAKS["alone"], **LEAKS["beside the amount"])
+    with pytest.raises(ValueError) as caught:
+        HoldOut.of(labelled(tmp_path, table, trust=["recovered", "repaid", "amount"]))
+    assert to_ignore(caught.value) == ["received"]
+
+
+def test_a_later_date_stops_only_if_it_goes_with_the_label(tmp_path):
+    table = TABLE.assign(due=after(300 * NOISE[0]), last_seen=after(300 * NOISE[1] + 100 * BAD))
+    with pytest.raises(ValueError, match="later than 'opened'") as caught:
+        HoldOut.of(labelled(tmp_path, table, time="opened"))
+    assert to_ignore(caught.value) == ["last_seen"]
+    rows = HoldOut.of(labelled(tmp_path, table, time="opened", ignore=["last_seen"]))
+    assert "dates in 'due' are mostly later" in rows.table.warnings[0]
+
+
+def test_an_identifier_and_an_odd_cost_get_a_warning(tmp_path):
+    assert HoldOut.of(labelled(tmp_path, TABLE)).table.warnings == []
+    table = TABLE.assign(customer=TABLE.index + 1000, ref=TABLE.index.map(hex))
+    odd, *identifiers = HoldOut.of(labelled(tmp_path, table, fn="amount - 5000")).table.warnings
+    assert "wrong decision is cheaper" in odd
+    assert [text.split("'")[1] for text in identifiers] == ["customer", "ref"]
+
+
+@pytest.fixture
+def run(command, tmp_path):
+    def run(name, table, *arguments):
+        table.to_csv(tmp_path / "rows.csv", index=False)
+        out = ["--out", tmp_path / "model", *QUICK] if name == "fit" else ["--json"]
+        status, printed, err = command(name, tmp_path / "rows.csv", *arguments, *out)
+        if status:
+            assert (status, printed, err.count("\n")) == (2, "", 1)
+            assert name != "fit" or not (tmp_path / "model").exists()
+        return err if status else json.loads(printed)
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["fit", "compare"])
+def test_a_leak_stops_before_anything_is_saved(run, name):
+    err = run(name, TABLE.assign(**LEAKS["a code"]), *BINARY, "--cost-fn", "amount")
+    assert err.endswith("--ignore 'closed as'\n")
+
+
+@pytest.mark.parametrize(
+    "name, more",
+    [("fit", []), ("fit", ["--ignore", "claim"]), ("evaluate", ["--probability", "rate"])],
+)
+@pytest.mark.parametrize("share", [1, 0.3])
+def test_a_cost_that_gives_the_label_away(run, name, more, share):
+    table = TABLE.assign(claim=TABLE["amount"] * (BAD & (NOISE[0] < share)))
+    err = run(name, table, *BINARY, "--cost-fn", "claim - 1", *more)
+    assert "--outcome claim" in err and "--trust claim" in err
+
+
+def test_a_cost_may_give_it_away_through_two_columns(run):
+    table = TABLE.assign(repaid=TABLE["amount"] * np.where(BAD, NOISE[0], 1))
+    flags = ["--cost-fn", "amount - repaid + 1", "--ignore", "repaid"]
+    assert "through 'amount - repaid + 1'" in run("fit", table, *BINARY, *flags)
+
+
+def test_a_trusted_cost_stays_trusted_in_the_model(run, tmp_path):
+    table = TABLE.assign(claim=TABLE["amount"] * BAD)
+    run("fit", table[:1000], *BINARY, "--cost-fn", "claim", "--trust", "claim")
+    assert run("evaluate", table[1000:], "--model", tmp_path / "model")["savings"] > 0.9
+
+
+def test_a_policy_by_lot_that_moves_the_label_stops(run):
+    by_lot = np.where(NOISE[0] < 0.5, "default", "paid")
+    moved = TABLE["status"].where((by_lot == "paid") | (NOISE[1] < 0.4), "paid")
+    flags = [*BINARY, "--cost-fn", "amount", "--policy", "today"]
+    scored = [*flags, "--probability", "rate"]
+    trial = TABLE.assign(today=by_lot, status=moved)
+    for err in (run("fit", trial, *flags), run("evaluate", trial, *scored)):
+        assert "The decision seems to change the outcome" in err and "--trust today" in err
+    assert run("evaluate", trial, *scored, "--trust", "today")["policy"]
+    assert run("evaluate", TABLE.assign(today=by_lot), *scored)["policy"]
+    by_rule = np.where(TABLE["région"] == "Süd", "default", "paid")
+    assert run("evaluate", TABLE.assign(today=by_rule), *scored)["policy"]
+
+
+@pytest.mark.slow
+def test_the_leaks_of_lending_club_are_named_at_once(run):
+    loans = pd.read_csv(outside("raw/lending_club.csv.gz"), dtype=str)
+    flags = [
+        "--label",
+        "loan_status",
+        "--cost-fn",
+        "0.75 * loan_amnt",
+        "--cost-fp",
+        "0.2 * loan_amnt",
+    ]
+    flags += [
+        "--positive",
+        *loans["loan_status"][loans["loan_status"].str.contains("Off")].unique(),
+    ]
+    flags += ["--negative", "*"]
+    leaks = to_ignore(run("fit", loans, *flags))
+    late = r"^(total_(pymnt|rec)|last_(pymnt|credit))|recover|settlement"
+    assert sorted(leaks) == sorted(loans.filter(regex=late))
+    assert run("fit", loans, *flags, "--ignore", *leaks)["savings"] < 0.25
+
+
+@pytest.mark.slow
+def test_of_the_tables_with_costs_only_small_business_stops():
+    cells = ["cost_tp", "cost_fp", "cost_fn", "cost_tn"]
+    stopped = {}
+    for path in outside("example_costs").glob("*.csv.gz"):
+        if path.name.startswith("job_length"):
+            request = Request(
+                path,
+                [Entry(*pair, "1") for pair in itertools.permutations(["VF", "F", "M", "L"], 2)],
+            )
+            roles = Roles("label")
+        else:
+            request = Request(path, binary={cell[-2:]: cell for cell in cells})
+            roles = Roles("label", ["1"], ignore=cells)
+        try:
+            check_costs(table := read_table(request, roles), request)
+            HoldOut.of(table)
+        except ValueError as error:
+            stopped[path.name] = to_ignore(error)
+    assert stopped == {"small_business.csv.gz": ["Term"]}
