@@ -33,9 +33,11 @@ if TYPE_CHECKING:
     from keras_costsens.limits.allocation import Limit, allocate
     from keras_costsens.losses import BD, CDCE, CE, EDBD, EDCE, ExpectedCost, GEVCanonical, GEVLog
     from keras_costsens.reports.scores import report
-    from keras_costsens.tabular.api import load
+    from keras_costsens.tabular.api import compare, evaluate_scores, fit, load
     from keras_costsens.tabular.estimator.classifier import CostSensitiveClassifier
     from keras_costsens.tabular.estimator.scorer import savings_scorer
+    from keras_costsens.tabular.io.reading import read_table
+    from keras_costsens.tabular.problem.statement import Problem
     from keras_costsens.targets import pack, unpack
     from keras_costsens.trained.assessing import assess
     from keras_costsens.trained.calibrating import calibrate
@@ -54,17 +56,21 @@ __all__ = [
     "GEVCanonical",
     "GEVLog",
     "Limit",
+    "Problem",
     "allocate",
     "assess",
     "baselines",
     "calibrate",
     "callbacks",
+    "compare",
     "costs",
     "datasets",
     "decide",
     "evaluate",
+    "evaluate_scores",
     "expected_cost",
     "export",
+    "fit",
     "fitting",
     "layers",
     "linear",
@@ -74,6 +80,7 @@ __all__ = [
     "metrics",
     "models",
     "pack",
+    "read_table",
     "report",
     "savings_scorer",
     "unpack",
@@ -93,15 +100,20 @@ _HOMES = {
     "GEVCanonical": "losses",
     "GEVLog": "losses",
     "Limit": "limits.allocation",
+    "Problem": "tabular.problem.statement",
     "allocate": "limits.allocation",
     "assess": "trained.assessing",
     "calibrate": "trained.calibrating",
+    "compare": "tabular.api",
     "decide": "decisions",
     "evaluate": "evaluation",
+    "evaluate_scores": "tabular.api",
     "expected_cost": "decisions",
     "export": "exporting.dispatch",
+    "fit": "tabular.api",
     "load": "tabular.api",
     "pack": "targets",
+    "read_table": "tabular.io.reading",
     "report": "reports.scores",
     "savings_scorer": "tabular.estimator.scorer",
     "unpack": "targets",
@@ -115,7 +127,6 @@ _REGISTERING = (
     "metrics.on_labels",
     "layers",
     "models.calibrated",
-    "models.table",
     "tabular.model.keras_form.blended",
 )
 

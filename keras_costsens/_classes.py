@@ -11,7 +11,7 @@ from keras_costsens._utils.class_order import have_an_order, treat_classes_alike
 from keras_costsens.decisions import rows_by_class
 
 
-class Costs(NamedTuple):
+class NamedMatrices(NamedTuple):
     """Matrices whose columns are a model's classes, and their rows' names if they have some."""
 
     matrices: np.ndarray
@@ -32,7 +32,7 @@ def cost_order(classes: np.ndarray, pos_label: Any) -> list[int]:
 
 def costs_of_classes(
     costs: Any, classes: np.ndarray, positive_known: bool, decisions: Sequence[Any] | None = None
-) -> Costs:
+) -> NamedMatrices:
     """A user's costs, with `classes` as their columns. A data frame is matched by its names.
 
     Args:
@@ -58,23 +58,23 @@ def costs_of_classes(
     else:
         matrices = matrices[..., columns]
     if frame is None:
-        return Costs(matrices, own)
+        return NamedMatrices(matrices, own)
 
     given = named_costs.names_of(frame.index)
     if own and (rows := named_costs.permutation(own, given)):
-        return Costs(matrices[..., rows, :], own)
+        return NamedMatrices(matrices[..., rows, :], own)
     if rows := named_costs.rows_of_classes(frame, names):
-        return Costs(matrices[..., rows, :])
+        return NamedMatrices(matrices[..., rows, :])
     if given is None and own:
-        return Costs(matrices, own)
+        return NamedMatrices(matrices, own)
     are_numbered = given is None or frame.index.dtype.kind in "iu"
     if len(frame) != len(names) or not are_numbered:
-        return Costs(matrices, given)
+        return NamedMatrices(matrices, given)
     if columns is None:
-        return Costs(matrices)
+        return NamedMatrices(matrices)
     # Its decisions are labels, so each row must stand in the place of the class that it suits.
     matrices = matrices[..., columns, :]
-    return Costs(matrices[..., rows_by_class(matrices), :])
+    return NamedMatrices(matrices[..., rows_by_class(matrices), :])
 
 
 def _unsettled(classes: list[Any]) -> str:

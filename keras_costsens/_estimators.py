@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from keras_costsens._classes import Costs, cost_order, costs_of_classes, numbers_of
+from keras_costsens._classes import NamedMatrices, cost_order, costs_of_classes, numbers_of
 from keras_costsens._utils import checks
 from keras_costsens.evaluation import savings, total_and_baseline
 
@@ -15,7 +15,7 @@ COSTS_FORGOTTEN = "This model was fitted with costs for each row, so `{}` needs 
 
 def read_targets(
     y: Any, costs: Any, pos_label: Any, rows: int
-) -> tuple[np.ndarray, np.ndarray, Costs]:
+) -> tuple[np.ndarray, np.ndarray, NamedMatrices]:
     """The classes in the order of the costs' columns, each label's index, and the costs.
 
     Without `costs`, every mistake costs 1.
@@ -26,7 +26,7 @@ def read_targets(
     order = cost_order(classes, pos_label)
     classes, labels = classes[order], np.argsort(order)[labels]
     if costs is None:
-        return classes, labels, Costs(1 - np.eye(len(classes)))
+        return classes, labels, NamedMatrices(1 - np.eye(len(classes)))
     return classes, labels, costs_of_classes(costs, classes, pos_label is not None)
 
 

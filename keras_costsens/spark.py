@@ -17,14 +17,17 @@ except ImportError as error:
     ) from error
 
 from keras_costsens._utils.files import StrPath
+from keras_costsens._utils.notes import Notes
 from keras_costsens.tabular.io.added_columns import added_names, note_on_renaming, renamed_as_old
 from keras_costsens.tabular.io.cells import names
-from keras_costsens.tabular.io.files.parquet import ParquetSource
+from keras_costsens.tabular.io.cells.reader import ColumnReader
+from keras_costsens.tabular.io.files.arrow_cells import as_series
 from keras_costsens.tabular.io.typed import Column
+from keras_costsens.tabular.model.deciding.frames import warn_of
 from keras_costsens.tabular.model.deciding.pipeline import Pipeline
-from keras_costsens.tabular.model.deciding.pricing import decision_type, own_decisions
 from keras_costsens.tabular.model.fitted import FittedModel
 from keras_costsens.tabular.model.folder import read_folder
+from keras_costsens.tabular.problem.limits import describe
 
 __all__ = ["decide"]
 
@@ -59,13 +62,13 @@ def decide(
     if not isinstance(frame, DataFrame):
         raise ValueError(f"`frame` must be a Spark data frame. Received: {type(frame).__name__}.")
     model = read_folder(folder)
-    if model.formulas and model.formulas.limits and not by_price:
+    if (limits := model.require_costs().limits) and not by_price:
         raise ValueError(
-            f"This model has a limit of {model.formulas.limits[0]}, which Spark's workers cannot "
+            f"This model has a limit of {describe(limits[0])}, which Spark's workers cannot "
             "keep to together. Pass by_price=True to meet it on average only, or decide on the "
             "whole table with `keras-costsens decide`."
         )
-    added = added_names(model.classes, own_decisions(model))
+    added = added_names(model.classes, model.decisions)
     renamed = renamed_as_old(frame.columns, added, model.classes)
     if renamed:
         warnings.warn(note_on_renaming(renamed), stacklevel=2)
@@ -75,7 +78,7 @@ def decide(
     numbered = frame.toDF(*_numbers(len(frame.columns)))
     schema = types.StructType(list(numbered.schema.fields))
     decision, *figures = _numbers(len(header))[len(frame.columns) :]
-    schema.add(decision, from_arrow_type(decision_type(model)))
+    schema.add(decision, from_arrow_type(pa.array(model.decisions).type))
     for name in figures:
         schema.add(name, types.DoubleType())
     places = {}
@@ -119,12 +122,13 @@ def _decide_batches(
     batches: Iterator[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
     """The first `width` columns are the user's."""
-    pipeline, kind = Pipeline(model), decision_type(model)
+    pipeline = Pipeline(model, ColumnReader(trust=trust))
+    kind = pa.array(model.decisions).type
     for batch in batches:
-        cells = {name: ParquetSource.series(batch.column(place)) for name, place in places.items()}
+        cells = {name: as_series(batch.column(place)) for name, place in places.items()}
         decisions, *figures = pipeline.decide(pd.DataFrame(cells)).columns()
         columns = [*batch.columns[:width], pa.array(decisions, kind), *map(pa.array, figures)]
         yield pa.RecordBatch.from_arrays(columns, _numbers(len(columns)))
-    pipeline.refuse_other_scales(trust)
-    for note in pipeline.notes():
-        warnings.warn(note, stacklevel=1)
+    notes = Notes()
+    pipeline.finish(notes)
+    warn_of(notes, stacklevel=2)

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 from hypothesis import strategies as st
 
-from keras_costsens.tabular.problem.reading import read_table
-from keras_costsens.tabular.problem.request import Request
-from keras_costsens.tabular.problem.roles import Roles
+import keras_costsens as kc
+from keras_costsens._utils.notes import Notes
+from keras_costsens.tabular.problem.holdout import HoldOut
 
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored"
@@ -125,8 +125,10 @@ def loan_table(rows=600, seed=0):
     return table.assign(status=np.where(random.random(rows) < risk, "default", "paid"))
 
 
-def labelled(folder, table, fn="amount", fp="amount * rate", **roles):
-    """A table with a `status`, as the command line reads it."""
-    table.to_csv(folder / "labelled.csv", index=False)
-    request = Request(folder / "labelled.csv", binary={"fn": fn, "fp": fp})
-    return read_table(request, Roles("status", ["default"], **roles))
+def loan_problem(fn="amount", fp="amount * rate", **fields):
+    return kc.Problem("status", positive="default", cost_fn=fn, cost_fp=fp, **fields)
+
+
+def held_out(table, test=None, **fields):
+    """The checked rows of a table with a `status`, and the notes on them."""
+    return HoldOut.of(table, loan_problem(**fields), test, notes := Notes()), notes

@@ -8,6 +8,7 @@ import pkgutil
 import pytest
 
 import keras_costsens as kc
+from keras_costsens.tabular.api import Model
 from tests.helpers import ROOT
 
 MODULES = [m.name for m in pkgutil.walk_packages(kc.__path__, "keras_costsens.")]
@@ -31,7 +32,7 @@ def check_arguments_and_result(function, text):
     for name, parameter in signature.parameters.items():
         assert name == "self" or f"{name}:" in text
         passes_on = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
-        assert not passes_on or "any Keras layer" in text
+        assert not passes_on or "any Keras layer" in text or "`kc.Problem`" in text
     if not inspect.isclass(function) and signature.return_annotation is not None:
         assert "Returns:" in text
 
@@ -45,6 +46,12 @@ def test_a_public_name_is_documented(name):
     for method in filter(None, (getattr(value, method, None) for method in METHODS)):
         if method.__module__.startswith("keras_costsens"):
             check_arguments_and_result(method, method.__doc__)
+
+
+@pytest.mark.parametrize("name", ["decide", "decide_file", "evaluate", "save", "to_keras"])
+def test_a_method_of_the_table_model_is_documented(name):
+    method = getattr(Model, name)
+    check_arguments_and_result(method, method.__doc__)
 
 
 @pytest.mark.parametrize("name", [name for name in MODULES if "__main__" not in name])

@@ -5,7 +5,7 @@ import pytest
 from tests.helpers import STORED, run_python
 
 
-def test_deciding_loads_neither_keras_nor_tensorflow(tmp_path):
+def test_only_networks_and_export_load_keras_or_tensorflow(tmp_path):
     code = """
 import contextlib, pickle, sys
 import keras_costsens as kc
@@ -24,6 +24,10 @@ kc.report([0, 1], [0.1, 0.9], costs).to_html()
 pd.read_csv(sys.argv[2]).assign(y=[0, 1] * 10).to_csv("labelled.csv", index=False)
 assert main(["evaluate", "labelled.csv", "--model", sys.argv[1], "--label", "y"]) == 0
 kc.pack([0], costs), kc.links.GEV(0.1).inverse([0.0]), kc.baselines, kc.savings_scorer
+rows = kc.read_table("labelled.csv")
+kc.CostSensitiveClassifier(members="trees").fit(rows[["rate"]], rows["y"]).predict(rows)
+problem = kc.Problem("y", positive=1, cost_fn=2, cost_fp=1)
+kc.fit(rows, problem, members="trees"), kc.fit(rows, problem.replace(probability="rate"))
 assert not {"keras", "tensorflow", "jax"} & set(sys.modules)
 print(fitted.to_keras().output_shape)"""
     out = run_python(code, STORED / "folder_v1", STORED / "folder_v1_rows.csv", cwd=tmp_path)

@@ -14,7 +14,7 @@ from published import GENRES, GENRES_BY_N, print_beside
 import keras_costsens as kc
 from keras_costsens._utils.choices import LOSSES
 from keras_costsens.datasets.studies import Study
-from keras_costsens.reports.comparison import Row
+from keras_costsens.reports.comparison import Row, rows_of
 
 
 def rows_for(args: argparse.Namespace, n: float, losses: tuple[str, ...]) -> list[Row]:
@@ -25,7 +25,7 @@ def rows_for(args: argparse.Namespace, n: float, losses: tuple[str, ...]) -> lis
     path = args.out / f"msd_{'_'.join(map(str, settings))}.json"
     with contextlib.suppress(FileNotFoundError, json.JSONDecodeError):
         return [Row(**row) for row in json.loads(path.read_text())]
-    rows = study.compare(args.splits, losses=losses)
+    rows = rows_of(study.compare(args.splits, losses=losses))
     path.write_text(json.dumps([dataclasses.asdict(row) for row in rows]))
     return rows
 

@@ -1,4 +1,4 @@
-"""Names that both the library and `--help` list. They stand here so that `--help` loads nothing."""
+"""Choices that the command's help lists too. They stand here so that it loads nothing."""
 
 LOSSES = ("CE", "CDCE", "EDCE", "BD", "EDBD")
 TABLE_LOSSES = ("auto", "CE", "EDBD")

@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
-from keras_costsens._utils.advice import advice
 from keras_costsens._utils.signals import unwind_on_termination
 from keras_costsens._utils.terminal import printable
 
@@ -80,8 +79,7 @@ def check_output(path: StrPath, overwrite: bool, inputs: Sequence[StrPath] = ())
                 f"{path} already exists, and is the input {source}. Choose another output."
             )
     if not overwrite:
-        means = advice("overwrite=True", "--overwrite")
-        raise FileExistsError(f"{path} already exists. Replace it with {means}.")
+        raise FileExistsError(f"{path} already exists. Replace it with `overwrite=True`.")
 
 
 @contextlib.contextmanager

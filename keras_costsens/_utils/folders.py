@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from keras_costsens._utils.advice import advice
 from keras_costsens._utils.files import (
     SCRATCH_PREFIX,
     StrPath,
@@ -118,7 +117,7 @@ def check_destination(path: StrPath, layout: Layout, overwrite: bool) -> Path:
     if not overwrite:
         raise FileExistsError(
             f"{path} already exists. Choose another folder, or replace its {layout.content} with "
-            f"{advice('overwrite=True', '--overwrite')}."
+            "`overwrite=True`."
         )
     if not any((target / name).exists() for name in layout.signs):
         raise FileExistsError(

@@ -7,6 +7,17 @@ from keras_costsens._utils import checks
 _BINS = 10
 
 
+def group_numbers(groups: object, count: int, argument: str = "groups") -> np.ndarray:
+    """A number for each of `count` rows, the same where their keys are."""
+    import pandas as pd  # the Keras parts split without it
+
+    keys = np.asarray(groups, object)
+    if keys.shape != (count,):
+        raise ValueError(f"`{argument}` must have shape ({count},). Received: shape {keys.shape}.")
+    checks.require(~pd.isna(keys), keys, argument, "given for every row")
+    return pd.factorize(keys)[0]
+
+
 def stratified_order(labels: np.ndarray, stakes: np.ndarray, seed: int) -> np.ndarray:
     """Rows by label, then by equal-sized bins of stakes, and at random inside each bin.
 

@@ -94,10 +94,10 @@ class Calibrator(BaseEstimator):
             name="scores",
         )
         check_calibration_rows(predictions, self.trust_costs)
-        self._map = choose_map(predictions)
+        self.map_ = choose_map(predictions)
         self._has_labels, self._shape, self._names = multi_label, values.shape, classes
         self._has_axis = has_axis and values.shape[-1] > 1
-        self.method_ = self._map.method
+        self.method_ = self.map_.method
         self.classes_ = np.array(classes or range(predictions.scores.shape[-1]))
         return self
 
@@ -112,7 +112,7 @@ class Calibrator(BaseEstimator):
         """
         check_is_fitted(self)
         values, order = checks.as_array(scores, "scores"), self._column_order(scores)
-        fitted = self._map.floors.shape
+        fitted = self.map_.floors.shape
         width = fitted[0] if self._has_labels else fitted[1] if self._has_axis else None
         is_misshapen = values.ndim < 2 or values.shape[-1] != width
         if width is None:
@@ -123,7 +123,7 @@ class Calibrator(BaseEstimator):
                 f"Received: shape {values.shape}."
             )
         rows = values[..., order].reshape(-1, fitted[0], width if self._has_axis and width else 1)
-        found = self._map.probabilities(checked_scores(rows, self._map.from_logits, "scores"))
+        found = self.map_.probabilities(checked_scores(rows, self.map_.from_logits, "scores"))
         calibrated = np.empty(values.shape)
         calibrated[..., order] = (found if self._has_axis else found[..., 1]).reshape(values.shape)
         if isinstance(scores, pd.DataFrame):
@@ -143,7 +143,7 @@ class Calibrator(BaseEstimator):
         check_is_fitted(self)
         has_columns = self._has_axis or self._has_labels or self._shape[1:][-1:] == (1,)
         shape = self._shape[1:] if has_columns else (*self._shape[1:], 1)
-        return map_as_model(self._map, (*[None] * len(shape[:-1]), shape[-1]), self._has_labels)
+        return map_as_model(self.map_, (*[None] * len(shape[:-1]), shape[-1]), self._has_labels)
 
     def _column_order(self, scores: Any) -> Any:
         names = _column_names(scores)

@@ -6,10 +6,8 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from keras_costsens._utils.advice import on_command_line
-from keras_costsens._utils.terminal import printable
 from keras_costsens.cli.arguments import parse
-from keras_costsens.cli.quiet import import_keras_silently
+from keras_costsens.cli.messages import tell, telling_notes
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = sys.argv[1:] if argv is None else argv
-        with on_command_line():
+        with telling_notes():
             _run(parse(arguments))
     except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -26,8 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, OSError, MemoryError) as error:
         if os.environ.get("KERAS_COSTSENS_TRACEBACK"):
             raise
-        message = printable(" ".join(str(error).split("\n")))
-        print(f"keras-costsens: error: {message}", file=sys.stderr)
+        tell("keras-costsens: error", " ".join(str(error).split("\n")))
         return 2
     except KeyboardInterrupt:
         print("keras-costsens: interrupted", file=sys.stderr)
@@ -36,21 +33,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: Namespace) -> None:
-    """Each command loads what it needs, and no more."""
-    if args.command == "decide":
-        from keras_costsens.cli import deciding
+    """The library is imported only now, so that the help is quick."""
+    from keras_costsens.cli import commands
 
-        deciding.decide(args)
-        return
-    if args.command == "evaluate":
-        from keras_costsens.cli import evaluating
+    if args.command in ("compare", "fit"):
+        from keras_costsens.cli import built_in
 
-        evaluating.evaluate(args)
-        return
-    import_keras_silently()
-    from keras_costsens.cli import training
-
-    if args.command == "fit":
-        training.fit(args)
-    else:
-        training.compare(args)
+        if built_in.is_built_in(args):
+            getattr(built_in, args.command)(args)
+            return
+    getattr(commands, args.command)(args)

@@ -75,11 +75,14 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         "--members", choices=TABLE_MEMBERS, help="for a table file; auto (default) blends both"
     )
     parser.add_argument(
-        "--no-refit",
-        action="store_const",
-        const=True,
-        help="save the model that was measured, not one trained again on all the rows",
+        "--refit",
+        action=argparse.BooleanOptionalAction,
+        help="train again on all the rows after measuring, as by default",
     )
+    parser.add_argument(
+        "--like", metavar="DIR", help="take that model's problem and settings; flags override them"
+    )
+    flags.add_columns(parser, "--probability", "learn only a calibration of these scores")
 
 
 def _evaluate(parser: argparse.ArgumentParser) -> None:
@@ -87,7 +90,13 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
         "source", nargs="?", metavar="FILE", help="a table file, or - for standard input"
     )
     subject = parser.add_mutually_exclusive_group(required=True)
-    subject.add_argument("--model", metavar="DIR", help="a model folder from fit")
+    subject.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a model folder from fit; give a second one for the paired difference",
+    )
     flags.add_columns(
         subject, "--probability", "the positive class's probability, or a column for each class"
     )
@@ -102,7 +111,7 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
 
 def _decide(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="DIR", help="a model folder from fit")
-    parser.add_argument("file", metavar="FILE", help="a table file, or - for standard input")
+    parser.add_argument("source", metavar="FILE", help="a table file, or - for standard input")
     parser.add_argument(
         "--out",
         metavar="FILE",
@@ -123,7 +132,7 @@ def _decide(parser: argparse.ArgumentParser) -> None:
 
 def _add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
-    parser.add_argument("--seed", type=flags.at_least(0), default=0, help="for all that is random")
+    parser.add_argument("--seed", type=flags.at_least(0), help="for all that is random; default 0")
     parser.add_argument("--quiet", action="store_true", help="show no progress bars")
 
 

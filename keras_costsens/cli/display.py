@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -12,14 +14,29 @@ from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.terminal import printable
 from keras_costsens.reports.amounts import count, money, percent, span
-from keras_costsens.reports.comparison import Row
-from keras_costsens.reports.report import Report
+from keras_costsens.reports.comparison import Row, rows_of
+from keras_costsens.reports.report import Report, StudyReport
 
 _MOST_CELLS = 12
 
 
-def comparison(rows: Sequence[Row], spread: bool, currency: str | None = None) -> None:
-    """Print the rows of a comparison, with their standard deviations if `spread`."""
+def comparison(result: pd.DataFrame, as_json: bool, currency: str | None = None) -> None:
+    if as_json:
+        print(to_json({"rows": rows_of(result)}), end="")
+    else:
+        _print_rows(rows_of(result), result.attrs["splits"] > 1, currency)
+
+
+def study_report(result: StudyReport, folder: StrPath, as_json: bool) -> None:
+    if as_json:
+        print(to_json(result.to_dict()), end="")
+    else:
+        _print_rows(result.rows, spread=False)
+        print(f"Measured on {count(result.test_rows)} held-out rows. See {folder}")
+
+
+def _print_rows(rows: Sequence[Row], spread: bool, currency: str | None = None) -> None:
+    """Those of a comparison, with their standard deviations if `spread`."""
     # A share of a baseline that is a profit, or near zero, means nothing.
     baseline = min((row.total_cost for row in rows if row.method == "constant"), default=math.inf)
     has_shares = baseline > 0 and not any(row.savings > 1 + 1e-9 for row in rows)
@@ -46,7 +63,7 @@ def comparison(rows: Sequence[Row], spread: bool, currency: str | None = None) -
     _print_table(header, lines, text_columns=2)
 
 
-def report(result: Report, folder: StrPath | None, as_json: bool) -> None:
+def report(result: Any, folder: StrPath | None, as_json: bool) -> None:
     """Print the essentials of a report that was written to `folder`, or all of it as JSON."""
     if as_json:
         print(to_json(result.to_dict()), end="")
@@ -112,10 +129,6 @@ def _limits_and_assumptions(result: Report) -> None:
             for case in each.scenarios
         ]
         _print_table(header, lines, text_columns=1)
-
-
-def closing_line(test_rows: int, written: StrPath) -> None:
-    print(f"Measured on {count(test_rows)} held-out rows. See {written}")
 
 
 def _style_of_amounts(largest: float) -> str:

@@ -115,7 +115,7 @@ def add_costs_and_format(parser: argparse.ArgumentParser, vary: bool = False) ->
         "--per", action=_Once, metavar="COLUMN", help="every limit holds in each group or day"
     )
     group = parser.add_argument_group("reading the file")
-    group.add_argument("--encoding", type=_encoding, metavar="NAME", help="such as cp1251")
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1251")
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="point or comma")
     group.add_argument("--date-order", choices=DATE_ORDERS, help="for dates such as 01/02/2024")
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
@@ -132,11 +132,11 @@ def _setting(text: str) -> tuple[str, float]:
     return found[1], float(found[2])
 
 
-def _range(text: str) -> tuple[str, float, float]:
+def _range(text: str) -> tuple[str, tuple[float, float]]:
     found = re.fullmatch(f"{_NAME}={_NUMBER}:{_NUMBER}", text)
     if not found or float(found[2]) >= float(found[3]):
         raise argparse.ArgumentTypeError(f"expected such as accept=0.1:0.5, not {text!r}")
-    return found[1], float(found[2]), float(found[3])
+    return found[1], (float(found[2]), float(found[3]))
 
 
 def at_least(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:
@@ -148,13 +148,3 @@ def at_least(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:
         return int(text)
 
     return parse
-
-
-def _encoding(name: str) -> str:
-    try:
-        "a".encode(name)
-    except LookupError:
-        raise argparse.ArgumentTypeError(
-            f"expected an encoding such as utf-8, cp1251 or shift_jis, not {name!r}"
-        ) from None
-    return name

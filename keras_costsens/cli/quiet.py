@@ -4,6 +4,8 @@ import importlib
 import os
 import sys
 
+from keras_costsens.cli.messages import tell
+
 
 def import_keras_silently() -> None:
     """TF_CPP_MIN_LOG_LEVEL=0 brings the notices back."""
@@ -17,3 +19,8 @@ def import_keras_silently() -> None:
     finally:
         os.dup2(saved, 2)
         os.close(saved)
+
+
+def note_missing_saved_model() -> None:
+    if sys.modules["keras"].config.backend() != "tensorflow":
+        tell("note", "saved_model/ is left out: it needs the TensorFlow back end.")

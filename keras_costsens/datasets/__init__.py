@@ -1,5 +1,6 @@
 """Data sets with example-dependent costs. Importing this registers their TFDS builders."""
 
 from keras_costsens.datasets.loading import load
+from keras_costsens.datasets.studies import Study
 
-__all__ = ["load"]
+__all__ = ["Study", "load"]

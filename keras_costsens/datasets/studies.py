@@ -11,12 +11,13 @@ from typing import Any
 
 import keras
 import numpy as np
+import pandas as pd
 
 from keras_costsens import models
 from keras_costsens._utils import checks
 from keras_costsens._utils.choices import LOSSES
 from keras_costsens._utils.files import StrPath
-from keras_costsens._utils.folders import FOLDER_WITH_REPORT, atomic_folder
+from keras_costsens._utils.folders import FOLDER_WITH_REPORT, atomic_folder, check_destination
 from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens.baselines import CostSensitiveTree
@@ -31,7 +32,7 @@ from keras_costsens.fitting.recipes import CONVNET_RECIPES, MLP_RECIPES, Recipe
 from keras_costsens.fitting.scoring import predict
 from keras_costsens.fitting.training import train
 from keras_costsens.models.standardizing import standardizing_layer
-from keras_costsens.reports.comparison import Comparison, Row, Truth
+from keras_costsens.reports.comparison import Comparison, Truth
 from keras_costsens.reports.report import StudyReport
 
 
@@ -55,11 +56,20 @@ class Study:
     """Trains and compares losses on a built-in data set, all with one network and one recipe.
 
     Args:
-        name: As for `kc.datasets.load`, as are `data_dir` and `manual_dir`.
+        name: As for `kc.datasets.load`.
         recipe: `"recommended"`, `"paper"`, or for German credit `"authors"`.
+        epochs: The most, in place of the recipe's.
+        n: The sharpness of EDBD and BD, likewise.
+        data_dir: As for `kc.datasets.load`.
+        manual_dir: Likewise.
         checkpoint_dir: Where unfinished runs are kept. By default, runs that stream from disk
             keep theirs beside the prepared data, and others keep none.
-        **changes: Fields of the recipe to replace.
+        progress: Show progress bars.
+
+    Example:
+        The table of `keras-costsens compare german_credit`::
+
+            kc.datasets.Study("german_credit").compare()
     """
 
     def __init__(
@@ -67,14 +77,16 @@ class Study:
         name: str,
         recipe: str = "recommended",
         *,
+        epochs: int | None = None,
+        n: float | None = None,
         data_dir: StrPath | None = None,
         manual_dir: StrPath | None = None,
         checkpoint_dir: StrPath | None = None,
         progress: bool = True,
-        **changes: Any,
     ) -> None:
         self.design = _DESIGNS[loading.parse_name(name)[0]]
         self.recipe_name = checks.check_choice(recipe, "recipe", self.design.recipes)
+        changes: Any = {key: x for key, x in (("epochs", epochs), ("n", n)) if x is not None}
         self.recipe = dataclasses.replace(self.design.recipes[recipe], **changes)
         self.builder = loading.prepare(name, data_dir, manual_dir, progress)
         self.examples = self.builder.all_examples()
@@ -85,8 +97,8 @@ class Study:
 
     def compare(
         self, splits: int | None = None, seed: int = 0, losses: Sequence[str] = LOSSES
-    ) -> list[Row]:
-        """The rows of the table: every loss under both rules, EDDT on flat features, constant."""
+    ) -> pd.DataFrame:
+        """Every loss under both rules, EDDT on flat features, and the constant, as `kc.compare`."""
         splits = checks.check_count(self.design.splits if splits is None else splits, "splits")
         comparison, short = Comparison(), self.examples.in_memory
         with (
@@ -106,12 +118,23 @@ class Study:
                     tree.fit(training.features, training.labels, training.costs)
                     comparison.add_decisions("EDDT", tree.predict(test.features), truth)
                 comparison.add_constant(truth)
-        return comparison.rows()
+        return comparison.to_frame()
 
     def fit(
         self, out: StrPath, loss: str = "EDBD", seed: int = 0, overwrite: bool = False
     ) -> StudyReport:
-        """Train on one split, write the model folder, and return its report on the test set."""
+        """Train on one split, write the model folder, and return its report on the test set.
+
+        Args:
+            out: The folder to create.
+            loss: `"CE"`, `"CDCE"`, `"EDCE"`, `"BD"` or `"EDBD"`.
+            seed: Of the split and the training.
+            overwrite: Replace a model at `out`.
+
+        Returns:
+            The report, whose `to_dict()` is report.json.
+        """
+        check_destination(out, FOLDER_WITH_REPORT, overwrite)  # before the training
         training, test = self.examples.split(seed)
         with self._checkpoints("fit", seed, loss) as checkpoints:
             model, history = self._train(

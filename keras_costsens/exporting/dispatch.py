@@ -12,8 +12,6 @@ from keras_costsens.exporting.converters import to_litert, to_onnx
 from keras_costsens.exporting.forecast import Forecast
 from keras_costsens.exporting.signatures import write_saved_model
 from keras_costsens.models.calibrated import own_output, stored_option
-from keras_costsens.tabular.model.keras_form.encoded import EncodedModel
-from keras_costsens.tabular.model.keras_form.export import export_table
 
 _CONVERTERS = {"onnx": to_onnx, "litert": to_litert}
 
@@ -71,22 +69,23 @@ def export(
             "file, and load it in a process with KERAS_BACKEND=tensorflow."
         )
     kind = declared_kind(from_logits, link)
+    is_tabular = getattr(model, "reads_frames", False)
     output = own_output(model, output)
     if costs is not None:
         names = stored_option(model, "class_names")
         costs = checks.check_shared_costs(named_costs.for_classes(costs, names))
     if checks.check_choice(format, "format", ("saved_model", *_CONVERTERS)) == "saved_model":
         with atomic_folder(path, SAVED_MODEL, overwrite) as folder:
-            if isinstance(model, EncodedModel):
-                export_table(model, folder, matrix=costs)
+            if is_tabular:
+                model.write_saved_model(folder, costs)
             else:
                 forecast = Forecast(model, kind, multi_label, output, costs)
                 write_saved_model(folder, model, forecast.endpoints())
         return
-    if isinstance(model, EncodedModel):
+    if is_tabular:
         raise ValueError(
             f"A tabular model reads text and dates, which {format!r} cannot. Export it as a "
-            "SavedModel, or save a `CostSensitiveClassifier` and decide with `kc.load`."
+            "SavedModel, or save a model from `kc.fit` and decide with `kc.load`."
         )
     with atomic_file(path, overwrite) as file:
         endpoint = Forecast(model, kind, multi_label, output, costs).portable_endpoint()

@@ -1,6 +1,7 @@
 """`kc.Limit` and `kc.allocate`."""
 
 import dataclasses
+import re
 from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
@@ -21,11 +22,13 @@ class Limit:
 
     Args:
         decision: Its index; or its name, if the costs are a data frame.
-        at_most: How much. With `per` it holds in each group, and may be a mapping from their keys.
-        usage: What a row uses if it gets the decision: a number, or one for each row.
-        per: A group key for each row. A timestamp counts by its day, and one with a zone by its day
-            in UTC, unless all are at local midnight. For another span, give periods, as in
-            `times.dt.to_period("h")`.
+        at_most: How much, or a share of the rows such as "5%". With `per` it holds in each group,
+            and for `kc.allocate` may be a mapping from their keys.
+        usage: What a row uses if it gets the decision: a number, or one for each row. In a
+            `kc.Problem` it is a formula.
+        per: A group key for each row; in a `kc.Problem`, their column. A timestamp counts by its
+            day, and one with a zone by its day in UTC, unless all are at local midnight. For
+            another span, give periods, as in `times.dt.to_period("h")`.
 
     Example:
         >>> import keras_costsens as kc
@@ -38,6 +41,19 @@ class Limit:
     _: dataclasses.KW_ONLY
     usage: Any = 1
     per: Any = None
+
+
+def share_of(limit: Limit) -> float | None:
+    """The share of the rows that a limit allows, if it is written as one."""
+    if not isinstance(limit.at_most, str):
+        return None
+    if not re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*%\s*", limit.at_most):
+        raise ValueError(
+            f"A limit is a number, or a share such as '5%'. Received: {limit.at_most!r}."
+        )
+    if np.ndim(limit.usage) or limit.usage != 1:
+        raise ValueError("A limit on a share counts rows, so it takes no `usage`.")
+    return float(limit.at_most.strip()[:-1]) / 100
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -107,13 +123,18 @@ def constraints_of(
             raise ValueError(f"`{argument}` must be a `kc.Limit`. Received: {limit!r}.")
         decision = _decision(limit.decision, decisions, argument)
         groups, keys = _groups(limit.per, rows, f"{argument}.per")
+        share = share_of(limit)
+        if share is None:
+            capacity = _capacity(limit.at_most, keys, f"{argument}.at_most")
+        else:
+            capacity = np.floor(share * np.bincount(groups, minlength=1) + 1e-7)
         constraints.append(
             Constraint(
                 name=f"{argument}, on decision {decisions[decision]}",
                 decision=decision,
                 usage=_amounts(limit.usage, rows, f"{argument}.usage"),
                 groups=groups,
-                capacity=_capacity(limit.at_most, keys, f"{argument}.at_most"),
+                capacity=capacity,
                 keys=keys,
             )
         )

@@ -35,7 +35,7 @@ _TOLERANCE = 1e-7  # in units of a typical row's regret
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
-    """Decisions within the limits. No others that are cost less than `bound`."""
+    """Decisions within the limits. `bound` is a lower bound on the cost of any such decisions."""
 
     choices: np.ndarray
     expected_cost: float

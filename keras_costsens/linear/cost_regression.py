@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from keras_costsens._classes import Costs, costs_of_classes, decision_names
+from keras_costsens._classes import NamedMatrices, costs_of_classes, decision_names
 from keras_costsens._estimators import (
     COSTS_FORGOTTEN,
     read_targets,
@@ -247,7 +247,7 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
         self._refuse_leaks(labels, weights, matrices, self._cost_classes)
         return weighted_savings(labels, decisions, matrices, weights)
 
-    def _decide(self, X: Any, costs: Any, method: str) -> tuple[np.ndarray, Costs]:
+    def _decide(self, X: Any, costs: Any, method: str) -> tuple[np.ndarray, NamedMatrices]:
         probabilities, used = self._probabilities(X), self._costs
         if costs is not None:
             is_known = self.pos_label is not None

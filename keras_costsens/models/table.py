@@ -4,20 +4,9 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from keras import ops
+import keras
 
-from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
-from keras_costsens.tabular.encoding.codes import Codes
-from keras_costsens.tabular.encoding.features import Encoding
-from keras_costsens.tabular.encoding.learning import learn_encoding
-from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.io.frames import as_frame
-from keras_costsens.tabular.model import keras_file
-from keras_costsens.tabular.model.keras_form.encoded import EncodedModel
-from keras_costsens.tabular.model.keras_form.layers import Expansion, Members
-from keras_costsens.tabular.model.members.blend import Blend
-from keras_costsens.tabular.model.members.network import Architecture, Network, Style, average
 
 
 def tabular(
@@ -29,7 +18,7 @@ def tabular(
     dropout: float = 0.1,
     l2: float = 0.0,
     seed: int | None = None,
-) -> "TabularModel":
+) -> keras.Model:
     """An average of small MLPs on encoded columns: numbers, categories, dates and gaps.
 
     Args:
@@ -53,6 +42,13 @@ def tabular(
         >>> kc.models.tabular(loans, seed=0).predict(loans, verbose=0).shape
         (3, 2)
     """
+    # The table side builds on this package, and so is imported on call.
+    from keras_costsens.tabular.encoding.learning import learn_encoding
+    from keras_costsens.tabular.io.cells.reader import ColumnReader
+    from keras_costsens.tabular.io.frames import as_frame
+    from keras_costsens.tabular.model.keras_form.blended import BlendedModel
+    from keras_costsens.tabular.model.members.network import Architecture, Style
+
     if not 0 <= dropout < 1:
         raise ValueError(f"`dropout` must be from 0 to below 1. Received: dropout={dropout}.")
     architecture = Architecture(
@@ -67,38 +63,4 @@ def tabular(
     encoding = learn_encoding(reader.learn(as_frame(frame, "frame")))
     for message in reader.warnings:
         warnings.warn(message, stacklevel=2)
-    return TabularModel(encoding, architecture)
-
-
-@register
-class TabularModel(EncodedModel):
-    """What `tabular` makes."""
-
-    def __init__(
-        self, encoding: Encoding, architecture: Architecture, name: str = "tabular"
-    ) -> None:
-        super().__init__(encoding, architecture.num_classes, name)
-        self.architecture = architecture
-        codes = Codes(encoding.features)
-        self.expansion = Expansion(codes, dtype="float32")
-        self.members = Members(codes.owners, architecture, dtype="float32")
-        self.built = True
-
-    def to_network(self) -> Network:
-        return Network(self.encoding, self.architecture, self.get_weights())
-
-    def to_blend(self) -> Blend:
-        return Blend(self.encoding, [self.to_network()], [1.0])
-
-    def call(self, positions: Tensor, training: bool = False) -> Tensor:
-        self._check_width(positions)
-        return average(self.members(self.expansion(positions), training=training), ops)
-
-    def get_config(self) -> dict[str, Any]:
-        architecture = keras_file.plan_to_config(self.architecture)
-        return {"name": self.name, "encoding": self.encoding.to_json(), **architecture}
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "TabularModel":
-        architecture = keras_file.architecture_from_config(config)
-        return cls(Encoding.from_json(config["encoding"]), architecture, config["name"])
+    return BlendedModel(encoding, [architecture], [1.0], name="tabular")

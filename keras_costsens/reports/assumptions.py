@@ -7,7 +7,6 @@ import numpy as np
 
 from keras_costsens.evaluation import savings
 from keras_costsens.reports.evaluation_data import EvaluationData
-from keras_costsens.tabular.problem.assumptions import Variation
 
 _STEPS = 9
 
@@ -44,32 +43,33 @@ class Sensitivity:
 
 
 def sensitivity(
-    variation: Variation,
+    name: str,
+    ends: Sequence[float],
     assumed: float,
-    cases_at: Callable[[float], EvaluationData],
+    data_at: Callable[[float], EvaluationData],
     probabilities: np.ndarray,
     choices: np.ndarray,
 ) -> Sensitivity:
     """`choices` are the decisions under the `assumed` value, which is always among those shown."""
-    steps = [float(f"{step:.12g}") for step in np.linspace(variation.low, variation.high, _STEPS)]
+    steps = [float(f"{step:.12g}") for step in np.linspace(ends[0], ends[1], _STEPS)]
     scenarios = []
     for value in sorted({*steps, assumed}):
-        cases = cases_at(value)
-        knowing = cases.decide(probabilities).indices
-        total, unknowing = float(cases.paid(knowing).sum()), float(cases.paid(choices).sum())
-        baseline = float(cases.baselines.sum(axis=0).min())
+        data = data_at(value)
+        knowing = data.decide(probabilities).indices
+        total, unknowing = float(data.paid(knowing).sum()), float(data.paid(choices).sum())
+        baseline = float(data.baselines.sum(axis=0).min())
         scenario = Scenario(
             value=value,
             total_cost=total,
             baseline_cost=baseline,
             saved=baseline - total,
             savings=float(savings(total, baseline)),
-            decision_rates=dict(zip(cases.decisions, cases.shares(knowing).tolist(), strict=True)),
+            decision_rates=dict(zip(data.decisions, data.shares(knowing).tolist(), strict=True)),
             changed_rows=int(np.count_nonzero(knowing != choices)),
             assumed_cost=unknowing,
             regret=unknowing - total,
-            within_limits=cases.prices is not None
-            or max(cases.overruns(choices), default=0) <= 1 + 1e-9,
+            within_limits=data.prices is not None
+            or max(data.overruns(choices), default=0) <= 1 + 1e-9,
         )
         scenarios.append(scenario)
-    return Sensitivity(variation.name, assumed, scenarios)
+    return Sensitivity(name, assumed, scenarios)

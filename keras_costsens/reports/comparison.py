@@ -4,6 +4,7 @@ import dataclasses
 from collections import defaultdict
 
 import numpy as np
+import pandas as pd
 
 from keras_costsens.decisions import argmax_rule, decide
 from keras_costsens.evaluation import Evaluation, constant_decision, evaluate
@@ -25,6 +26,10 @@ class Row:
     accuracy_sd: float
     top_accuracy: float
     top_accuracy_sd: float
+
+
+def rows_of(frame: pd.DataFrame) -> list[Row]:
+    return [Row(**row) for row in frame.to_dict("records")]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,6 +62,13 @@ class Comparison:
     def add_constant(self, truth: Truth) -> None:
         decision = constant_decision(truth.labels, truth.costs)
         self.add_decisions("constant", np.full(len(truth.labels), decision), truth)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The rows, with the number of `splits` among its `attrs`."""
+        rows = self.rows()
+        frame = pd.DataFrame(rows).assign(rule=pd.Series([row.rule for row in rows], dtype=object))
+        frame.attrs["splits"] = max(map(len, self._results.values()))
+        return frame
 
     def rows(self) -> list[Row]:
         rows = []

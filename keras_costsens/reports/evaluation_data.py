@@ -2,8 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from keras_costsens.limits.constraints import Constraint, Prices, surcharges
 from keras_costsens.limits.solver import InfeasibleError, solve
 from keras_costsens.predictions import Predictions
 from keras_costsens.reports.design import Design, numbered
-from keras_costsens.tabular.problem.costs import Unknown
-from keras_costsens.tabular.problem.rows import LabelledRows
 
 _MOST_TIGHTENINGS = 20
 
@@ -43,6 +41,7 @@ class EvaluationData:
         constraints: Their usage is without the weights.
         prices: Stored ones, by which rows are decided one at a time, whatever the constraints say.
         given: Decisions that were made already, whatever the probabilities say.
+        rival: Another model's decisions.
     """
 
     labels: np.ndarray
@@ -60,40 +59,20 @@ class EvaluationData:
     constraints: Sequence[Constraint] = ()
     prices: Prices | None = None
     given: np.ndarray | None = None
-
-    @classmethod
-    def of(cls, table: LabelledRows, estimates: Mapping[Unknown, Any] | None = None) -> Self:
-        """`estimates` are a model's, of the amounts that are known only afterwards."""
-        formulas, ratios = table.formulas, table.ratios
-        return cls(
-            labels=table.labels,
-            costs=table.costs,
-            deciding_costs=formulas.matrices(table.cells, estimates) if estimates else table.costs,
-            typical_costs=table.typical_costs,
-            classes=formulas.classes,
-            decisions=formulas.decisions,
-            weights=table.weights if ratios is None else table.weights * ratios[table.labels],
-            ratios=ratios,
-            groups=table.groups,
-            times=table.times,
-            dated=table.has_dates,
-            policy=table.policy,
-            constraints=table.constraints,
-            prices=[np.array([price]) for price in formulas.prices] or None,
-        )
+    rival: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
 
     @functools.cached_property
-    def outcomes(self) -> np.ndarray:
+    def decision_costs(self) -> np.ndarray:
         """What each decision would have cost, weight and all, `(N, D)`."""
         return outcome_costs(self.labels, self.costs) * self.weights[:, None]
 
     @functools.cached_property
     def allowed_shares(self) -> np.ndarray:
         """`(N, D)`: the chance with which a row can get a decision, if all alike get it by lot."""
-        shares = np.ones(self.outcomes.shape)
+        shares = np.ones(self.decision_costs.shape)
         for each in self.constraints:
             wanted = each.totals(self.weights)
             fitting = np.divide(each.capacity, wanted, out=np.ones(len(wanted)), where=wanted > 0)
@@ -105,7 +84,10 @@ class EvaluationData:
 
         The rows that it cannot have get the other decisions, from the cheapest for all.
         """
-        ranked, chances = np.argsort(self.outcomes.sum(axis=0)), np.zeros(self.outcomes.shape)
+        ranked, chances = (
+            np.argsort(self.decision_costs.sum(axis=0)),
+            np.zeros(self.decision_costs.shape),
+        )
         left, order = np.ones(len(self)), [first, *ranked[ranked != first]]
         for decision in order[:-1]:
             chances[:, decision] = np.minimum(left, self.allowed_shares[:, decision])
@@ -117,16 +99,16 @@ class EvaluationData:
     def baselines(self) -> np.ndarray:
         """`(N, D)`: what each row costs under each decision's `lot`."""
         if not self.constraints:
-            return self.outcomes
+            return self.decision_costs
         decisions = range(len(self.decisions))
-        return np.column_stack([(self.lot(d) * self.outcomes).sum(axis=1) for d in decisions])
+        return np.column_stack([(self.lot(d) * self.decision_costs).sum(axis=1) for d in decisions])
 
     @property
     def constant(self) -> int:
         """The decision with the cheapest baseline; of tied ones, the cheapest without limits."""
         totals = self.baselines.sum(axis=0)
         tied = np.isclose(totals, totals.min(), rtol=1e-12, atol=0)
-        return int(np.where(tied, self.outcomes.sum(axis=0), np.inf).argmin())
+        return int(np.where(tied, self.decision_costs.sum(axis=0), np.inf).argmin())
 
     def baseline_evaluation(self) -> Evaluation:
         """Its accuracies are those of the decisions in its lot, by their shares."""
@@ -139,7 +121,7 @@ class EvaluationData:
 
     def paid(self, choices: np.ndarray) -> np.ndarray:
         """What these decisions cost, `(N,)`."""
-        return self.outcomes[np.arange(len(self)), choices]
+        return self.decision_costs[np.arange(len(self)), choices]
 
     def evaluation(self, choices: np.ndarray) -> Evaluation:
         result = weighted_evaluation(self.labels, choices, self.costs, self.weights)
@@ -154,7 +136,7 @@ class EvaluationData:
 
     def surcharges(self, prices: Prices) -> np.ndarray:
         """`(N, D)`, without the weights."""
-        return surcharges(self.constraints, prices, self.outcomes.shape)
+        return surcharges(self.constraints, prices, self.decision_costs.shape)
 
     def decide(self, probabilities: np.ndarray) -> Choices:
         if self.given is not None:

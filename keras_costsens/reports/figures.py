@@ -51,6 +51,7 @@ class Figures:
         likeliest_first: Over filling the one limit by probability alone.
         miscalibration: Over recalibrated probabilities, if those are clearly better.
         predictions: Their number, where an example has several: steps, pixels or labels.
+        rival: Another model's decisions, set out as today's policy is.
     """
 
     test_rows: int
@@ -74,6 +75,7 @@ class Figures:
     likeliest_first: Saving | None = None
     predictions: int | None = None
     by_label: Sequence[LabelCost] = ()
+    rival: Policy | None = None
 
     @property
     def cheapest_for_all(self) -> str:
@@ -106,60 +108,68 @@ class Figures:
 
 
 def figures_of(
-    probabilities: np.ndarray, chosen: Choices, cases: EvaluationData, seed: int
+    probabilities: np.ndarray, chosen: Choices, data: EvaluationData, seed: int
 ) -> Figures:
     """`chosen` are the decisions that the probabilities led to."""
-    choices, paid, constant = chosen.indices, cases.paid(chosen.indices), cases.constant
-    others = {"policy": cases.policy, "likeliest": likeliest_first(probabilities, cases)}
-    predictions, design = cases.predictions(probabilities), cases.design()
-    better = calibration.recalibrated(predictions, seed) if cases.given is None else None
+    choices, paid, constant = chosen.indices, data.paid(chosen.indices), data.constant
+    others = {
+        "policy": data.policy,
+        "rival": data.rival,
+        "likeliest": likeliest_first(probabilities, data),
+    }
+    predictions, design = data.predictions(probabilities), data.design()
+    better = calibration.recalibrated(predictions, seed) if data.given is None else None
     if better is not None:
-        others["recalibrated"] = cases.decide(better[:, 0]).indices
-    if cases.given is None and _costs_differ(cases):
-        others["costs alone"] = cases.decide_by_costs_alone()
-    rivals = {name: cases.paid(each) for name, each in others.items() if each is not None}
-    over = savings_over({**rivals, "baseline": cases.baselines}, paid, design, seed)
-    if cases.constraints:
-        free = dataclasses.replace(cases, constraints=(), prices=None)
+        others["recalibrated"] = data.decide(better[:, 0]).indices
+    if data.given is None and _costs_differ(data):
+        others["costs alone"] = data.decide_by_costs_alone()
+    rivals = {name: data.paid(each) for name, each in others.items() if each is not None}
+    over = savings_over({**rivals, "baseline": data.baselines}, paid, design, seed)
+    if data.constraints:
+        free = dataclasses.replace(data, constraints=(), prices=None)
         paid_if_free = free.paid(free.decide(probabilities).indices)
-        over |= savings_over({"unlimited": free.outcomes}, paid_if_free, design, seed)
-    by_class = CrossTable(len(cases.decisions), len(cases.classes))
-    by_class.add(choices, cases.labels, cases.weights, paid)
-    policy = None
-    if cases.policy is not None:
-        changes = CrossTable(len(cases.decisions), len(cases.decisions))
-        changes.add(cases.policy, choices, cases.weights, cases.paid(cases.policy) - paid)
-        policy = policy_of(changes, cases.decisions, over["policy"])
-    brier_scores = calibration.brier_scores(probabilities, cases.labels)
-    lot = np.average(cases.lot(constant), axis=0, weights=cases.weights).tolist()
+        over |= savings_over({"unlimited": free.decision_costs}, paid_if_free, design, seed)
+    by_class = CrossTable(len(data.decisions), len(data.classes))
+    by_class.add(choices, data.labels, data.weights, paid)
+    policies = {}
+    for name in ("policy", "rival"):
+        if (theirs := others[name]) is not None:
+            changes = CrossTable(len(data.decisions), len(data.decisions))
+            changes.add(theirs, choices, data.weights, data.paid(theirs) - paid)
+            policies[name] = policy_of(changes, data.decisions, over[name])
+    brier_scores = calibration.brier_scores(probabilities, data.labels)
+    lot = np.average(data.lot(constant), axis=0, weights=data.weights).tolist()
     return Figures(
-        test_rows=len(cases),
-        grouped=cases.groups is not None,
-        evaluation=cases.evaluation(choices),
-        constant_decision=cases.decisions[constant],
+        test_rows=len(data),
+        grouped=data.groups is not None,
+        evaluation=data.evaluation(choices),
+        constant_decision=data.decisions[constant],
         baseline_rates={
-            name: share for name, share in zip(cases.decisions, lot, strict=True) if share > 1e-12
+            name: share for name, share in zip(data.decisions, lot, strict=True) if share > 1e-12
         },
-        constant_costs=dict(zip(cases.decisions, cases.outcomes.sum(axis=0).tolist(), strict=True)),
+        constant_costs=dict(
+            zip(data.decisions, data.decision_costs.sum(axis=0).tolist(), strict=True)
+        ),
         saving=over["baseline"],
         costs_alone=over.get("costs alone"),
-        perfect_cost=float(cases.outcomes.min(axis=1).sum()),
-        rates=rates_of(by_class, cases.decisions),
-        breakdown=breakdown_of(by_class, cases.decisions, cases.classes),
-        policy=policy,
-        limits=limit_uses(probabilities, chosen, cases, over["baseline"].cost),
+        perfect_cost=float(data.decision_costs.min(axis=1).sum()),
+        rates=rates_of(by_class, data.decisions),
+        breakdown=breakdown_of(by_class, data.decisions, data.classes),
+        policy=policies.get("policy"),
+        rival=policies.get("rival"),
+        limits=limit_uses(probabilities, chosen, data, over["baseline"].cost),
         without_limits=over.get("unlimited"),
         likeliest_first=over.get("likeliest"),
-        periods=by_period(design, paid, cases.baselines[:, constant]),
-        brier=float(np.average(brier_scores, weights=cases.weights)),
+        periods=by_period(design, paid, data.baselines[:, constant]),
+        brier=float(np.average(brier_scores, weights=data.weights)),
         calibration=calibration.calibration_bins(predictions),
         miscalibration=over.get("recalibrated"),
     )
 
 
-def _costs_differ(cases: EvaluationData) -> bool:
+def _costs_differ(data: EvaluationData) -> bool:
     """Whether the rows can be told apart without a model, by their costs or what they use."""
-    varying = [each.usage for each in cases.constraints]
-    if cases.typical_costs.ndim == 3:
-        varying.append(cases.typical_costs)
+    varying = [each.usage for each in data.constraints]
+    if data.typical_costs.ndim == 3:
+        varying.append(data.typical_costs)
     return any((values != values[0]).any() for values in varying)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from keras_costsens._utils.notes import Notes
 from keras_costsens.limits.constraints import Constraint, in_whole_rows
 from keras_costsens.limits.solver import InfeasibleError
 from keras_costsens.reports.amounts import money
@@ -38,17 +39,17 @@ class LimitUse:
 
 
 def limit_uses(
-    probabilities: np.ndarray, chosen: Choices, cases: EvaluationData, baseline_cost: float
+    probabilities: np.ndarray, chosen: Choices, data: EvaluationData, baseline_cost: float
 ) -> list[LimitUse]:
     uses = []
-    for place, (limit, price) in enumerate(zip(cases.constraints, chosen.prices, strict=True)):
+    for place, (limit, price) in enumerate(zip(data.constraints, chosen.prices, strict=True)):
         curve = []
         for multiple in _MULTIPLES:
-            constraints = list(cases.constraints)
+            constraints = list(data.constraints)
             constraints[place] = _resized(limit, multiple)
-            changed = dataclasses.replace(cases, constraints=constraints, prices=None)
+            changed = dataclasses.replace(data, constraints=constraints, prices=None)
             try:
-                total = float(cases.paid(changed.decide(probabilities).indices).sum())
+                total = float(data.paid(changed.decide(probabilities).indices).sum())
             except InfeasibleError:
                 continue
             allowed = float(constraints[place].capacity.sum())
@@ -56,9 +57,9 @@ def limit_uses(
         uses.append(
             LimitUse(
                 limit=limit.name,
-                decision=cases.decisions[limit.decision],
+                decision=data.decisions[limit.decision],
                 allowed=float(limit.capacity.sum()),
-                used=float(limit.times(cases.weights).used(chosen.indices).sum()),
+                used=float(limit.times(data.weights).used(chosen.indices).sum()),
                 price=float(price.mean()),
                 curve=curve,
             )
@@ -74,12 +75,11 @@ def _resized(limit: Constraint, multiple: float) -> Constraint:
 
 
 def on_stored_prices(
-    choices: np.ndarray, prices: Sequence[float], cases: EvaluationData
-) -> tuple[list[str], list[str]]:
-    """Notes and warnings on how near the limits came the decisions that a service would make."""
-    notes, warnings = [], []
-    for limit, price in zip(cases.constraints, prices, strict=False):  # there may be no prices
-        usage = limit.usage * cases.weights
+    choices: np.ndarray, prices: Sequence[float], data: EvaluationData, notes: Notes
+) -> None:
+    """Note how near the limits the decisions came that a service would make."""
+    for limit, price in zip(data.constraints, prices, strict=False):  # there may be no prices
+        usage = limit.usage * data.weights
         used, allowed = usage[choices == limit.decision].sum(), limit.capacity.sum()
         text = (
             f"One row at a time, a stored price meets the limit of {limit.name} on average only: "
@@ -88,21 +88,20 @@ def on_stored_prices(
         noise = np.sqrt(allowed * (usage @ usage) / (usage.sum() or 1))
         miss = abs(used - allowed) if price else used - allowed
         if miss <= max(_FAR * allowed, 3 * noise):
-            notes.append(text)
+            notes.note(text)
             continue
         text += " That is far off, as happens where the rows have changed or many of them tie."
-        if cases.prices is not None and used > allowed:
-            text += " The baseline is given as much room. To enforce it, leave out --by-price."
-        warnings.append(text)
-    return notes, warnings
+        if data.prices is not None and used > allowed:
+            text += " The baseline is given as much room. To enforce it, leave out `by_price=True`."
+        notes.warn(text)
 
 
-def limit_warnings(cases: EvaluationData) -> list[str]:
+def limit_warnings(data: EvaluationData) -> list[str]:
     found = []
-    if (cases.allowed_shares.sum(axis=1) < 1 - 1e-9).any():
+    if (data.allowed_shares.sum(axis=1) < 1 - 1e-9).any():
         found.append("No decisions by lot can meet all the limits, so the baseline exceeds one.")
-    weights = cases.weights if cases.ratios is None else cases.weights / cases.ratios[cases.labels]
-    for limit in cases.constraints:
+    weights = data.weights if data.ratios is None else data.weights / data.ratios[data.labels]
+    for limit in data.constraints:
         room = limit.capacity[limit.groups]
         too_heavy = (limit.usage <= room) & (limit.usage * weights > room)
         if weights[too_heavy].sum() > _FAR * weights.sum():
@@ -113,20 +112,20 @@ def limit_warnings(cases: EvaluationData) -> list[str]:
     return found
 
 
-def likeliest_first(probabilities: np.ndarray, cases: EvaluationData) -> np.ndarray | None:
+def likeliest_first(probabilities: np.ndarray, data: EvaluationData) -> np.ndarray | None:
     """The usual way with one limit and two classes: by probability alone, until the limit is full.
 
     The other rows get the cheapest of the other decisions.
     """
-    if len(cases.constraints) != 1 or len(cases.classes) != 2:
+    if len(data.constraints) != 1 or len(data.classes) != 2:
         return None
-    limit = cases.constraints[0].times(cases.blind_weights(probabilities))
-    barred = np.where(np.arange(len(cases.decisions)) == limit.decision, 1e100, 0)
-    choices = (cases.expected(probabilities) + barred).argmin(axis=1)
+    limit = data.constraints[0].times(data.blind_weights(probabilities))
+    barred = np.where(np.arange(len(data.decisions)) == limit.decision, 1e100, 0)
+    choices = (data.expected(probabilities) + barred).argmin(axis=1)
     # The limited decision is for the class in which it gains most over the commonest other one.
-    usual, costs = np.bincount(choices).argmax(), cases.deciding_costs.reshape(-1, len(barred), 2)
+    usual, costs = np.bincount(choices).argmax(), data.deciding_costs.reshape(-1, len(barred), 2)
     helped = (costs[:, usual] - costs[:, limit.decision]).sum(axis=0).argmax()
-    rows = np.random.default_rng(0).permutation(len(cases))
+    rows = np.random.default_rng(0).permutation(len(data))
     queue, running = limit.queue(rows, probabilities[rows, helped])
     choices[queue[running <= limit.capacity[limit.groups[queue]]]] = limit.decision
     return choices

@@ -1,7 +1,6 @@
 """The reports, and their keys in report.json."""
 
 import dataclasses
-import html
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,14 +9,11 @@ from keras_costsens.evaluation import Evaluation
 from keras_costsens.reports import page
 from keras_costsens.reports.assumptions import Sensitivity
 from keras_costsens.reports.comparison import Row
+from keras_costsens.reports.cross_tables import Policy
 from keras_costsens.reports.figures import Figures
 from keras_costsens.reports.resampling import Saving
+from keras_costsens.reports.saved import ReportFiles
 from keras_costsens.reports.wording import Wording, caveats
-from keras_costsens.tabular.evaluation.importance import Importance
-from keras_costsens.tabular.model.drift import Move
-from keras_costsens.tabular.model.fitted import FittedModel
-from keras_costsens.tabular.problem.costs import Costs
-from keras_costsens.tabular.problem.roles import Roles
 
 FORMAT_VERSION = 1
 
@@ -46,26 +42,37 @@ class Split:
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Report:
-    """What `kc.report` gives, and what `fit` and `evaluate` write. A notebook shows its page."""
+class Report(ReportFiles):
+    """What `kc.report`, `kc.fit` and `Model.evaluate` give. A notebook shows its page.
+
+    The fields from `source` on are for a table, and are the keys of report.json; `model` says in
+    words what `blend` lists.
+    """
 
     figures: Figures
     classes: Sequence[str]
     decisions: Sequence[str]
     split: Split
     seed: int
-    source: str | None = None
-    roles: Roles | None = None
-    formulas: Costs | None = None
-    model: FittedModel | None = None
-    importance: Sequence[Importance] = ()
-    assumptions: Sequence[Sensitivity] = ()
-    drift: Sequence[Move] = ()
     warnings: Sequence[str] = ()
     notes: Sequence[str] = ()
     currency: str | None = None
-    label_values: Sequence[Sequence[str]] = ()  # for each class, if they are from a table
+    source: str | None = None
+    label: str | None = None
+    label_values: Sequence[Sequence[str]] = ()
     unknown_rows: int = 0
+    weight: str | None = None
+    prior: Mapping[str, float] | None = None
+    formulas: Sequence[tuple[str, str, str]] | None = None
+    numbers: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    outcomes: Sequence[str] = ()
+    assumptions: Sequence[Sensitivity] = ()
+    model: str | None = None
+    blend: Sequence[Any] = ()
+    columns: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    unused_columns: Sequence[str] = ()
+    importance: Sequence[Any] = ()
+    drift: Sequence[Any] = ()
 
     @property
     def wording(self) -> Wording:
@@ -82,24 +89,6 @@ class Report:
         """What is saved, over what, on which rows, and how sure that is."""
         return self.wording.summary(self.split.rows)
 
-    @property
-    def prior(self) -> dict[str, float] | None:
-        """The population's share of each class, if the rows were weighed to it."""
-        shares = self.roles.prior_of(self.classes) if self.roles else None
-        return None if shares is None else dict(zip(self.classes, shares.tolist(), strict=True))
-
-    @property
-    def columns(self) -> dict[str, str]:
-        """The kind of each one that the model uses."""
-        return {c.name: c.kind for c in self.model.blend.encoding.columns} if self.model else {}
-
-    @property
-    def unused_columns(self) -> list[str]:
-        used = self.columns
-        return (
-            [name for name in self.model.training.columns if name not in used] if self.model else []
-        )
-
     def to_html(self) -> str:
         """The page, as one file that loads nothing else."""
         return page.render(self)
@@ -112,20 +101,20 @@ class Report:
             "summary": self.summary,
             "caveats": self.caveats,
             "source": self.source,
-            "label": self.roles and self.roles.label,
+            "label": self.label,
             "classes": self.classes,
             "label_values": self.label_values,
             "unknown_rows": self.unknown_rows,
             "currency": self.currency,
             "decisions": self.decisions,
-            "formulas": self.formulas.entries if self.formulas else None,
-            "numbers": self.formulas.numbers if self.formulas else {},
-            "outcomes": self.formulas.outcomes if self.formulas else [],
-            "weight": self.roles and self.roles.weight,
+            "formulas": self.formulas,
+            "numbers": dict(self.numbers),
+            "outcomes": self.outcomes,
+            "weight": self.weight,
             "prior": self.prior,
             "columns": self.columns,
             "unused_columns": self.unused_columns,
-            "blend": self.model.training.blend if self.model else [],
+            "blend": self.blend,
             "seed": self.seed,
             "split": {name: vars(self.split)[name] for name in ("method", "time", "group")},
             "split_was_automatic": self.split.automatic,
@@ -155,8 +144,8 @@ class Report:
                 for each in figures.breakdown
             ],
             "policy_cost": policy and policy.saving.cost,
-            "policy": policy
-            and {**vars(policy.saving), "decision_rates": policy.rates, "changes": policy.changes},
+            "policy": policy and _with_changes(policy),
+            "against": figures.rival and _with_changes(figures.rival),
             "limits": figures.limits,
             "without_limits": figures.without_limits and _with_total(figures.without_limits),
             "likeliest_first": figures.likeliest_first,
@@ -172,17 +161,9 @@ class Report:
         }
         return plain(content)
 
-    def __repr__(self) -> str:
-        return "\n".join(
-            [*(f"Warning: {text}" for text in self.warnings), self.summary, *self.caveats]
-        )
 
-    def _repr_html_(self) -> str:
-        """In a frame, so that its styles stay out of the notebook's."""
-        return (
-            f'<iframe srcdoc="{html.escape(self.to_html())}" sandbox title="Report" '
-            'style="width:100%;height:48rem;border:0"></iframe>'
-        )
+def _with_changes(policy: Policy) -> dict[str, Any]:
+    return {**vars(policy.saving), "decision_rates": policy.rates, "changes": policy.changes}
 
 
 def _with_total(saving: Saving) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from keras_costsens._utils import checks, named_costs
 from keras_costsens._utils.labels import counted_labels, only_counted, require_some
+from keras_costsens._utils.splits import group_numbers
 from keras_costsens.evaluation import is_multi_label
 from keras_costsens.limits.allocation import Limit, constraints_of
 from keras_costsens.predictions import Predictions, has_class_axis
@@ -16,7 +17,7 @@ from keras_costsens.reports.judging import judge
 from keras_costsens.reports.report import Report, Split
 from keras_costsens.reports.tallied import judge_tally
 from keras_costsens.reports.tally import Tally
-from keras_costsens.tabular.io.frames import group_numbers, read_times
+from keras_costsens.tabular.io.frames import read_times
 
 
 def report(
@@ -100,7 +101,7 @@ def report(
     assert predictions.costs is not None
     matrices = predictions.costs[:, 0] if predictions.has_row_costs else predictions.costs
     matrices = matrices.astype(np.float64, copy=False)
-    cases = EvaluationData(
+    data = EvaluationData(
         labels=predictions.labels[:, 0],
         costs=matrices,
         deciding_costs=matrices,
@@ -116,8 +117,8 @@ def report(
         given=None if given is None else given[counted, 0],
     )
     probabilities = predictions.probabilities()[:, 0]
-    split = Split("none", f"{amounts.count(len(cases))} rows")
-    return judge(probabilities, cases.decide(probabilities), cases, split, seed, currency)
+    split = Split("none", f"{amounts.count(len(data))} rows")
+    return judge(probabilities, data.decide(probabilities), data, split, seed, currency)
 
 
 def _read(

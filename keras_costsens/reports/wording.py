@@ -9,7 +9,6 @@ from keras_costsens.reports.assumptions import Scenario
 from keras_costsens.reports.figures import Figures
 from keras_costsens.reports.limits import LimitUse
 from keras_costsens.reports.resampling import LARGEST_SHARE, Saving
-from keras_costsens.tabular.model.fitted import MemberSpec
 
 _MOST_CONSTANTS, _MOST_VALUES = 3, 4
 
@@ -50,6 +49,9 @@ class Wording:
         if figures.policy:
             today = self._against(figures.policy.saving, "today's policy")
             sentences.append(f"The decisions {today}")
+        if figures.rival:
+            other = self._against(figures.rival.saving, "the other model's")
+            sentences.append(f"The decisions {other}")
         if (total := figures.evaluation.total_cost) < 0:
             best = figures.cheapest_for_all
             sentences.append(
@@ -82,6 +84,8 @@ class Wording:
         ways = [("These decisions", figures.evaluation.total_cost)]
         if figures.policy:
             ways.append(("Today's policy", figures.policy.saving.cost))
+        if figures.rival:
+            ways.append(("The other model", figures.rival.saving.cost))
         if figures.likeliest_first:
             ways.append(("The likeliest first, up to the limit", figures.likeliest_first.cost))
         if figures.costs_alone:
@@ -190,13 +194,3 @@ def method(train_rows: int | None, refit_rows: int | None, rows: str) -> str:
     if refit_rows is None:
         return f"{text} That model was saved."
     return f"{text} The saved model was then trained again, on all {count(refit_rows)} rows."
-
-
-def blend(groups: Sequence[MemberSpec]) -> str:
-    """Such as "60% boosted trees and 40% networks trained with cross entropy"."""
-    shares: dict[str, float] = {}
-    for group in groups:
-        loss = f"EDBD (n = {group.n:g})" if group.n else "cross entropy"
-        name = "boosted trees" if group.kind == "trees" else f"networks trained with {loss}"
-        shares[name] = shares.get(name, 0) + group.share
-    return " and ".join(f"{share:.0%} {name}" for name, share in shares.items())

@@ -1,54 +1,234 @@
-"""`kc.load`: a saved model that decides without Keras."""
+"""`kc.fit`, `kc.compare`, `kc.evaluate_scores`, `kc.load`, and the `Model` that they share.
 
-import warnings
-from collections.abc import Sequence
-from typing import Any
+Each imports its work when it is called, so that deciding never waits for scikit-learn or LightGBM.
+"""
+
+import html
+import os
+from collections.abc import Mapping, Sequence
+from typing import IO, Any
 
 import pandas as pd
 
 from keras_costsens._utils import checks
-from keras_costsens._utils.files import StrPath
+from keras_costsens._utils.choices import TABLE_EPOCHS
+from keras_costsens._utils.files import StrPath, user_path
+from keras_costsens._utils.folders import (
+    FOLDER_WITH_REPORT,
+    MODEL_FOLDER,
+    atomic_folder,
+    model_files,
+)
+from keras_costsens.reports.saved import ReportFiles, SavedReport
 from keras_costsens.tabular.io.added_columns import added_names
 from keras_costsens.tabular.io.cells import names
-from keras_costsens.tabular.model.deciding.limits import within_limits
-from keras_costsens.tabular.model.deciding.pipeline import Pipeline, frame_for
-from keras_costsens.tabular.model.deciding.pricing import with_costs
+from keras_costsens.tabular.io.raw_table import TableFile
+from keras_costsens.tabular.model.deciding import files, frames
 from keras_costsens.tabular.model.deciding.reasons import Reasons
-from keras_costsens.tabular.model.drift import FEWEST_ROWS
-from keras_costsens.tabular.model.fitted import FittedModel
+from keras_costsens.tabular.model.fitted import FittedModel, Settings
 from keras_costsens.tabular.model.folder import read_folder
+from keras_costsens.tabular.model.members.blend import describe_blend
+from keras_costsens.tabular.problem.assumptions import stated_ranges
+from keras_costsens.tabular.problem.statement import COLUMN_LISTS, COST_FIELDS, Problem
+
+_FOR_DECIDING = (*COST_FIELDS, "numbers", "limits", "trust")
+_FOR_TRAINING_ONLY = tuple(name for name in COLUMN_LISTS if name != "trust")
 
 
-def load(folder: StrPath) -> "LoadedModel":
-    """Open a model folder, without loading Keras or TensorFlow.
+def fit(
+    table: Any,
+    problem: Problem | None = None,
+    *,
+    like: "Model | StrPath | None" = None,
+    test: Any = None,
+    members: str | None = None,
+    loss: str | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+    refit: bool | None = None,
+    vary: Mapping[str, Sequence[float]] | None = None,
+    progress: bool = True,
+) -> "Model":
+    """Train a model, and judge it on a quarter of the rows that it holds out.
+
+    It stops for a column that gives the label away. Only networks load Keras.
 
     Args:
-        folder: From `keras-costsens fit` on a table, or from `CostSensitiveClassifier.save`.
+        table: A data frame, or the path of a table file.
+        problem: What the table means.
+        like: An earlier model or its folder, whose problem and settings are the defaults. The
+            fields that `problem` gives, and the other arguments, override them.
+        test: A second table to judge on, in place of held-out rows. It is never trained on.
+        members: `"auto"` (the default) blends boosted trees and networks; `"trees"` or
+            `"networks"` takes one kind.
+        loss: `"CE"` or `"EDBD"` trains networks alone, with that loss.
+        epochs: The networks' most passes over the data; 100 by default.
+        seed: For all that is random; 0 by default.
+        refit: Whether to train again on all the rows after judging, as by default.
+        vary: For some of the problem's `numbers`, a range to report on: `{"lgd": (0.4, 0.8)}`.
+        progress: Show progress bars.
 
     Returns:
-        A model with a `decide` method. It can be pickled, and shared between threads.
+        The model, with its `report`.
 
     Example:
-        >>> import tempfile
         >>> import numpy as np
         >>> import pandas as pd
         >>> import keras_costsens as kc
-        >>> loans = pd.DataFrame({"rate": np.linspace(0.02, 0.2, 200)})
-        >>> model = kc.CostSensitiveClassifier("CE", random_state=0)
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     model.fit(loans, loans["rate"] > 0.15, [[0, 5], [1, 0]]).save(folder)
-        ...     loaded = kc.load(folder)
-        >>> loaded.decide(loans.iloc[[0, -1]])["decision"].tolist()
-        [False, True]
+        >>> random = np.random.default_rng(0)
+        >>> loans = pd.DataFrame({"rate": random.random(400), "amount": 1000})
+        >>> loans["status"] = np.where(random.random(400) < loans["rate"], "bad", "good")
+        >>> problem = kc.Problem("status", positive="bad", cost_fn="amount", cost_fp=900)
+        >>> model = kc.fit(loans, problem, members="trees", progress=False)
+        >>> model.decide({"rate": [0.1, 0.9], "amount": [1000, 1000]})["decision"].tolist()
+        ['good', 'bad']
     """
-    return LoadedModel(read_folder(folder))
+    from keras_costsens.tabular.evaluation.fitting import fit_and_report
+    from keras_costsens.tabular.evaluation.retraining import problem_like, settings_like
+
+    if seed is not None:
+        seed = checks.check_count(seed, "seed", 0)
+    earlier = None if like is None else _fitted_of(like, "like")
+    if earlier:
+        problem = problem_like(earlier, _checked(Problem() if problem is None else problem))
+    problem = _checked(problem)
+    for_members = {"members": members, "loss": loss, "epochs": epochs}
+    given = [name for name, value in for_members.items() if value is not None]
+    if problem.probability and given:
+        raise ValueError(f"`probability` learns only a calibration, so `{given[0]}` has no use.")
+    stored = earlier.settings if earlier else Settings()
+    settings = settings_like(stored, {**for_members, "seed": seed, "refit": refit})
+    return Model(*fit_and_report(table, problem, settings, test, stated_ranges(vary), progress))
 
 
-class LoadedModel:
-    """What `kc.load` gives."""
+def compare(
+    table: Any,
+    problem: Problem,
+    *,
+    test: Any = None,
+    splits: int | None = None,
+    epochs: int = TABLE_EPOCHS,
+    seed: int = 0,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Run the default model, its members and simpler methods on the same held-out rows.
 
-    def __init__(self, model: FittedModel) -> None:
-        self._model = model
+    Args:
+        table: A data frame, or the path of a table file.
+        problem: What the table means.
+        test: A second table to judge on.
+        splits: How many; by default 5, or 1 under a `time` or a `test`.
+        epochs: The networks' most passes over the data.
+        seed: For all that is random.
+        progress: Show a progress bar.
+
+    Returns:
+        A row for each `method` and `rule`, with the means over the splits of `total_cost`,
+        `savings`, `accuracy` and `top_accuracy`, and their standard deviations in `..._sd`.
+
+    Example:
+        With a table and a problem as for `kc.fit`::
+
+            kc.compare(loans, problem).sort_values("total_cost")
+    """
+    from keras_costsens.tabular.evaluation.comparing import compare_methods
+
+    if _checked(problem).probability:
+        raise ValueError("The methods are compared on features, so leave out `probability`.")
+    splits = None if splits is None else checks.check_count(splits, "splits")
+    seed = checks.check_count(seed, "seed", 0)
+    epochs = checks.check_count(epochs, "epochs")
+    return compare_methods(table, problem, test, splits, seed, epochs, progress)
+
+
+def evaluate_scores(
+    table: Any,
+    problem: Problem,
+    *,
+    vary: Mapping[str, Sequence[float]] | None = None,
+    seed: int = 0,
+) -> Any:
+    """The report on someone else's probabilities, as they stand in a table. Nothing is trained.
+
+    Args:
+        table: A data frame, or the path of a table file.
+        problem: What the table means, with the columns of the scores as its `probability`.
+        vary: As for `kc.fit`.
+        seed: For the bootstrap.
+
+    Returns:
+        A report, as from `kc.report`.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> table = {"score": [0.1, 0.3, 0.6], "fraud": [0, 0, 1]}
+        >>> problem = kc.Problem("fraud", positive=1, cost_fn=5, cost_fp=1, probability="score")
+        >>> kc.evaluate_scores(table, problem).to_dict()["total_cost"]
+        1.0
+    """
+    from keras_costsens.tabular.evaluation.new_rows import report_on_scores
+
+    if not _checked(problem).probability:
+        raise ValueError("The problem needs `probability`, the columns of the scores.")
+    seed = checks.check_count(seed, "seed", 0)
+    return report_on_scores(table, problem, seed, stated_ranges(vary))
+
+
+def load(folder: StrPath) -> "Model":
+    """Open a model folder, without loading Keras or TensorFlow.
+
+    Args:
+        folder: From `Model.save`, `keras-costsens fit` or `CostSensitiveClassifier.save`.
+
+    Returns:
+        The same kind of model as `kc.fit` gives.
+
+    Example:
+        With a folder called model::
+
+            kc.load("model").decide(new_loans)
+    """
+    fitted = read_folder(folder)
+    return Model(fitted, SavedReport.of(user_path(folder)), model_files(folder))
+
+
+class Model:
+    """What `kc.fit` and `kc.load` give. It can be pickled, and shared between threads.
+
+    Attributes:
+        report: On the rows that `kc.fit` held out; None for a folder without one.
+    """
+
+    def __init__(
+        self, fitted: FittedModel, report: ReportFiles | None = None, files: Sequence[StrPath] = ()
+    ) -> None:
+        self._fitted = fitted
+        self.report = report
+        self._files = files
+
+    @property
+    def problem(self) -> Problem:
+        """As it was given to `kc.fit`."""
+        return self._fitted.problem
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The arguments of `kc.fit` that trained it: members, loss, epochs, seed and refit."""
+        return dict(vars(self._fitted.settings))
+
+    @property
+    def classes(self) -> list[Any]:
+        return self._fitted.classes.tolist()
+
+    @property
+    def version(self) -> str:
+        """Of the package that trained it."""
+        return self._fitted.training.version
+
+    @property
+    def date(self) -> str | None:
+        """The day of its training, such as "2024-05-31"; None before format version 6."""
+        return self._fitted.training.date
 
     def decide(
         self,
@@ -57,7 +237,8 @@ class LoadedModel:
         *,
         reasons: int = 0,
         by_price: bool = False,
-        trust: str | Sequence[str] = (),
+        whole: bool = False,
+        **changes: Any,
     ) -> pd.DataFrame:
         """The cheapest decision for each row.
 
@@ -68,29 +249,171 @@ class LoadedModel:
             frame: A data frame, or a dict of columns or of one row's values. They are matched
                 by name, and others are passed over. Cells may be text, as in a file. A model that
                 was fitted on an array takes its columns by place, or as x0, x1, ...
-            costs: `(D, K)` or `(N, D, K)`, or a data frame of numbers or formulas, in place of the
-                model's own. One that was fitted in Python on costs for each row has none.
+            costs: In place of the model's own: `(D, K)` or `(N, D, K)`, or as for `kc.Problem`.
             reasons: How many of the columns that pushed each row toward its decision to name.
             by_price: Decide each row by the prices alone, even if the rows then exceed a limit.
-            trust: Columns, or "*" for all, that are right though mostly ten times off training's.
+            whole: These are all the rows that the limits are for. They are then filled without
+                the prices, as by the command `decide`. So they are if `limits` are given.
+            changes: `cost_fp` and its kin, `numbers`, `limits` and `trust`, as for `kc.Problem`.
 
         Returns:
-            A data frame with the index of `frame`, and the columns that `keras-costsens decide`
-            adds: `decision`, a `probability_CLASS` for each class, its `expected_cost`, an
-            `expected_cost_DECISION` for each decision, and any `reason_1`, `reason_2`, ...
+            A data frame with the index of `frame`, and the columns `decision`, a
+            `probability_CLASS` for each class, its `expected_cost`, an `expected_cost_DECISION`
+            for each decision, and any `reason_1`, `reason_2`, ...
         """
         checks.check_count(reasons, "reasons", 0)
-        rows = frame_for(self._model, frame, "frame", "this model")
-        model, pricing = with_costs(self._model, costs, list(rows))
-        pipeline = Pipeline(model, watch=len(rows) >= FEWEST_ROWS)
-        decided = pipeline.decide(rows, pricing)
-        pipeline.refuse_other_scales(names.find_trusted(trust, list(rows)))
-        if not by_price:
-            decided = within_limits(decided, self._model.formulas, rows)
-        for note in pipeline.notes():
-            warnings.warn(note, stacklevel=2)
+        rows = frames.frame_for(self._fitted, frame, "frame", "this model")
+        stated, values = frames.stated_or_values(costs)
+        problem = _changes({**changes, "costs": stated}, allowed=_FOR_DECIDING)
+        decided = frames.decide_frame(
+            self._fitted, rows, problem, values, by_price=by_price, whole=whole, watch=True
+        )
         columns = decided.columns()
         if reasons:
-            columns += Reasons(model).columns(rows, decided, reasons)
-        added = added_names(model.classes, decided.pricing.decisions, reasons)
+            columns += Reasons(decided.model).columns(rows, decided, reasons)
+        added = added_names(self._fitted.classes, decided.model.decisions, reasons)
         return pd.DataFrame(dict(zip(added, columns, strict=True)), index=rows.index, copy=False)
+
+    def decide_file(
+        self,
+        path: StrPath,
+        out: StrPath | IO[str],
+        *,
+        overwrite: bool = False,
+        reasons: int = 0,
+        by_price: bool = False,
+        progress: bool = False,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        decimal: str | None = None,
+        date_order: str | None = None,
+        **changes: Any,
+    ) -> list[str]:
+        """Write the rows of a table file with their decisions. It is read in chunks.
+
+        Args:
+            path: The table file. The limits hold in the whole of it.
+            out: A file that ends in .csv, .tsv, .csv.gz, .parquet or .xlsx; or a text stream.
+            overwrite: Replace a file at `out`.
+            reasons: As for `decide`.
+            by_price: As for `decide`.
+            progress: Show a progress bar.
+            sheet: As for `kc.read_table`.
+            encoding: Likewise.
+            decimal: Likewise.
+            date_order: Likewise.
+            changes: The costs, `numbers`, `limits` and `trust`, as for `kc.Problem`.
+
+        Returns:
+            Sentences that sum up the decisions, and the use of each limit.
+        """
+        checks.check_count(reasons, "reasons", 0)
+        source = TableFile(path, sheet, encoding, decimal, date_order)
+        problem = _changes(changes, allowed=_FOR_DECIDING)
+        options: Any = {"reasons": reasons, "by_price": by_price, "progress": progress}
+        with files.output_to(out, overwrite, [path, *self._files]) as (file, form):
+            return files.decide_file(self._fitted, source, problem, file, form, **options)
+
+    def evaluate(
+        self,
+        table: Any,
+        *,
+        against: "Model | StrPath | None" = None,
+        by_price: bool = False,
+        vary: Mapping[str, Sequence[float]] | None = None,
+        seed: int = 0,
+        **changes: Any,
+    ) -> Any:
+        """The report on new labelled rows, such as next month's. It loads no Keras.
+
+        Args:
+            table: A data frame, or the path of a table file.
+            against: Another model or its folder. It decides on the same rows, under the same costs
+                and limits, and the report gives the paired difference.
+            by_price: Decide each row by the limits' stored prices alone.
+            vary: As for `kc.fit`.
+            seed: For the bootstrap.
+            changes: Fields of `kc.Problem`, such as `policy` or `cost_fn`. The others are as for
+                the fit; "" switches off a `time`, `group`, `weight` or `prior`.
+
+        Returns:
+            A report, as from `kc.report`.
+        """
+        from keras_costsens.tabular.evaluation.new_rows import report_on_model
+
+        allowed = [name for name in vars(self.problem) if name not in _FOR_TRAINING_ONLY]
+        return report_on_model(
+            self._fitted,
+            table,
+            _changes(changes, allowed),
+            against=None if against is None else _fitted_of(against, "against"),
+            by_price=by_price,
+            seed=checks.check_count(seed, "seed", 0),
+            vary=stated_ranges(vary),
+        )
+
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Write a model folder, with the report and a SavedModel that takes the raw columns.
+
+        Args:
+            path: The folder to create.
+            overwrite: Replace a model at `path`. Other files there are kept.
+        """
+        layout = FOLDER_WITH_REPORT if self.report else MODEL_FOLDER
+        with atomic_folder(path, layout, overwrite) as folder:
+            from keras_costsens.tabular.model.keras_form.export import write_folder
+
+            write_folder(self._fitted, folder)
+            if self.report:
+                self.report.write_into(folder)
+
+    def to_keras(self) -> Any:
+        """The probabilities as a Keras model.
+
+        Returns:
+            A new model, whose `fit`, `evaluate` and `predict` take data frames.
+        """
+        from keras_costsens.tabular.model.keras_form.blended import BlendedModel
+
+        return BlendedModel.of(self._fitted.blend)
+
+    def _description(self) -> str:
+        training = self._fitted.training
+        columns = names.listing(column.name for column in self._fitted.blend.encoding.columns)
+        when = f" on {training.date}" if training.date else ""
+        return (
+            f"A model of {names.listing(self.classes, 'or')}: {describe_blend(training.members)}. "
+            f"It reads {columns}. Fitted{when} by keras-costsens {training.version}."
+        )
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, filter(None, [self._description(), self.problem, self.report])))
+
+    def _repr_html_(self) -> str:
+        problem = html.escape(repr(self.problem))
+        page = self.report._repr_html_() if self.report else ""
+        return f"<p>{html.escape(self._description())}</p><p><code>{problem}</code></p>{page}"
+
+
+def _checked(problem: Any) -> Problem:
+    if not isinstance(problem, Problem):
+        raise ValueError(f"`problem` must be a `kc.Problem`. Received: {type(problem).__name__}.")
+    return problem
+
+
+def _fitted_of(model: Any, argument: str) -> FittedModel:
+    if isinstance(model, str | os.PathLike):
+        return read_folder(model)
+    if not isinstance(model, Model):
+        raise ValueError(
+            f"`{argument}` must be a model from `kc.fit`, or its folder. "
+            f"Received: {type(model).__name__}."
+        )
+    return model._fitted
+
+
+def _changes(given: Mapping[str, Any], allowed: Sequence[str]) -> Problem:
+    for name in given:
+        if name not in allowed:
+            raise TypeError(f"There is no argument {name!r}. {names.suggestion(name, allowed)}")
+    return Problem(**given)

@@ -11,7 +11,6 @@ from keras_costsens.calibration.rows import check_calibration_rows
 from keras_costsens.calibration.selection import choose_map
 from keras_costsens.models.calibrated import Calibration
 from keras_costsens.predictions import Predictions
-from keras_costsens.tabular.model.keras_form.encoded import EncodedModel
 from keras_costsens.trained.forward import ForwardPass
 from keras_costsens.trained.outputs import Declared
 
@@ -71,7 +70,7 @@ def calibrate(
         >>> [round(float(each(np.array([[1.2]]))[0, 0]), 1) for each in (model, calibrated)]
         [0.8, 0.6]
     """
-    if isinstance(model, EncodedModel):
+    if getattr(model, "reads_frames", False):
         raise ValueError(
             "A tabular model reads data frames, which a layer behind it would lose. Use "
             "`kc.Calibrator().fit(model.predict(frame), labels)`."

@@ -17,7 +17,6 @@ from keras_costsens._utils.labels import only_counted, spread_weights
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens.models.calibrated import own_output, stored_option
 from keras_costsens.predictions import Predictions
-from keras_costsens.tabular.model.keras_form.encoded import EncodedModel
 from keras_costsens.targets import unpack
 from keras_costsens.trained.outputs import Declared, OutputForm
 
@@ -63,7 +62,7 @@ class ForwardPass:
     ) -> None:
         if not isinstance(model, keras.Model) or not model.built:
             raise ValueError(f"`model` must be a trained Keras model. Received: {model!r}.")
-        if isinstance(model, EncodedModel) and are_arrays(data):
+        if getattr(model, "reads_frames", False) and are_arrays(data):
             data = (model.encoded(data[0]), *data[1:])
         self.class_names = _class_names(model, data, declared.class_names)
         self.feature_shapes: dict[tuple[Any, ...], tuple[int | None, ...]] = {}

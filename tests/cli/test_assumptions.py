@@ -81,7 +81,7 @@ def test_a_prior_or_weights_reach_the_saved_probabilities(run, tmp_path, flag):
     later, model = balanced(new)[0], ["--model", tmp_path / "m"]
     if flag == "--weight":
         error = run(later, "evaluate", *model, status=2)
-        assert "fitted with --weight 'n', which this file lacks" in error
+        assert "fitted with --weight 'n', which this table lacks" in error
     else:
         found = run(later, "evaluate", *model)
         stated = run(later, "evaluate", *model, "--prior", share)

@@ -38,6 +38,8 @@ def test_the_report_is_what_the_saved_models_do_on_raw_features(command, data_di
     np.testing.assert_array_equal(decisions, kc.decide(model(x), costs))
     report = json.loads((tmp_path / "m/report.json").read_text())
     assert report["total_cost"] == pytest.approx(kc.evaluate(labels, decisions, costs).total_cost)
+    study = kc.datasets.Study(arguments[1], epochs=3, data_dir=data_dir)
+    assert study.fit(tmp_path / "twin").to_dict()["total_cost"] == report["total_cost"]
     status, _, err = command(*arguments)
     assert status == 2 and "already exists" in err
 
@@ -47,7 +49,7 @@ def test_the_report_is_what_the_saved_models_do_on_raw_features(command, data_di
     [
         (["compare", "german_credit/weekly"], "weekly"),
         (["compare", "german_credit", "--splits", "0"], "--splits"),
-        (["compare", "german_credit", "--n", "1"], "`n`"),
+        (["compare", "german_credit", "--n", "1"], "--n must be"),
         (["compare", "german_credit", "--data-dir", __file__], "Cannot prepare"),
         (["fit", "german_credit"], "--out"),
         (["fit", "german_credit", "--out", f"{__file__}/model"], "is a file"),

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 import keras_costsens as kc
 from keras_costsens.cli import main
-from keras_costsens.tabular.io.files import table_file
+from keras_costsens.tabular.io import raw_table
 from tests.cli.loan_book import COSTS, DECISIONS, book, matrices, outcomes
 from tests.helpers import STORED
 
@@ -28,7 +28,7 @@ def model(tmp_path_factory):
 
 @pytest.mark.parametrize("per", [None, "when", "région"])
 def test_limits_cover_the_whole_file_whatever_its_chunks(model, run, monkeypatch, per):
-    monkeypatch.setattr(table_file, "_CHUNK_CELLS", 500)
+    monkeypatch.setattr(raw_table, "_CHUNK_CELLS", 500)
     new = book(400, 1)
     flags = ["--limit", "REVIEW", 7, "--budget", "approve", "amount", 90_000]
     rows, err = run(new, "decide", model, *flags, *(["--per", per] if per else []), "--reasons", 1)
@@ -50,7 +50,7 @@ def test_stored_prices_are_the_same_everywhere_and_meet_the_limits_on_average(mo
     assert new["amount"] @ (rows["decision"] == "approve") == pytest.approx(4e6, rel=0.2)
     assert "on average only" in err and "moved" not in err
     about = json.loads((model / "model.json").read_text())
-    review, lend = (limit["price"] for limit in about["costs"]["limits"])
+    review, lend = about["costs"]["prices"]
     expected = rows[[f"expected_cost_{name}" for name in DECISIONS]].to_numpy()
     np.testing.assert_allclose(
         expected, kc.expected_cost(rows["probability_default"], matrices(new)), 1e-4
@@ -137,7 +137,7 @@ def test_one_row_at_a_time_goes_by_the_price(model):
 def test_a_stored_limit_for_each_day_needs_the_day(model, run, tmp_path):
     path = shutil.copytree(model, tmp_path / "daily") / "model.json"
     about = json.loads(path.read_text())
-    about["costs"]["limits"][0] |= {"at_most": 5, "is_share": False, "per": "when"}
+    about["costs"]["limits"][0] |= {"at_most": 5, "per": "when"}
     path.write_text(json.dumps(about))
     loaded, new = kc.load(path.parent), book(600, 2)
     for rows in (run(new, "decide", path.parent)[0], loaded.decide(new, reasons=1)):
@@ -148,7 +148,7 @@ def test_a_stored_limit_for_each_day_needs_the_day(model, run, tmp_path):
     assert len(loaded.decide(undated[:5])) == 5
     with pytest.raises(ValueError, match=r"no column 'when'.*by_price=True"):
         loaded.decide(undated)
-    about["costs"]["limits"][0] |= {"at_most": 0.02, "is_share": True}
+    about["costs"]["limits"][0] |= {"at_most": "2%"}
     path.write_text(json.dumps(about))
     assert (kc.load(path.parent).decide(new[:60])["decision"] == "review").sum() == 1
     about["costs"]["limits"][0] |= {"at_most": -1}

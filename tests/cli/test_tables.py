@@ -9,9 +9,11 @@ from sklearn.metrics import brier_score_loss
 from sklearn.model_selection import StratifiedShuffleSplit
 
 import keras_costsens as kc
+from keras_costsens._utils.notes import Notes
 from keras_costsens.cli import main
-from keras_costsens.tabular.io.files import table_file
-from tests.helpers import BLOCK_PACKAGE, labelled, loan_table, outside, run_python
+from keras_costsens.tabular.io import raw_table
+from keras_costsens.tabular.problem.reading import read_rows
+from tests.helpers import BLOCK_PACKAGE, loan_problem, loan_table, outside, run_python
 
 TABLE = loan_table(800).replace({"paid": "<b>paid</b>"})
 COSTS = ["--cost-fn", "amount", "--cost-fp", "amount * rate * months / 12"]
@@ -43,7 +45,7 @@ def decided(command, model, tmp_path):
 
 
 def test_the_report_is_what_decide_does_on_the_held_out_rows(model, decided, monkeypatch):
-    monkeypatch.setattr(table_file, "_CHUNK_CELLS", 500)
+    monkeypatch.setattr(raw_table, "_CHUNK_CELLS", 500)
     bad = TABLE["status"] == "default"
     _, held = next(StratifiedShuffleSplit(1, test_size=0.25, random_state=0).split(bad, bad))
     rows, _ = decided(TABLE.iloc[held])
@@ -103,7 +105,7 @@ def test_new_formulas_need_no_retraining(decided):
 def test_a_failed_decide_writes_nothing_and_nothing_is_replaced(
     command, model, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(table_file, "_CHUNK_CELLS", 500)
+    monkeypatch.setattr(raw_table, "_CHUNK_CELLS", 500)
     source = save(
         TABLE.assign(amount=TABLE["amount"].where(TABLE.index != 700)), tmp_path / "a.csv"
     )
@@ -182,11 +184,11 @@ def test_earlier_decisions_make_way_for_the_new(decided):
 def test_earlier_decisions_are_no_features(decided, tmp_path):
     rows, _ = decided(TABLE.assign(probability_of_rain=np.arange(800) % 7 / 7), "--reasons", 1)
     own = ["amount", "rate", "months", "Annual income", "région", "opened", "probability_of_rain"]
-    table = labelled(tmp_path, rows)
-    assert table.feature_names == own and "what `decide` adds: 'decision'" in table.notes[0]
-    trusted = labelled(tmp_path, rows, trust=["probability_default"])
+    table = read_rows(rows, loan_problem(), notes := Notes())
+    assert table.feature_names == own and "what `decide` adds: 'decision'" in notes.notes[0]
+    trusted = read_rows(rows, loan_problem(trust="probability_default"), notes)
     assert trusted.feature_names == [*own, "probability_default"]
-    assert "decision" in labelled(tmp_path, TABLE.assign(decision=1)).feature_names
+    assert "decision" in read_rows(TABLE.assign(decision=1), loan_problem(), notes).feature_names
 
 
 def test_the_estimator_refuses_the_columns_of_an_earlier_decision():
@@ -228,12 +230,12 @@ def test_a_column_of_another_scale_stops_unless_it_is_trusted(command, model, de
         ([*BINARY, "--cost-fn", "amuont"], "Did you mean 'amount'"),
         ([*BINARY, "--cost-fn", "log(0 * amount)"], "row 2"),
         ([*BINARY, "--cost-fn", "status"], "cannot use the label"),
-        ([*BINARY, "--cost-fp", "amount - 900"], '--cost-fp "max(amount - 900, 0)"'),
+        ([*BINARY, "--cost-fp", "amount - 900"], "--cost-fp 'max(amount - 900, 0)'"),
         ([*BINARY, "--cost-tp", "amount"], "'<b>paid</b>' is the cheapest in every row"),
         ([*BINARY, "--trust", "regoin"], "Did you mean 'région'"),
         ([*BINARY, "--ignore", "regoin"], "Did you mean 'région'"),
         ([*BINARY, "--recipe", "paper"], "--recipe is for"),
-        ([*BINARY, "--loss", "EDCE"], "`loss`"),
+        ([*BINARY, "--loss", "EDCE"], "--loss must be"),
         ([*BINARY[:2], "--cost", "stop", "defualt", "1"], "Did you mean 'default'"),
         (["--label", "amount", "--cost", "a", "*", "1"], "limit of 100"),
     ],

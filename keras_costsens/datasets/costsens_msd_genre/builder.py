@@ -13,7 +13,6 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from keras_costsens import costs
-from keras_costsens._utils.advice import advice
 from keras_costsens._utils.files import StrPath, user_path
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens._utils.splits import held_out
@@ -60,7 +59,7 @@ class CostsensMsdGenre(CostBuilder):
             if not folder.is_dir():
                 raise FileNotFoundError(
                     f"msd_genre is built from files that you download, and {folder} is not a "
-                    "folder. Name one with `manual_dir`, or --manual-dir for a command. "
+                    "folder. Name one with `manual_dir`. "
                     + " ".join(self.MANUAL_DOWNLOAD_INSTRUCTIONS.split())
                 )
             return
@@ -71,7 +70,7 @@ class CostsensMsdGenre(CostBuilder):
         if sizes not in (None, self.info.metadata["input_sizes"]):
             raise ValueError(
                 f"{self.data_dir} was prepared from other files than those in {folder}. Delete it, "
-                f"or choose another {advice('`data_dir`', '--data-dir')}."
+                "or choose another `data_dir`."
             )
 
     def _download_and_prepare(self, dl_manager: Any, download_config: Any) -> None:

@@ -7,14 +7,12 @@ A category's is its index. The network expands them to a piecewise-linear code (
 
 import dataclasses
 import functools
-import json
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from keras_costsens.tabular.encoding.levels import MISSING, Places
-from keras_costsens.tabular.io.cells.ranges import usual_range
+from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN, Places
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed import Column, TypedTable
 
@@ -112,7 +110,7 @@ def as_codes(numbers: np.ndarray) -> Categories:
 
 
 def values_of(feature: Feature, columns: Any, statistics: Mapping[str, Any]) -> Any:
-    """What a feature is made of. `statistics` are `(N, S)`, for each column that has a tally."""
+    """What a feature is made of. `statistics` are `(N, S)`, for each target-encoded column."""
     if feature.statistic is None:
         return columns[feature.column]
     return statistics[feature.column][:, feature.statistic]
@@ -124,7 +122,7 @@ class Encoding:
 
     columns: Sequence[Column]
     features: Sequence[Feature]
-    tallies: Sequence[TargetEncoding] = ()
+    target_encodings: Sequence[TargetEncoding] = ()
 
     def positions(
         self, table: TypedTable, statistics: Mapping[str, np.ndarray] | None = None
@@ -132,29 +130,17 @@ class Encoding:
         """A model's input, `(N, len(features))`. Training rows bring their own `statistics`."""
         if statistics is None:
             statistics = {
-                tally.column: tally.array[tally.places(table[tally.column])]
-                for tally in self.tallies
+                encoded.column: encoded.array[encoded.places(table[encoded.column])]
+                for encoded in self.target_encodings
             }
         matrix = np.empty((len(table), len(self.features)), np.float32)
         for index, feature in enumerate(self.features):
             matrix[:, index] = feature.positions(values_of(feature, table, statistics))
         return matrix
 
-    def to_json(self) -> str:
-        return json.dumps(dataclasses.asdict(self))
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        plain = json.loads(text)
-        columns = [Column(**column) for column in plain["columns"]]
-        features = [Feature(**feature) for feature in plain["features"]]
-        # The first release stored no spans. Its bin edges are quantiles, and so serve as well.
-        edges = {each.column: each.edges for each in features if each.edges and not each.cycle}
-        for index, (column, stored) in enumerate(zip(columns, plain["columns"], strict=True)):
-            if "span" not in stored and column.name in edges:
-                values = np.array(edges[column.name])
-                span = usual_range(values[values < 1e300], column.kind)
-                columns[index] = dataclasses.replace(column, span=span)
-        return cls(
-            columns, features, [TargetEncoding(**tally) for tally in plain.get("tallies", ())]
-        )
+    def for_lightgbm(self, positions: np.ndarray) -> tuple[np.ndarray, list[int]]:
+        """NaN for a missing number, and categories from 0; and which features are categories."""
+        categorical = np.array([bool(feature.levels) for feature in self.features])
+        numbers = np.where(positions == MISSING, np.nan, positions)
+        values = np.where(categorical, positions - UNSEEN, numbers)
+        return values, np.flatnonzero(categorical).tolist()

@@ -1,4 +1,4 @@
-"""What every member trains on, and what it gives back.
+"""The training rows, encoded and dealt into folds.
 
 The rows are dealt into five folds. A member is five models, each of which leaves out one fold. So
 every row is trained on, and every row has a prediction from a model that did not see it. Those
@@ -18,8 +18,6 @@ from keras_costsens.decisions import regrets
 from keras_costsens.tabular.encoding.learning import learn_encoding
 from keras_costsens.tabular.encoding.target_encoding import Targets, target_encoders
 from keras_costsens.tabular.io.typed import TypedTable
-from keras_costsens.tabular.model.fitted import MemberSpec
-from keras_costsens.tabular.model.members.blend import Member
 
 FOLDS = 5
 LEAST_LIKELIHOOD = 1e-15
@@ -38,6 +36,7 @@ class Folds:
         times: Numbers that put the rows in order.
 
     Attributes:
+        index: Each row's fold.
         judging: The weight of each row's out-of-fold prediction.
     """
 
@@ -64,8 +63,8 @@ class Folds:
             self._parts = dealt(labels, self.stakes, self.seed, _PARTS, groups)
         else:
             self._parts = _parts_in_time(times, self.seed, groups)
-        self.folds = self._parts % FOLDS
-        latest = self.folds == self.folds.max()
+        self.index = self._parts % FOLDS
+        latest = self.index == self.index.max()
         minority = np.count_nonzero(latest) - np.bincount(labels[latest]).max()
         looks_ahead = times is not None and minority >= _FEWEST_TO_JUDGE
         self.judging = np.where(latest, self.weights, 0) if looks_ahead else self.weights
@@ -78,8 +77,8 @@ class Folds:
         encoding = learn_encoding(table, statistics)
         used = {column.name for column in encoding.columns}
         self._encoders = [encoder for encoder in self._encoders if encoder.column in used]
-        tallies = [encoder.tally() for encoder in self._encoders]
-        self.encoding = dataclasses.replace(encoding, tallies=tallies)
+        target_encodings = [encoder.encoding() for encoder in self._encoders]
+        self.encoding = dataclasses.replace(encoding, target_encodings=target_encodings)
         self.positions = self.encoding.positions(table, statistics)
 
     @property
@@ -102,7 +101,7 @@ class Folds:
         """
         if not self._encoders:
             return self.positions
-        return self.encoding.positions(self._table, self._statistics(self.folds != fold))
+        return self.encoding.positions(self._table, self._statistics(self.index != fold))
 
     def _statistics(self, usable: np.ndarray) -> dict[str, np.ndarray]:
         return {each.column: each.out_of_part(self._parts, usable) for each in self._encoders}
@@ -113,16 +112,3 @@ def _parts_in_time(times: np.ndarray, seed: int, groups: np.ndarray | None) -> n
     folds = in_time(times, seed, FOLDS, groups)
     quarters = in_time(times, seed, _PARTS, groups) % (_PARTS // FOLDS)
     return np.where(folds == folds.max(), folds, folds + FOLDS * quarters)
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Candidate:
-    """A trained member, whatever its kind.
-
-    Attributes:
-        probabilities: `(N, K)`, each row's from the model that left out its fold.
-    """
-
-    group: MemberSpec
-    member: Member
-    probabilities: np.ndarray

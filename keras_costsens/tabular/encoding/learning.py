@@ -85,20 +85,20 @@ def _fences(values: np.ndarray) -> np.ndarray:
 def _drafts(
     column: Column, table: TypedTable, statistics: Mapping[str, np.ndarray], bins: int
 ) -> list[Feature]:
-    tallied = [
+    encoded = [
         Feature(column.name, bin_edges(values, bins).tolist(), statistic=index)
         for index, values in enumerate(np.transpose(statistics.get(column.name, [])))
     ]
     values = table[column.name]
     if column.kind == "category":
-        return tallied or [_one_hot(column.name, values)]
+        return encoded or [_one_hot(column.name, values)]
     drafts = [Feature(column.name, _rounded(bin_edges(values, bins), values), cycle=0.0)]
     if column.kind == "date":
         for cycle in _CYCLES:
             drafts.append(
                 Feature(column.name, bin_edges(values % cycle, bins).tolist(), cycle=cycle)
             )
-    return drafts + tallied
+    return drafts + encoded
 
 
 def _rounded(edges: np.ndarray, values: np.ndarray) -> list[float]:

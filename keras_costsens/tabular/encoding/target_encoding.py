@@ -23,7 +23,7 @@ _TEST_BINS, _TEST_PRIOR_ROWS, _LEAST_CORRELATION, _LEAST_Z = 32, 10, 0.2, 6
 
 @dataclasses.dataclass(frozen=True)
 class Targets:
-    """What is tallied. `labels` are below `classes`, and `weights` have a mean of 1."""
+    """What is encoded. `labels` are below `classes`, and `weights` have a mean of 1."""
 
     labels: np.ndarray
     weights: np.ndarray
@@ -45,7 +45,7 @@ class TargetEncoder:
         places = np.where(kept, np.cumsum(kept) - 1, UNSEEN)
         self._places = cells.lookup(places, MISSING) % self._size
 
-    def tally(self) -> TargetEncoding:
+    def encoding(self) -> TargetEncoding:
         """From all the rows, for new ones."""
         levels = as_stored(self._levels, self._key)
         order = sorted(range(len(levels)), key=levels.__getitem__)  # the alphabet's would be a clue

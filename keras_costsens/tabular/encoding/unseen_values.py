@@ -17,15 +17,19 @@ class UnseenValues:
 
     def __init__(self, encoding: Encoding) -> None:
         categories = {column.name for column in encoding.columns if column.kind == "category"}
-        self._tallies = [tally for tally in encoding.tallies if tally.column in categories]
-        # For each feature and then each tally: its column, and whether training had gaps there.
+        self._encodings = [
+            encoded for encoded in encoding.target_encodings if encoded.column in categories
+        ]
+        # For the features and then the target encodings: the column, and whether it had gaps.
         self._columns = [(each.column, each.missing_share > 0) for each in encoding.features]
-        self._columns += [(each.column, each.statistics[MISSING][-1] > 0) for each in self._tallies]
+        self._columns += [
+            (each.column, each.statistics[MISSING][-1] > 0) for each in self._encodings
+        ]
         self._counts = {kind: np.zeros(len(self._columns), int) for kind in _TITLES}
 
     def add(self, table: TypedTable, positions: np.ndarray) -> None:
-        if self._tallies:
-            places = [tally.places(table[tally.column]) for tally in self._tallies]
+        if self._encodings:
+            places = [encoded.places(table[encoded.column]) for encoded in self._encodings]
             positions = np.column_stack([positions, *places])
         if positions.min(initial=0) < 0:
             for kind, counts in self._counts.items():

@@ -1,8 +1,8 @@
-"""Reading and checking the arguments of `CostSensitiveClassifier.fit`."""
+"""From the arguments of `CostSensitiveClassifier.fit` to labelled rows."""
 
 import dataclasses
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,77 +10,76 @@ import pandas as pd
 
 from keras_costsens._estimators import read_targets
 from keras_costsens._utils import checks
-from keras_costsens.decisions import rows_of
+from keras_costsens._utils.splits import group_numbers
 from keras_costsens.tabular.encoding.folds import FOLDS
 from keras_costsens.tabular.io.added_columns import earlier_outputs
 from keras_costsens.tabular.io.cells import names
-from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.io.frames import as_frame, group_numbers, read_times, refuse_totals
+from keras_costsens.tabular.io.frames import read_times, refuse_totals
 from keras_costsens.tabular.io.typed import TypedTable
-from keras_costsens.tabular.model.training.train import Lesson
-from keras_costsens.tabular.problem.cost_frame import has_formulas, parse_frame
+from keras_costsens.tabular.model.deciding.frames import reader_for
+from keras_costsens.tabular.problem.costs import Costs
 from keras_costsens.tabular.problem.labels import MAX_CLASSES
-from keras_costsens.tabular.problem.outcomes import refuse_telling_gaps, typical_costs
+from keras_costsens.tabular.problem.matrices import has_formulas
+from keras_costsens.tabular.problem.outcomes import refuse_telling_gaps
+from keras_costsens.tabular.problem.rows import LabelledRows
+from keras_costsens.tabular.problem.statement import Problem
 
 
-def read_lesson(X: Any, y: Any, costs: Any, outcome: Any, pos_label: Any) -> Lesson:
-    frame = as_frame(X)
-    if not has_formulas(costs):
-        if outcome is not None:
-            raise ValueError(
-                "`outcome` needs `costs` as a data frame of formulas, with the decisions as its "
-                "index and the classes as its columns."
-            )
-        cells = _read_cells(frame, {})
-        classes, labels, (matrices, decisions) = read_targets(y, costs, pos_label, len(cells))
-        return Lesson(
-            cells,
-            list(frame),
-            classes,
-            labels,
-            matrices,
-            decisions=decisions,
-            has_unit_costs=costs is None,
-        )
-    classes, labels, _ = read_targets(y, None, pos_label, len(frame))
-    outcomes = outcome_columns(outcome, frame)
-    formulas = parse_frame(costs, classes.tolist(), list(frame))
-    priced = [column.name for column in formulas.columns]
-    if idle := set(outcomes) - set(priced):
-        raise ValueError(f"The `outcome` {names.listing(idle)} is in no formula of `costs`.")
-    cells = _read_cells(frame, dict.fromkeys(priced, "number"))
-    formulas = dataclasses.replace(formulas, outcomes=outcomes, learnt=cells.select(priced).columns)
-    refuse_telling_gaps(formulas, cells, labels)
-    features = [name for name in frame if name not in outcomes]
-    return Lesson(
-        cells, features, classes, labels, typical_costs(formulas, cells, labels), formulas
-    )
-
-
-def refuse_earlier_outputs(lesson: Lesson, trust: Sequence[str]) -> None:
-    """What an earlier model decided will be missing, or another model's, when this one decides."""
-    found = earlier_outputs(lesson.feature_names, lesson.classes.tolist())
-    found = [name for name in found if not names.is_among(name, trust)]
-    if found:
+def labelled_rows(
+    frame: pd.DataFrame, y: Any, costs: Any, outcome: Any, pos_label: Any, trust: Any
+) -> LabelledRows:
+    are_formulas = has_formulas(costs)
+    if outcome is not None and not are_formulas:
         raise ValueError(
-            f"`X` has what `decide` adds to a table: {names.listing(found)}. Drop those columns, "
-            f"or to use them as features pass trust={found}."
+            "`outcome` needs `costs` as a data frame of formulas, with the decisions as its "
+            "index and the classes as its columns."
         )
-
-
-def outcome_columns(outcome: Any, frame: pd.DataFrame) -> list[str]:
-    given = [outcome] if isinstance(outcome, str) else [] if outcome is None else outcome
-    return [names.find(str(name), list(frame), "`X` has no column") for name in given]
-
-
-def _read_cells(frame: pd.DataFrame, kinds: Mapping[str, str]) -> TypedTable:
-    reader = ColumnReader()
     if not frame.size:
         raise ValueError(
             f"`X` has {frame.shape[1]} feature(s) (shape={frame.shape}) while a minimum of 1 "
             "is required, and as many rows."
         )
+    problem = Problem(
+        positive=pos_label,
+        costs=costs if are_formulas else None,
+        outcome=outcome_columns(outcome, frame),
+        trust=names.find_trusted(trust or (), list(frame)),
+    )
+    numbers = None if are_formulas else costs
+    classes, labels, (values, decisions) = read_targets(y, numbers, pos_label, len(frame))
+    if are_formulas:
+        stated = parsed_costs(problem, classes, frame).with_outcomes(problem.outcome)
+    else:
+        stated = Costs.of_values(values, classes, decisions)
+    priced = [column.name for column in stated.all_columns]
+    cells = _read_cells(frame, dict.fromkeys(priced, "number"))
+    stated = dataclasses.replace(stated, learnt=cells.select(priced).columns)
+    refuse_telling_gaps(stated, cells, labels)
+    features = [name for name in frame if name not in problem.outcome]
+    # What an earlier model decided will be missing, or another model's, when this one decides.
+    if found := [n for n in earlier_outputs(features, classes.tolist()) if not problem.trusts(n)]:
+        raise ValueError(
+            f"`X` has what `decide` adds to a table: {names.listing(found)}. Drop those columns, "
+            f"or to use them as features pass trust={found}."
+        )
+    label_values = [[name] for name in stated.classes]
+    return LabelledRows(problem, cells, features, classes, labels, label_values, stated)
+
+
+def parsed_costs(problem: Problem, classes: np.ndarray, frame: pd.DataFrame) -> Costs:
+    """A problem's matrix of formulas, over the columns of `frame`."""
+    truths = list(map(str, classes.tolist()))
+    return Costs.parse(problem.entries(truths, truths), truths, list(frame))
+
+
+def outcome_columns(outcome: Any, frame: pd.DataFrame) -> list[str]:
+    given = Problem(outcome=outcome).outcome
+    return [names.find(name, list(frame), "`X` has no column") for name in given]
+
+
+def _read_cells(frame: pd.DataFrame, kinds: Mapping[str, str]) -> TypedTable:
     refuse_totals(frame)
+    reader = reader_for(frame, ())
     table = reader.learn(frame, kinds)
     for message in reader.warnings:
         warnings.warn(message, stacklevel=4)
@@ -93,36 +92,28 @@ def has_text_names(X: Any) -> bool:
     return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
 
 
-def with_row_arguments(lesson: Lesson, sample_weight: Any, groups: Any, times: Any) -> Lesson:
-    """The lesson with these, and without the rows that have no weight."""
-    count, weights = len(lesson.labels), None
-    rows = np.arange(count)
-    if sample_weight is not None:
-        weights = checks.check_weights(sample_weight, count)
-        rows = np.flatnonzero(weights)
-    if not len(rows):
+def with_row_arguments(
+    rows: LabelledRows, sample_weight: Any, groups: Any, times: Any
+) -> LabelledRows:
+    """The rows with these, and without those that have no weight."""
+    count = len(rows)
+    rows = dataclasses.replace(
+        rows,
+        sample_weight=None if sample_weight is None else checks.check_weights(sample_weight, count),
+        groups=None if groups is None else group_numbers(groups, count),
+        times=None if times is None else read_times(times, count)[0],
+    )
+    if not rows.weights.any():
         raise ValueError("`sample_weight` must have a positive entry, but all weights are zero.")
-    classes = len(lesson.classes)
-    if len(np.unique(lesson.labels[rows])) < 2 or classes > MAX_CLASSES:
+    rows = rows.take(np.flatnonzero(rows.weights))
+    classes = len(rows.classes)
+    if len(np.unique(rows.labels)) < 2 or classes > MAX_CLASSES:
         found = "one class" if classes <= MAX_CLASSES else f"{classes:,}"
         among = " among the rows that have weight" if len(rows) < count else ""
         raise ValueError(f"`y` must have from 2 to {MAX_CLASSES} classes. It has {found}{among}.")
-    return dataclasses.replace(
-        lesson,
-        cells=lesson.cells.take(rows),
-        labels=lesson.labels[rows],
-        costs=rows_of(lesson.costs, rows),
-        weights=None if weights is None else weights[rows],
-        groups=None if groups is None else _enough(group_numbers(groups, count)[rows]),
-        times=None if times is None else read_times(times, count)[0][rows],
-    )
-
-
-def _enough(groups: np.ndarray) -> np.ndarray:
-    count = len(np.unique(groups))
-    if count < FOLDS:
+    if rows.groups is not None and (distinct := len(np.unique(rows.groups))) < FOLDS:
         raise ValueError(
-            f"`groups` has {count} groups, too few for the {FOLDS} inner folds. Leave it out. If "
-            "it is meant for a splitter alone, call `set_fit_request(groups=False)` on the model."
+            f"`groups` has {distinct} groups, too few for the {FOLDS} inner folds. Leave it out. "
+            "If it is for a splitter alone, call `set_fit_request(groups=False)` on the model."
         )
-    return groups
+    return rows

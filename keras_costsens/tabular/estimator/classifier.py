@@ -1,43 +1,32 @@
-"""The scikit-learn face of the blend of networks and trees."""
+"""The model of `kc.fit` as a scikit-learn estimator, which takes arrays and holds no rows out."""
 
 import dataclasses
-import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from keras_costsens._estimators import COSTS_FORGOTTEN
 from keras_costsens._utils.files import StrPath
-from keras_costsens._utils.folders import MODEL_FOLDER, atomic_folder
 from keras_costsens._utils.named_probabilities import with_names
+from keras_costsens._utils.notes import Notes
 from keras_costsens.leakage import refuse_leaking_costs
-from keras_costsens.tabular.estimator import encoded_labels
-from keras_costsens.tabular.estimator.arguments import (
-    has_text_names,
-    outcome_columns,
-    read_lesson,
-    refuse_earlier_outputs,
-    with_row_arguments,
-)
-from keras_costsens.tabular.estimator.scorer import NO_COSTS_ROUTED, Judged, class_indices
-from keras_costsens.tabular.io.cells import names
-from keras_costsens.tabular.io.cells.reader import ColumnReader
+from keras_costsens.tabular.api import Model
+from keras_costsens.tabular.estimator import arguments, encoded_labels
+from keras_costsens.tabular.estimator.scorer import NO_COSTS_ROUTED, class_indices, savings_of
 from keras_costsens.tabular.io.frames import as_frame, refuse_totals
-from keras_costsens.tabular.model.deciding import pricing
-from keras_costsens.tabular.model.deciding.limits import within_limits
-from keras_costsens.tabular.model.deciding.pipeline import Decided, Pipeline, frame_for
-from keras_costsens.tabular.model.fitted import FittedModel, Parameters
+from keras_costsens.tabular.model.deciding import frames
+from keras_costsens.tabular.model.deciding.pipeline import Decided, Pipeline
+from keras_costsens.tabular.model.fitted import FittedModel, Settings
 from keras_costsens.tabular.model.folder import read_folder
-from keras_costsens.tabular.model.keras_form.blended import keras_model
-from keras_costsens.tabular.model.keras_form.encoded import EncodedModel
-from keras_costsens.tabular.model.keras_form.export import write_folder
 from keras_costsens.tabular.model.training.train import train_model
 from keras_costsens.tabular.problem.outcomes import real_costs
+from keras_costsens.tabular.problem.statement import Problem
+
+_OWN_ARGUMENTS = ("verbose", "pos_label", "trust_costs", "trust")  # those that `kc.fit` lacks
 
 
 class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
@@ -136,23 +125,32 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         Returns:
             This estimator.
         """
-        parameters, named = Parameters(**self.get_params()), has_text_names(X)
+        seed = int(self.random_state) if isinstance(self.random_state, int | np.integer) else None
+        settings = Settings(self.members, self.loss, self.epochs, seed)
+        own = {name: getattr(self, name) for name in _OWN_ARGUMENTS}
+        frame = as_frame(X)
         lost = encoded_labels.names_lost(y, costs, self.pos_label)
         if lost:
-            X = as_frame(X).drop(columns=outcome_columns(outcome, as_frame(X)))
-            costs, outcome = encoded_labels.stakes_alone(costs), None
-            parameters = dataclasses.replace(parameters, pos_label=None)
-        lesson = read_lesson(X, y, costs, outcome, parameters.pos_label)
-        refuse_earlier_outputs(lesson, names.find_trusted(self.trust or (), list(as_frame(X))))
-        lesson = with_row_arguments(lesson, sample_weight, groups, times)
-        classes, may_leak = lesson.classes.tolist(), lesson.costs.ndim == 3 and not self.trust_costs
+            frame = frame.drop(columns=arguments.outcome_columns(outcome, frame))
+            costs = encoded_labels.stakes_alone(costs)
+            outcome = own["pos_label"] = None
+        rows = arguments.labelled_rows(frame, y, costs, outcome, own["pos_label"], self.trust)
+        rows = arguments.with_row_arguments(rows, sample_weight, groups, times)
+        classes = rows.classes.tolist()
+        may_leak = rows.typical_costs.ndim == 3 and not self.trust_costs
         if may_leak:
-            refuse_leaking_costs(lesson.labels, lesson.costs, classes=classes)
-        model = train_model(lesson, parameters, named)
+            refuse_leaking_costs(rows.labels, rows.typical_costs, classes=classes)
+        model = train_model(rows, settings, self.random_state, self.verbose)
         if may_leak:  # one more sign needs the model
-            fitted = model.blend.probabilities(model.blend.encoding.positions(lesson.cells))
-            refuse_leaking_costs(lesson.labels, lesson.costs, fitted, classes)
-        return self._adopt(model, lost)
+            fitted = model.blend.probabilities(model.blend.encoding.positions(rows.cells))
+            refuse_leaking_costs(rows.labels, rows.typical_costs, fitted, classes)
+        training = dataclasses.replace(
+            model.training,
+            named=arguments.has_text_names(X),
+            has_unit_costs=costs is None,
+            estimator=own,
+        )
+        return self._adopt(dataclasses.replace(model, training=training), lost)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class.
@@ -164,11 +162,14 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             `(N, K)`, in the order of `classes_`. The array knows its classes, so that `kc.decide`
             and its kin match it with a cost frame, and refuse costs in another order.
         """
-        model, classes = trained_model(self), self.classes_.tolist()
-        pipeline = Pipeline(model)
-        frame = frame_for(model, X, "X", type(self).__name__)
+        model = fitted_model(self)
+        frame = frames.frame_for(model, X, "X", type(self).__name__)
+        pipeline = Pipeline(model, frames.reader_for(frame, self.trust))
         probabilities = pipeline.probabilities(frame)
-        self._check_cells(pipeline, frame, stacklevel=3)
+        notes = Notes()
+        pipeline.finish(notes)
+        frames.warn_of(notes, stacklevel=3)
+        classes = self.classes_.tolist()
         order = [model.classes.tolist().index(label) for label in classes]
         return with_names(probabilities[:, order], classes, model.positive_class)
 
@@ -184,8 +185,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             `(N,)`: the decisions' names, if a data frame of costs gave some; or else labels for a
             square matrix, and row numbers for any other.
         """
-        frame = frame_for(trained_model(self), X, "X", type(self).__name__)
-        return self._decide(frame, costs, "predict").decisions
+        return self._decide(X, costs, "predict").decisions
 
     def score(self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None) -> float:
         """How good the decisions on labelled rows are.
@@ -199,7 +199,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         Returns:
             The savings of `predict`; or its accuracy, if neither `fit` nor this call had costs.
         """
-        model = trained_model(self)
+        model = fitted_model(self)
         if costs is None and model.training.has_unit_costs:
             labels = class_indices(self.classes_, y)
             likeliest = self.predict_proba(X).argmax(axis=1)
@@ -207,35 +207,31 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         return self._savings(X, y, costs, sample_weight)
 
     def _savings(self, X: Any, y: Any, costs: Any, sample_weight: Any) -> float:
-        model = trained_model(self)
+        model = fitted_model(self)
         if costs is None and model.training.has_unit_costs:
             raise ValueError(NO_COSTS_ROUTED)
         refuse_totals(as_frame(X))
-        frame = frame_for(model, X, "X", type(self).__name__)
-        decided = self._decide(frame, costs, "score")
-        formulas, expected = decided.pricing.formulas, decided.pricing.matrices
-        labels, real = class_indices(model.classes, y), expected
-        if formulas is not None and formulas.unknowns and len(labels) == len(frame):
-            real = real_costs(formulas, ColumnReader().read(frame, formulas.all_columns), labels)
-        judged = Judged(model.classes, decided.probabilities, decided.choices, expected, real)
-        return judged.savings(y, sample_weight, self.trust_costs)
+        decided = self._decide(X, costs, "score")
+        stated = decided.model.require_costs()
+        labels = class_indices(model.classes, y)
+        real = decided.matrices
+        if stated.unknowns and len(labels) == len(decided.choices):
+            frame = frames.frame_for(model, X, "X", type(self).__name__)
+            cells = frames.reader_for(frame, self.trust).read(frame, stated.all_columns)
+            real = real_costs(stated, cells, labels)
+        found = decided.probabilities, decided.choices, decided.matrices, real
+        return savings_of(model.classes, y, *found, sample_weight, self.trust_costs)
 
-    def _decide(self, frame: pd.DataFrame, costs: Any, method: str) -> Decided:
-        model, given = pricing.with_costs(self._with_known_classes(), costs, list(frame))
-        if given is None and not pricing.has_costs(model):
+    def _decide(self, X: Any, costs: Any, method: str) -> Decided:
+        model = self._with_known_classes()
+        frame = frames.frame_for(model, X, "X", type(self).__name__)
+        if costs is None and model.costs is None:
             raise ValueError(COSTS_FORGOTTEN.format(method))
-        pipeline = Pipeline(model)
-        decided = pipeline.decide(frame, given)
-        self._check_cells(pipeline, frame, stacklevel=4)
-        return within_limits(decided, self._model.formulas, frame)
-
-    def _check_cells(self, pipeline: Pipeline, frame: pd.DataFrame, stacklevel: int) -> None:
-        pipeline.refuse_other_scales(names.find_trusted(self.trust or (), list(frame)))
-        for note in pipeline.notes():
-            warnings.warn(note, stacklevel=stacklevel)
+        stated, values = frames.stated_or_values(costs)
+        return frames.decide_frame(model, frame, Problem(costs=stated, trust=self.trust), values)
 
     def _with_known_classes(self) -> FittedModel:
-        model = trained_model(self)
+        model = fitted_model(self)
         if self._lost_names:
             raise ValueError(
                 f"This model gives probabilities alone: its labels, {self.classes_.tolist()}, do "
@@ -250,13 +246,11 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             path: The folder to create.
             overwrite: Replace a model at `path`. Other files there are kept.
         """
-        model = self._with_known_classes()
-        with atomic_folder(path, MODEL_FOLDER, overwrite) as folder:
-            write_folder(model, folder)
+        Model(self._with_known_classes()).save(path, overwrite=overwrite)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Read a model folder. To decide without Keras, use `kc.load`.
+        """Read a model folder. `kc.load` gives the same model with its report.
 
         Args:
             path: A folder from `save`, or from `keras-costsens fit`.
@@ -265,22 +259,29 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             A fitted estimator.
         """
         model = read_folder(path)
-        return cls(**dataclasses.asdict(model.training.parameters))._adopt(model)
+        settings = model.settings
+        others = {
+            "members": settings.members,
+            "epochs": settings.epochs,
+            **model.training.estimator,
+        }
+        return cls(settings.loss, settings.seed, **others)._adopt(model)
 
     @property
-    def model_(self) -> EncodedModel:
+    def model_(self) -> Any:
         """The Keras model, built on first use. Training it further changes the estimator."""
         if self._keras_model is None:
-            self._keras_model: EncodedModel | None = keras_model(self._model.blend)
+            self._keras_model: Any = Model(self._model).to_keras()
         return self._keras_model
 
     def _adopt(self, model: FittedModel, lost_names: str | None = None) -> Self:
-        self._model, self._keras_model = model, None
+        self._model = model
+        self._keras_model = None
         self._lost_names = lost_names
         training = model.training
         # scikit-learn's metrics count on sorted classes, wherever the positive one falls.
         self.classes_ = np.sort(model.classes)
-        self.blend_ = [dataclasses.asdict(group) for group in training.blend]
+        self.blend_ = [dataclasses.asdict(member) for member in training.members]
         self.n_features_in_ = len(training.columns)
         self.__dict__.pop("feature_names_in_", None)
         if training.named:
@@ -298,7 +299,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def trained_model(estimator: CostSensitiveClassifier) -> FittedModel:
+def fitted_model(estimator: CostSensitiveClassifier) -> FittedModel:
     """What a fitted estimator holds, with any further training that its `model_` has had."""
     check_is_fitted(estimator, "classes_")
     if estimator._keras_model is None:

@@ -13,7 +13,7 @@ import pandas as pd
 from keras_costsens._classes import numbers_of
 from keras_costsens._utils import named_costs
 from keras_costsens.decisions import regrets
-from keras_costsens.tabular.problem.cost_frame import has_formulas
+from keras_costsens.tabular.problem.matrices import has_formulas
 
 
 def names_lost(y: Any, costs: Any, pos_label: Any) -> str | None:

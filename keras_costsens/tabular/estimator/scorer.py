@@ -1,6 +1,5 @@
 """Savings as a scikit-learn score."""
 
-import dataclasses
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,10 +12,12 @@ from keras_costsens._classes import cost_order, costs_of_classes
 from keras_costsens._estimators import scoring_weights, weighted_savings
 from keras_costsens.decisions import decide
 from keras_costsens.leakage import refuse_leaking_costs
+from keras_costsens.tabular.estimator.arguments import parsed_costs
 from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.io.cells.reader import ColumnReader
 from keras_costsens.tabular.io.frames import as_frame
-from keras_costsens.tabular.problem.cost_frame import has_formulas, parse_frame
+from keras_costsens.tabular.problem.matrices import has_formulas
+from keras_costsens.tabular.problem.statement import Problem
 
 NO_COSTS_ROUTED = (
     "`savings_scorer` needs `costs`. Call sklearn.set_config(enable_metadata_routing=True), and "
@@ -29,27 +30,23 @@ _NOT_FOR_THRESHOLDS = (
 )
 
 
-@dataclasses.dataclass(frozen=True)
-class Judged:
-    """Decisions, with the probabilities and the `expected` costs that made them.
-
-    Attributes:
-        real: The costs that judge them. They differ by the amounts known only afterwards.
-    """
-
-    classes: np.ndarray
-    probabilities: np.ndarray
-    decisions: np.ndarray
-    expected: np.ndarray
-    real: np.ndarray
-
-    def savings(self, y: Any, sample_weight: Any, trust_costs: bool = False) -> float:
-        labels = class_indices(self.classes, y)
-        weights = scoring_weights(y, labels, len(self.decisions), sample_weight)
-        if not trust_costs:
-            counted = np.where(weights > 0, labels, -1)
-            refuse_leaking_costs(counted, self.expected, self.probabilities, self.classes.tolist())
-        return weighted_savings(labels, self.decisions, self.real, weights)
+def savings_of(
+    classes: np.ndarray,
+    y: Any,
+    probabilities: np.ndarray,
+    decisions: np.ndarray,
+    expected: np.ndarray,
+    real: np.ndarray,
+    sample_weight: Any,
+    trust_costs: bool = False,
+) -> float:
+    """Of decisions made by the `expected` costs. The `real` ones have the amounts known later."""
+    labels = class_indices(classes, y)
+    weights = scoring_weights(y, labels, len(decisions), sample_weight)
+    if not trust_costs:
+        counted = np.where(weights > 0, labels, -1)
+        refuse_leaking_costs(counted, expected, probabilities, classes.tolist())
+    return weighted_savings(labels, decisions, real, weights)
 
 
 def class_indices(classes: np.ndarray, y: Any) -> np.ndarray:
@@ -127,13 +124,12 @@ class _SavingsScorer:
         classes, probabilities = classes[order], np.asarray(estimator.predict_proba(X))[:, order]
         if has_formulas(costs):
             frame = as_frame(X)
-            formulas = parse_frame(costs, classes.tolist(), list(frame))
+            formulas = parsed_costs(Problem(costs=costs), classes, frame)
             matrices = formulas.matrices(ColumnReader().read(frame, formulas.columns))
         else:
             matrices = costs_of_classes(costs, classes, positive is not None).matrices
         decisions = decide(probabilities, matrices)
-        judged = Judged(classes, probabilities, decisions, matrices, matrices)
-        return judged.savings(y, sample_weight)
+        return savings_of(classes, y, probabilities, decisions, matrices, matrices, sample_weight)
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner="savings_scorer")

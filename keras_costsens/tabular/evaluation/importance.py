@@ -30,7 +30,7 @@ def importances(
     table: LabelledRows,
     positions: np.ndarray,
     chosen: Choices,
-    cases: EvaluationData,
+    data: EvaluationData,
     seed: int,
 ) -> list[Importance]:
     """The largest first. A large table is sampled.
@@ -39,19 +39,19 @@ def importances(
     """
     encoding, random = model.blend.encoding, np.random.default_rng(seed)
     budget = min(_MOST_ROWS_SCORED, _MOST_VALUES // len(encoding.features)) // len(encoding.columns)
-    budget = min(budget, _MOST_COSTS // max(cases.costs.shape[-2:]))
-    sample = random.permutation(len(cases))[: max(budget, _FEWEST_ROWS)]
+    budget = min(budget, _MOST_COSTS // max(data.costs.shape[-2:]))
+    sample = random.permutation(len(data))[: max(budget, _FEWEST_ROWS)]
     rows = np.tile(sample, np.clip(budget // len(sample), 1, _MOST_SHUFFLES))
-    donors, shuffled = random.integers(len(cases), size=len(rows)), positions[rows]
-    units = np.unique(cases.units()[rows], return_inverse=True)[1]
-    added, cells = cases.surcharges(chosen.prices)[rows], table.cells.take(rows)
-    outcomes = cases.outcomes[rows] + added * cases.weights[rows, None]
-    fixed = None if model.estimates else rows_of(cases.costs, rows)
+    donors, shuffled = random.integers(len(data), size=len(rows)), positions[rows]
+    units = np.unique(data.units()[rows], return_inverse=True)[1]
+    added, cells = data.surcharges(chosen.prices)[rows], table.cells.take(rows)
+    outcomes = data.decision_costs[rows] + added * data.weights[rows, None]
+    fixed = None if model.estimates else rows_of(data.costs, rows)
 
     def paid() -> np.ndarray:
         costs = fixed
         if costs is None:
-            costs = table.formulas.matrices(cells, model.estimated(shuffled))
+            costs = table.costs.matrices(cells, model.estimated(shuffled))
         choices = bayes_rule(model.blend.probabilities(shuffled), costs, surcharges=added)
         return outcomes[np.arange(len(rows)), choices]
 
@@ -59,7 +59,7 @@ def importances(
     for column in encoding.columns:
         own = np.flatnonzero([feature.column == column.name for feature in encoding.features])
         shuffled[:, own] = positions[np.ix_(donors, own)]
-        rises = len(cases) / len(rows) * np.bincount(units, paid() - before)
+        rises = len(data) / len(rows) * np.bincount(units, paid() - before)
         shuffled[:, own] = positions[np.ix_(rows, own)]
         cost, margin = float(rises.sum()), float(_Z * rises.std() * len(rises) ** 0.5)
         found.append(Importance(column.name, cost, [cost - margin, cost + margin]))

@@ -1,154 +1,193 @@
-"""`evaluate` on a table file: a report on a saved model, or on anyone's scores."""
+"""A report on new labelled rows: for a fitted model, or for anyone's scores."""
 
 import dataclasses
-import json
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils.files import StrPath, user_path
-from keras_costsens._utils.folders import REPORT_FOLDER, atomic_folder
-from keras_costsens._utils.json_text import to_json
-from keras_costsens.reports.judging import judge_model, judge_scores, on_table
+from keras_costsens._utils.notes import Notes
+from keras_costsens.decisions import reweighted
 from keras_costsens.reports.periods import spell_span
 from keras_costsens.reports.report import Report, Split
+from keras_costsens.tabular.evaluation.judging import judge_model, judge_scores
 from keras_costsens.tabular.io.cells import names, spelling
-from keras_costsens.tabular.model.fitted import FittedModel, Meaning
-from keras_costsens.tabular.model.folder import read_folder
-from keras_costsens.tabular.model.revising import revised
-from keras_costsens.tabular.problem.checks import costs
+from keras_costsens.tabular.io.raw_table import RawTable
+from keras_costsens.tabular.model.deciding.pipeline import Pipeline
+from keras_costsens.tabular.model.fitted import FittedModel
+from keras_costsens.tabular.model.revising import require_estimates, require_groups, revised
+from keras_costsens.tabular.problem.assumptions import Ranges
+from keras_costsens.tabular.problem.checks.costs import check_costs, odd_costs
 from keras_costsens.tabular.problem.checks.policy import refuse_trial
 from keras_costsens.tabular.problem.checks.seen_rows import refuse_seen_rows
-from keras_costsens.tabular.problem.reading import read_like, read_table
-from keras_costsens.tabular.problem.request import Request
-from keras_costsens.tabular.problem.roles import Roles
+from keras_costsens.tabular.problem.reading import read_like, read_rows
 from keras_costsens.tabular.problem.rows import LabelledRows
-from keras_costsens.tabular.problem.scores import probabilities_of
-
-_FROM_FIT = ("time", "group", "weight")
-
-
-def evaluate_scores(request: Request, roles: Roles, seed: int) -> Report:
-    table = read_table(request, roles)
-    probabilities, notes = probabilities_of(table)
-    costs.check_costs(table, request)
-    refuse_trial(table)
-    if roles.prior:
-        notes.append("The scores are taken to be for this file's mix of classes, and corrected.")
-    report = judge_scores(probabilities, table, _split(table), seed, request.variations)
-    return on_table(report, table, _warnings(table), [*table.notes, *notes])
+from keras_costsens.tabular.problem.scores import by_class, checked_scores, score_columns
+from keras_costsens.tabular.problem.statement import Problem
 
 
-def evaluate_model(folder: StrPath, request: Request, roles: Roles, seed: int) -> Report:
-    """What `roles` neither give nor switch off is as it was for `fit`."""
-    stored = read_folder(folder)
-    meaning = stored.meaning or _meaning_of_older(stored, user_path(folder))
-    roles = dataclasses.replace(roles, label=roles.label or meaning.label)
-    if not roles.label:
-        raise ValueError("This model does not know its label column. Give --label COLUMN.")
-    features = stored.blend.encoding.columns
-    with request.open([roles.label, *(column.name for column in features)]) as file:
-        now = revised(stored, request, file.columns)
-        roles, notes = _columns_as_at_fit(roles, meaning, file.columns)
-        roles = _values_as_at_fit(roles, meaning, stored)
-        if roles.prior and not isinstance(roles.prior, str):
-            notes.append('--prior is as for fit; --prior "" would switch that off.')
-        table = read_like(file, request, roles, features, now.formulas, meaning.label_values)
-    costs.check_costs(table, request, meaning.trust)
-    if stored.profile:
-        positions = stored.blend.encoding.positions(table.cells)
-        refuse_seen_rows(stored.profile.seen, positions, table.source)
-    if not (stored.profile and stored.profile.seen.hashes):
-        notes.append(
-            "This model cannot tell rows that it was trained on. Be sure that none is here."
+def report_on_scores(source: Any, problem: Problem, seed: int, vary: Ranges) -> Report:
+    notes = Notes()
+    rows = read_rows(source, problem, notes, vary, training=False)
+    columns = score_columns(rows.problem, rows.costs.classes)
+    probabilities = by_class(checked_scores(rows.cells, list(columns.values())), min(columns))
+    _check(rows, notes)
+    if rows.ratios is not None:
+        notes.note("The scores are taken to be for this table's mix of classes, and corrected.")
+        probabilities = reweighted(probabilities, rows.ratios)
+    report = judge_scores(probabilities, rows, _split(rows), notes, seed, vary)
+    notes.announce()
+    return report
+
+
+def report_on_model(
+    model: FittedModel,
+    source: Any,
+    changes: Problem,
+    *,
+    against: FittedModel | None,
+    by_price: bool,
+    seed: int,
+    vary: Ranges,
+) -> Report:
+    """What `changes` neither give nor switch off is as it was for `fit`."""
+    if by_price and against:
+        raise ValueError("Two models are compared within the limits, so leave out `by_price=True`.")
+    label = changes.label or model.problem.label
+    if not label:
+        raise ValueError("This model does not know its label column. Give `label`.")
+    features = model.blend.encoding.columns
+    notes = Notes()
+    with RawTable(source, [label, *(column.name for column in features)]) as table:
+        model = revised(model, changes, table.columns, notes, by_price=by_price, vary=vary)
+        require_groups(model, changes, table.columns)
+        problem = _as_at_fit(changes.replace(label=label), model, table.columns, notes)
+        costs = model.require_costs()
+        costs = dataclasses.replace(costs, decisions=list(map(str, costs.decisions)))
+        rows = read_like(table, problem, features, costs, model.training.label_values, notes)
+        _check(rows, notes, model.problem.trust)
+        _refuse_seen(model, rows, notes, "the model")
+        rival = None if against is None else _decisions_of(against, rows, table, problem, notes)
+    model = _for_prior(model, rows, notes)
+    report = judge_model(model, rows, _split(rows), notes, seed, vary, rival)
+    notes.announce()
+    return report
+
+
+def _decisions_of(
+    other: FittedModel, rows: LabelledRows, table: RawTable, problem: Problem, notes: Notes
+) -> np.ndarray:
+    """Another model's, under the costs and limits of `rows`. It reads the table in its own way."""
+    order = _class_order(other, rows)
+    features = other.blend.encoding.columns
+    rows = read_like(table, problem, features, rows.costs, rows.label_values, Notes())
+    _refuse_seen(other, rows, notes, "the other model")
+    if other.costs and set(other.costs.entries) != set(rows.costs.entries):
+        notes.note("The other model has other costs. Here both decide by those of the first.")
+    names_here = dict(zip(map(str, other.classes[order]), rows.costs.classes, strict=True))
+    estimates = [
+        dataclasses.replace(
+            each, unknown=each.unknown._replace(truth=names_here[each.unknown.truth])
         )
-    refuse_trial(table)
-    model, prior_notes = _for_prior(now.model, table)
-    report = judge_model(model, table, _split(table), seed, request.variations)
-    notes = [*table.notes, *now.notes, *notes, *prior_notes]
-    return on_table(report, table, [*now.warnings, *_warnings(table)], notes)
+        for each in other.estimates
+    ]
+    other = dataclasses.replace(other, estimates=estimates)
+    require_estimates(rows.costs, other)
+    positions = Pipeline(other, table.reader()).positions(rows.cells)
+    probabilities = other.blend.probabilities(positions)[:, order]
+    if rows.ratios is not None:
+        shares = other.training.class_shares
+        change = _to_prior(rows, None if shares is None else np.array(shares)[order])
+        probabilities = reweighted(probabilities, change)
+    return rows.evaluation_data(other.estimated(positions)).decide(probabilities).indices
 
 
-def save_report(report: Report, out: StrPath, overwrite: bool) -> None:
-    with atomic_folder(out, REPORT_FOLDER, overwrite) as folder:
-        write_report(report, folder)
+def _class_order(other: FittedModel, rows: LabelledRows) -> list[int]:
+    """For each class of the rows, its place in the other model, by the values that they share."""
+    theirs = [set(map(spelling.tidy, values)) for values in other.training.label_values]
+    places = [
+        [place for place, own in enumerate(theirs) if own & set(map(spelling.tidy, values))]
+        for values in rows.label_values
+    ]
+    if sorted(places) != [[place] for place in range(len(theirs))]:
+        mine, others = (
+            "; ".join(map(names.listing, each))
+            for each in (rows.label_values, other.training.label_values)
+        )
+        raise ValueError(f"The models must have the same classes, but have {mine}, and {others}.")
+    return [place for (place,) in places]
 
 
-def write_report(report: Report, folder: Path) -> None:
-    (folder / "report.json").write_text(to_json(report.to_dict()), encoding="utf-8")
-    (folder / "report.html").write_text(report.to_html(), encoding="utf-8")
+def _check(rows: LabelledRows, notes: Notes, trusted: Sequence[str] = ()) -> None:
+    check_costs(rows, trusted)
+    refuse_trial(rows)
+    notes.warn(*odd_costs(rows.costs, rows.typical_costs))
 
 
-def _meaning_of_older(model: FittedModel, folder: Path) -> Meaning:
-    """For a model from Python or an earlier release, whose report may still name the label."""
-    try:
-        label = str(json.loads((folder / "report.json").read_text(encoding="utf-8"))["label"])
-    except (OSError, ValueError, LookupError, TypeError):
-        label = ""
-    return Meaning(label, [[str(name)] for name in model.classes])
+def _refuse_seen(model: FittedModel, rows: LabelledRows, notes: Notes, name: str) -> None:
+    if model.profile and model.profile.seen.hashes:
+        positions = model.blend.encoding.positions(rows.cells)
+        refuse_seen_rows(model.profile.seen, positions, rows.source or "the table", name)
+    else:
+        notes.note(
+            f"{name.capitalize()} cannot tell rows that it was trained on. Be sure none is here."
+        )
 
 
-def _columns_as_at_fit(
-    roles: Roles, meaning: Meaning, header: Sequence[str]
-) -> tuple[Roles, list[str]]:
+def _as_at_fit(
+    changes: Problem, model: FittedModel, header: Sequence[str], notes: Notes
+) -> Problem:
+    stored, training = model.problem, model.training
     taken: dict[str, Any] = {}
-    notes = []
-    for flag in _FROM_FIT:
-        name = getattr(meaning, flag)
-        if not name or getattr(roles, flag) or flag in roles.unset or name in roles.special:
+    roles = {"time": training.time, "group": training.group, "weight": stored.weight}
+    for role, name in roles.items():
+        if not name or getattr(changes, role) is not None or name in changes.roles:
             continue
         if names.lookup(name, header):
-            taken[flag] = name
-            notes.append(f'--{flag} is {name!r}, as for fit; --{flag} "" would switch that off.')
-        elif flag == "weight":
+            taken[role] = name
+            notes.note(f"`{role}` is {name!r}, as for fit; `{role}=''` would switch that off.")
+        elif role == "weight":
             raise ValueError(
-                f"The model was fitted with --weight {name!r}, which this file lacks. Add it, "
-                'name another column with --weight, or give --weight "" if each row counts once.'
+                f"The model was fitted with `weight` {name!r}, which this table lacks. Add it, "
+                "name another column with `weight`, or give `weight=''` if each row counts once."
             )
         else:
-            notes.append(f"fit had --{flag} {name!r}, which this file lacks, so there is none.")
-    return dataclasses.replace(roles, **taken), notes
-
-
-def _values_as_at_fit(roles: Roles, meaning: Meaning, model: FittedModel) -> Roles:
-    prior = roles.prior
-    if isinstance(prior, str) and "=" not in prior and meaning.has_positive:
-        prior = f"{model.classes[1]}={prior}"
-    elif prior is None and model.blend.ratios and "prior" not in roles.unset:
-        prior = model.training.class_shares
-    stated = set(map(spelling.tidy, [*roles.positive, *roles.negative]))
-    unknown = [value for value in meaning.unknown if spelling.tidy(value) not in stated]
-    return dataclasses.replace(
-        roles,
-        prior=prior,
-        unknown=[*unknown, *roles.unknown],
-        currency=None if "currency" in roles.unset else roles.currency or meaning.currency,
+            notes.note(f"fit had `{role}` {name!r}, which this table lacks, so there is none.")
+    classes = list(map(str, model.classes))
+    if changes.prior is None and model.blend.ratios and training.class_shares:
+        taken["prior"] = dict(zip(classes, training.class_shares, strict=True))
+        notes.note("`prior` is as for fit; `prior=''` would switch that off.")
+    elif changes.prior and not isinstance(changes.prior, Mapping) and stored.positive:
+        taken["prior"] = {classes[1]: changes.prior}
+    stated = set(map(spelling.tidy, [*changes.positive, *changes.negative]))
+    unknown = [value for value in stored.unknown if spelling.tidy(value) not in stated]
+    return changes.replace(
+        unknown=[*unknown, *changes.unknown],
+        currency=stored.currency if changes.currency is None else changes.currency or None,
+        **taken,
     )
 
 
-def _for_prior(model: FittedModel, table: LabelledRows) -> tuple[FittedModel, list[str]]:
-    """The model, with its probabilities for the population that the table stands for."""
-    own = model.training.class_shares
-    if table.prior is None or table.ratios is None:
-        return model, []
-    change = table.ratios if own is None else table.prior / np.maximum(own, 1e-12)
-    if np.allclose(change, 1):
-        return model, []
+def _to_prior(rows: LabelledRows, shares: Any) -> np.ndarray:
+    """The factors from a model's mix of classes, or else from the table's, to the population's."""
+    assert rows.prior is not None and rows.ratios is not None
+    return rows.ratios if shares is None else rows.prior / np.maximum(shares, 1e-12)
+
+
+def _for_prior(model: FittedModel, rows: LabelledRows, notes: Notes) -> FittedModel:
+    """The model, with its probabilities for the population that the rows stand for."""
+    shares = model.training.class_shares
+    if rows.prior is None or np.allclose(change := _to_prior(rows, shares), 1):
+        return model
+    source = "this table's" if shares is None else "the model's"
+    notes.note(f"The probabilities are corrected from {source} mix of classes to `prior`.")
     blend = dataclasses.replace(model.blend, ratios=(change * (model.blend.ratios or 1)).tolist())
-    profile = model.profile and dataclasses.replace(model.profile, decisions=None)
-    source = "this file's" if own is None else "the model's"
-    note = f"The probabilities are corrected from {source} mix of classes to --prior."
-    return dataclasses.replace(model, blend=blend, profile=profile), [note]
+    return dataclasses.replace(model, blend=blend).without_decision_rates()
 
 
-def _split(table: LabelledRows) -> Split:
-    rows, roles = f"the {len(table):,} rows of {table.source}", table.roles
-    if table.times is not None:
-        rows += f" ({roles.time} {spell_span(table.times, table.has_dates)})"
-    return Split("none", rows, roles.time, roles.group)
-
-
-def _warnings(table: LabelledRows) -> list[str]:
-    return [*table.warnings, *costs.odd_costs(table.formulas, table.typical_costs)]
+def _split(rows: LabelledRows) -> Split:
+    problem = rows.problem
+    text = f"the {len(rows):,} rows of {rows.source}" if rows.source else f"{len(rows):,} rows"
+    if rows.times is not None:
+        text += f" ({problem.time} {spell_span(rows.times, rows.has_dates)})"
+    return Split("none", text, problem.time or None, problem.group or None)

@@ -45,15 +45,6 @@ def as_frame(X: object, argument: str = "X") -> pd.DataFrame:
     return frame if header == given else frame.set_axis(header, axis=1)
 
 
-def group_numbers(groups: object, count: int, argument: str = "groups") -> np.ndarray:
-    """A number for each of `count` rows, the same where their keys are."""
-    keys = np.asarray(groups, object)
-    if keys.shape != (count,):
-        raise ValueError(f"`{argument}` must have shape ({count},). Received: shape {keys.shape}.")
-    checks.require(~pd.isna(keys), keys, argument, "given for every row")
-    return pd.factorize(keys)[0]
-
-
 def read_times(times: Any, count: int) -> tuple[np.ndarray, bool]:
     """A number for each of `count` rows, and whether they are dates, in days since 1970."""
     if np.shape(times) != (count,):
@@ -80,7 +71,7 @@ def warn_of_totals(frame: pd.DataFrame) -> None:
 def _ends_in_totals(frame: pd.DataFrame) -> bool:
     if len(frame) < 3 or not any(map(is_label, frame.iloc[-1].tolist())):
         return False
-    return len(frame) - 1 in find_totals(frame, at_end=True)[0]
+    return len(frame) - 1 in find_totals(frame, at_end=True)
 
 
 def _totals_message(frame: pd.DataFrame) -> str:

@@ -52,6 +52,9 @@ class TypedTable:
     def __getitem__(self, name: str) -> Any:
         return self.values[name]
 
+    def kind(self, name: str | None) -> str | None:
+        return next((column.kind for column in self.columns if column.name == name), None)
+
     def take(self, rows: np.ndarray) -> "TypedTable":
         values = {name: cells[rows] for name, cells in self.values.items()}
         return TypedTable(self.columns, values, self.rows[rows])

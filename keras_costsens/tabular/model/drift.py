@@ -61,13 +61,12 @@ class Drift:
         self._counts = {each.column: np.zeros(each.size) for each in profile.columns}
         self._decided = np.zeros(profile.decisions.size if profile.decisions else 0)
 
-    def add(self, table: TypedTable, choices: np.ndarray | None) -> None:
-        """`choices` are the indices of decisions, if these follow the model's own costs."""
+    def add(self, table: TypedTable, choices: np.ndarray) -> None:
         for each in self._profile.columns:
             if each.column in table.values:
                 places = each.places(table[each.column])
                 self._counts[each.column] += np.bincount(places, minlength=each.size)
-        if choices is not None and self._profile.decisions:
+        if self._profile.decisions:
             self._decided += np.bincount(choices, minlength=len(self._decided))
 
     def moves(self) -> list[Move]:

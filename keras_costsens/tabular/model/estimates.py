@@ -39,7 +39,7 @@ class Estimate:
             "mean": self.mean,
             "scale": self.scale,
             "span": self.span,
-            "layout": self.forest.layout,
+            "layout": self.forest.plan,
             "nodes": base64.b64encode(nodes).decode(),
         }
 

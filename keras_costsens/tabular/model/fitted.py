@@ -1,4 +1,4 @@
-"""A trained model of a table, as plain data."""
+"""A fitted model of a table, as plain data."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,80 +6,64 @@ from typing import Any
 
 import numpy as np
 
+from keras_costsens._classes import decision_names
+from keras_costsens._utils import checks
+from keras_costsens._utils.choices import TABLE_EPOCHS, TABLE_LOSSES, TABLE_MEMBERS
 from keras_costsens.tabular.io.typed import Column
 from keras_costsens.tabular.model.drift import Profile
 from keras_costsens.tabular.model.estimates import Estimate
-from keras_costsens.tabular.model.members.blend import Blend
+from keras_costsens.tabular.model.members.blend import Blend, MemberSpec
 from keras_costsens.tabular.problem.costs import Costs, Unknown
+from keras_costsens.tabular.problem.statement import Problem
 
 
 @dataclasses.dataclass(frozen=True)
-class MemberSpec:
-    """One member of a blend: networks or trees of one loss and style, one for each fold."""
+class Settings:
+    """How a model is trained. The fields are the arguments of `kc.fit`."""
 
-    loss: str
-    n: float | None  # of EDBD
-    style: str
-    kind: str = "networks"  # or "trees"
-    share: float = 1.0
-
-
-@dataclasses.dataclass(frozen=True)
-class Parameters:
-    """The arguments of the `CostSensitiveClassifier` that trained a model."""
-
-    loss: str
-    random_state: int | None
-    epochs: int
-    verbose: bool = False
-    pos_label: Any = None
     members: str = "auto"
-    trust_costs: bool = False
-    trust: str | Sequence[str] | None = None
+    loss: str = "auto"
+    epochs: int = TABLE_EPOCHS
+    seed: int | None = 0
+    refit: bool = True
+
+    def __post_init__(self) -> None:
+        checks.check_choice(self.members, "members", TABLE_MEMBERS)
+        checks.check_choice(self.loss, "loss", TABLE_LOSSES)
+        checks.check_count(self.epochs, "epochs")
+        if self.members == "trees" and self.loss != "auto":
+            raise ValueError(
+                f"`loss={self.loss!r}` chooses the loss of networks, so it cannot go with "
+                "`members='trees'`."
+            )
 
 
 @dataclasses.dataclass(frozen=True)
 class Training:
-    """What `fit` was given, and what it chose.
+    """What the training found and chose.
 
     Attributes:
-        columns: All those of the training rows, used or not.
-        named: Whether they had names. If not, new rows are matched by place.
-        matrix: The costs, if they were one matrix for all rows.
-        decisions: The names of their rows, if a data frame gave some.
-        has_unit_costs: Whether no costs were given, so that the matrix charges 1 for a mistake.
+        columns: All the features that it was offered, used or not.
+        label_values: For each class, the values of the label that make it.
+        version, date: Of the package, and of the day. Format version 5 and earlier have no date.
+        named: Whether the columns had names. If not, new rows are matched by place.
+        time, group: The columns that rows were held out by, whether given or chosen by a trial.
         class_shares: The mix of classes that the probabilities are for.
+        has_unit_costs: Whether no costs were given, so that every mistake costs 1.
+        estimator: The further arguments of the `CostSensitiveClassifier`, if it was one.
     """
 
     columns: Sequence[str]
-    named: bool
-    blend: Sequence[MemberSpec]
-    parameters: Parameters
-    matrix: list[list[float]] | None = None
-    decisions: Sequence[Any] | None = None
-    has_unit_costs: bool = False
-    class_shares: Sequence[float] | None = None
-
-
-@dataclasses.dataclass(frozen=True)
-class Meaning:
-    """What the command `fit` was told of its table, so that `evaluate` need not be told again.
-
-    Attributes:
-        label_values: For each class, the values of the label that make it.
-        unknown: Those of the rows without an outcome.
-        trust: The columns that are no leaks, whatever they look like.
-    """
-
-    label: str
+    members: Sequence[MemberSpec]
     label_values: Sequence[Sequence[str]]
+    version: str
+    date: str | None = None
+    named: bool = True
     time: str | None = None
     group: str | None = None
-    weight: str | None = None
-    has_positive: bool = False
-    unknown: Sequence[str] = ()
-    trust: Sequence[str] = ()
-    currency: str | None = None
+    class_shares: Sequence[float] | None = None
+    has_unit_costs: bool = False
+    estimator: dict[str, Any] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -88,34 +72,47 @@ class FittedModel:
 
     Attributes:
         classes: In the order of the blend's outputs, and of the columns of the costs.
-        formulas: The costs of a model from the command line.
-        profile: None in a folder from before format version 3, as is `meaning`.
+        costs: None after a fit on an array of costs for each row.
+        problem: As the user stated it.
+        profile: None in a folder from before format version 3.
         estimates: Of the amounts in the formulas that are known only afterwards.
     """
 
     blend: Blend
     classes: np.ndarray
+    costs: Costs | None
+    problem: Problem
+    settings: Settings
     training: Training
-    formulas: Costs | None = None
     profile: Profile | None = None
-    meaning: Meaning | None = None
     estimates: Sequence[Estimate] = ()
 
     def estimated(self, positions: np.ndarray) -> dict[Unknown, np.ndarray]:
         return {each.unknown: each.values(positions) for each in self.estimates}
 
+    def require_costs(self) -> Costs:
+        if self.costs is None:
+            raise ValueError("This model holds no cost formulas. Give `costs`.")
+        return self.costs
+
+    @property
+    def decisions(self) -> np.ndarray:
+        """Their names; with the labels' own type, if they are the classes."""
+        named = self.require_costs().decisions
+        return decision_names(len(named), self.classes, named)
+
     @property
     def columns(self) -> Sequence[Column]:
         """Those that a decision needs: the features, and then those of the formulas."""
         features = self.blend.encoding.columns
-        return self.formulas.with_features(features) if self.formulas else features
+        return self.costs.with_features(features) if self.costs else features
 
     @property
     def positive_class(self) -> Any:
         """The one that the user has made class 1 of two; None if the user has not said."""
-        if self.meaning is not None:
-            return self.classes.tolist()[1] if self.meaning.has_positive else None
-        # Before format version 3, only classes out of their sorted order show `--positive`.
-        if len(self.classes) == 2 and self.classes[0] > self.classes[1]:
-            return self.classes.tolist()[1]
-        return self.training.parameters.pos_label
+        return self.classes.tolist()[1] if self.problem.positive else None
+
+    def without_decision_rates(self) -> "FittedModel":
+        """For other costs or limits than training had, of which its rates say nothing."""
+        profile = self.profile and dataclasses.replace(self.profile, decisions=None)
+        return dataclasses.replace(self, profile=profile)

@@ -14,16 +14,17 @@ import numpy as np
 from keras_costsens._utils.files import StrPath, user_path
 from keras_costsens._utils.json_text import from_plain, to_json
 from keras_costsens._utils.version import VERSION
+from keras_costsens.limits.allocation import Limit
 from keras_costsens.tabular.io.typed import Column
-from keras_costsens.tabular.model.deciding.pricing import own_decisions
 from keras_costsens.tabular.model.drift import Profile
 from keras_costsens.tabular.model.estimates import Estimate
-from keras_costsens.tabular.model.fitted import FittedModel, Meaning, Training
+from keras_costsens.tabular.model.fitted import FittedModel, Settings, Training
 from keras_costsens.tabular.model.keras_file import read_blend
 from keras_costsens.tabular.model.members.network import Network
 from keras_costsens.tabular.model.migrations import FORMAT_VERSION, migrated
 from keras_costsens.tabular.problem.costs import Costs, Entry
-from keras_costsens.tabular.problem.limits import StatedLimit
+from keras_costsens.tabular.problem.limits import stated_limit
+from keras_costsens.tabular.problem.statement import Problem
 
 _DAMAGE = (
     *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError),
@@ -32,16 +33,19 @@ _DAMAGE = (
 
 
 @dataclasses.dataclass(frozen=True)
-class _Costs:
+class _StoredCosts:
     """The key `costs` of model.json. Each of the `formulas` is a decision, a class and a text."""
 
-    decisions: Sequence[str]
-    formulas: Sequence[Sequence[str]]
-    columns: Sequence[str]
+    decisions: Sequence[Any]
+    formulas: Sequence[Sequence[str]] = ()
+    matrix: list[list[float]] | None = None
+    columns: Sequence[str] = ()
     learnt: Sequence[Column] = ()
     numbers: dict[str, float] = dataclasses.field(default_factory=dict)
     outcomes: Sequence[str] = ()
-    limits: Sequence[StatedLimit] = ()
+    limits: Sequence[Limit] = ()
+    prices: Sequence[float] = ()
+    rates: Sequence[float] = ()
 
 
 def write_description(model: FittedModel, inputs: Mapping[str, str] | None, folder: Path) -> None:
@@ -53,12 +57,13 @@ def write_description(model: FittedModel, inputs: Mapping[str, str] | None, fold
         "files": {
             file.relative_to(folder).as_posix(): _digest(file) for file in files if file.is_file()
         },
+        "problem": model.problem.to_dict(),
+        "settings": model.settings,
+        "training": model.training,
         "classes": model.classes,
-        "costs": model.formulas and _describe_costs(model.formulas),
+        "costs": model.costs and _describe_costs(model.costs),
         "columns": {column.name: column.kind for column in model.blend.encoding.columns},
         "saved_model_inputs": inputs,
-        "estimator": model.training,
-        "table": model.meaning,
         "profile": model.profile,
         "estimates": [each.to_dict() for each in model.estimates],
     }
@@ -78,7 +83,7 @@ def read_folder(path: StrPath) -> FittedModel:
         description = json.loads((folder / "model.json").read_text(encoding="utf-8-sig"))
         version = from_plain(int, description["format_version"], "format_version")
         if version <= FORMAT_VERSION:
-            return _read(migrated(description), folder)
+            return _read(migrated(description, folder), folder)
     except _DAMAGE as error:
         cause = f"{type(error).__name__}: {str(error)[:200]}"
         raise ValueError(f"The model folder {path} is damaged ({cause}).") from error
@@ -98,15 +103,16 @@ def _read(description: dict[str, Any], folder: Path) -> FittedModel:
             raise ValueError(f"{name} has changed, or belongs to another model than model.json")
     blend = read_blend(folder / "model.keras")
     classes = part(list[str] | list[float], "classes")
-    costs = part(_Costs | None, "costs")
+    costs = part(_StoredCosts | None, "costs")
     features = len(blend.encoding.features)
     model = FittedModel(
         blend,
         np.array(classes, object if isinstance(classes[0], str) else None),
-        part(Training, "estimator"),
         costs and _read_costs(costs, list(map(str, classes))),
+        Problem.from_dict(part(dict[str, Any], "problem")),
+        part(Settings, "settings"),
+        part(Training, "training"),
         profile=part(Profile | None, "profile"),
-        meaning=part(Meaning | None, "table"),
         estimates=[Estimate.from_dict(each, features) for each in description["estimates"]],
     )
     if not _belongs(model, description["columns"]):
@@ -123,7 +129,7 @@ def _digest(file: Path) -> str:
 def _belongs(model: FittedModel, columns: Mapping[str, str]) -> bool:
     """By what both files state. Folders before format version 5 have no digests."""
     blend = model.blend
-    shares = [group.share for group in model.training.blend]
+    shares = [member.share for member in model.training.members]
     is_one_network = len(blend.members) == 1 and isinstance(blend.members[0], Network)
     return (
         blend.num_classes == len(model.classes)
@@ -134,43 +140,50 @@ def _belongs(model: FittedModel, columns: Mapping[str, str]) -> bool:
 
 def _check_parts(model: FittedModel) -> None:
     """That the parts of model.json fit each other."""
-    training, count = model.training, len(model.classes)
-    by_class: list[Any] = [training.class_shares, model.meaning and model.meaning.label_values]
-    by_class += training.matrix or []
-    if any(each is not None and len(each) != count for each in by_class):
-        raise ValueError("the classes do not fit their costs, shares or values")
-    if model.meaning and not all(model.meaning.label_values):
+    training = model.training
+    by_class: list[Any] = [training.class_shares, training.label_values]
+    if any(each is not None and len(each) != len(model.classes) for each in by_class):
+        raise ValueError("the classes do not fit their shares or values")
+    if not all(training.label_values):
         raise ValueError("a class has no value")
     learnt = {each.unknown for each in model.estimates}
-    if model.formulas and not model.formulas.unknowns.keys() <= learnt:
+    if model.costs and not model.costs.unknowns.keys() <= learnt:
         raise ValueError("an amount in the formulas has no estimate")
     rates = model.profile and model.profile.decisions
-    if rates and len(rates.levels) != len(own_decisions(model)):
+    if rates and len(rates.levels) != len(model.decisions):
         raise ValueError("the decisions do not fit their rates")
 
 
-def _describe_costs(formulas: Costs) -> _Costs:
-    return _Costs(
-        decisions=formulas.decisions,
-        formulas=formulas.entries,
-        columns=[column.name for column in formulas.columns],
-        learnt=formulas.learnt,
-        numbers=formulas.numbers,
-        outcomes=formulas.outcomes,
-        limits=formulas.limits,
+def _describe_costs(costs: Costs) -> _StoredCosts:
+    if costs.values is not None:
+        return _StoredCosts(costs.decisions, matrix=costs.values.tolist())
+    return _StoredCosts(
+        decisions=costs.decisions,
+        formulas=costs.entries,
+        columns=[column.name for column in costs.columns],
+        learnt=costs.learnt,
+        numbers=costs.numbers,
+        outcomes=costs.outcomes,
+        limits=costs.limits,
+        prices=costs.prices,
+        rates=costs.rates,
     )
 
 
-def _read_costs(costs: _Costs, classes: list[str]) -> Costs:
-    columns = [*costs.columns, *costs.outcomes]
-    parsed = Costs.parse(map(Entry._make, costs.formulas), classes, columns, costs.numbers)
-    if not set(parsed.decisions) <= set(costs.decisions):
+def _read_costs(stored: _StoredCosts, classes: list[str]) -> Costs:
+    if stored.matrix is not None:
+        if np.shape(stored.matrix) != (len(stored.decisions), len(classes)):
+            raise ValueError("the classes and the decisions do not fit their costs")
+        return Costs(stored.decisions, classes, {}, np.array(stored.matrix, np.float64))
+    columns = [*stored.columns, *stored.outcomes]
+    costs = Costs.parse(map(Entry._make, stored.formulas), classes, columns, stored.numbers)
+    decisions = from_plain(list[str], stored.decisions, "decisions")
+    if not set(costs.decisions) <= set(decisions):
         raise ValueError("the decisions do not fit their costs")
-    if any(each.price is None or each.rate is None for each in costs.limits):
+    if not len(stored.limits) == len(stored.prices) == len(stored.rates):
         raise ValueError("a limit has no price")
-    if not all(0 <= each.at_most < np.inf for each in costs.limits):
-        raise ValueError("a limit is negative or no number")
-    formulas = dataclasses.replace(
-        parsed, decisions=costs.decisions, learnt=costs.learnt, outcomes=costs.outcomes
+    costs = dataclasses.replace(
+        costs, decisions=decisions, learnt=stored.learnt, outcomes=stored.outcomes
     )
-    return formulas.with_limits(costs.limits, columns, costs.numbers)
+    costs = costs.with_limits(list(map(stated_limit, stored.limits)), columns, stored.numbers)
+    return dataclasses.replace(costs, prices=stored.prices, rates=stored.rates)

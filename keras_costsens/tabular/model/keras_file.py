@@ -11,55 +11,62 @@ from typing import Any
 import h5py
 import numpy as np
 
+from keras_costsens._utils.json_text import plain
 from keras_costsens.tabular.encoding.codes import Codes
-from keras_costsens.tabular.encoding.features import Encoding
+from keras_costsens.tabular.encoding.features import Encoding, Feature, TargetEncoding
+from keras_costsens.tabular.io.typed import Column
 from keras_costsens.tabular.model.members.blend import Blend, Member, Plan, member_of
+from keras_costsens.tabular.model.members.calibration import ScoreLayout
 from keras_costsens.tabular.model.members.forest import Forest
 from keras_costsens.tabular.model.members.network import Architecture, Style
 from keras_costsens.tabular.model.members.tree_layout import Layout, check_nodes
+from keras_costsens.tabular.model.migrations import LONE_NETWORK, migrated_config, weights_of_member
 
 
-def plan_to_config(plan: Plan) -> dict[str, Any]:
-    return json.loads(json.dumps(dataclasses.asdict(plan)))  # tuples become lists
+def config_of(
+    encoding: Encoding, plans: Sequence[Plan], shares: Sequence[float], ratios: Sequence[float]
+) -> dict[str, Any]:
+    """The encoding is text, which Keras would otherwise be slow to walk."""
+    return {
+        "encoding": json.dumps(dataclasses.asdict(encoding)),
+        "members": plain(plans),
+        "shares": list(shares),
+        "ratios": list(ratios),
+    }
 
 
-def plan_from_config(config: dict[str, Any]) -> Plan:
-    return Layout(**config) if "rounds" in config else architecture_from_config(config)
-
-
-def architecture_from_config(config: dict[str, Any]) -> Architecture:
-    return Architecture(
-        num_classes=config["num_classes"],
-        styles=[Style(*style) for style in config["styles"]],
-        hidden=config["hidden"],
-        dropout=config["dropout"],
-        l2=config["l2"],
-        seed=config["seed"],
+def parts_of(config: dict[str, Any]) -> tuple[Encoding, list[Plan], list[float], list[float]]:
+    """The reverse, for a configuration of any format version."""
+    config = migrated_config(config)
+    stored = config["encoding"]
+    encoding = Encoding(
+        [Column(**each) for each in stored["columns"]],
+        [Feature(**each) for each in stored["features"]],
+        [TargetEncoding(**each) for each in stored["target_encodings"]],
     )
+    return encoding, list(map(_plan_of, config["members"])), config["shares"], config["ratios"]
+
+
+def _plan_of(config: dict[str, Any]) -> Plan:
+    if "styles" in config:
+        return Architecture(**{**config, "styles": [Style(*style) for style in config["styles"]]})
+    return Layout(**config) if "rounds" in config else ScoreLayout(**config)
 
 
 def read_blend(path: Path) -> Blend:
     with zipfile.ZipFile(path) as archive:
         saved = json.loads(archive.read("config.json"))
-        if saved["class_name"] not in ("TabularModel", "BlendedModel"):
+        if saved["class_name"] not in ("BlendedModel", LONE_NETWORK):
             raise ValueError(f"{path.name} is not a tabular model")
-        config = saved["config"]
-        encoding = Encoding.from_json(config["encoding"])
+        encoding, plans, shares, ratios = parts_of(saved["config"])
         with h5py.File(io.BytesIO(archive.read("model.weights.h5")), "r") as file:
-            if saved["class_name"] == "BlendedModel":
-                plans, shares = list(map(plan_from_config, config["members"])), config["shares"]
-                places = [f"blended_{index}" for index in range(len(plans))]
-            else:
-                plans, shares = [architecture_from_config(config)], [1.0]
-                # Keras files a layer under the first attribute through which it finds it.
-                places = ["layers/members" if "layers/members" in file else "members"]
             members = [
-                _read_member(encoding, plan, file[f"{place}/vars"], path.name)
-                for plan, place in zip(plans, places, strict=True)
+                _read_member(encoding, plan, file[weights_of_member(file, index)], path.name)
+                for index, plan in enumerate(plans)
             ]
     if len(shares) != len(members) or min(shares) < 0 or not np.isclose(sum(shares), 1):
         raise ValueError(f"the shares in {path.name} do not make a blend")
-    blend = Blend(encoding, members, shares, config.get("ratios", ()))
+    blend = Blend(encoding, members, shares, ratios)
     if blend.ratios and (len(blend.ratios) != blend.num_classes or min(blend.ratios) <= 0):
         raise ValueError(f"the ratios in {path.name} do not fit its classes")
     return blend

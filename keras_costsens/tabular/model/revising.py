@@ -1,116 +1,144 @@
-"""A saved model, with the costs, numbers and limits that a command asks for."""
+"""A fitted model, with the costs, numbers and limits that a later call asks for."""
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
+from keras_costsens._classes import costs_of_classes
+from keras_costsens._utils.notes import Notes
 from keras_costsens.tabular.io.cells import names
-from keras_costsens.tabular.model.deciding.pricing import (
-    known_columns,
-    own_decisions,
-    require_costs,
-    require_estimates,
-)
 from keras_costsens.tabular.model.fitted import FittedModel
-from keras_costsens.tabular.problem.assumptions import check_assumptions, merged
-from keras_costsens.tabular.problem.costs import Costs
-from keras_costsens.tabular.problem.limits import StatedLimit
-from keras_costsens.tabular.problem.request import Request
-from keras_costsens.tabular.problem.revision import revise
+from keras_costsens.tabular.problem.assumptions import Ranges, check_assumptions, merged
+from keras_costsens.tabular.problem.costs import Costs, revised_entries
+from keras_costsens.tabular.problem.limits import describe, replaced
+from keras_costsens.tabular.problem.statement import Problem
 
 
-@dataclasses.dataclass(frozen=True)
-class Revised:
-    """`formulas` are the model's, or its one matrix in that form."""
-
-    model: FittedModel
-    formulas: Costs
-    notes: Sequence[str] = ()
-    warnings: Sequence[str] = ()
-
-
-def revised(model: FittedModel, request: Request, header: Sequence[str]) -> Revised:
-    """`header` is the new file's. The limits keep their prices only if it asks for those."""
-    if request.by_price and request.limits:
-        raise ValueError("--by-price enforces no limit, so it cannot go with --limit or --budget.")
-    old, classes = _formulas_of(model), [str(name) for name in model.classes]
-    # Rows without names give no way to change some and keep the rest.
-    are_named = model.formulas or model.training.decisions or (old and old.decisions == classes)
-    kept = old if are_named else None
-    entries = request.all_entries(kept.decisions if kept else classes, classes)
-    if not entries:
-        require_costs(model)
-    if old and not (
-        entries or request.numbers or request.variations or request.limits or old.limits
-    ):
-        matrix = f"Costs used: the matrix that the model was fitted with, {model.training.matrix}."
-        return Revised(model, old, [] if model.formulas else [matrix])
-
+def revised(
+    model: FittedModel,
+    changes: Problem,
+    header: Sequence[str],
+    notes: Notes,
+    *,
+    by_price: bool,
+    vary: Ranges | None = None,
+) -> FittedModel:
+    """`header` is the new table's. The limits keep their prices only `by_price`."""
+    if by_price and changes.limits:
+        raise ValueError("`by_price=True` enforces no limit, so it cannot go with `limits`.")
+    old = model.costs if changes.has_costs else model.require_costs()
+    is_asked = changes.has_costs or changes.numbers or changes.limits or vary
+    if old and not is_asked and (by_price or not old.prices):
+        return model
     stored = old.numbers if old else {}
-    columns = known_columns(
-        model, [name for name in header if not names.lookup(name, list(stored))]
-    )
-    numbers = merged(stored, request.numbers, request.variations, columns)
-    if old and not entries:
-        formulas = old.with_numbers(numbers)
-    elif kept is None or request.matrix is not None:
-        formulas = Costs.parse(entries, classes, columns, numbers)
+    columns = _known_columns(model, [n for n in header if not names.lookup(n, list(stored))])
+    numbers = merged(stored, changes.numbers, vary or {}, columns)
+    if old and not changes.has_costs:
+        costs = old.with_numbers(numbers)
     else:
-        formulas = revise(kept, entries, columns, numbers)
+        costs = _with_formulas(model, changes, columns, numbers)
+    require_estimates(costs, model)
+    is_changed = changes.has_costs or numbers != stored
+    if is_changed:
+        cells = [f"{decision} for {truth}: {text}" for decision, truth, text in costs.entries]
+        values = [f"{name} = {value:g}" for name, value in costs.numbers.items()]
+        notes.note(f"Costs used: {'; '.join([*cells, *values])}.")
+    costs = _with_limits(costs, old, changes.limits, columns, numbers, notes)
+    check_assumptions(costs, changes.numbers, vary or {})
+    if by_price and old and old.prices:
+        kept = [at for at, limit in enumerate(old.limits) if limit.decision in costs.decisions]
+        prices = [old.prices[at] for at in kept]
+        costs = dataclasses.replace(costs, prices=prices, rates=[old.rates[at] for at in kept])
+        if is_changed:
+            notes.warn(
+                "The stored prices of the limits were found under other costs, and may miss them "
+                "by far. To enforce the limits, leave out `by_price=True`."
+            )
+    model = dataclasses.replace(model, costs=costs)
+    return (
+        model.without_decision_rates() if is_changed or (costs.limits and not by_price) else model
+    )
+
+
+def with_values(model: FittedModel, given: Any, notes: Notes) -> FittedModel:
+    """With an array or a data frame of numbers for its costs.
+
+    The decisions keep the model's names unless the costs have others, and its limits stay.
+    """
+    old = model.costs
+    is_known = model.positive_class is not None
+    values, named = costs_of_classes(given, model.classes, is_known, old.decisions if old else None)
+    costs = Costs.of_values(values, model.classes, named)
     if old:
-        formulas = dataclasses.replace(formulas, learnt=old.learnt, outcomes=old.outcomes)
-    require_estimates(formulas, model)
-    stored_limits = old.limits if old else ()
-    limits = _limits(stored_limits, request, formulas.decisions)
-    formulas = formulas.with_limits(limits, columns, numbers)
-    _require_groups(formulas, request, header)
-    check_assumptions(formulas, request.numbers, request.variations)
-
-    notes, warnings, changed = list(request.notes), [], bool(entries) or numbers != stored
-    if changed:
-        cells = [f"{decision} for {truth}: {text}" for decision, truth, text in formulas.entries]
-        values = [f"{name} = {value:g}" for name, value in formulas.numbers.items()]
-        notes.append(f"Costs used: {'; '.join([*cells, *values])}.")
-    for limit in stored_limits:
-        if limit.decision not in formulas.decisions:
-            notes.append(f"These costs lack the decision of the stored limit of {limit}.")
-    if changed and formulas.prices:
-        warnings.append(
-            "The stored prices of the limits were found under other costs, and may miss them by "
-            "far. To enforce the limits, leave out --by-price."
-        )
-    if model.profile and (changed or (limits and not request.by_price)):
-        # The stored rates are those of other decisions than are made now.
-        model = dataclasses.replace(
-            model, profile=dataclasses.replace(model.profile, decisions=None)
-        )
-    return Revised(dataclasses.replace(model, formulas=formulas), formulas, notes, warnings)
+        costs = dataclasses.replace(costs, learnt=old.learnt)
+        costs = _with_limits(costs, old, [], _known_columns(model, []), old.numbers, notes)
+    return dataclasses.replace(model, costs=costs).without_decision_rates()
 
 
-def _limits(
-    stored: Sequence[StatedLimit], request: Request, decisions: Sequence[str]
-) -> list[StatedLimit]:
-    """A limit that is given replaces the stored one on the same thing, and no other."""
-    kept = [
-        limit if request.by_price else limit.without_price()
-        for limit in stored
-        if limit.decision in decisions and not any(new.replaces(limit) for new in request.limits)
-    ]
-    return [*kept, *request.limits]
-
-
-def _require_groups(formulas: Costs, request: Request, header: Sequence[str]) -> None:
-    given = [limit.per for limit in request.limits]
-    for limit in formulas.limits:
-        is_stored = limit.per not in given and not request.by_price
-        if is_stored and limit.per and not names.lookup(limit.per, header):
+def require_groups(model: FittedModel, changes: Problem, header: Sequence[str]) -> None:
+    """Raise if the table lacks the column that a stored limit is to hold in."""
+    costs = model.require_costs()
+    given = [limit.per for limit in changes.limits]
+    for limit in () if costs.prices else costs.limits:
+        if limit.per and limit.per not in given and not names.lookup(limit.per, header):
             raise ValueError(
-                f"The model has a limit of {limit}, but the file has no column {limit.per!r}. "
-                "Add it, give that limit again, or give --by-price to meet it on average only."
+                f"The model has a limit of {describe(limit)}, but the table has no column "
+                f"{limit.per!r}. Add it, give that limit again, or give `by_price=True` to meet it "
+                "on average only."
             )
 
 
-def _formulas_of(model: FittedModel) -> Costs | None:
-    if model.formulas is not None or model.training.matrix is None:
-        return model.formulas
-    classes, decisions = list(map(str, model.classes)), list(map(str, own_decisions(model)))
-    return Costs.from_matrix(model.training.matrix, classes, decisions)
+def require_estimates(costs: Costs, model: FittedModel) -> None:
+    learnt = {each.unknown for each in model.estimates}
+    for unknown in costs.unknowns:
+        if unknown not in learnt:
+            raise ValueError(
+                f"These costs need the mean of {unknown.quantity!r} in class {unknown.truth!r}, "
+                "which the model has not learnt. Fit it again with them."
+            )
+
+
+def _with_formulas(
+    model: FittedModel, changes: Problem, columns: Sequence[str], numbers: dict[str, float]
+) -> Costs:
+    old = model.costs
+    classes = list(map(str, model.classes))
+    # Rows that are merely numbered give no way to change some and keep the rest.
+    is_numbered = old and old.decisions == list(range(len(old.decisions))) != model.classes.tolist()
+    if old is None or changes.has_matrix or is_numbered:
+        costs = Costs.parse(changes.entries(classes, classes), classes, columns, numbers)
+    else:
+        own = list(map(str, old.decisions))
+        entries = revised_entries(old, changes.entries(own, classes))
+        costs = Costs.parse(entries, classes, columns, numbers)
+        if set(own) & set(costs.decisions):
+            decisions = list(dict.fromkeys([*own, *costs.decisions]))
+            costs = dataclasses.replace(costs, decisions=decisions)
+    if old:
+        costs = dataclasses.replace(costs, learnt=old.learnt, outcomes=old.outcomes)
+    return costs
+
+
+def _with_limits(
+    costs: Costs,
+    old: Costs | None,
+    given: Sequence[Any],
+    columns: Sequence[str],
+    numbers: dict[str, float],
+    notes: Notes,
+) -> Costs:
+    kept = []
+    for limit in old.limits if old else ():
+        if limit.decision in map(str, costs.decisions):
+            kept.append(limit)
+        else:
+            notes.note(f"These costs lack the decision of the stored limit of {describe(limit)}.")
+    return costs.with_limits(replaced(kept, given), columns, numbers)
+
+
+def _known_columns(model: FittedModel, header: Sequence[str]) -> list[str]:
+    """The model's own spelling of a column comes first, so that it is read only once."""
+    own = [column.name for column in model.columns]
+    own += model.costs.outcomes if model.costs else ()
+    spelled = {names.lookup(name, header) for name in own}
+    return [*own, *(name for name in header if name not in spelled)]

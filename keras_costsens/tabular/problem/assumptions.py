@@ -1,27 +1,30 @@
-"""Named numbers in the formulas, from `--set` and `--vary`."""
+"""Named numbers in the formulas, and the ranges over which a report varies them."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any
+
+import numpy as np
 
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.problem.costs import Costs
 
+Ranges = Mapping[str, Sequence[float]]  # for each name, its lowest and its highest value
 
-class Variation(NamedTuple):
-    name: str
-    low: float
-    high: float
+
+def stated_ranges(vary: Any) -> Ranges:
+    ranges = dict(vary or {})
+    for name, ends in ranges.items():
+        if np.shape(ends) != (2,) or not -np.inf < ends[0] < ends[1] < np.inf:
+            raise ValueError(f"`vary` needs a low and a high value for {name!r}. Received: {ends}.")
+    return ranges
 
 
 def merged(
-    stored: Mapping[str, float],
-    given: Mapping[str, float],
-    variations: Sequence[Variation],
-    columns: Sequence[str],
+    stored: Mapping[str, float], given: Mapping[str, float], vary: Ranges, columns: Sequence[str]
 ) -> dict[str, float]:
     """A model's numbers, with those given. One that is only varied is assumed halfway."""
     numbers = dict(stored)
-    halfway = {name: float(f"{(low + high) / 2:.12g}") for name, low, high in variations}
+    halfway = {name: float(f"{(low + high) / 2:.12g}") for name, (low, high) in vary.items()}
     for name, value in {**halfway, **given}.items():
         known = names.lookup(name, list(numbers))
         if known is None and names.lookup(name, columns):
@@ -31,17 +34,14 @@ def merged(
     return numbers
 
 
-def check_assumptions(
-    formulas: Costs, given: Mapping[str, float], variations: Sequence[Variation]
-) -> None:
-    used = [name for formula in formulas.formulas for name in formula.numbers]
-    for name in [*given, *(variation.name for variation in variations)]:
-        if names.lookup(name, list(dict.fromkeys(used))) is None:
+def check_assumptions(costs: Costs, given: Mapping[str, float], vary: Ranges) -> None:
+    for name in [*given, *vary]:
+        if names.lookup(name, list(costs.numbers)) is None:
             raise ValueError(f"No formula uses the number {name!r}.")
-    for variation in variations:
-        for formula in formulas.unknowns.values():
-            if names.lookup(variation.name, list(formula.numbers)):
+    for name in vary:
+        for formula in costs.unknowns.values():
+            if names.lookup(name, list(formula.numbers)):
                 raise ValueError(
-                    f"{variation.name!r} cannot be varied without retraining: {formula.text!r} is "
-                    "not linear in its --outcome, so the model learns it as a whole."
+                    f"{name!r} cannot be varied without retraining: {formula.text!r} is not "
+                    "linear in its `outcome`, so the model learns it as a whole."
                 )

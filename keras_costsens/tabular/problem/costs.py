@@ -1,20 +1,26 @@
-"""A cost matrix whose cells are formulas, with names for its decisions and classes."""
+"""The costs of a table's decisions: a matrix of formulas or of numbers, with names and limits."""
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from keras_costsens._classes import decision_names
+from keras_costsens._utils import checks
+from keras_costsens.decisions import rows_of
+from keras_costsens.limits.allocation import Limit
+from keras_costsens.limits.constraints import Constraint
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.typed import Column, TypedTable
 from keras_costsens.tabular.problem.formula import LARGEST, Formula
 from keras_costsens.tabular.problem.labels import MAX_CLASSES, find_class
-from keras_costsens.tabular.problem.limits import StatedLimit
+from keras_costsens.tabular.problem.limits import constraint_of, describe, fractions_of
 
 MAX_DECISIONS = 2 * MAX_CLASSES
-BINARY_CELLS = {"tn": (0, 0), "fn": (0, 1), "fp": (1, 0), "tp": (1, 1)}
+BINARY_CELLS = {"cost_tn": (0, 0), "cost_fn": (0, 1), "cost_fp": (1, 0), "cost_tp": (1, 1)}
 
 
 class Entry(NamedTuple):
@@ -32,23 +38,31 @@ class Unknown(NamedTuple):
     quantity: str
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Costs:
-    """`cells[decision, class]` is a formula. A cell that is not there costs 0.
+    """What each decision costs for each class, and the limits on the decisions.
 
     Attributes:
+        decisions: Their names, which are text unless there are `values`.
+        cells: By decision and class, a formula. A cell that is not there costs 0.
+        values: In place of `cells`, the numbers `(D, K)` or `(N, D, K)` that Python was given.
         learnt: The formulas' columns as the training rows had them.
         outcomes: Those that are known only afterwards.
         usage_formulas: For each of the `limits`, what a row uses.
+        prices: For each, the price of one unit, if rows are to be decided one at a time.
+        rates: With the prices, what each limit allowed in training, for each row.
     """
 
-    decisions: Sequence[str]
+    decisions: Sequence[Any]
     classes: Sequence[str]
     cells: Mapping[tuple[str, str], Formula]
+    values: np.ndarray | None = None
     learnt: Sequence[Column] = ()
     outcomes: Sequence[str] = ()
-    limits: Sequence[StatedLimit] = ()
+    limits: Sequence[Limit] = ()
     usage_formulas: Sequence[Formula] = ()
+    prices: Sequence[float] = ()
+    rates: Sequence[float] = ()
 
     @classmethod
     def parse(
@@ -89,20 +103,26 @@ class Costs:
         return cls(decisions, classes, cells)
 
     @classmethod
-    def from_matrix(
-        cls, matrix: Sequence[Sequence[float]], classes: Sequence[str], decisions: Sequence[str]
+    def of_values(
+        cls, values: np.ndarray, classes: np.ndarray, named: Sequence[Any] | None
     ) -> Self:
-        cells = {
-            (decision, truth): Formula(repr(cost), ())
-            for decision, row in zip(decisions, matrix, strict=True)
-            for truth, cost in zip(classes, row, strict=True)
-            if cost
-        }
-        return cls(decisions, classes, cells)
+        """`named` are the names of the rows, if they have some."""
+        decisions = decision_names(values.shape[-2], classes, named).tolist()
+        return cls(decisions, list(map(str, classes)), {}, values)
 
     @property
     def entries(self) -> list[Entry]:
-        return [Entry(decision, truth, cell.text) for (decision, truth), cell in self.cells.items()]
+        """The formulas; or the numbers of one matrix, in that form."""
+        if self.values is None:
+            return [Entry(*key, cell.text) for key, cell in self.cells.items()]
+        keys = itertools.product(map(str, self.decisions), self.classes)
+        costs = self.values.ravel().tolist()
+        return [Entry(*key, repr(cost)) for key, cost in zip(keys, costs, strict=True) if cost]
+
+    def take(self, rows: np.ndarray) -> Self:
+        if self.values is None:
+            return self
+        return dataclasses.replace(self, values=rows_of(self.values, rows))
 
     @property
     def formulas(self) -> list[Formula]:
@@ -139,6 +159,9 @@ class Costs:
 
         The first that cannot be computed is named, with its row.
         """
+        if self.values is not None:
+            checks.check_cost_shape(self.values.shape, (len(table),))
+            return self.values
         is_constant = not any(formula.columns for formula in self.cells.values())
         zeros = np.zeros(1 if is_constant else len(table))
         with np.errstate(all="ignore"):
@@ -158,6 +181,8 @@ class Costs:
         estimates: Mapping[Unknown, Any] | None = None,
     ) -> Any:
         """The same, unchecked, for NumPy or `keras.ops`; `zeros` has one entry per row."""
+        if self.values is not None:
+            return xp.array(self.values, dtype="float64")
         estimates = estimates or {}
 
         def cell(decision: str, truth: str) -> Any:
@@ -193,25 +218,62 @@ class Costs:
         usages = [Formula(each.text, each.columns, numbers) for each in self.usage_formulas]
         return dataclasses.replace(self, cells=cells, usage_formulas=usages)
 
+    def with_outcomes(self, outcomes: Sequence[str]) -> Self:
+        if idle := set(outcomes) - {column.name for column in self.all_columns}:
+            raise ValueError(f"`outcome` {names.listing(idle)} is in no cost formula.")
+        return dataclasses.replace(self, outcomes=outcomes)
+
     def with_limits(
-        self, limits: Sequence[StatedLimit], columns: Sequence[str], numbers: Mapping[str, float]
+        self, limits: Sequence[Limit], columns: Sequence[str], numbers: Mapping[str, float]
     ) -> Self:
+        """Without prices."""
+        decisions = list(map(str, self.decisions))
         found = [
             dataclasses.replace(
-                each, decision=names.find(each.decision, self.decisions, "There is no decision")
+                each, decision=names.find(each.decision, decisions, "There is no decision")
             )
             for each in limits
         ]
-        usages = [Formula(each.usage or "1", columns, numbers) for each in limits]
+        usages = [Formula(str(each.usage), columns, numbers) for each in limits]
         for usage in usages:
             if late := set(usage.columns) & set(self.outcomes):
-                raise ValueError(f"A budget cannot use {names.listing(late)}, an --outcome.")
-        return dataclasses.replace(self, limits=found, usage_formulas=usages)
+                raise ValueError(f"A budget cannot use {names.listing(late)}, an `outcome`.")
+        return dataclasses.replace(self, limits=found, usage_formulas=usages, prices=(), rates=())
 
     @property
-    def prices(self) -> list[float]:
-        """Of the limits, if they have been priced."""
-        return [limit.price for limit in self.limits if limit.price is not None]
+    def limited(self) -> list[int]:
+        """For each limit, the index of its decision."""
+        return [list(map(str, self.decisions)).index(limit.decision) for limit in self.limits]
+
+    def group_columns(self, header: Sequence[str]) -> list[str]:
+        """Those that the limits need, as a table spells them. Prices need none."""
+        pers = [limit.per for limit in self.limits if limit.per and not self.prices]
+        return list(dict.fromkeys(names.find(per, header) for per in pers))
+
+    def constraints(
+        self,
+        usages: np.ndarray,
+        keys: TypedTable,
+        weights: np.ndarray,
+        fractions: np.ndarray | None = None,
+    ) -> list[Constraint]:
+        """The limits on some rows. `keys` has the columns of their groups.
+
+        Without their `fractions` of a larger table, the rows are the whole.
+        """
+        parts = zip(self.limits, self.limited, usages.T, strict=True)
+        if self.prices:  # they meet the limits on average, whatever the table's size
+            groups = np.zeros(len(usages), int)
+            return [
+                Constraint(describe(limit), index, usage, groups, np.array([rate * weights.sum()]))
+                for (limit, index, usage), rate in zip(parts, self.rates, strict=True)
+            ]
+        if fractions is None:
+            fractions = fractions_of(self.limits, keys, weights)
+        return [
+            constraint_of(*part, keys, weights, own)
+            for part, own in zip(parts, fractions.T, strict=True)
+        ]
 
     def usages(self, table: TypedTable) -> np.ndarray:
         """`(N, limits)`: what each row uses of a limit, if it gets that limit's decision."""
@@ -229,10 +291,10 @@ class Costs:
         self, columns: Mapping[str, Any], prices: Sequence[Any], zeros: Any, xp: Any = np
     ) -> Any:
         """`(N, D, 1)`, to add to the costs. A limit's price is a number, or one for each row."""
-        added = dict.fromkeys(self.decisions, zeros)
-        for limit, usage, price in zip(self.limits, self.usage_formulas, prices, strict=True):
-            added[limit.decision] = added[limit.decision] + usage.evaluate(columns, xp) * price
-        return xp.expand_dims(xp.stack(list(added.values()), -1), -1)
+        added = [zeros] * len(self.decisions)
+        for index, usage, price in zip(self.limited, self.usage_formulas, prices, strict=True):
+            added[index] = added[index] + usage.evaluate(columns, xp) * price
+        return xp.expand_dims(xp.stack(added, -1), -1)
 
 
 def _quantity(formula: Formula) -> str:
@@ -240,14 +302,27 @@ def _quantity(formula: Formula) -> str:
     return ", ".join([formula.text, *(f"{k} = {v!r}" for k, v in formula.numbers.items())])
 
 
-def binary_entries(
-    formulas: Mapping[str, str], decisions: Sequence[str], classes: Sequence[str]
-) -> list[Entry]:
-    """Entries for formulas named `fp`, `fn`, `tp` and `tn`."""
-    if formulas and (len(decisions), len(classes)) != (2, 2):
-        raise ValueError(
-            "--cost-fp and its kin are for two decisions and two classes. "
-            "Use --cost DECISION TRUTH EXPR."
-        )
-    places = {name: BINARY_CELLS[name] for name in formulas}
-    return [Entry(decisions[i], classes[j], formulas[name]) for name, (i, j) in places.items()]
+def revised_entries(old: Costs, entries: Sequence[Entry]) -> list[Entry]:
+    """New formulas replace the cells that they name; a wholly new set of decisions, all cells."""
+    decisions = list(map(str, old.decisions))
+    entries = [
+        entry._replace(decision=names.lookup(entry.decision, decisions) or entry.decision)
+        for entry in entries
+    ]
+    named = {entry.decision for entry in entries}
+    if len(named) > 1 and named.isdisjoint(decisions):
+        return entries
+    replaced = set()
+    for entry in entries:
+        truths = old.classes if entry.truth == "*" else [find_class(entry.truth, old.classes)]
+        replaced |= {(entry.decision, truth) for truth in truths}
+    # A slip of the pen would otherwise make a decision that is free.
+    for decision, truth in itertools.product(sorted(named - set(decisions)), old.classes):
+        if (decision, truth) not in replaced:
+            raise ValueError(
+                f"{decision!r} is a new decision beside {names.listing(decisions)}, so it "
+                f"needs a cost for every class; there is none for {truth!r}."
+            )
+    merged = [*(entry for entry in old.entries if entry[:2] not in replaced), *entries]
+    order = list(dict.fromkeys([*decisions, *(entry.decision for entry in entries)]))
+    return sorted(merged, key=lambda entry: order.index(entry.decision))

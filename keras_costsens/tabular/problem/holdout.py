@@ -2,16 +2,24 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import StratifiedShuffleSplit
 
+from keras_costsens._utils.files import user_path
+from keras_costsens._utils.notes import Notes
 from keras_costsens._utils.splits import held_out
 from keras_costsens.reports.periods import spell_span
 from keras_costsens.reports.report import Split
+from keras_costsens.tabular.io.raw_table import TableFile
+from keras_costsens.tabular.problem.assumptions import Ranges
 from keras_costsens.tabular.problem.checks.training_rows import screened
+from keras_costsens.tabular.problem.reading import read_rows, read_test_rows
 from keras_costsens.tabular.problem.rows import LabelledRows
+from keras_costsens.tabular.problem.statement import Problem
 
 _FEWEST_GROUPS, _FEWEST_ROWS = 8, 3
 
@@ -31,17 +39,25 @@ class HoldOut:
     automatic: bool = False
 
     @classmethod
-    def of(cls, table: LabelledRows, test: LabelledRows | None = None) -> "HoldOut":
-        """Raises for a leak, and for a `test` file that would flatter."""
-        whole = screened(table, test)
-        if test is not None:
-            return cls(whole, test.source, len(test))
-        return cls(whole, automatic=whole.roles != table.roles)
+    def of(
+        cls, source: Any, problem: Problem, test: Any, notes: Notes, vary: Ranges | None = None
+    ) -> "HoldOut":
+        """Reads the tables. Raises for a leak, and for a `test` table that would flatter."""
+        if test is not None and _is_same(source, test):
+            raise ValueError("`test` must be another table than the one to train on.")
+        table = read_rows(source, problem, notes, vary)
+        if test is None:
+            whole = screened(table, None, notes)
+            return cls(whole, automatic=whole.problem is not table.problem)
+        judged = read_test_rows(test, table, notes)
+        return cls(screened(table, judged, notes), judged.source, len(judged))
 
     @property
     def method(self) -> str:
-        roles = self.table.roles
-        rules = [name for name, column in (("time", roles.time), ("group", roles.group)) if column]
+        problem = self.table.problem
+        rules = [
+            name for name, column in (("time", problem.time), ("group", problem.group)) if column
+        ]
         return "file" if self.test_source else " and ".join(rules) or "random"
 
     @property
@@ -59,20 +75,25 @@ class HoldOut:
             yield self.table.take(rows), self.table.take(held)
 
     def describe(self, training: LabelledRows, test: LabelledRows) -> Split:
-        roles, rows = self.table.roles, f"{len(test):,} held-out rows"
+        problem = self.table.problem
         details = ["chosen at random"] if self.method == "random" else []
         if self.test_source:
             details.append(f"from {self.test_source}")
         if test.times is not None:
-            span = f"{roles.time} {spell_span(test.times, test.has_dates)}"
+            span = f"{problem.time} {spell_span(test.times, test.has_dates)}"
             details.append(span if self.test_source else f"the latest: {span}")
         if test.groups is not None and not self.test_source:
-            details.append(f"{len(np.unique(test.groups)):,} unseen values of {roles.group}")
+            details.append(f"{len(np.unique(test.groups)):,} unseen values of {problem.group}")
         if self.automatic:
             details.append("a random split would flatter")
-        rows = f"{rows} ({'; '.join(details)})"
+        rows = f"{len(test):,} held-out rows ({'; '.join(details)})"
         return Split(
-            self.method, rows, roles.time, roles.group, len(training), automatic=self.automatic
+            self.method,
+            rows,
+            problem.time or None,
+            problem.group or None,
+            len(training),
+            automatic=self.automatic,
         )
 
     def notes_on(self, training: LabelledRows, test: LabelledRows) -> list[str]:
@@ -90,10 +111,10 @@ class HoldOut:
             return np.flatnonzero(~held), np.flatnonzero(held)
         if groups is not None and (count := len(np.unique(groups))) < _FEWEST_GROUPS:
             raise ValueError(
-                f"--group {table.roles.group!r} has {count} groups; it needs {_FEWEST_GROUPS}."
+                f"`group` {table.problem.group!r} has {count} groups; it needs {_FEWEST_GROUPS}."
             )
         if times is not None:
-            held = _latest(times, table.roles.time)
+            held = _latest(times, table.problem.time)
         elif groups is not None:
             _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
             held = held_out(table.labels, sizes[group], seed, groups=groups)
@@ -105,9 +126,16 @@ class HoldOut:
             raise ValueError(
                 f"Holding out by {self.method} leaves {trained.sum():,} rows to train on and "
                 f"{held.sum():,} to judge. Training needs two classes of {_FEWEST_ROWS} rows. "
-                'For a random split, give --time "".'
+                "For a random split, give `time=''`."
             )
         return np.flatnonzero(trained), np.flatnonzero(held)
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    paths = [each.path if isinstance(each, TableFile) else each for each in (first, second)]
+    if all(isinstance(each, str | os.PathLike) for each in paths):
+        return user_path(paths[0]).resolve() == user_path(paths[1]).resolve()
+    return first is second
 
 
 def _at_random(
@@ -127,7 +155,7 @@ def _latest(times: np.ndarray, name: str | None) -> np.ndarray:
     """A mask of about the last quarter. No time is on both sides."""
     distinct, counts = np.unique(times, return_counts=True)
     if len(distinct) < 2:
-        raise ValueError(f"--time {name!r} is the same in every row.")
+        raise ValueError(f"`time` {name!r} is the same in every row.")
     earlier = np.cumsum(counts)[:-1] / len(times)
     return times > distinct[np.abs(earlier - 0.75).argmin()]
 

@@ -1,12 +1,13 @@
-"""The label column of a table file, and a column of decisions."""
+"""The label column of a table, and a column of decisions."""
 
-import dataclasses
 import difflib
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from keras_costsens._utils.notes import Notes
 from keras_costsens.tabular.io.cells import names, spelling
 
 MAX_CLASSES = 100
@@ -24,17 +25,12 @@ def find_class(name: str, classes: Sequence[str]) -> str:
     raise ValueError(f"There is no class {name!r}. {names.suggestion(name, classes)}")
 
 
-@dataclasses.dataclass(frozen=True)
-class Labels:
-    """The class names, each row's index into them, and what the user should know of them.
-
-    `values` are, for each class, the values of the column that make it.
-    """
+class Labels(NamedTuple):
+    """The class names, each row's index into them, and the label's values that make each."""
 
     classes: list[str]
     indices: np.ndarray
     values: Sequence[Sequence[str]]
-    warnings: Sequence[str] = ()
 
 
 def unknown_rows(column: pd.Series, unknown: Sequence[str], known: Sequence[str]) -> np.ndarray:
@@ -60,40 +56,57 @@ def read_labels(
     positive: Sequence[str],
     negative: Sequence[str],
     mentioned: Sequence[str],
-    scored_classes: Sequence[str] | None = None,
+    absent: Sequence[str],
+    notes: Notes,
 ) -> Labels:
     """With `positive` values there are two classes, and otherwise one for each value.
 
     Classes are sorted, but of two the positive or else the rarer comes last. A value is spelled as
-    in `positive` or `mentioned` if it is there, and otherwise as most rows spell it.
-    Rows that come with scores are not learnt from, and may lack some of the `scored_classes`.
+    in `positive` or `mentioned` if it is there, and otherwise as most rows spell it. Those in
+    `absent` count even if no row has them.
     """
-    labels = _values(column, [*mentioned, *positive, *negative])
-    if scored_classes is not None:
-        # Where a positive value is absent from rows that have two, it is likelier misspelt.
-        absent = positive if len(labels.classes) == 1 else ()
-        labels = _with_classes(labels, absent if positive else scored_classes)
-    if len(labels.classes) < 2:
-        raise _miscounted(column, labels.classes)
-    counts = np.bincount(labels.indices, minlength=len(labels.classes))
+    labels = _values(column, [*absent, *mentioned, *positive, *negative])
+    present = set(map(spelling.tidy, labels.classes))
+    more = {spelling.tidy(name): name for name in absent if spelling.tidy(name) not in present}
+    classes = [*labels.classes, *more.values()]
+    labels = Labels(classes, labels.indices, [[name] for name in classes])
+    if len(classes) < 2:
+        raise _miscounted(column, classes)
     if positive:
-        labels = _in_two(column, labels, positive, negative)
-    elif len(counts) == 2 and counts[0] < counts[1]:
-        labels = Labels(labels.classes[::-1], 1 - labels.indices, labels.values[::-1])
-    if scored_classes is not None:
-        return labels
-    counts = np.bincount(labels.indices)
+        return _in_two(column, labels, positive, negative, notes)
+    if len(classes) == 2 and labels.indices.mean() > 0.5:
+        return Labels(classes[::-1], 1 - labels.indices, labels.values[::-1])
+    return labels
+
+
+def check_class_sizes(column: pd.Series, labels: Labels, notes: Notes) -> None:
+    counts = np.bincount(labels.indices, minlength=len(labels.classes))
     small = [
-        f"{spelling.where(column, (labels.indices == index).argmax())} has {count}"
-        for index, count in enumerate(counts)
+        f"{spelling.where(column, (labels.indices == index).argmax()) if count else repr(name)} "
+        f"has {count}"
+        for index, (name, count) in enumerate(zip(labels.classes, counts, strict=True))
         if count < _FEWEST_ROWS
     ]
     if len(counts) - len(small) < 2:
         raise ValueError(
             f"Two classes need {_FEWEST_ROWS} rows or more, but the class of {small[0]}."
         )
-    warnings = [f"The class of {each} in all: too few rows to learn or to judge." for each in small]
-    return dataclasses.replace(labels, warnings=[*labels.warnings, *warnings])
+    notes.warn(
+        *(f"The class of {each} in all: too few rows to learn or to judge." for each in small)
+    )
+
+
+def typed_classes(labels: Labels, column: pd.Series | None) -> np.ndarray:
+    """Text; or the numbers or booleans of a data frame's `column`, if each class is one of them."""
+    if column is not None and column.dtype.kind in "biuf":
+        own = {
+            spelling.tidy(spelling.cell_text(value)): value for value in column.unique().tolist()
+        }
+        typed = [own.get(spelling.tidy(name)) for name in labels.classes]
+        typed = [int(value) if type(value) is float and not value % 1 else value for value in typed]
+        if list(map(str, typed)) == labels.classes:
+            return np.array(typed)
+    return np.array(labels.classes, object)
 
 
 def in_order_of(labels: Labels, stated: Sequence[str]) -> Labels:
@@ -103,8 +116,7 @@ def in_order_of(labels: Labels, stated: Sequence[str]) -> Labels:
     ranks = {spelling.tidy(name): rank for rank, name in enumerate(stated)}
     own_ranks = [ranks.get(spelling.tidy(name), len(ranks)) for name in labels.classes]
     order = np.argsort(own_ranks, kind="stable")
-    return dataclasses.replace(
-        labels,
+    return Labels(
         classes=[labels.classes[place] for place in order],
         indices=np.argsort(order)[labels.indices],
         values=[labels.values[place] for place in order],
@@ -116,7 +128,7 @@ def match_labels(
     values: Sequence[Sequence[str]],
     positive: Sequence[str],
     negative: Sequence[str],
-) -> Labels:
+) -> np.ndarray:
     """The labels of new rows, among classes that are made of those `values`.
 
     A value that none has is an error, unless it is among the `positive` or the `negative` ones.
@@ -131,7 +143,7 @@ def match_labels(
     forgotten = [value for value in present - wanted if wanted and known.get(value) == 1]
     if given and (len(values) != 2 or disputed or forgotten or wanted - present - set(known)):
         raise ValueError(
-            "--positive or --negative does not fit the model, whose classes are "
+            "`positive` or `negative` does not fit the model, whose classes are "
             f"{'; then '.join(map(names.listing, values))}. Of two, the second is the positive one."
         )
     classes_by_value = spelling.with_synonyms(known) | given
@@ -140,13 +152,13 @@ def match_labels(
         place = classes_by_value.get(spelling.tidy(name), given.get(THE_REST))
         if place is None:
             cell = spelling.where(column, (found.indices == index).argmax())
-            sides = "--positive or --negative, or with " if len(values) == 2 else ""
+            sides = "`positive` or `negative`, or with " if len(values) == 2 else ""
             raise ValueError(
                 f"The label {column.name!r} has {cell}, which training did not have. Name it with "
-                f"{sides}--unknown if such rows have no outcome."
+                f"{sides}`unknown` if such rows have no outcome."
             )
         places.append(place)
-    return Labels([own[0] for own in values], np.array(places)[found.indices], values)
+    return np.array(places)[found.indices]
 
 
 def read_policy(
@@ -161,9 +173,9 @@ def read_policy(
     indices = cells.lookup([places.get(level, -1) for level in cells.levels], -1)
     if indices.min() < 0:
         raise ValueError(
-            f"--policy {column.name!r} must hold the decisions {names.listing(decisions, 'or')}, "
+            f"`policy` {column.name!r} must hold the decisions {names.listing(decisions, 'or')}, "
             f"but has {spelling.where(column, indices.argmin())}. To give decisions other names, "
-            "use --cost DECISION TRUTH EXPR."
+            "use `costs`."
         )
     return indices
 
@@ -175,12 +187,6 @@ def _miscounted(column: pd.Series, classes: Sequence[str]) -> ValueError:
     )
 
 
-def _with_classes(labels: Labels, more: Sequence[str]) -> Labels:
-    present = set(map(spelling.tidy, labels.classes))
-    classes = [*labels.classes, *(name for name in more if spelling.tidy(name) not in present)]
-    return Labels(classes, labels.indices, [[name] for name in classes])
-
-
 def _values(column: pd.Series, mentioned: Sequence[str]) -> Labels:
     spellings = {spelling.tidy(name): name.strip() for name in mentioned}
     # "None" is a common name for a class, and any word may be one if the user says so.
@@ -190,7 +196,7 @@ def _values(column: pd.Series, mentioned: Sequence[str]) -> Labels:
         raise ValueError(
             f"The label {column.name!r} is missing: {spelling.where(column, missing.argmax())} "
             f"(rows without one: {missing.sum():,}). To leave those rows out, give "
-            '--unknown "".'
+            "`unknown=''`."
         )
     if len(cells.levels) > MAX_CLASSES:
         raise _miscounted(column, cells.levels)
@@ -203,14 +209,18 @@ def _values(column: pd.Series, mentioned: Sequence[str]) -> Labels:
 
 
 def _in_two(
-    column: pd.Series, values: Labels, positive: Sequence[str], stated_negative: Sequence[str]
+    column: pd.Series,
+    values: Labels,
+    positive: Sequence[str],
+    stated_negative: Sequence[str],
+    notes: Notes,
 ) -> Labels:
     """A class of one value is called by it. One of several is "positive" or "negative"."""
     positive = list(dict.fromkeys(find_class(name, values.classes) for name in positive))
     negative = [name for name in values.classes if name not in positive]
     if not negative:
         raise ValueError(
-            "--positive names every value of the label, which leaves no negative class."
+            "`positive` names every value of the label, which leaves no negative class."
         )
     if THE_REST not in stated_negative:
         _require_stated(column, negative, stated_negative)
@@ -229,7 +239,8 @@ def _in_two(
         if THE_REST in stated_negative
         and (near := difflib.get_close_matches(name, positive, 1, cutoff=0.85))
     ]
-    return Labels(classes, indices, [negative, positive], warnings)
+    notes.warn(*warnings)
+    return Labels(classes, indices, [negative, positive])
 
 
 def _require_stated(column: pd.Series, others: Sequence[str], negative: Sequence[str]) -> None:
@@ -239,12 +250,12 @@ def _require_stated(column: pd.Series, others: Sequence[str], negative: Sequence
     if negative and unstated:
         raise ValueError(
             f"The label {column.name!r} also has {names.listing(unstated, most=MAX_CLASSES)}. "
-            "Add each to --positive or --negative, or to --unknown if such rows have no outcome."
+            "Add each to `positive` or `negative`, or to `unknown` if such rows have no outcome."
         )
     if len(unstated) > 1:
         raise ValueError(
-            f"Besides --positive, the label {column.name!r} has "
-            f"{names.listing(unstated, most=MAX_CLASSES)}. Name the other class with --negative "
-            "VALUE..., or --negative '*' if it is all of these. Give --unknown VALUE... for rows "
+            f"Besides `positive`, the label {column.name!r} has "
+            f"{names.listing(unstated, most=MAX_CLASSES)}. Name the other class with `negative`, "
+            "or give `negative='*'` if it is all of these. Give `unknown` for the values of rows "
             "that have no outcome, such as pending or refused cases."
         )

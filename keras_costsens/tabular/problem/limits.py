@@ -1,13 +1,14 @@
-"""Limits on a table's decisions, as the user wrote them."""
+"""Limits on a table's decisions, whose usage is a formula and whose groups are a column."""
 
-import dataclasses
 import re
-from collections.abc import Mapping, Sequence
-from typing import Self
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from keras_costsens._utils import checks
+from keras_costsens.limits.allocation import Limit, share_of
 from keras_costsens.limits.constraints import Constraint, in_whole_rows
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.cells.spelling import Categories
@@ -16,129 +17,84 @@ from keras_costsens.tabular.io.typed import TypedTable
 _ROUNDING = 1e-7
 
 
-@dataclasses.dataclass(frozen=True)
-class StatedLimit:
-    """One `--limit` or `--budget`.
-
-    Attributes:
-        at_most: For a whole table, or for each of its groups. If `is_share`, of their rows.
-        usage: The formula of a budget.
-        per: The column that makes the groups.
-        price: Of one unit, once it has been found on training rows.
-        rate: What the limit allowed there, for each row.
-    """
-
-    decision: str
-    at_most: float
-    is_share: bool = False
-    usage: str | None = None
-    per: str | None = None
-    price: float | None = None
-    rate: float | None = None
-
-    def without_price(self) -> Self:
-        """As it was stated, so that it holds in full."""
-        return dataclasses.replace(self, price=None, rate=None)
-
-    def replaces(self, other: "StatedLimit") -> bool:
-        """Whether both limit one thing: a decision's rows, or its sum of one formula."""
-        return self._subject == other._subject
-
-    @property
-    def _subject(self) -> tuple[str, str]:
-        return names.plain(self.decision), re.sub(r"[\s`\[\]]", "", names.plain(self.usage or ""))
-
-    def __str__(self) -> str:
-        amount = f"{100 * self.at_most:g}%" if self.is_share else f"{self.at_most:,.12g}"
-        what = "rows" if self.usage is None else f"of {self.usage}"
-        what = "of the rows" if self.is_share else what
-        return (
-            f"{self.decision!r} for at most {amount} {what}{f' per {self.per}' if self.per else ''}"
+def stated_limit(limit: Any) -> Limit:
+    """A user's limit, checked."""
+    if not isinstance(limit, Limit):
+        raise ValueError(f"`limits` must be `kc.Limit`s. Received: {limit!r}.")
+    if not pd.api.types.is_scalar(limit.usage) or not isinstance(limit.per, str | None):
+        raise ValueError(
+            "In `limits` on a table, `usage` is a formula and `per` is the name of a column."
         )
-
-    def constraint(self, decision: int, usage: np.ndarray, rows: "Portions") -> Constraint:
-        """For these rows' part of what the limit allows. `usage` is without their weights."""
-        if self.rate is not None:  # a price meets it on average, whatever the table's size
-            capacity = np.array([self.rate * rows.weights.sum()])
-            return Constraint(str(self), decision, usage, np.zeros(len(usage), int), capacity)
-        groups, keys = rows.groups(self.per)
-        capacity = self._capacity(rows, groups)
-        return Constraint(str(self), decision, usage, groups, capacity, keys if self.per else None)
-
-    def _capacity(self, rows: "Portions", groups: np.ndarray) -> np.ndarray:
-        present = np.bincount(
-            groups, rows.portions[self.per]
-        )  # how much of each group these rows are
-        present[np.abs(present - 1) < _ROUNDING] = 1
-        sizes = np.bincount(groups, rows.weights) / present
-        of_whole_group = self.at_most * sizes if self.is_share else self.at_most
-        if self.usage is None and (rows.weights == 1).all():
-            return in_whole_rows(np.floor(of_whole_group + _ROUNDING) * present)
-        return of_whole_group * present
+    usage = 1 if limit.usage == 1 else str(limit.usage).strip()
+    at_most = limit.at_most
+    if share_of(limit) is None:
+        at_most = checks.check_number(at_most, "at_most", at_least=0)
+        if usage == 1 and at_most % 1:
+            raise ValueError(
+                f"A limit takes a whole number of rows, or a share as in 5%; not {at_most:g}."
+            )
+    return Limit(str(limit.decision).strip(), at_most, usage=usage, per=limit.per or None)
 
 
-@dataclasses.dataclass(frozen=True)
-class Portions:
-    """Some rows of a table, and how much of their groups' limits falls to them.
-
-    Attributes:
-        keys: For each limit's `per`, each row's group.
-        portions: Likewise, each row's part of its group's weight in the whole table.
-    """
-
-    weights: np.ndarray
-    keys: Mapping[str | None, np.ndarray]
-    portions: Mapping[str | None, np.ndarray]
-
-    @classmethod
-    def of_whole(
-        cls, limits: Sequence[StatedLimit], cells: TypedTable, weights: np.ndarray
-    ) -> Self:
-        keys = {each.per: _group_keys(cells, each.per) for each in limits if each.rate is None}
-        portions = {}
-        for per, own in keys.items():
-            groups = pd.factorize(own)[0]
-            portions[per] = weights / np.bincount(groups, weights)[groups]
-        return cls(weights, keys, portions)
-
-    def take(self, rows: np.ndarray) -> "Portions":
-        keys = {per: own[rows] for per, own in self.keys.items()}
-        portions = {per: own[rows] for per, own in self.portions.items()}
-        return Portions(self.weights[rows], keys, portions)
-
-    def groups(self, per: str | None) -> tuple[np.ndarray, pd.Index]:
-        places, keys = pd.factorize(self.keys[per], sort=True)
-        return places, pd.Index(keys)
+def describe(limit: Limit) -> str:
+    if share_of(limit) is not None:
+        amount = f"{limit.at_most} of the rows"
+    else:
+        amount = f"{limit.at_most:,.12g} {'rows' if limit.usage == 1 else f'of {limit.usage}'}"
+    return f"{limit.decision!r} for at most {amount}{f' per {limit.per}' if limit.per else ''}"
 
 
-def group_columns(limits: Sequence[StatedLimit], header: Sequence[str]) -> list[str]:
-    """The columns that the limits need for their groups, as a table spells them."""
-    pers = [limit.per for limit in limits if limit.per and limit.rate is None]
-    return list(dict.fromkeys(names.find(per, header) for per in pers))
+def replaced(stored: Sequence[Limit], given: Sequence[Limit]) -> list[Limit]:
+    """A limit that is given replaces the stored one on the same decision and usage."""
+
+    def subject(limit: Limit) -> tuple[str, str]:
+        return names.plain(limit.decision), re.sub(r"[\s`\[\]]", "", names.plain(limit.usage))
+
+    return [*(limit for limit in stored if subject(limit) not in map(subject, given)), *given]
 
 
-def _group_keys(cells: TypedTable, per: str | None) -> np.ndarray:
-    """Each row's value of that column. A date counts by its day, and without one all are alike."""
-    if per is None:
-        return np.zeros(len(cells))
-    per = names.find(per, list(cells.values))
+def fractions_of(limits: Sequence[Limit], cells: TypedTable, weights: np.ndarray) -> np.ndarray:
+    """`(N, limits)`: each row's part of its group's weight, and so of that group's limit."""
+    fractions = np.empty((len(cells), len(limits)))
+    for place, limit in enumerate(limits):
+        groups = groups_of(limit, cells)[0]
+        fractions[:, place] = weights / np.bincount(groups, weights)[groups]
+    return fractions
+
+
+def constraint_of(
+    limit: Limit,
+    decision: int,
+    usage: np.ndarray,
+    cells: TypedTable,
+    weights: np.ndarray,
+    fractions: np.ndarray,
+) -> Constraint:
+    """For these rows' part of what the limit allows. `usage` is without their weights."""
+    groups, keys = groups_of(limit, cells)
+    present = np.bincount(groups, fractions)  # how much of each group these rows are
+    present[np.abs(present - 1) < _ROUNDING] = 1
+    share = share_of(limit)
+    for_whole = limit.at_most if share is None else share * np.bincount(groups, weights) / present
+    if limit.usage == 1 and (weights == 1).all():
+        capacity = in_whole_rows(np.floor(for_whole + _ROUNDING) * present)
+    else:
+        capacity = for_whole * present
+    return Constraint(describe(limit), decision, usage, groups, capacity, keys)
+
+
+def groups_of(limit: Limit, cells: TypedTable) -> tuple[np.ndarray, pd.Index | None]:
+    """Each row's group, and what the groups are called. A date counts by its day."""
+    if limit.per is None:
+        return np.zeros(len(cells), int), None
+    per = names.find(limit.per, list(cells.values))
     values = cells[per]
     missing = values.codes < 0 if isinstance(values, Categories) else ~np.isfinite(values)
     if missing.any():
-        raise ValueError(f"--per {per!r} has no value in row {cells.rows[missing.argmax()]}.")
+        raise ValueError(f"`per` {per!r} has no value in row {cells.rows[missing.argmax()]}.")
     if isinstance(values, Categories):
-        return np.array(values.levels, object)[values.codes]
-    if any(column.name == per and column.kind == "date" for column in cells.columns):
-        days, places = np.unique(np.floor(values).astype(np.int64), return_inverse=True)
-        return days.astype("datetime64[D]").astype(str).astype(object)[places]
-    return values
-
-
-def constraints_on(
-    limits: Sequence[StatedLimit], decisions: Sequence[str], usages: np.ndarray, rows: Portions
-) -> list[Constraint]:
-    """`usages` are `(N, limits)`."""
-    return [
-        limit.constraint(decisions.index(limit.decision), usage, rows)
-        for limit, usage in zip(limits, usages.T, strict=True)
-    ]
+        values = np.array(values.levels, object)[values.codes]
+    elif cells.kind(per) == "date":
+        values = np.floor(values).astype(np.int64).astype("datetime64[D]")
+    groups, keys = pd.factorize(values, sort=True)
+    return groups, pd.Index(keys)

@@ -1,25 +1,21 @@
-"""The costs of the two mistakes, as `--cost-fp` and `--cost-fn` give them."""
-
-from collections.abc import Mapping
+"""The costs of the two mistakes, as `cost_fp` and `cost_fn` give them."""
 
 import numpy as np
 import pandas as pd
 
 from keras_costsens.tabular.problem.costs import BINARY_CELLS
+from keras_costsens.tabular.problem.statement import Problem
 
 
-def refuse_negative_mistakes(
-    formulas: Mapping[str, str], costs: np.ndarray, rows: pd.Index
-) -> None:
+def refuse_negative_mistakes(problem: Problem, costs: np.ndarray, rows: pd.Index) -> None:
     """A mistake that pays would be made on purpose. `costs` are `(N, 2, 2)` or `(2, 2)`."""
-    for name in ("fp", "fn"):
-        if name not in formulas or not len(rows):
+    for name, formula in problem.binary_costs.items():
+        if name not in ("cost_fp", "cost_fn") or not len(rows):
             continue
         values = np.broadcast_to(costs[(..., *BINARY_CELLS[name])], len(rows))
         if values.min() < 0:
             raise ValueError(
-                f"--cost-{name} is {values.min():g} in row {rows[values.argmin()]}, so that "
-                f"mistake would pay. To count such rows as 0, write --cost-{name} "
-                f'"max({formulas[name]}, 0)". A benefit that is meant goes into --cost DECISION '
-                "TRUTH EXPR."
+                f"`{name}` is {values.min():g} in row {rows[values.argmin()]}, so that mistake "
+                f"would pay. To count such rows as 0, write `{name}={f'max({formula}, 0)'!r}`. A "
+                "benefit that is meant goes into `costs`."
             )

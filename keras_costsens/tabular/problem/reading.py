@@ -1,297 +1,313 @@
-"""Reading labelled rows from a file: to learn from, to judge a model on, or with their scores."""
+"""Reading labelled rows from a table: to learn from, or to judge decisions on."""
 
 import contextlib
 import dataclasses
-from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from keras_costsens._utils.notes import Notes
 from keras_costsens.decisions import rows_by_class
 from keras_costsens.tabular.io.added_columns import earlier_outputs
 from keras_costsens.tabular.io.cells import names, spelling
 from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.io.files.table_file import TableFile
+from keras_costsens.tabular.io.raw_table import RawTable, note_on_aside
 from keras_costsens.tabular.io.typed import Column, TypedTable
-from keras_costsens.tabular.problem.assumptions import check_assumptions, merged
+from keras_costsens.tabular.problem import labels as labelling
+from keras_costsens.tabular.problem.assumptions import Ranges, check_assumptions, merged
 from keras_costsens.tabular.problem.costs import Costs
-from keras_costsens.tabular.problem.labels import (
-    THE_REST,
-    Labels,
-    in_order_of,
-    match_labels,
-    read_labels,
-    read_policy,
-    require_values,
-    unknown_rows,
-)
-from keras_costsens.tabular.problem.limits import group_columns
 from keras_costsens.tabular.problem.outcomes import refuse_telling_gaps
-from keras_costsens.tabular.problem.request import Request
-from keras_costsens.tabular.problem.roles import Roles
 from keras_costsens.tabular.problem.rows import LabelledRows
-from keras_costsens.tabular.problem.scores import class_named_by
+from keras_costsens.tabular.problem.scores import score_columns, scored_classes
+from keras_costsens.tabular.problem.statement import SINGLE_COLUMNS, Problem
+
+_KINDS = {"group": "category", "weight": "number"}
 
 
-def read_table(request: Request, roles: Roles) -> LabelledRows:
-    """A table that settles its own classes and types. With scores, it has no features."""
-    with request.open(roles.mentioned) as file:
-        roles = roles.spelled_as_in(file)
-        left_out = file.columns if roles.probability else [*roles.special, *roles.ignore]
-        candidates = [name for name in file.columns if name not in left_out]
-        remedy = ", or give it to --ignore" if candidates else ""
-        file.require([*roles.special, *_with_headings(file, candidates)], remedy)
-        whole = file.read()
-    _check_label_values(whole[roles.label], roles)
-    frame = _with_outcomes(whole, roles, [*roles.positive, *roles.negative])
-    labels = _labels(frame[roles.label], request, roles)
-    formulas = _formulas(request, roles, labels.classes, file.columns)
-    priced = [column.name for column in formulas.all_columns]
-    if both := set(priced) & set(roles.categorical):
-        raise ValueError(f"Costs need numbers, but {names.listing(both)} is --categorical.")
-    _refuse_label_in(formulas, roles)
-    file.require(priced)
+def read_rows(
+    source: Any, problem: Problem, notes: Notes, vary: Ranges | None = None, training: bool = True
+) -> LabelledRows:
+    """A table that settles its own classes and types."""
+    problem.require_label_and_costs()
+    with RawTable(source, [*problem.roles, *problem.ignore, *problem.categorical]) as table:
+        problem = _spelled_as_in(table, problem)
+        left_out = table.columns if problem.probability else [*problem.roles, *problem.ignore]
+        candidates = [name for name in table.columns if name not in left_out]
+        named = [name for name in candidates if table.header[table.columns.index(name)]]
+        table.require([*problem.roles, *named], ", or give it to `ignore`" if candidates else "")
+        whole = table.read()
+    notes.note(*table.notes)
+    frame = _with_outcomes(whole, problem, [*problem.positive, *problem.negative])
+    labels = _labels(whole, frame, problem, notes, training)
+    if problem.probability:
+        score_columns(problem, labels.classes, notes)
+    for name, values in zip(labels.classes, labels.values, strict=True):
+        if len(values) > 1:
+            listed = names.listing(values, most=labelling.MAX_CLASSES)
+            notes.note(f"In costs and decisions, {name!r} stands for {listed}.")
+    costs = _costs(problem, labels.classes, table.columns, vary or {})
+    priced = [column.name for column in costs.all_columns]
+    table.require(priced)
 
-    aside = [n for n in _aside(file, frame) if n in candidates and n not in roles.categorical]
-    decided = earlier_outputs(file.columns, [*labels.classes, *chain(*labels.values)])
-    decided = [name for name in decided if name in candidates and name not in roles.trust]
-    features = [name for name in candidates if name not in [*aside, *decided]]
-    # With scores there are no features, and a policy is checked against the other columns.
-    others = file.columns if roles.probability and roles.policy else roles.ignore
-    kinds = dict.fromkeys(roles.categorical, "category") | dict.fromkeys(priced, "number")
-    reader = request.reader(file, chunked=False)
+    features = _features(table, frame, candidates, problem, labels, notes) or problem.probability
+    kinds = dict.fromkeys(problem.categorical, "category")
+    kinds |= dict.fromkeys([*priced, *problem.probability], "number")
+    reader = table.reader()
     cells = reader.learn(frame[list(dict.fromkeys([*features, *priced]))], kinds)
-    formulas = dataclasses.replace(formulas, learnt=cells.select(priced).columns)
-    table = LabelledRows(
-        source=PurePath(file.name).name,
-        roles=roles,
+    costs = dataclasses.replace(costs, learnt=cells.select(priced).columns)
+    refuse_telling_gaps(costs, cells, labels.indices)
+    # With scores there are no other features, and a policy is checked against the other columns.
+    others = table.columns if problem.probability and problem.policy else problem.ignore
+    rows = LabelledRows(
+        problem=problem,
         cells=cells,
         feature_names=features,
+        classes=labelling.typed_classes(labels, frame[problem.label] if table.is_frame else None),
         labels=labels.indices,
         label_values=labels.values,
-        formulas=formulas,
-        ignored=_readable(
-            frame, [name for name in others if name not in [*priced, *roles.special]]
-        ),
+        costs=costs,
+        ignored=_readable(table, frame, [n for n in others if n not in [*priced, *problem.roles]]),
+        source=table.origin.name,
         unknown_rows=len(whole) - len(frame),
-        notes=[*file.notes, *request.notes, *_left_out_notes(aside, decided)],
-        warnings=labels.warnings,
     )
-    refuse_telling_gaps(table.formulas, table.cells, table.labels)
-    table = dataclasses.replace(table, formulas=_aligned(formulas, table.typical_costs))
-    return _with_roles(table, frame, reader)
+    rows = dataclasses.replace(rows, costs=_aligned(costs, rows.typical_costs))
+    return _with_roles(rows, frame, reader, notes)
 
 
 def read_like(
-    file: TableFile,
-    request: Request,
-    roles: Roles,
+    table: RawTable,
+    problem: Problem,
     features: Sequence[Column],
-    formulas: Costs,
+    costs: Costs,
     label_values: Sequence[Sequence[str]],
+    notes: Notes,
 ) -> LabelledRows:
-    """More rows for the features, classes and formulas of another table, or of a model."""
-    roles = dataclasses.replace(roles, ignore=(), categorical=()).spelled_as_in(file)
-    columns = formulas.with_features(features, outcomes=True)
-    file.require([*roles.special, *file.find(columns)])
-    _refuse_label_in(formulas, roles)
-    whole = file.read()
-    frame = _with_outcomes(whole, roles, [*chain(*label_values), *roles.positive, *roles.negative])
-    labels = match_labels(frame[roles.label], label_values, roles.positive, roles.negative)
-    reader = request.reader(file, chunked=False)
+    """More rows for the features, classes and costs of another table, or of a model."""
+    problem = _spelled_as_in(table, problem.replace(ignore=(), categorical=()))
+    columns = costs.with_features(features, outcomes=True)
+    table.require([*problem.roles, *table.find(columns)])
+    _refuse_label_in(costs, problem)
+    whole = table.read()
+    notes.note(*table.notes)
+    known = [*chain(*label_values), *problem.positive, *problem.negative]
+    frame = _with_outcomes(whole, problem, known)
+    labels = labelling.match_labels(
+        frame[problem.label], label_values, problem.positive, problem.negative
+    )
+    reader = table.reader(trust=problem.trust)
     cells = reader.read(frame, columns)
-    reader.refuse_other_scales(roles.trust)
-    table = LabelledRows(
-        source=PurePath(file.name).name,
-        roles=roles,
+    reader.refuse_other_scales()
+    rows = LabelledRows(
+        problem=problem,
         cells=cells,
         feature_names=[column.name for column in features],
-        labels=labels.indices,
-        label_values=labels.values,
-        formulas=formulas,
+        classes=np.array(costs.classes, object),
+        labels=labels,
+        label_values=label_values,
+        costs=costs,
+        source=table.origin.name,
         unknown_rows=len(whole) - len(frame),
-        notes=file.notes,
     )
-    return _with_roles(table, frame, reader)
+    return _with_roles(rows, frame, reader, notes)
 
 
-def read_test_rows(request: Request, like: LabelledRows) -> LabelledRows:
-    """The rows of a second file, with all the columns of the first under the same names."""
-    with request.open([like.roles.label, *like.feature_names]) as file:
-        trust = [name for name in like.roles.trust if names.lookup(name, ["*", *file.columns])]
-        roles = dataclasses.replace(like.roles, trust=trust)
-        return read_like(file, request, roles, like.cells.columns, like.formulas, like.label_values)
+def read_test_rows(source: Any, like: LabelledRows, notes: Notes) -> LabelledRows:
+    """The rows of a second table, with all the columns of the first under the same names."""
+    own = Notes()
+    with RawTable(source, [*like.problem.roles, *like.feature_names]) as table:
+        trust = [name for name in like.problem.trust if names.lookup(name, ["*", *table.columns])]
+        problem = like.problem.replace(trust=trust)
+        rows = read_like(table, problem, like.cells.columns, like.costs, like.label_values, own)
+    name = rows.source or "the test table"
+    notes.note(*(f"{name}: {text}" for text in own.notes))
+    notes.warn(*(f"{name}: {text}" for text in own.warnings))
+    return dataclasses.replace(rows, source=name)
 
 
-def _check_label_values(column: pd.Series, roles: Roles) -> None:
-    if roles.negative and not roles.positive:
-        raise ValueError("--negative names the other class of two, so it needs --positive.")
-    if THE_REST in roles.unknown and not roles.negative:
-        raise ValueError("--unknown '*' needs both --positive and --negative, to tell the rest.")
-    if THE_REST in roles.negative or not roles.positive:
-        require_values(column, roles.unknown)  # nothing else would show a misspelt one
+def _spelled_as_in(table: RawTable, problem: Problem) -> Problem:
+    """With the table's own names. A column that an earlier fit has seen may be passed over."""
+
+    def is_gone(name: str) -> bool:
+        return names.plain(name) in problem._seen and not names.lookup(name, table.columns)
+
+    def with_repeats(given: Sequence[str]) -> list[str]:
+        found = set(names.find_all([name for name in given if not is_gone(name)], table.columns))
+        pairs = zip(table.header, table.columns, strict=True)
+        return [name for heading, name in pairs if {heading, name} & found]
+
+    if problem.policy and is_gone(problem.policy):
+        problem = problem.replace(policy=None)
+    single = {field: getattr(problem, field) for field in SINGLE_COLUMNS}
+    return problem.replace(
+        ignore=with_repeats(problem.ignore),
+        categorical=with_repeats(problem.categorical),
+        probability=names.find_all(problem.probability, table.columns),
+        outcome=names.find_all(problem.outcome, table.columns),
+        trust=["*"] if "*" in problem.trust else with_repeats(problem.trust),
+        **{field: names.find(name, table.columns) for field, name in single.items() if name},
+    )
 
 
-def _with_outcomes(frame: pd.DataFrame, roles: Roles, known: Sequence[str]) -> pd.DataFrame:
+def _with_outcomes(frame: pd.DataFrame, problem: Problem, known: Sequence[str]) -> pd.DataFrame:
     """The rows that have an outcome. The `known` values of the label are those of classes."""
-    lists = [roles.positive, roles.negative, roles.unknown]
-    counts = Counter(chain.from_iterable(set(map(spelling.tidy, each)) for each in lists))
-    if twice := [value for value, count in counts.items() if count > 1]:
+    lists = [problem.positive, problem.negative, problem.unknown]
+    values = [value for each in lists for value in set(map(spelling.tidy, each))]
+    if twice := [value for value in values if values.count(value) > 1]:
         raise ValueError(
-            f"{twice[0]!r} can be in only one of --positive, --negative and --unknown."
+            f"{twice[0]!r} can be in only one of `positive`, `negative` and `unknown`."
         )
-    if not roles.unknown:
+    if not problem.unknown:
         return frame
-    kept = ~unknown_rows(frame[roles.label], roles.unknown, known)
+    kept = ~labelling.unknown_rows(frame[problem.label], problem.unknown, known)
     if not kept.any():
-        raise ValueError(f"No row has an outcome: every {roles.label!r} is --unknown.")
+        raise ValueError(f"No row has an outcome: every {problem.label!r} is `unknown`.")
     return frame[kept]
 
 
-def _labels(column: pd.Series, request: Request, roles: Roles) -> Labels:
-    truths = request.matrix.truths if request.matrix else [e.truth for e in request.entries]
-    # Scores have a column for a class even if these rows happen to lack it.
-    places = [class_named_by(name, truths) for name in roles.probability]
-    named = list(dict.fromkeys(truths[place] for place in places if place is not None))
-    scored = named if roles.probability else None
-    labels = read_labels(column, roles.positive, roles.negative, truths, scored)
-    return in_order_of(labels, truths) if request.matrix else labels
+def _labels(
+    whole: pd.DataFrame, frame: pd.DataFrame, problem: Problem, notes: Notes, training: bool
+) -> labelling.Labels:
+    """`frame` has those rows of the `whole` table that have an outcome."""
+    positive, negative, unknown = problem.positive, problem.negative, problem.unknown
+    if negative and not positive:
+        raise ValueError("`negative` names the other class of two, so it needs `positive`.")
+    if labelling.THE_REST in unknown and not negative:
+        raise ValueError("`unknown='*'` needs both `positive` and `negative`, to tell the rest.")
+    seen = problem._seen.get(names.plain(problem.label), ())
+    if labelling.THE_REST in negative or not positive:
+        # Nothing else would show a misspelt one.
+        labelling.require_values(whole[problem.label], [v for v in unknown if v not in seen])
+    stated = set(map(spelling.tidy, [*positive, *negative]))
+    absent = [
+        value
+        for value in seen
+        if spelling.tidy(value) in stated
+        or (value not in unknown and negative in ([], [labelling.THE_REST]))
+    ]
+    column = frame[problem.label]
+    if not training:
+        # Where a positive value is absent from rows that have two, it is likelier misspelt.
+        has_one_value = len(spelling.categories(column, missing=()).levels) == 1
+        absent += positive * has_one_value if positive else scored_classes(problem)
+    labels = labelling.read_labels(
+        column, positive, negative, problem.priced_classes, absent, notes
+    )
+    if training:
+        labelling.check_class_sizes(column, labels, notes)
+    return labelling.in_order_of(labels, problem.priced_classes) if problem.has_matrix else labels
 
 
-def _formulas(
-    request: Request, roles: Roles, classes: Sequence[str], columns: Sequence[str]
-) -> Costs:
-    numbers = merged({}, request.numbers, request.variations, columns)
-    formulas = Costs.parse(request.all_entries(classes, classes), classes, columns, numbers)
-    if idle := set(roles.outcome) - {column.name for column in formulas.columns}:
-        raise ValueError(f"--outcome {names.listing(idle)} is in no cost formula.")
-    formulas = dataclasses.replace(formulas, outcomes=roles.outcome)
-    formulas = formulas.with_limits(request.limits, columns, numbers)
-    check_assumptions(formulas, request.numbers, request.variations)
-    return formulas
+def _costs(problem: Problem, classes: Sequence[str], columns: Sequence[str], vary: Ranges) -> Costs:
+    numbers = merged({}, problem.numbers, vary, columns)
+    costs = Costs.parse(problem.entries(classes, classes), classes, columns, numbers)
+    costs = costs.with_outcomes(problem.outcome).with_limits(problem.limits, columns, numbers)
+    check_assumptions(costs, problem.numbers, vary)
+    _refuse_label_in(costs, problem)
+    if both := {column.name for column in costs.all_columns} & set(problem.categorical):
+        raise ValueError(f"Costs need numbers, but {names.listing(both)} is `categorical`.")
+    return costs
 
 
-def _refuse_label_in(formulas: Costs, roles: Roles) -> None:
-    if any(column.name == roles.label for column in formulas.all_columns):
-        raise ValueError(f"Costs cannot use the label {roles.label!r}: new rows do not have it.")
+def _refuse_label_in(costs: Costs, problem: Problem) -> None:
+    if any(column.name == problem.label for column in costs.all_columns):
+        raise ValueError(f"Costs cannot use the label {problem.label!r}: new rows do not have it.")
 
 
-def _with_roles(table: LabelledRows, frame: pd.DataFrame, reader: ColumnReader) -> LabelledRows:
-    """The table with the columns of its roles, all of them checked."""
-    roles, cells = table.roles, table.cells
-    kinds = dict.fromkeys(roles.probability, "number")
-    if roles.group is not None:
-        kinds[roles.group] = "category"
-    if roles.weight is not None:
-        kinds[roles.weight] = "number"
-    wanted = [name for name in (*kinds, roles.time) if name is not None]
+def _features(
+    table: RawTable,
+    frame: pd.DataFrame,
+    candidates: Sequence[str],
+    problem: Problem,
+    labels: labelling.Labels,
+    notes: Notes,
+) -> list[str]:
+    aside = [
+        n for n in table.columns_aside(frame) if n in candidates and n not in problem.categorical
+    ]
+    if aside:
+        notes.note(note_on_aside(aside))
+    decided = earlier_outputs(table.columns, [*labels.classes, *chain(*labels.values)])
+    decided = [name for name in decided if name in candidates and name not in problem.trust]
+    if decided:
+        notes.note(
+            f"Left out, as they are what `decide` adds: {names.listing(decided)}. To use one as a "
+            "feature, name it in `trust`."
+        )
+    return [name for name in candidates if name not in [*aside, *decided]]
+
+
+def _with_roles(
+    rows: LabelledRows, frame: pd.DataFrame, reader: ColumnReader, notes: Notes
+) -> LabelledRows:
+    """The rows with the columns of their roles, all of them checked."""
+    problem, cells = rows.problem, rows.cells
+    roles = {role: name for role in ("time", "group", "weight") if (name := getattr(problem, role))}
     # One that has been read keeps the name that it was read under.
     read = {names.lookup(column.name, list(frame)): column.name for column in cells.columns}
-    cells = cells.beside(reader.learn(frame[[n for n in wanted if n not in read]], kinds))
-    for per in group_columns(table.formulas.limits, list(frame)):
-        if per not in [*read, *wanted]:
+    unread = [name for name in roles.values() if name not in read]
+    kinds = {name: _KINDS[role] for role, name in roles.items() if role in _KINDS}
+    cells = cells.beside(reader.learn(frame[unread], kinds))
+    for per in rows.costs.group_columns(list(frame)):
+        if per not in [*read, *unread]:
             cells = cells.beside(reader.learn_keys(frame[[per]]))
-    for name in wanted:
-        _check_role(frame[name], cells[read.get(name, name)], roles.special[name])
+    for role, name in roles.items():
+        _check_role(frame[name], cells[read.get(name, name)], role)
     policy = None
-    if roles.policy is not None:
-        policy = read_policy(frame[roles.policy], table.formulas.decisions, _synonyms(table))
-    given = {flag: getattr(roles, flag) for flag in ("time", "group", "weight")}
-    renamed: dict[str, Any] = {flag: read.get(name, name) for flag, name in given.items()}
-    table = dataclasses.replace(
-        table,
-        roles=dataclasses.replace(roles, **renamed),
-        cells=cells,
-        policy=policy,
-        warnings=[*table.warnings, *reader.warnings],
-    )
-    return _checked(table)
+    if problem.policy:
+        # A policy may call a class by any of its values.
+        pairs = zip(rows.costs.classes, rows.label_values, strict=True)
+        synonyms = {value: name for name, values in pairs for value in values}
+        policy = labelling.read_policy(frame[problem.policy], rows.costs.decisions, synonyms)
+    notes.warn(*reader.warnings)
+    problem = problem.replace(**{role: read.get(name, name) for role, name in roles.items()})
+    rows = dataclasses.replace(rows, problem=problem, cells=cells, policy=policy).with_roles()
+    rows = _without_weightless(rows, notes)
+    _ = rows.real_costs, rows.constraints, rows.ratios  # any error is raised now, about this table
+    return rows
 
 
-def _checked(table: LabelledRows) -> LabelledRows:
-    """Without the rows of weight 0, and with any error raised now, while its file is known."""
-    weights = table.weights
+def _without_weightless(rows: LabelledRows, notes: Notes) -> LabelledRows:
+    weights = rows.weights
     if weights.min() < 0 or not weights.any():
         raise ValueError(
-            f"--weight {table.roles.weight!r} must be 0 or more, and not always 0, but is "
-            f"{weights.min():g} in row {table.cells.rows[weights.argmin()]}."
+            f"`weight` {rows.problem.weight!r} must be 0 or more, and not always 0, but is "
+            f"{weights.min():g} in row {rows.cells.rows[weights.argmin()]}."
         )
-    if not weights.all():
-        note = f"Rows of weight 0 left out: {np.count_nonzero(weights == 0):,}."
-        with np.errstate(invalid="ignore"):  # a group may have no weight at all
-            table = table.take(np.flatnonzero(weights))
-        table = dataclasses.replace(table, whole=None, notes=[*table.notes, note])
-    _ = table.costs, table.constraints, table.ratios
-    return table
+    if weights.all():
+        return rows
+    notes.note(f"Rows of weight 0 left out: {np.count_nonzero(weights == 0):,}.")
+    with np.errstate(invalid="ignore"):  # a group may have no weight at all
+        return dataclasses.replace(rows.take(np.flatnonzero(weights)), fractions=None)
 
 
-def _check_role(column: pd.Series, values: np.ndarray | spelling.Categories, flag: str) -> None:
+def _check_role(column: pd.Series, values: np.ndarray | spelling.Categories, role: str) -> None:
     missing = values.codes < 0 if isinstance(values, spelling.Categories) else ~np.isfinite(values)
     if missing.any():
         raise ValueError(
-            f"{flag} {column.name!r} needs a value in every row, but has "
+            f"`{role}` {column.name!r} needs a value in every row, but has "
             f"{spelling.where(column, missing.argmax())} (rows without one: {missing.sum():,})."
         )
-    if flag == "--time" and isinstance(values, spelling.Categories):
+    if role == "time" and isinstance(values, spelling.Categories):
         raise ValueError(
-            f"--time {column.name!r} must hold dates or numbers, but has "
+            f"`time` {column.name!r} must hold dates or numbers, but has "
             f"{spelling.where(column, 0)}."
         )
 
 
-def _synonyms(table: LabelledRows) -> dict[str, str]:
-    """A policy may call a class by any of its values."""
-    pairs = zip(table.formulas.classes, table.label_values, strict=True)
-    return {value: name for name, values in pairs for value in values}
-
-
-def _readable(frame: pd.DataFrame, columns: Sequence[str]) -> TypedTable:
-    table = TypedTable([], {}, frame.index)
+def _readable(table: RawTable, frame: pd.DataFrame, columns: Sequence[str]) -> TypedTable:
+    cells = TypedTable([], {}, frame.index)
     for name in columns:
         with contextlib.suppress(ValueError):  # that may be why it is ignored
-            table = table.beside(ColumnReader().learn(frame[[name]]))
-    return table
+            cells = cells.beside(table.reader().learn(frame[[name]]))
+    return cells
 
 
-def _left_out_notes(aside: Sequence[str], decided: Sequence[str]) -> list[str]:
-    notes = []
-    if aside:
-        listed = names.listing(aside)
-        notes.append(f"Left out, as they have no name or stand beside the table: {listed}.")
-    if decided:
-        notes.append(
-            f"Left out, as they are what `decide` adds: {names.listing(decided)}. To use one as a "
-            "feature, name it in --trust."
-        )
-    return notes
-
-
-def _with_headings(file: TableFile, columns: Sequence[str]) -> list[str]:
-    headings = dict(zip(file.columns, file.header, strict=True))
-    return [name for name in columns if headings[name]]
-
-
-def _aside(file: TableFile, frame: pd.DataFrame) -> list[str]:
-    """The columns without a name, and the nearly empty ones beyond an empty column."""
-    aside, in_table, past_gap = [], False, False
-    for heading, name in zip(file.header, file.columns, strict=True):
-        if heading and not past_gap:
-            in_table = True
-            continue
-        filled = np.mean(spelling.categories(frame[name], {""}).codes >= 0)
-        if not heading or filled < 0.1:
-            aside.append(name)
-        past_gap |= in_table and not filled
-    return aside
-
-
-def _aligned(formulas: Costs, costs: np.ndarray) -> Costs:
+def _aligned(costs: Costs, matrices: np.ndarray) -> Costs:
     """In a square matrix, decision i counts as right for class i. Order named decisions so."""
-    if len(formulas.decisions) != len(formulas.classes) or formulas.decisions == formulas.classes:
-        return formulas
-    decisions = [formulas.decisions[index] for index in rows_by_class(costs)]
-    return dataclasses.replace(formulas, decisions=decisions)
+    if len(costs.decisions) != len(costs.classes) or costs.decisions == costs.classes:
+        return costs
+    decisions = [costs.decisions[index] for index in rows_by_class(matrices)]
+    return dataclasses.replace(costs, decisions=decisions)

@@ -2,55 +2,62 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from keras_costsens.limits.constraints import Constraint
+from keras_costsens.reports.evaluation_data import EvaluationData
+from keras_costsens.tabular.encoding.folds import Folds
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed import TypedTable
-from keras_costsens.tabular.problem.costs import Costs
-from keras_costsens.tabular.problem.limits import Portions, constraints_on
-from keras_costsens.tabular.problem.outcomes import real_costs, typical_costs
-from keras_costsens.tabular.problem.priors import class_shares, prior_ratios
-from keras_costsens.tabular.problem.roles import Roles
+from keras_costsens.tabular.problem import outcomes
+from keras_costsens.tabular.problem.costs import Costs, Unknown
+from keras_costsens.tabular.problem.limits import fractions_of
+from keras_costsens.tabular.problem.priors import class_shares, population_shares
+from keras_costsens.tabular.problem.statement import Problem
+
+_BY_ROW = ("labels", "sample_weight", "groups", "times", "policy")
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class LabelledRows:
     """The rows to learn from, or to judge decisions on.
 
     Attributes:
-        source: The name of the file.
-        roles: With the names that the columns have in `cells`.
+        problem: With the names that the columns have in `cells`.
         cells: The features, and the columns of the formulas and the roles.
         feature_names: The columns that a model may use.
-        labels: Each row's index into `formulas.classes`.
+        classes: In the order of the costs' columns, and with the label's own type.
+        labels: Each row's index into them.
         label_values: For each class, the values of the label that make it.
-        formulas: The costs as the user wrote them.
-        policy: Each row's index into `formulas.decisions`, where there is a `roles.policy`.
-        whole: For these rows, their parts of the whole table; None if they are all of it.
-        ignored: The columns of `roles.ignore` that can be read; only checks look at them.
-        unknown_rows: How many rows of the file were left out for having no outcome.
-        notes: What was passed over in the file.
-        warnings: About its cells.
+        sample_weight: Positive, if there is any.
+        groups: A number for each row, the same for all the rows of a group.
+        times: Numbers, or days since 1970.
+        policy: Each row's index into `costs.decisions`.
+        fractions: Their parts of the limits of the whole table; None if they are all of it.
+        ignored: The other columns that can be read; only checks look at them.
+        source: The name of their file, if they are from one.
+        unknown_rows: How many rows of the table were left out for having no outcome.
     """
 
-    source: str
-    roles: Roles
+    problem: Problem
     cells: TypedTable
     feature_names: Sequence[str]
+    classes: np.ndarray
     labels: np.ndarray
     label_values: Sequence[Sequence[str]]
-    formulas: Costs
+    costs: Costs
+    sample_weight: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
     policy: np.ndarray | None = None
-    whole: Portions | None = None
+    fractions: np.ndarray | None = None
     ignored: TypedTable | None = None
+    source: str | None = None
     unknown_rows: int = 0
-    notes: Sequence[str] = ()
-    warnings: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -59,80 +66,109 @@ class LabelledRows:
     def features(self) -> TypedTable:
         return self.cells.select(self.feature_names)
 
-    @functools.cached_property
-    def costs(self) -> np.ndarray:
-        """The values of the formulas as they turned out, `(N, D, K)` or `(D, K)`."""
-        return real_costs(self.formulas, self.cells, self.labels)
-
     @property
+    def has_dates(self) -> bool:
+        """Whether `times` are days."""
+        return self.cells.kind(self.problem.time) == "date"
+
+    @functools.cached_property
+    def real_costs(self) -> np.ndarray:
+        """As they turned out, `(N, D, K)` or `(D, K)`."""
+        return outcomes.real_costs(self.costs, self.cells, self.labels)
+
+    @functools.cached_property
     def typical_costs(self) -> np.ndarray:
         """The same, with the amounts that are known only afterwards at their means."""
-        if not self.formulas.outcomes:
-            return self.costs
-        return typical_costs(self.formulas, self.cells, self.labels)
+        if not self.costs.outcomes:
+            return self.real_costs
+        return outcomes.typical_costs(self.costs, self.cells, self.labels)
 
     @property
     def weights(self) -> np.ndarray:
-        return np.ones(len(self)) if self.roles.weight is None else self.cells[self.roles.weight]
+        return np.ones(len(self)) if self.sample_weight is None else self.sample_weight
 
     @property
     def prior(self) -> np.ndarray | None:
-        return self.roles.prior_of(self.formulas.classes)
+        """The population's share of each class, if it was given."""
+        if not self.problem.prior:
+            return None
+        has_positive = bool(self.problem.positive)
+        return population_shares(self.problem.prior, self.costs.classes, has_positive)
 
     @property
     def ratios(self) -> np.ndarray | None:
         """Each class's share in the population over its share in these rows, given a prior."""
         if self.prior is None:
             return None
-        shares = class_shares(self.labels, self.weights, len(self.prior))
-        return prior_ratios(self.prior, shares, self.formulas.classes)
+        shares = class_shares(self.labels, self.weights, len(self.classes))
+        if not shares.all():
+            raise ValueError(
+                "`prior` needs rows of every class, both to train on and to judge, but "
+                f"{self.costs.classes[int(shares.argmin())]!r} has none. For the rows as they are, "
+                "give `prior=''`."
+            )
+        return self.prior / shares
 
     @property
-    def portions(self) -> Portions:
-        return self.whole or Portions.of_whole(self.formulas.limits, self.cells, self.weights)
+    def population_weights(self) -> np.ndarray | None:
+        """`sample_weight`, with that of the prior."""
+        if self.ratios is None:
+            return self.sample_weight
+        return self.ratios[self.labels] * self.weights
 
     @property
     def constraints(self) -> list[Constraint]:
         """The limits, scaled to these rows."""
-        formulas = self.formulas
-        if not formulas.limits:
-            return []
-        usages = formulas.usages(self.cells)
-        return constraints_on(formulas.limits, formulas.decisions, usages, self.portions)
+        costs = self.costs
+        return costs.constraints(costs.usages(self.cells), self.cells, self.weights, self.fractions)
 
-    @property
-    def times(self) -> np.ndarray | None:
-        """Numbers, or days since 1970. A row without one counts among the earliest."""
-        if self.roles.time is None:
-            return None
-        times = self.cells[self.roles.time]
-        return np.where(np.isnan(times), np.fmin.reduce(times), times)
+    def folds(self, random_state: Any) -> Folds:
+        """For training."""
+        by_row = self.sample_weight, self.groups, self.times
+        return Folds(self.features, self.labels, self.typical_costs, random_state, *by_row)
 
-    @property
-    def has_dates(self) -> bool:
-        """Whether `times` are days."""
-        return any(c.name == self.roles.time and c.kind == "date" for c in self.cells.columns)
-
-    @property
-    def groups(self) -> np.ndarray | None:
-        """A number for each row, the same for all the rows of a group.
-
-        A row without a group is one of its own.
-        """
-        if self.roles.group is None:
-            return None
-        cells = self.cells[self.roles.group]
-        codes = cells.codes if isinstance(cells, Categories) else pd.factorize(cells, sort=True)[0]
-        return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+    def evaluation_data(self, estimates: Mapping[Unknown, Any] | None = None) -> EvaluationData:
+        """`estimates` are a model's, of the amounts that are known only afterwards."""
+        costs, weights = self.costs, self.population_weights
+        return EvaluationData(
+            labels=self.labels,
+            costs=self.real_costs,
+            deciding_costs=costs.matrices(self.cells, estimates) if estimates else self.real_costs,
+            typical_costs=self.typical_costs,
+            classes=costs.classes,
+            decisions=costs.decisions,
+            weights=self.weights if weights is None else weights,
+            ratios=self.ratios,
+            groups=self.groups,
+            times=self.times,
+            dated=self.has_dates,
+            policy=self.policy,
+            constraints=self.constraints,
+            prices=[np.array([price]) for price in costs.prices] or None,
+        )
 
     def take(self, rows: np.ndarray) -> Self:
+        fractions = self.fractions
+        if fractions is None and self.costs.limits and not self.costs.prices:
+            fractions = fractions_of(self.costs.limits, self.cells, self.weights)
+        by_row = {name: getattr(self, name) for name in _BY_ROW} | {"fractions": fractions}
+        taken: Any = {name: None if each is None else each[rows] for name, each in by_row.items()}
         return dataclasses.replace(
             self,
             cells=self.cells.take(rows),
-            labels=self.labels[rows],
-            policy=None if self.policy is None else self.policy[rows],
-            whole=self.portions.take(rows) if self.formulas.limits else None,
+            costs=self.costs.take(rows),
             ignored=None if self.ignored is None else self.ignored.take(rows),
+            **taken,
+        )
+
+    def with_roles(self) -> Self:
+        """With the weights, the groups and the times of the problem's columns."""
+        problem, cells = self.problem, self.cells
+        return dataclasses.replace(
+            self,
+            sample_weight=cells[problem.weight] if problem.weight else None,
+            groups=_group_numbers(cells[problem.group]) if problem.group else None,
+            times=_without_gaps(cells[problem.time]) if problem.time else None,
         )
 
     def with_role(self, role: str, name: str) -> Self:
@@ -144,9 +180,9 @@ class LabelledRows:
         if name not in cells.values and self.ignored is not None:
             cells = cells.beside(self.ignored.select([name]))
         features = [each for each in self.feature_names if each != name or role == "time"]
-        column: dict[str, Any] = {role: name}
-        roles = dataclasses.replace(self.roles, **column)
-        return dataclasses.replace(self, roles=roles, cells=cells, feature_names=features)
+        problem = self.problem.replace(**{role: name})
+        rows = dataclasses.replace(self, problem=problem, cells=cells, feature_names=features)
+        return rows.with_roles()
 
     def followed_by(self, other: Self) -> Self:
         """With the rows of a table that was read like this one."""
@@ -156,9 +192,17 @@ class LabelledRows:
             cells=self.cells.followed_by(other.cells),
             labels=np.concatenate([self.labels, other.labels]),
             policy=np.concatenate(policies) if policies else None,
-            whole=None,
             ignored=None,
             unknown_rows=self.unknown_rows + other.unknown_rows,
-            notes=[*self.notes, *(f"{other.source}: {note}" for note in other.notes)],
-            warnings=[*self.warnings, *(f"{other.source}: {text}" for text in other.warnings)],
-        )
+        ).with_roles()
+
+
+def _group_numbers(cells: np.ndarray | Categories) -> np.ndarray:
+    """A row without a group is one of its own."""
+    codes = cells.codes if isinstance(cells, Categories) else pd.factorize(cells, sort=True)[0]
+    return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+
+
+def _without_gaps(times: np.ndarray) -> np.ndarray:
+    """A row without a time counts among the earliest."""
+    return np.where(np.isnan(times), np.fmin.reduce(times), times)

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from keras_costsens._utils.notes import Notes
 from keras_costsens.tabular.encoding.learning import learn_encoding
 from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN
 from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.problem.labels import read_labels
+from keras_costsens.tabular.problem.labels import check_class_sizes, read_labels
 
 JUNE_10 = (pd.Timestamp("2023-06-10") - pd.Timestamp(0)).days
 AMOUNTS = ["950.25", "2360.65", "4674.69"]
@@ -77,9 +78,9 @@ def test_a_year_of_two_digits_may_come_first():
     twice_a_month = [f"{day:02}.01.{year}" for year in range(10, 24) for day in (5, 20)]
     assert learn(twice_a_month).columns[0].convention == "dmy"
     month_ends = pd.date_range("2001", "2024", freq="ME").strftime("%d/%m/%y").drop("29/02/04")
-    assert learn(month_ends)["x"].max() < 19_724
-    with pytest.raises(ValueError, match="the day or the year first"):
-        learn(["23/06/10"])
+    for ambiguous in (month_ends, ["23/06/10"]):
+        with pytest.raises(ValueError, match="the day or the year first"):
+            learn(ambiguous)
 
 
 @pytest.mark.parametrize("cells", [["3.253 €", "911 €"], ["3.253", "911"]])
@@ -90,11 +91,10 @@ def test_an_amount_as_text_in_a_workbook_is_never_a_thousandth_of_itself(cells):
 
 
 def test_text_in_a_workbook_has_no_usual_decimal_mark():
-    assert learn(["3.253 €"], delimiter="")["x"].item() == 3253
-    assert learn(["$3,253"], delimiter="")["x"].item() == 3253
     assert later(["1.659 €", "0.999 €"], ["1.709 €"], delimiter="")[0] == [1.709]
-    with pytest.raises(ValueError, match="a decimal mark or"):
-        learn(["3.253"], delimiter="")
+    for cell in ("3.253", "3.253 €", "$3,253"):
+        with pytest.raises(ValueError, match="a decimal mark or"):
+            learn([cell], delimiter="")
 
 
 @pytest.mark.parametrize(
@@ -150,20 +150,27 @@ def test_categories(training, cells, expected):
 STATUS = pd.Series(["paid"] * 9 + ["Default"] * 3 + ["late"] * 3 + ["defualt"], name="status")
 
 
+def labels_of(column, positive, negative):
+    labels_of.notes = Notes()
+    labels = read_labels(column, positive, negative, [], [], labels_of.notes)
+    check_class_sizes(column, labels, labels_of.notes)
+    return labels
+
+
 def test_several_positive_values_and_all_others_negative():
-    labels = read_labels(STATUS, ["default", "late"], ["*"], [])
+    labels = labels_of(STATUS, ["default", "late"], ["*"])
     assert labels.classes == ["negative", "positive"]
     assert labels.indices.tolist() == [0] * 9 + [1] * 6 + [0]
     assert labels.values == [["defualt", "paid"], ["default", "late"]]
-    assert "'defualt' counts as negative" in labels.warnings[0]
-    assert read_labels(STATUS, ["paid"], ["*"], []).classes == ["negative", "paid"]
+    assert "'defualt' counts as negative" in labels_of.notes.warnings[0]
+    assert labels_of(STATUS, ["paid"], ["*"]).classes == ["negative", "paid"]
 
 
 def test_a_small_class_is_a_warning_while_two_can_be_learnt():
-    labels = read_labels(pd.concat([STATUS] * 2, ignore_index=True), [], [], [])
-    assert len(labels.classes) == 4 and "'defualt' in row 15 has 2" in labels.warnings[0]
+    labels = labels_of(pd.concat([STATUS] * 2, ignore_index=True), [], [])
+    assert len(labels.classes) == 4 and "'defualt' in row 15 has 2" in labels_of.notes.warnings[0]
     with pytest.raises(ValueError, match="Two classes need 5 rows"):
-        read_labels(STATUS, [], [], [])
+        labels_of(STATUS, [], [])
 
 
 @pytest.mark.parametrize("trained", [[True, False], [1, 0], ["yes", "no"], ["TRUE", "FALSE"]])

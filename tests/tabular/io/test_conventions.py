@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 
 import keras_costsens as kc
+from keras_costsens.tabular.io import raw_table
 from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.io.files import table_file
 from tests.helpers import STORED, as_frame, seeds
 
 GERMAN = str.maketrans(",.", ".,")
@@ -56,7 +56,7 @@ def test_a_file_in_another_style_reads_the_same_in_any_chunks(seed):
     )
 
 
-def test_other_columns_do_not_overrule_training_but_get_a_word():
+def test_a_cell_is_read_as_in_training_unless_another_column_has_changed_its_style():
     training = pd.DataFrame({"amount": ["2.500,50", "1.234"], "rate": ["0.05", "0.07"]})
     columns = ColumnReader().learn(training).columns
     for rate in ("0.07", "7"):
@@ -64,9 +64,8 @@ def test_other_columns_do_not_overrule_training_but_get_a_word():
         assert reader.read(training[1:].assign(rate=rate), columns)["amount"].item() == 1234
         assert not reader.warnings
     columns = ColumnReader().learn(training.assign(amount=["2500.5", "1234"])).columns
-    reader = ColumnReader()
-    assert reader.read(training[1:].assign(rate="0,07"), columns)["amount"].item() == 1.234
-    assert "'1.234' in row 1 is read with the decimal mark '.'" in reader.warnings[0]
+    with pytest.raises(ValueError, match=r"'1\.234' in row 1 could have a decimal mark"):
+        ColumnReader().read(training[1:].assign(rate="0,07"), columns)
 
 
 def test_a_code_is_the_same_category_whatever_its_neighbours():
@@ -86,7 +85,7 @@ def test_a_mix_of_units_is_refused_across_chunks_too():
 
 @pytest.mark.parametrize("cells_in_a_chunk", [1, 40, 10**6])
 def test_decide_does_not_depend_on_the_chunks(command, tmp_path, monkeypatch, cells_in_a_chunk):
-    monkeypatch.setattr(table_file, "_CHUNK_CELLS", cells_in_a_chunk)
+    monkeypatch.setattr(raw_table, "_CHUNK_CELLS", cells_in_a_chunk)
     rows = pd.read_csv(STORED / "folder_v1_rows.csv").assign(amount=[1234] * 19 + [2500.5])
     rows.to_csv(tmp_path / "plain.csv", index=False)
     rows.assign(amount=["1.234"] * 19 + ["2.500,50"]).to_csv(tmp_path / "german.csv", index=False)

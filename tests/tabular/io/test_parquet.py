@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from keras_costsens.tabular.io.files.table_file import TableFile
 from keras_costsens.tabular.io.files.writing import Format, Heading, table_writer
+from keras_costsens.tabular.io.raw_table import RawTable
 
 END = datetime.datetime(9999, 12, 31, 23, 59, 59)
 
@@ -20,13 +20,13 @@ def save(path, columns, **options):
 
 
 def read(path, used=()):
-    with TableFile(path, used) as file:
+    with RawTable(path, used) as file:
         file.require(used)
         return file.read()
 
 
 def passed_through(path, form):
-    with TableFile(path, ()) as file:
+    with RawTable(path, ()) as file:
         headings = [Heading(name, name, kind) for name, kind in file.types.items()]
         with table_writer(out := io.BytesIO(), Format(form), headings) as write:
             for chunk in file.chunks():

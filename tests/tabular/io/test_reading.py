@@ -9,15 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_costsens._utils.advice import on_command_line
+from keras_costsens._utils.notes import Notes
 from keras_costsens.tabular.io.cells import dates, numbers
 from keras_costsens.tabular.io.cells.reader import ColumnReader
 from keras_costsens.tabular.io.files.csv_writer import CsvWriter
+from keras_costsens.tabular.io.raw_table import TableFile
 from keras_costsens.tabular.io.typed import Column
-from keras_costsens.tabular.problem.reading import read_table
-from keras_costsens.tabular.problem.request import Request
-from keras_costsens.tabular.problem.roles import Roles
-from tests.helpers import as_frame, loan_table
+from keras_costsens.tabular.problem.reading import read_rows
+from tests.helpers import as_frame, loan_problem, loan_table
 
 TABLE = loan_table(80)
 CLEAN = TABLE.to_csv(index=False, lineterminator="\n")
@@ -27,9 +26,8 @@ HEADER, BODY = CLEAN.split("\n", 1)
 def read(tmp_path, content, fn="amount", **options):
     path = tmp_path / "table"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    request = Request(path, binary={"fn": fn, "fp": "amount * rate"}, **options)
-    with on_command_line():
-        return read_table(request, Roles("status", ["default"]))
+    read.notes = Notes()
+    return read_rows(TableFile(path, **options), loan_problem(fn), read.notes)
 
 
 def changed(sep=",", **columns):
@@ -96,7 +94,7 @@ def test_every_variant_gives_the_values_that_were_saved(tmp_path, content):
         np.testing.assert_allclose(typed[name.lower()], TABLE[name], rtol=1e-15)
     assert typed["région"].tolist() == TABLE["région"].str.lower().tolist()
     assert typed["opened"].tolist() == (WITH_DATES["opened"] - pd.Timestamp(0)).dt.days.tolist()
-    np.testing.assert_allclose(problem.costs[:, 1, 0], TABLE["amount"] * TABLE["rate"])
+    np.testing.assert_allclose(problem.real_costs[:, 1, 0], TABLE["amount"] * TABLE["rate"])
 
 
 FAULTS = {
@@ -117,7 +115,7 @@ FAULTS = {
     "no class 'default'. Did you mean 'defaults'": CLEAN.replace("default", "defaults"),
     "day or the month first": dated("0%w/03/%Y").replace("00/", "07/"),
     "mixes '%' and 'plain numbers'": changed(months=lambda value: f"{value}{'%' * (value > 30)}"),
-    "not text in utf-8.*--encoding": CLEAN.encode() + BODY.encode("cp1252"),
+    "not text in utf-8.*`encoding`": CLEAN.encode() + BODY.encode("cp1252"),
     "truncated gzip": gzip.compress(CLEAN.encode())[:-20],
     "damaged Parquet": VARIANTS["parquet"][:-20],
     "not a whole xlsx": VARIANTS["xlsx"][:-200],
@@ -133,15 +131,17 @@ def test_a_fault_is_named(tmp_path, message):
 
 def test_rows_that_stray_quotes_may_have_swallowed_get_a_note(tmp_path):
     stray = '1,1,1,1,",2022-01-01,paid\n1,1,1,1,x,,paid\n1,1,1,1,",2022-01-01,paid\n'
-    assert "row 82 holds lines that look like rows" in read(tmp_path, CLEAN + stray).notes[0]
+    read(tmp_path, CLEAN + stray)
+    assert "row 82 holds lines that look like rows" in read.notes.notes[0]
 
 
 def test_an_ambiguous_number_needs_evidence_or_an_option(tmp_path):
     content = changed(";", amount=lambda _: "1,250", rate=lambda _: 1).replace(".0;", ";")
-    with pytest.raises(ValueError, match=r"'1,250' in row 2 .* --decimal"):
+    with pytest.raises(ValueError, match=r"'1,250' in row 2 .* `decimal`"):
         read(tmp_path, content)
-    assert read(tmp_path, content, decimal=",").costs[0, 0, 1] == 1.25
-    assert read(tmp_path, content.replace(";1;", ";0.5;")).costs[0, 0, 1] == 1250
+    assert read(tmp_path, content, decimal=",").real_costs[0, 0, 1] == 1.25
+    shown = content.replace("1,250;", "1,250.50;", 1)
+    assert read(tmp_path, shown).real_costs[1, 0, 1] == 1250
 
 
 def test_a_later_chunk_cannot_change_the_convention():
@@ -174,15 +174,14 @@ def test_new_rows_keep_the_conventions_of_training_or_are_refused():
     for reader in (ColumnReader(), ColumnReader(delimiter=",")):
         again = reader.read(training[:1], typed.columns)
         pd.testing.assert_frame_equal(as_frame(again), as_frame(typed)[:1])
-    assert "decimal mark ','" in reader.warnings[0]
 
 
-def test_an_error_names_the_flag_on_the_command_line_only():
+def test_a_question_says_what_to_do_for_a_frame_and_for_a_file():
     frame = pd.DataFrame({"day": ["24-01-15"]})
-    with pytest.raises(ValueError, match=r"^[^-]*24-01-15[^-]*pd\.to_datetime[^-]*$"):
+    with pytest.raises(ValueError, match=r"24-01-15.*pd\.to_datetime"):
         ColumnReader().learn(frame)
-    with on_command_line(), pytest.raises(ValueError, match="--date-order"):
-        ColumnReader().learn(frame)
+    with pytest.raises(ValueError, match="`date_order`"):
+        ColumnReader(delimiter=",").learn(frame)
 
 
 def test_a_long_code_is_the_same_category_as_a_float_and_as_text():

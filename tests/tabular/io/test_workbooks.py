@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
-from keras_costsens.tabular.io.files.table_file import TableFile
 from keras_costsens.tabular.io.files.writing import Format, Heading, table_writer
+from keras_costsens.tabular.io.raw_table import RawTable
 from tests.tabular.io.saving import SHEETS, Failed, Padded, Span, as_ods, as_xlsx, edited, zipped
 
 every_format = pytest.mark.parametrize("save", SHEETS.values(), ids=SHEETS)
@@ -22,7 +22,7 @@ every_format = pytest.mark.parametrize("save", SHEETS.values(), ids=SHEETS)
 def read(tmp_path):
     def run(content, used=("a",)):
         (tmp_path / "book").write_bytes(content)
-        with TableFile(tmp_path / "book", ["a"]) as file:
+        with RawTable(tmp_path / "book", ["a"]) as file:
             file.require(used)
             return file.read().to_dict("list")
 
@@ -149,5 +149,5 @@ def test_nor_does_termination(temporary, monkeypatch):
 
 def test_an_unpacked_table_has_no_name_in_the_temporary_folder(temporary, tmp_path):
     (tmp_path / "t.zip").write_bytes(zipped(t="a\n1\n"))
-    with TableFile(tmp_path / "t.zip", ["a"]):
+    with RawTable(tmp_path / "t.zip", ["a"]):
         assert not list(temporary.iterdir())

@@ -7,8 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import keras_costsens as kc
-from keras_costsens.tabular.api import LoadedModel
-from keras_costsens.tabular.estimator.classifier import trained_model
+from keras_costsens._utils.notes import Notes
+from keras_costsens.tabular.api import Model
+from keras_costsens.tabular.estimator.classifier import fitted_model
+from keras_costsens.tabular.io.cells.reader import ColumnReader
 from keras_costsens.tabular.model.deciding.pipeline import Pipeline
 from tests.helpers import loan_table, seeds
 
@@ -16,7 +18,7 @@ from tests.helpers import loan_table, seeds
 def fitted(table, **arguments):
     model = kc.CostSensitiveClassifier(members="trees", random_state=0)
     labels = table["status"] == "default"
-    return trained_model(model.fit(table.drop(columns="status"), labels, **arguments))
+    return fitted_model(model.fit(table.drop(columns="status"), labels, **arguments))
 
 
 @pytest.fixture(scope="module")
@@ -25,10 +27,10 @@ def model():
 
 
 def moves(model, *chunks):
-    pipeline = Pipeline(model, watch=True)
+    pipeline = Pipeline(model, ColumnReader(trust=["*"]), watch=True)
     for chunk in chunks:
         pipeline.decide(chunk)
-    return {move.column: move.description for move in pipeline.moves()}
+    return {move.column: move.description for move in pipeline.finish(Notes())}
 
 
 @settings(max_examples=150)
@@ -60,9 +62,9 @@ def test_a_program_is_warned_of_decisions_that_have_moved(model):
     new = loan_table(200, seed=1)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        LoadedModel(model).decide(new, costs=[[0, 500], [1, 0]])
+        Model(model).decide(new, costs=[[0, 500], [1, 0]])
     with pytest.warns(UserWarning, match="moved far") as caught:
-        LoadedModel(model).decide(new.assign(rate=new["rate"] + 0.1))
+        Model(model).decide(new.assign(rate=new["rate"] + 0.1))
     assert "of the rows get 'True'" in str(caught[0].message)
 
 

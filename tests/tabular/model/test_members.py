@@ -11,11 +11,11 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, cross_validate
 
 import keras_costsens as kc
-from keras_costsens.tabular.encoding.folds import Candidate, Folds
+from keras_costsens.tabular.encoding.folds import Folds
 from keras_costsens.tabular.encoding.target_encoding import TargetEncoder, Targets
 from keras_costsens.tabular.io.cells.reader import ColumnReader
 from keras_costsens.tabular.model.training.blending import choose_shares
-from keras_costsens.tabular.model.training.early_stopping import EarlyStopping
+from keras_costsens.tabular.model.training.early_stopping import Candidate, EarlyStopping
 from tests.helpers import seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:Cells with")
@@ -39,8 +39,8 @@ def test_statistics_are_scikit_learns_and_a_weight_repeats_a_row(classes):
     random = np.random.default_rng(0)
     numbers, labels = random.integers(80, size=900), random.integers(classes, size=900)
     weights = random.integers(1, 4, 900)
-    tally = target_encoder(numbers, labels, weights * 1.0, classes).tally()
-    found = tally.array[tally.places(ColumnReader().learn(customers(range(81)))["customer"])]
+    encoded = target_encoder(numbers, labels, weights * 1.0, classes).encoding()
+    found = encoded.array[encoded.places(ColumnReader().learn(customers(range(81)))["customer"])]
     encoder = preprocessing.TargetEncoder(smooth=2)
     encoder.fit(numbers.repeat(weights)[:, None], labels.repeat(weights))
     expected = encoder.transform(np.arange(81)[:, None]) - encoder.target_mean_  # 80 is unseen
@@ -57,7 +57,7 @@ def test_no_label_reaches_its_own_part_or_leaves_an_unusable_one(seed, classes):
 
     def statistics(changed_part):
         changed = np.where(parts == changed_part, (labels + 1) % classes, labels)
-        return encoder(numbers, changed, weights, classes).out_of_part(parts, usable)
+        return target_encoder(numbers, changed, weights, classes).out_of_part(parts, usable)
 
     before = statistics(None)
     np.testing.assert_allclose(statistics(0)[parts == 0], before[parts == 0], atol=2e-9)
@@ -83,9 +83,9 @@ def test_whole_numbers_are_tallied_only_where_they_act_as_codes():
     X = pd.DataFrame(random.integers(400, size=(4000, 2)), columns=["shop", "age"])
     labels = (random.random(400)[X["shop"]] + X["age"] / 400 > 1).astype(int).to_numpy()
     task = Folds(ColumnReader().learn(X), labels, 1 - np.eye(2), 0)
-    assert [tally.column for tally in task.encoding.tallies] == ["shop"]
+    assert [encoded.column for encoded in task.encoding.target_encodings] == ["shop"]
     by_shop = Folds(ColumnReader().learn(X), labels, 1 - np.eye(2), 0, groups=X["shop"].to_numpy())
-    assert not by_shop.encoding.tallies
+    assert not by_shop.encoding.target_encodings
 
 
 def test_categories_of_noise_teach_nothing():
@@ -146,8 +146,8 @@ def test_folds_in_time_follow_one_another_and_only_the_latest_is_judged(seed, mo
     def task_of(labels):
         return Folds(table, labels, 1 - np.eye(2), 0, groups=groups, times=times)
 
-    task, latest = task_of(labels), task_of(labels).folds == 4
-    rows = pd.DataFrame({"time": times, "fold": task.folds, "group": groups})
+    task, latest = task_of(labels), task_of(labels).index == 4
+    rows = pd.DataFrame({"time": times, "fold": task.index, "group": groups})
     if grouped:
         assert rows.groupby("group")["fold"].nunique().max() == 1
         rows["time"] = rows.groupby("group")["time"].transform("max")

@@ -10,15 +10,12 @@ import pytest
 from scipy import special
 
 import keras_costsens as kc
-from keras_costsens.reports.judging import judge_model
-from keras_costsens.reports.report import Split
-from keras_costsens.tabular.api import LoadedModel
+from keras_costsens.tabular.api import Model
+from keras_costsens.tabular.io.cells.reader import ColumnReader
 from keras_costsens.tabular.model.deciding.background import typical_values
 from keras_costsens.tabular.model.deciding.pipeline import Pipeline
 from keras_costsens.tabular.model.deciding.reasons import Reasons
-from keras_costsens.tabular.model.fitted import Parameters
-from keras_costsens.tabular.model.training.train import Lesson, train_model
-from tests.helpers import STORED, labelled
+from tests.helpers import STORED, loan_problem
 
 
 def planted(rows, seed):
@@ -33,26 +30,25 @@ def planted(rows, seed):
 
 
 @pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    rows = planted(3000, 0)[0]
-    table = labelled(tmp_path_factory.mktemp("planted"), rows, fp="fee * amount", ignore=["fee"])
-    return train_model(Lesson.of(table), Parameters("auto", 0, 1, members="trees"))
+def model():
+    problem = loan_problem(fp="fee * amount", ignore="fee", group="", trust="*")
+    return kc.fit(planted(3000, 0)[0], problem, members="trees", progress=False)._fitted
 
 
 def test_the_first_reason_is_the_planted_cause(model):
     new, causes = planted(400, 1)
     alone = causes.sum(axis=1) == 1
     new, cause = new[alone], np.array(["a", "b", "shop"])[causes[alone].argmax(axis=1)]
-    decided = LoadedModel(model).decide(new, reasons=2)
+    decided = Model(model).decide(new, reasons=2)
     expected = [f"{name} = {new[name].iloc[row]}" for row, name in enumerate(cause)]
     assert (decided["reason_1"] == expected).mean() > 0.95 and len(set(cause)) == 3
-    alone = LoadedModel(model).decide(new[3:4], reasons=2)
+    alone = Model(model).decide(new[3:4], reasons=2)
     assert alone.iloc[0, -2:].tolist() == decided.iloc[3, -2:].tolist()
 
 
 def test_a_column_of_the_costs_is_a_reason_if_it_moves_the_threshold(model):
     row = {"a": 0.5, "b": 0.5, "noise": 0.5, "shop": "s9", "amount": 1e4, "fee": 0.001}
-    decided = LoadedModel(model).decide(row, reasons=6).iloc[0]
+    decided = Model(model).decide(row, reasons=6).iloc[0]
     assert decided[["decision", "reason_1", "reason_6"]].tolist() == ["default", "fee = 0.001", ""]
 
 
@@ -61,16 +57,20 @@ def test_the_pushes_are_the_shapley_values_of_the_lead(model):
         p = special.expit(positions[:, 0] * positions[:, 1] / 30 - positions[:, 2] / 5)
         return np.column_stack([1 - p, p])
 
-    blend = types.SimpleNamespace(encoding=model.blend.encoding, probabilities=probabilities)
+    blend = types.SimpleNamespace(
+        encoding=model.blend.encoding, probabilities=probabilities, reads_scores=False
+    )
     known = dataclasses.replace(model, blend=blend)
     rows, columns = planted(5, 1)[0], ["a", "b", "noise"]
-    decided = Pipeline(known).decide(rows)
+    decided = Pipeline(known, ColumnReader()).decide(rows)
     typical = pd.DataFrame({name: typical_values(known, 32)[name] for name in columns})
 
     def worth(real):
         mixed = rows.drop(columns=[name for name in columns if name not in real])
         mixed = mixed.merge(typical.drop(columns=list(real)), how="cross")
-        return Pipeline(known).probabilities(mixed)[:, 1].reshape(5, -1).mean(axis=1)
+        return (
+            Pipeline(known, ColumnReader()).probabilities(mixed)[:, 1].reshape(5, -1).mean(axis=1)
+        )
 
     exact = np.zeros((5, 3))
     for order in itertools.permutations(columns):
@@ -90,15 +90,16 @@ def test_typical_rows_are_spread_as_training_was(model):
     assert len(set(typical["shop"].codes)) == 80 and typical["fee"] == pytest.approx(0.5, abs=1e-5)
 
 
-def test_importance_is_in_money(model, tmp_path):
+def test_importance_is_in_money(model):
     new = planted(3000, 2)[0]
-    table = labelled(tmp_path, new, fp="fee * amount")
-    report = judge_model(model, table, Split("none", "rows"), 0)
+    report = Model(model).evaluate(new)
     found = {each.column: each.cost for each in report.importance}
     assert list(found)[:3] in (["a", "b", "shop"], ["a", "shop", "b"])
     shuffled = new.assign(a=new["a"].to_numpy()[::-1])
-    refused = LoadedModel(model).decide(shuffled)["decision"] == "default"
-    cost = kc.evaluate(table.labels, refused, table.costs).total_cost
+    refused = Model(model).decide(shuffled)["decision"] == "default"
+    cost = kc.evaluate(
+        new["status"] == "default", refused, kc.costs.binary(fn=new["amount"], fp=new["amount"] / 2)
+    ).total_cost
     assert found["a"] == pytest.approx(cost - report.figures.evaluation.total_cost, rel=0.15)
     assert abs(found["noise"]) < found["a"] / 50
 

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 import keras_costsens as kc
 from keras_costsens.tabular.encoding.learning import learn_encoding
 from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN
-from keras_costsens.tabular.estimator.classifier import trained_model
+from keras_costsens.tabular.estimator.classifier import fitted_model
 from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.model.keras_form.blended import keras_model
+from keras_costsens.tabular.model.keras_form.blended import BlendedModel
 from keras_costsens.tabular.model.members.blend import Blend
 from keras_costsens.tabular.model.members.tree_layout import FEATURE, HIGH, LEFT
-from keras_costsens.tabular.model.training.boosters import for_lightgbm, forest_of
+from keras_costsens.tabular.model.training.boosters import forest_of
 from tests.helpers import numpy, seeds
 
 pytestmark = pytest.mark.filterwarnings(
@@ -52,7 +52,7 @@ def converted(seed, classes, leaves):
     table = ColumnReader().learn(frame.drop(columns="shop"))
     encoding = learn_encoding(table)
     positions = encoding.positions(table)
-    values, categorical = for_lightgbm(encoding, positions)
+    values, categorical = encoding.for_lightgbm(positions)
     options = {"num_leaves": leaves, "min_data_in_leaf": 2, "max_cat_to_onehot": 256, "verbose": -1}
     if classes > 2:
         options |= {"objective": "multiclass", "num_class": classes}
@@ -61,13 +61,13 @@ def converted(seed, classes, leaves):
     bias = np.zeros(1 if classes == 2 else classes)
     forest = forest_of([booster.model_to_string()], encoding, bias)
 
-    random, splits = np.random.default_rng(seed), forest.nodes[:, :, : forest.layout.leaves - 1]
+    random, splits = np.random.default_rng(seed), forest.nodes[:, :, : forest.plan.leaves - 1]
     for feature in (0, 1):
         highs = splits[(splits[..., FEATURE] == feature) & (splits[..., LEFT] > 0), HIGH]
         on_split = random.choice(highs[highs < 100], 100)
         positions[:200, feature] = [*on_split, *np.nextafter(on_split, np.float32("inf"))]
     positions[::9, 0], positions[::7, 2] = MISSING, UNSEEN
-    expected = booster.predict(for_lightgbm(encoding, positions)[0]).reshape(len(positions), -1)
+    expected = booster.predict(encoding.for_lightgbm(positions)[0]).reshape(len(positions), -1)
     return Blend(encoding, [forest], [1.0]), positions, expected
 
 
@@ -84,7 +84,7 @@ def test_the_runtime_gives_lightgbms_probabilities(seed, classes, leaves):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_keras_gives_lightgbms_probabilities(classes, tmp_path):
     blend, positions, expected = converted(0, classes, 31)
-    keras_model(blend).save(tmp_path / "model.keras")
+    BlendedModel.of(blend).save(tmp_path / "model.keras")
     model = keras.saving.load_model(tmp_path / "model.keras")
     for found in (numpy(model(positions)), model.predict(positions, 300, verbose=0)):
         np.testing.assert_allclose(found[:, -expected.shape[1] :], expected, atol=2e-6)
@@ -111,7 +111,7 @@ def test_the_runtime_keras_and_the_saved_model_agree(tmp_path):
     frame.loc[::20, "shop"] = "NA"
     fitted = kc.CostSensitiveClassifier(random_state=0).fit(frame, labels)
     assert {member["kind"] for member in fitted.blend_} == {"trees", "networks"}
-    tallies = trained_model(fitted).blend.encoding.tallies
+    tallies = fitted_model(fitted).blend.encoding.target_encodings
     assert [tally.column for tally in tallies] == ["shop", "till"]
     fitted.save(tmp_path)
     new = shops(1, 300)[0].assign(till=np.arange(300) / 2 - 5)

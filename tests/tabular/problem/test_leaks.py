@@ -1,6 +1,5 @@
 """Columns and costs that give the label away, and a decision that changes it."""
 
-import itertools
 import json
 import shlex
 
@@ -8,13 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from keras_costsens.tabular.problem.checks.costs import check_costs
-from keras_costsens.tabular.problem.costs import Entry
+import keras_costsens as kc
+from keras_costsens._utils.notes import Notes
+from keras_costsens.cli.messages import with_flags
 from keras_costsens.tabular.problem.holdout import HoldOut
-from keras_costsens.tabular.problem.reading import read_table
-from keras_costsens.tabular.problem.request import Request
-from keras_costsens.tabular.problem.roles import Roles
-from tests.helpers import labelled, loan_table, outside
+from tests.helpers import held_out, loan_table, outside
 
 TABLE = loan_table(1500)
 BAD = (TABLE["status"] == "default").to_numpy()
@@ -50,17 +47,17 @@ LEAKS = {
 
 
 def to_ignore(error):
-    return shlex.split(str(error).rpartition("--ignore")[2])
+    return shlex.split(with_flags(str(error)).rpartition("--ignore")[2])
 
 
 @pytest.mark.parametrize("kind", LEAKS)
-def test_all_the_leaks_are_named_at_once_and_no_other_column(tmp_path, kind):
+def test_all_the_leaks_are_named_at_once_and_no_other_column(kind):
     table = TABLE.assign(**LEAKS[kind], noise=NOISE[2])
-    with pytest.raises(ValueError, match="--trust") as caught:
-        HoldOut.of(labelled(tmp_path, table))
+    with pytest.raises(ValueError, match="`trust`") as caught:
+        held_out(table)
     assert sorted(to_ignore(caught.value)) == sorted(LEAKS[kind])
     for way_on in ({"ignore": list(LEAKS[kind])}, {"trust": list(LEAKS[kind])}, {"trust": ["*"]}):
-        rows = HoldOut.of(labelled(tmp_path, table, **way_on))
+        rows, _ = held_out(table, **way_on)
         assert set(LEAKS[kind]).isdisjoint(rows.table.feature_names) == ("ignore" in way_on)
         assert rows.method == "random" or "trust" in way_on
 
@@ -73,26 +70,26 @@ def test_a_leak_of_one_class_among_three_stops(run, factor):
     assert to_ignore(run("fit", table, "--label", "status", *costs)) == ["recovered"]
 
 
-def test_to_trust_one_column_hides_no_other(tmp_path):
+def test_to_trust_one_column_hides_no_other():
     table = TABLE.assign(**LEAKS["alone"], **LEAKS["beside the amount"])
     with pytest.raises(ValueError) as caught:
-        HoldOut.of(labelled(tmp_path, table, trust=["recovered", "repaid", "amount"]))
+        held_out(table, trust=["recovered", "repaid", "amount"])
     assert to_ignore(caught.value) == ["received"]
 
 
-def test_a_later_date_stops_only_if_it_goes_with_the_label(tmp_path):
+def test_a_later_date_stops_only_if_it_goes_with_the_label():
     table = TABLE.assign(due=after(300 * NOISE[0]), last_seen=after(300 * NOISE[1] + 100 * BAD))
     with pytest.raises(ValueError, match="later than 'opened'") as caught:
-        HoldOut.of(labelled(tmp_path, table, time="opened"))
+        held_out(table, time="opened")
     assert to_ignore(caught.value) == ["last_seen"]
-    rows = HoldOut.of(labelled(tmp_path, table, time="opened", ignore=["last_seen"]))
-    assert "dates in 'due' are mostly later" in rows.table.warnings[0]
+    _, notes = held_out(table, time="opened", ignore=["last_seen"])
+    assert "dates in 'due' are mostly later" in notes.warnings[0]
 
 
-def test_an_identifier_and_an_odd_cost_get_a_warning(tmp_path):
-    assert HoldOut.of(labelled(tmp_path, TABLE)).table.warnings == []
+def test_an_identifier_and_an_odd_cost_get_a_warning():
+    assert held_out(TABLE)[1].warnings == []
     table = TABLE.assign(customer=TABLE.index + 1000, ref=TABLE.index.map(hex))
-    odd, *identifiers = HoldOut.of(labelled(tmp_path, table, fn="amount - 5000")).table.warnings
+    odd, *identifiers = held_out(table, fn="amount / 100", cost_tp=50)[1].warnings
     assert "wrong decision is cheaper" in odd
     assert [text.split("'")[1] for text in identifiers] == ["customer", "ref"]
 
@@ -182,17 +179,12 @@ def test_of_the_tables_with_costs_only_small_business_stops():
     stopped = {}
     for path in outside("example_costs").glob("*.csv.gz"):
         if path.name.startswith("job_length"):
-            request = Request(
-                path,
-                [Entry(*pair, "1") for pair in itertools.permutations(["VF", "F", "M", "L"], 2)],
-            )
-            roles = Roles("label")
+            classes = ["VF", "F", "M", "L"]
+            problem = kc.Problem("label", costs=pd.DataFrame(1 - np.eye(4), classes, classes))
         else:
-            request = Request(path, binary={cell[-2:]: cell for cell in cells})
-            roles = Roles("label", ["1"], ignore=cells)
+            problem = kc.Problem("label", positive=1, ignore=cells, **{c: c for c in cells})
         try:
-            check_costs(table := read_table(request, roles), request)
-            HoldOut.of(table)
+            HoldOut.of(path, problem, None, Notes())
         except ValueError as error:
             stopped[path.name] = to_ignore(error)
     assert stopped == {"small_business.csv.gz": ["Term"]}

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from keras_costsens.tabular.problem.holdout import HoldOut
-from tests.helpers import labelled, loan_table, outside
+from tests.helpers import held_out, loan_table, outside
 
 TABLE = loan_table(1500)
 FIRMS = np.arange(1500) % 150
@@ -19,47 +18,47 @@ def with_firms(style="F{}"):
     return TABLE.assign(k=list(map(style.format, FIRMS)), **own)
 
 
-def test_a_table_that_a_random_split_suits_keeps_it(tmp_path):
+def test_a_table_that_a_random_split_suits_keeps_it():
     random = np.random.default_rng(0)
     table = TABLE.assign(
         customer=random.integers(300, size=1500), points=(TABLE["rate"] * 2000).round()
     )
-    rows = HoldOut.of(labelled(tmp_path, table))
-    assert rows.method == "random" and rows.table.warnings == []
-    assert "'opened'" in rows.table.notes[0] and "customer" in rows.table.feature_names
+    rows, notes = held_out(table)
+    assert rows.method == "random" and notes.warnings == []
+    assert "'opened'" in notes.notes[0] and "customer" in rows.table.feature_names
 
 
 @pytest.mark.parametrize("ignore", [[], ["k"]])
 @pytest.mark.parametrize("style", ["F{}", "{}"])
-def test_a_repeated_entity_is_held_out_whole(tmp_path, ignore, style):
+def test_a_repeated_entity_is_held_out_whole(ignore, style):
     table = with_firms(style).assign(**{"Annual income": TABLE["rate"].to_numpy()[FIRMS]})
     table.loc[:9, "k"] = None
-    rows = HoldOut.of(labelled(tmp_path, table, ignore=ignore))
+    rows, _ = held_out(table, ignore=ignore)
     training, test = next(rows.splits(1, 0))
-    before, after = (set(table["k"][part.cells.rows - 2].dropna()) for part in (training, test))
+    before, after = (set(table["k"][part.cells.rows].dropna()) for part in (training, test))
     assert before.isdisjoint(after) and "k" not in training.feature_names
     assert "unseen values of k; a random split would flatter" in rows.describe(training, test).rows
 
 
-def test_a_random_split_can_be_asked_for(tmp_path):
+def test_a_random_split_can_be_asked_for():
     for flag in ("group", "time"):
-        rows = HoldOut.of(labelled(tmp_path, with_firms(), unset=[flag]))
+        rows, _ = held_out(with_firms(), **{flag: ""})
         assert rows.method == "random" and "k" in rows.table.feature_names
 
 
-def test_an_entity_gets_a_warning_where_the_user_has_chosen_another_split(tmp_path):
-    rows = labelled(tmp_path, with_firms(), trust=["k"])
+def test_an_entity_gets_a_warning_where_the_user_has_chosen_another_split():
+    table = with_firms()
     for test, expected in ((np.arange(1500) >= 1000, True), (FIRMS >= 100, False)):
-        found = HoldOut.of(rows.take(~test), rows.take(test)).table.warnings
-        assert ("--group k" in " ".join(found)) == expected
+        found = held_out(table[~test], table[test], trust=["k"])[1].warnings
+        assert ("`group='k'`" in " ".join(found)) == expected
 
 
 @pytest.mark.parametrize("name, method", [("opened", "time"), ("date of birth", "random")])
-def test_an_effect_that_turns_round_is_held_out_by_time(tmp_path, name, method):
+def test_an_effect_that_turns_round_is_held_out_by_time(name, method):
     late = TABLE["opened"] > "2023-12-20"
     table = TABLE.assign(rate=np.where(late, 0.23 - TABLE["rate"], TABLE["rate"]))
     table.loc[:4, "opened"] = None
-    rows = HoldOut.of(labelled(tmp_path, table.rename(columns={"opened": name})))
+    rows, _ = held_out(table.rename(columns={"opened": name}))
     training, test = next(rows.splits(1, 0))
     assert rows.method == method and name in training.feature_names
     assert method == "random" or training.times.max() < test.times.min()
@@ -73,11 +72,11 @@ def test_an_effect_that_turns_round_is_held_out_by_time(tmp_path, name, method):
         ("year built", lambda days: days.dt.year, "random"),
     ],
 )
-def test_a_time_may_be_written_as_a_number(tmp_path, name, spell, method):
+def test_a_time_may_be_written_as_a_number(name, spell, method):
     rate = np.where(TABLE["opened"] >= "2024", 0.23 - TABLE["rate"], TABLE["rate"])
     table = TABLE.assign(rate=rate, **{name: spell(pd.to_datetime(TABLE["opened"]))})
-    rows = HoldOut.of(labelled(tmp_path, table.drop(columns="opened")))
-    assert rows.method == method and not rows.table.warnings
+    rows, notes = held_out(table.drop(columns="opened"))
+    assert rows.method == method and not notes.warnings
 
 
 def test_the_command_reports_what_unseen_firms_give(command, tmp_path):

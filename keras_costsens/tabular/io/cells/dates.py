@@ -3,6 +3,7 @@
 import datetime
 import math
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,7 @@ _MAYBE_DATE = re.compile(r"\d\d")  # a year has two digits or more
 _FIRM, _LOOSE, _COUNTED = range(3)
 _SHEET_EPOCH = 25_569  # the number of 1 January 1970 in a spreadsheet
 _ISO = r"^([1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?)?$"
+_PAYDAYS = {1, 15, 28, 29, 30, 31}
 _MANY_CELLS = 100  # for fewer, Arrow takes longer to start than Python to finish
 _NO_DATE = [math.nan] * len(DATE_ORDERS)
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
@@ -82,6 +84,26 @@ def read(column: pd.Series) -> Dates:
         counted=forms == _COUNTED,
         zoned=any(map(_HAS_ZONE.search, cells.levels)),
     )
+
+
+def likely_orders(readings: Mapping[str, np.ndarray]) -> set[str]:
+    """Whether dates such as 23/05/02 begin or end with the year, which varies least."""
+    others = set(readings) - {"ymd"}
+    if "ymd" not in readings or not others:
+        return set(readings)
+    firsts, lasts = (
+        set(pd.to_datetime(readings[order], unit="D").year % 100) for order in ("ymd", min(others))
+    )
+    # A few paydays in each of many years would look like a few years of many days.
+    if len(lasts) >= max(1.5 * len(firsts), 12) and _are_successive(firsts) and firsts - _PAYDAYS:
+        return {"ymd"}
+    if len(firsts) >= max(1.5 * len(lasts), 8) and _are_successive(lasts) and lasts - _PAYDAYS:
+        return others
+    return set(readings)
+
+
+def _are_successive(years: set[int]) -> bool:
+    return max(years) - min(years) < 2 * len(years)
 
 
 def _native_days(column: pd.Series) -> np.ndarray:

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from pyarrow import compute
 
-from keras_costsens._utils.advice import advice
 from keras_costsens.tabular.io.cells import dates, names, numbers, spelling, units
 
 # A column of mixed numbers and words is a category up to this many distinct numbers, as in
 # "1, 2, 3, more". With more, the words are taken for damage.
 _MOST_CODES = 20
 _SAMPLE = 5000
+_DECLARE = "name the column in `categorical`, or in a data frame give it the dtype category"
 
 
 class Verdict(NamedTuple):
@@ -50,7 +50,7 @@ def _numbers_or_codes(column: pd.Series) -> Verdict:
     return Verdict(
         "number",
         f"Column {column.name!r} is read as numbers, though some begin with a zero and look like "
-        f"codes. If they are, declare a category with {_means()}.",
+        f"codes. If they are, {_DECLARE}.",
     )
 
 
@@ -93,13 +93,7 @@ def _despite(kind: str, present: pd.Series, bad: np.ndarray) -> Verdict | None:
     cell, distinct = spelling.where(present, bad.argmax()), present[~bad].nunique()
     problem = f"Column {present.name!r} holds {kind}s, but {cell} is not one"
     if distinct > _MOST_CODES:
-        raise ValueError(
-            f"{problem}. Correct or empty that cell, or declare a category with {_means()}."
-        )
+        raise ValueError(f"{problem}. Correct or empty that cell, or {_DECLARE}.")
     if bad.mean() < 0.05 or distinct > 5:
         return Verdict("category", f"{problem}, so it is read as categories.")
     return None
-
-
-def _means() -> str:
-    return advice("the dtype `category`", "--categorical")

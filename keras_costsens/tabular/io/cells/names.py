@@ -2,7 +2,6 @@
 
 import difflib
 import functools
-import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -55,11 +54,6 @@ def find_trusted(given: str | Sequence[str], available: Sequence[str]) -> list[s
 
 def is_among(name: str, listed: Sequence[str]) -> bool:
     return "*" in listed or plain(name) in map(plain, listed)
-
-
-def as_arguments(names: Iterable[str]) -> str:
-    """Ready to paste into a shell."""
-    return shlex.join(names)
 
 
 def suggestion(name: str, available: Sequence[str]) -> str:

@@ -1,20 +1,24 @@
-"""Reading the cells of a table as numbers, dates and categories."""
+"""Reading the cells of a table as numbers, dates and categories.
+
+A cell such as 1.234 or 01/02/2024 can be read under several conventions. The column's own cells
+settle which, anywhere in the table; or else what training had; or else the user is asked.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from keras_costsens._utils.advice import advice
 from keras_costsens._utils.threads import stop_if_abandoned
-from keras_costsens.tabular.io.cells import conventions, dates, kinds, names, numbers, spelling
-from keras_costsens.tabular.io.cells.conventions import Readings
+from keras_costsens.tabular.io.cells import dates, kinds, names, numbers, spelling, units
 from keras_costsens.tabular.io.cells.ranges import RangeCounts, median_of, usual_range
 from keras_costsens.tabular.io.cells.unit_checks import UnitChecks
+from keras_costsens.tabular.io.origin import Origin, origin_of
 from keras_costsens.tabular.io.typed import Column, TypedTable
 
-_FIRSTS = {"dmy": "day", "mdy": "month", "ymd": "year"}
+Readings = Mapping[str, np.ndarray]  # some cells' values under each convention
+_FIRSTS = {"dmy": "the day", "mdy": "the month", "ymd": "the year"}
 
 
 class ColumnReader:
@@ -24,8 +28,8 @@ class ColumnReader:
         decimal: The decimal mark, if the user gave it.
         date_order: The order of day, month and year, likewise.
         delimiter: Of the file; "" for one that is not delimited text, and None for a data frame.
-            Only in a frame or between commas is "1,234" assumed to be English.
         whole_table: Gives all the chunks afresh. It is called once at most, if a cell is in doubt.
+        trust: The columns that may have another unit or scale than in training.
     """
 
     def __init__(
@@ -34,6 +38,7 @@ class ColumnReader:
         date_order: str | None = None,
         delimiter: str | None = None,
         whole_table: Callable[[], Iterable[pd.DataFrame]] | None = None,
+        trust: Sequence[str] = (),
     ) -> None:
         self._given = {"number": decimal, "date": date_order}
         self._delimiter = delimiter
@@ -42,17 +47,21 @@ class ColumnReader:
         self._chosen: dict[str, str] = {}  # where they allow several that differ
         self._day_first: set[str] = set()
         self._zoned: dict[str, bool | None] = {}
-        self._watch = UnitChecks()
+        self._checks = UnitChecks(trust)
         self._warnings: list[str] = []
+
+    @classmethod
+    def of(cls, origin: Origin, trust: Sequence[str] = (), whole_table: Any = None) -> Self:
+        return cls(origin.decimal, origin.date_order, origin.delimiter, whole_table, trust)
 
     @property
     def warnings(self) -> list[str]:
         """About all the cells so far."""
-        return [*dict.fromkeys(self._warnings), *self._watch.notes()]
+        return [*dict.fromkeys(self._warnings), *self._checks.notes()]
 
-    def refuse_other_scales(self, trust: Sequence[str]) -> None:
+    def refuse_other_scales(self) -> None:
         """Raise if an untrusted column's numbers so far are mostly ten times off training's."""
-        self._watch.refuse_other_scales(trust)
+        self._checks.refuse_other_scales()
 
     def learn(self, frame: pd.DataFrame, known: Mapping[str, str] | None = None) -> TypedTable:
         """Settle the kind of each column that `known` leaves open, and read them all."""
@@ -64,14 +73,8 @@ class ColumnReader:
             if warning:
                 self._warnings.append(warning)
         table = self.read(frame, columns)
-        shown = {name: min(ways) for name, ways in self._allowed.items() if len(ways) == 1}
-        shown |= self._chosen
-        learnt = []
-        for name, kind in ((column.name, column.kind) for column in columns):
-            span = None if kind == "category" else usual_range(table[name], kind)
-            median = median_of(table[name]) if kind == "number" else None
-            unit, zoned = self._watch.units.get(name), self._zoned.get(name)
-            learnt.append(Column(name, kind, shown.get(name), unit, span, zoned, median))
+        converted = origin_of(frame).columns
+        learnt = [self._described(each, table[each.name], converted) for each in columns]
         return TypedTable(learnt, table.values, table.rows)
 
     def learn_keys(self, frame: pd.DataFrame) -> TypedTable:
@@ -86,6 +89,7 @@ class ColumnReader:
     def read(self, frame: pd.DataFrame, columns: Sequence[Column]) -> TypedTable:
         """`columns`, found by name."""
         raw = _select(frame, columns)
+        converted = origin_of(frame).columns
         readings = self._take_evidence(raw, columns)
         values: dict[str, Any] = {}
         for column in columns:
@@ -94,11 +98,33 @@ class ColumnReader:
                 values[column.name] = self._settle(column, cells, readings[column.name], columns)
             elif column.kind == "number":
                 values[column.name] = spelling.native_numbers(cells)
+                if cells.name in converted and (unit := converted[cells.name].unit):
+                    self._checks.add_units(column, {unit})
             else:
                 values[column.name] = spelling.categories(cells, spelling.NEVER_WORDS)
             if column.kind == "number":
-                self._watch.add_values(column, values[column.name])
+                self._checks.add_values(column, values[column.name])
         return TypedTable(columns, values, frame.index)
+
+    def _described(self, column: Column, values: Any, converted: Mapping[str, Column]) -> Column:
+        """With what its cells have shown, here or in the file that they were `converted` from."""
+        name, kind = column.name, column.kind
+        if kind == "category":
+            return column
+        earlier = converted[name] if name in converted and converted[name].kind == kind else None
+        return Column(
+            name,
+            kind,
+            convention=earlier.convention if earlier else self._convention(name),
+            unit=self._checks.units.get(name),
+            span=usual_range(values, kind),
+            zoned=earlier.zoned if earlier else self._zoned.get(name),
+            median=median_of(values) if kind == "number" else None,
+        )
+
+    def _convention(self, name: str) -> str | None:
+        allowed = self._allowed.get(name, set())
+        return self._chosen.get(name) or (min(allowed) if len(allowed) == 1 else None)
 
     def _take_evidence(
         self, raw: Mapping[str, pd.Series], columns: Sequence[Column]
@@ -114,16 +140,14 @@ class ColumnReader:
         return readings
 
     def _read_numbers(self, column: Column, cells: pd.Series) -> Readings:
-        candidates = self._candidates(column, numbers.MARKS)
-        reading = numbers.read_plain(cells, candidates) or numbers.read(cells)
+        reading = numbers.read_plain(cells, self._candidates(column, numbers.MARKS))
+        reading = reading or numbers.read(cells)
         if reading.unreadable.any() and column.span in (None, [1, 1]):  # no number but 0 and 1
             reading = numbers.read_flags(cells) or reading
         _refuse(cells, reading.unreadable, "is not a number")
-        self._watch.add_units(column, reading.units)
-        readings = {mark: reading.by_mark[mark] for mark in candidates}
+        self._checks.add_units(column, reading.units)
         problem = "does not fit the decimal mark {!r} that the column otherwise has"
-        self._narrow(column, cells, readings, reading.missing, problem)
-        return readings
+        return self._narrow(column, cells, reading.by_mark, reading.missing, problem)
 
     def _read_dates(self, column: Column, cells: pd.Series) -> Readings:
         reading = dates.read(cells)
@@ -134,60 +158,55 @@ class ColumnReader:
         is_unclear = self._delimiter == "" and cells.dtype.kind == "M" and not reading.zoned
         self._zoned[column.name] = None if is_unclear else reading.zoned
         if np.any(reading.counted):
-            self._check_counted(column, cells, reading)
-        candidates = self._candidates(column, list(reading.by_order))
-        readings = {order: reading.by_order[order] for order in candidates}
+            # Other programs count from other days, and only the result can tell.
+            if RangeCounts.of(reading.by_order["ymd"][reading.counted], column).are_most:
+                problem = "is not a date, nor the spreadsheet's number of one near training's"
+                _refuse(cells, np.asarray(reading.counted), problem)
+            self._warnings.append(
+                f"Column {cells.name!r} has numbers for dates. They are read as days since 1900, "
+                "as in a spreadsheet; or with 13 digits, as milliseconds since 1970."
+            )
         problem = "does not fit the order {} of the other dates"
-        self._narrow(column, cells, readings, reading.missing, problem)
-        return readings
+        return self._narrow(column, cells, reading.by_order, reading.missing, problem)
 
-    def _check_counted(self, column: Column, cells: pd.Series, reading: dates.Dates) -> None:
-        """Other programs count from other days, and only the result can tell."""
-        if RangeCounts.of(reading.by_order["ymd"][reading.counted], column).are_most:
-            problem = "is not a date, nor the spreadsheet's number of one near those in training"
-            _refuse(cells, np.asarray(reading.counted), problem)
-        self._warnings.append(
-            f"Column {cells.name!r} has numbers for dates. They are read as days since 1900, as "
-            "in a spreadsheet; or with 13 digits, as milliseconds since 1970."
-        )
-
-    def _candidates(self, column: Column, every: Sequence[str]) -> list[str]:
+    def _candidates(self, column: Column, every: Iterable[str]) -> list[str]:
         if settled := self._chosen.get(column.name) or self._given[column.kind]:
             return [settled]
         return [way for way in every if way in self._allowed.get(column.name, every)]
 
     def _narrow(
-        self,
-        column: Column,
-        cells: pd.Series,
-        readings: Readings,
-        missing: np.ndarray,
-        problem: str,
-    ) -> None:
+        self, column: Column, cells: pd.Series, every: Readings, missing: np.ndarray, problem: str
+    ) -> Readings:
         """Rule out the conventions under which some cell cannot be read."""
+        readings = {way: every[way] for way in self._candidates(column, every)}
         failures = {way: np.isnan(values) & ~missing for way, values in readings.items()}
         counts = {way: np.count_nonzero(failed) for way, failed in failures.items()}
         likeliest = min(counts, key=lambda way: counts[way])
         _refuse(cells, failures[likeliest], problem.format(likeliest))
         if column.name not in self._chosen:
             self._allowed[column.name] = {way for way, count in counts.items() if not count}
+        return readings
 
     def _settle(
         self, column: Column, cells: pd.Series, readings: Readings, columns: Sequence[Column]
     ) -> np.ndarray:
         """The values under the column's one convention."""
-        if column.name not in self._chosen and self._ambiguous(column, readings).any():
+        name = column.name
+        if name not in self._chosen and self._ambiguous(name, readings).any():
             self._survey(columns)
-            ambiguous = self._ambiguous(column, readings)
+            ambiguous = self._ambiguous(name, readings)
             if ambiguous.any():
-                allowed = sorted(self._allowed[column.name])
-                in_doubt = {way: readings[way][ambiguous] for way in allowed}
-                cell = spelling.where(cells, ambiguous.argmax())
-                self._chosen[column.name] = self._choose(column, in_doubt, cell, columns)
-        return readings[self._chosen.get(column.name) or min(self._allowed[column.name])]
+                in_doubt = {way: readings[way][ambiguous] for way in sorted(self._allowed[name])}
+                choice = self._choose(column, in_doubt, columns)
+                if choice is None:
+                    raise self._question(
+                        column, in_doubt, spelling.where(cells, ambiguous.argmax())
+                    )
+                self._chosen[name] = choice
+        return readings[self._chosen.get(name) or min(self._allowed[name])]
 
-    def _ambiguous(self, column: Column, readings: Readings) -> np.ndarray:
-        first, *others = (readings[way] for way in self._allowed[column.name])
+    def _ambiguous(self, name: str, readings: Readings) -> np.ndarray:
+        first, *others = (readings[way] for way in self._allowed[name])
         differ = np.zeros(len(first), bool)
         for other in others:
             if other is not first:
@@ -202,37 +221,45 @@ class ColumnReader:
                 self._take_evidence(_select(chunk, columns), columns)
             self._whole_table = None
 
-    def _choose(
-        self, column: Column, readings: Readings, cell: str, columns: Sequence[Column]
-    ) -> str:
-        alike = [other for other in columns if other.kind == column.kind]
-        evidence = conventions.Evidence(
-            allowed={other.name: self._allowed.get(other.name, set()) for other in alike},
-            stored={other.name: other.convention for other in alike if other.convention},
-        )
+    def _choose(self, column: Column, readings: Readings, columns: Sequence[Column]) -> str | None:
+        """For cells that can be read in several ways; None if the user has to say."""
+        likely = dates.likely_orders(readings) if column.kind == "date" else set(readings)
+        stored = column.convention if column.convention in readings else None
+        if len(likely) == 1:
+            return min(likely) if stored in (None, *likely) else None
+        fitting = {way for way in likely if not RangeCounts.of(readings[way], column).are_most}
+        choice = stored or (min(fitting) if len(fitting) == 1 else self._custom(column, readings))
+        # A column that has changed its style since training shows that the source is another.
+        changed = {
+            self._convention(other.name)
+            for other in columns
+            if other.kind == column.kind and self._convention(other.name) != other.convention
+        }
+        is_disputed = (changed & likely) - {choice}
+        return choice if choice in (fitting or likely) and not is_disputed else None
+
+    def _custom(self, column: Column, readings: Readings) -> str | None:
+        """Dates with dots or month names begin with the day. Commas part cells, not decimals."""
+        if column.kind == "date":
+            return "dmy" if column.name in self._day_first else None
+        unit = self._checks.units.get(column.name)
+        has_three_decimals = abs(readings["."][0]) < abs(readings[","][0])
+        is_odd_money = unit and units.is_currency(unit) and has_three_decimals
+        return "." if self._delimiter in (None, ",") and not is_odd_money else None
+
+    def _question(self, column: Column, readings: Readings, cell: str) -> ValueError:
         if column.kind == "number":
-            unit = self._watch.units[column.name]
-            choice = conventions.choose_mark(column, readings, evidence, self._delimiter, unit)
-            subject, doubt = "decimal mark", "a decimal mark or a thousands separator"
-            remedy = advice("convert the column to numbers", "give --decimal")
+            doubt = "a decimal mark or a thousands separator"
+            remedy = "give `decimal`"
+            in_a_frame = "convert the column to numbers"
         else:
-            choice = conventions.choose_order(
-                column, readings, evidence, column.name in self._day_first
-            )
-            subject, doubt = (
-                "order",
-                " or ".join(f"the {_FIRSTS[way]}" for way in readings) + " first",
-            )
-            remedy = advice("convert the column with `pd.to_datetime`", "give --date-order")
-        cell = f"Column {column.name!r}: {cell}"
-        if choice is None:
-            raise ValueError(f"{cell} could have {doubt}. To settle it, {remedy}.")
-        if choice.doubt:
-            self._warnings.append(
-                f"{cell} is read with the {subject} {choice.convention!r}, {choice.doubt}. "
-                f"If that is wrong, {remedy}."
-            )
-        return choice.convention
+            doubt = f"{' or '.join(_FIRSTS[way] for way in readings)} first"
+            remedy = "give `date_order`"
+            in_a_frame = "convert the column with `pd.to_datetime`"
+        return ValueError(
+            f"Column {column.name!r}: {cell} could have {doubt}. To settle it, "
+            f"{in_a_frame if self._delimiter is None else remedy}."
+        )
 
 
 def _select(frame: pd.DataFrame, columns: Sequence[Column]) -> dict[str, pd.Series]:

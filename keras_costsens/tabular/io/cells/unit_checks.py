@@ -1,24 +1,24 @@
-"""Watching the numbers of one table for what is unlike training: units, sizes, infinities."""
+"""Checks that the numbers of one table have the units and sizes that training had."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence, Set
 
 import numpy as np
 
-from keras_costsens._utils.advice import advice
 from keras_costsens.tabular.io.cells import names, units
 from keras_costsens.tabular.io.cells.ranges import RangeCounts
 from keras_costsens.tabular.io.typed import Column
 
 
 class UnitChecks:
-    """Sums over the chunks.
+    """Sums over the chunks. The columns in `trust` may differ from training.
 
     Attributes:
         units: By column, the one that its cells have shown.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, trust: Sequence[str]) -> None:
+        self._trust = trust
         self.units: dict[str, str | None] = {}
         self._shown: dict[str, set[str]] = defaultdict(set)
         self._columns: dict[str, Column] = {}
@@ -27,10 +27,12 @@ class UnitChecks:
 
     def add_units(self, column: Column, shown: Set[str]) -> None:
         self._shown[column.name] |= shown
-        self.units[column.name] = units.only(column.name, self._shown[column.name], column.unit)
+        trained = None if names.is_among(column.name, self._trust) else column.unit
+        self.units[column.name] = units.only(column.name, self._shown[column.name], trained)
 
     def add_values(self, column: Column, values: np.ndarray) -> None:
-        self._columns[column.name], counts = column, RangeCounts.of(values, column)
+        self._columns[column.name] = column
+        counts = RangeCounts.of(values, column)
         self._counts[column.name] += counts
         self._infinite[column.name] += int(np.count_nonzero(np.isinf(values)))
         # 5% is 0.05 and may stand for it. But it may not stand for 5, nor 5 for it.
@@ -43,17 +45,16 @@ class UnitChecks:
                 f"({_range(column)}; 5% counts as 0.05). Write them as in training."
             )
 
-    def refuse_other_scales(self, trust: Sequence[str]) -> None:
+    def refuse_other_scales(self) -> None:
         suspects = [
             name
             for name, counts in self._counts.items()
-            if counts.are_telling and not names.is_among(name, trust)
+            if counts.are_telling and not names.is_among(name, self._trust)
         ]
         if suspects:
-            means = advice(f"trust={suspects}", f"--trust {names.as_arguments(suspects)}")
             raise ValueError(
                 f"{' '.join(map(self._describe_range, suspects))} Convert such values to "
-                f"training's unit. If they are right as they are, give {means}"
+                f"training's unit. If they are right as they are, give `trust={suspects}`"
             )
 
     def _describe_range(self, name: str) -> str:
@@ -73,10 +74,10 @@ class UnitChecks:
     def notes(self) -> list[str]:
         notes = []
         for name, column in self._columns.items():
-            unit, counts = self.units.get(name), self._counts[name]
+            unit = self.units.get(name)
             if column.span and unit not in (None, units.PERCENT) and not column.unit:
                 notes.append(f"Column {name!r} is in {unit!r}, which is taken as training's unit.")
-            if counts.are_telling:
+            if self._counts[name].are_telling:
                 notes.append(self._describe_range(name))
         if infinite := [
             f"{count:,} in {name!r}" for name, count in self._infinite.items() if count

@@ -28,13 +28,13 @@ class Text:
             if head.count(b"\0") >= max(head.count(b"\n"), 1):
                 raise ValueError(
                     f"{self.name} has NUL bytes, and is not Parquet or a workbook. If it is text, "
-                    "name its encoding with --encoding, such as utf-16-le, utf-16-be or utf-32."
+                    "name its encoding with `encoding`, such as utf-16-le, utf-16-be or utf-32."
                 )
             yield io.TextIOWrapper(utf8, "utf-8", newline="")
         except UnicodeError:
             raise ValueError(
                 f"{self.name} is not text in {self._codec.name}. Name its encoding with "
-                "--encoding, such as cp1252 (which Excel writes in Western Europe), cp1251, "
+                "`encoding`, such as cp1252 (which Excel writes in Western Europe), cp1251, "
                 "shift_jis or utf-16-le."
             ) from None
 

@@ -1,5 +1,6 @@
 """JSON and JSON Lines."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -9,15 +10,7 @@ import pandas as pd
 
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.files.decoding import Text
-from keras_costsens.tabular.io.files.rows import (
-    LONGEST_CELL,
-    ColumnBlock,
-    FileRow,
-    Gatherer,
-    refuse_long_cell,
-)
-
-Record = dict[str, Any]
+from keras_costsens.tabular.io.files.rows import FileRow, FormatReader, Gatherer, refuse_long_cells
 
 
 def is_json(text: Text) -> bool:
@@ -26,15 +19,15 @@ def is_json(text: Text) -> bool:
         return bool(re.match(r'\s*(\{\s*["}]|\[\s*[]{[])', stream.read(1000)))
 
 
-class JsonSource:
-    """Each object is a row. Its keys are columns, and those of an inner object `outer.inner`."""
+class JsonReader(FormatReader):
+    """Each object is a row. Its keys are columns, and those of an inner object `outer.inner`.
 
-    delimiter, header_row, line_width, has_margins = "", 1, None, False
+    pandas gives the layouts their shape. Its `read_json` would round long ids beside gaps.
+    """
 
     def __init__(self, text: Text) -> None:
         self._text = text
-        self.notes: list[str] = []
-        keys: Record = {}
+        keys: dict[str, Any] = {}
         for _, record in self._records():  # a key may first come in any row
             keys.update(record)
             names.check_width(len(keys))
@@ -42,41 +35,32 @@ class JsonSource:
             raise ValueError(f"{text.name} is empty.")
         self.header = list(keys)
 
-    def blocks(self, gatherer: Gatherer, size: int) -> Iterator[ColumnBlock]:
+    def frames(self, gatherer: Gatherer, size: int) -> Iterator[pd.DataFrame]:
         rows = (
             FileRow(number, [record.get(key, "") for key in self.header])
             for number, record in self._records()
         )
-        return gatherer.blocks(rows, size)
+        return gatherer.frames(rows, size)
 
-    @staticmethod
-    def series(cells: Any) -> pd.Series:
-        return pd.Series(cells, dtype=object)
-
-    def _records(self) -> Iterator[tuple[int, Record]]:
-        for number, value in self._values():
-            if not isinstance(value, dict):
-                raise ValueError(f"{self._text.name}, row {number}: expected an object of columns.")
-            record = _flat(value)
-            if any(isinstance(cell, str) and len(cell) > LONGEST_CELL for cell in record.values()):
-                raise refuse_long_cell(self._text.name, number)
-            yield number, record
-
-    def _values(self) -> Iterator[tuple[int, Any]]:
-        """JSON Lines are read a line at a time; any other JSON at once."""
+    def _records(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        """JSON Lines are read a line at a time, and any other JSON at once."""
         with self._text.open() as stream:
-            lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
-            first, second = (next(lines, (0, ""))[1].strip() for _ in range(2))
+            start = "".join(itertools.islice(filter(str.strip, stream), 2))
         with self._text.open() as stream:
-            if first.startswith("{") and first.endswith("}") and second.startswith("{"):
-                for number, line in enumerate(stream, 1):
-                    if line.strip():
-                        yield number, self._parse(line, number)
+            if re.match(r"\s*\{.*\}\s*\n\s*\{", start):
+                lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
+                rows = ((number, self._parse(line, number)) for number, line in lines)
             else:
                 text = stream.read()
                 objects = text.count("{") + text.count("[")  # each takes about 100 bytes
                 self._text.content.check_expansion(len(text) + 8 * text.count(",") + 100 * objects)
-                yield from enumerate(self._rows_of(self._parse(text, 1)), 1)
+                rows = (pair for pair in enumerate(_rows_of(self._parse(text, 1)), 1))
+            for number, row in rows:
+                if not isinstance(row, dict):
+                    raise ValueError(f"{self._text.name}, row {number}: expected an object.")
+                record = _flat(row)
+                refuse_long_cells(self._text.name, FileRow(number, list(record.values())))
+                yield number, record
 
     def _parse(self, text: str, first_line: int) -> Any:
         try:
@@ -87,7 +71,7 @@ class JsonSource:
         except RecursionError:
             raise ValueError(f"{self._text.name} is nested too deep to be a table.") from None
 
-    def _object(self, pairs: list[tuple[str, Any]]) -> Record:
+    def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         record = dict(pairs)
         if len(record) < len(pairs):
             keys = [key for key, _ in pairs]
@@ -95,37 +79,28 @@ class JsonSource:
             raise ValueError(f"{self._text.name} has an object with the key {twice!r} twice.")
         return record
 
-    def _rows_of(self, document: Any) -> list[Any]:
-        """From a list of rows, an object around one, an object of columns, or a single row."""
-        if isinstance(document, list):
-            is_grid = document and all(isinstance(row, list) for row in document)
-            return self._named(document[0], document[1:]) if is_grid else document
-        if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
-            return self._named(document["columns"], document["data"])
-        values = list(document.values())
-        lists = [value for value in values if isinstance(value, list)]
-        tables = [rows for rows in lists if rows and all(isinstance(row, dict) for row in rows)]
-        if len(tables) == 1:
-            return tables[0]
-        if values and len(lists) == len(values):
-            if len(set(map(len, lists))) > 1:
-                raise ValueError(f"{self._text.name} has columns of different lengths.")
-            return self._named(list(document), list(map(list, zip(*lists, strict=True))))
-        if values and all(isinstance(value, dict) for value in values):
-            if all(key.isdigit() for key in document):  # pandas' orient="index"
-                return values
-            index = dict.fromkeys(key for column in values for key in column)
-            return [{name: column.get(key) for name, column in document.items()} for key in index]
+
+def _rows_of(document: Any) -> list[Any]:
+    """From a list of rows, an object around one, an object of columns, or a single row."""
+    if isinstance(document, list):
+        if not document or not all(isinstance(row, list) for row in document):
+            return document
+        document = {"columns": document[0], "data": document[1:]}
+    values = list(document.values())
+    tables = [rows for rows in values if rows and isinstance(rows, list) and type(rows[0]) is dict]
+    if "columns" in document and "data" in document:
+        frame = pd.DataFrame(document["data"], columns=document["columns"], dtype=object)
+    elif len(tables) == 1:
+        return tables[0]
+    elif values and all(isinstance(value, list | dict) for value in values):
+        by_rows = all(key.isdigit() for key in document)
+        frame = pd.DataFrame.from_dict(document, "index" if by_rows else "columns", object)
+    else:
         return [document]
-
-    def _named(self, header: list[Any], rows: list[Any]) -> list[Record]:
-        for number, row in enumerate(rows, 1):
-            if not isinstance(row, list) or len(row) != len(header):
-                raise ValueError(f"{self._text.name}, row {number}: expected {len(header)} cells.")
-        return [self._object(list(zip(map(str, header), row, strict=True))) for row in rows]
+    return frame.rename(columns=str).to_dict("records")
 
 
-def _flat(record: Record, prefix: str = "") -> Record:
+def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat = {}
     for key, value in record.items():
         if isinstance(value, dict):

@@ -1,145 +1,135 @@
-"""The cells of an OpenDocument spreadsheet, a row at a time.
-
-The libraries hold a whole sheet, in which a few bytes may repeat a cell a billion times.
-"""
+"""The cells of an OpenDocument spreadsheet, through odfpy."""
 
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError, iterparse
+from xml import sax
+
+import pandas as pd
+from odf import load, namespaces, number, opendocument, style, table, teletype, text
 
 from keras_costsens.tabular.io.files.content import Content
-from keras_costsens.tabular.io.files.rows import LONGEST_CELL
 from keras_costsens.tabular.io.files.sheet_rows import SheetRow, error_cell
 
-_OFFICE, _STYLE, _TABLE, _TEXT = (
-    f"{{urn:oasis:names:tc:opendocument:xmlns:{part}:1.0}}"
-    for part in ("office", "style", "table", "text")
-)
-_NUMBER = "{urn:oasis:names:tc:opendocument:xmlns:datastyle:1.0}"
-_CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
 _MOST_COLUMNS = 2**14  # as in the programs that write it
-_SECONDS = {"D": 86_400, "H": 3600, "M": 60, "S": 1}
 
 
 class OdsBook:
     def __init__(self, content: Content) -> None:
         self._content = content
-        self._clock_styles: set[str | None] = set()  # those that show a time of day
-        every, visible, hidden_styles = [], [], set()
-        for event, element in self._events():
-            if event == "start" and element.tag == f"{_TABLE}table":
-                every.append(element.get(f"{_TABLE}name", ""))
-                if element.get(f"{_TABLE}style-name") not in hidden_styles:
-                    visible.append(every[-1])
-            elif event == "end" and element.tag == f"{_STYLE}style":
-                displays = [part.get(f"{_TABLE}display") for part in element]
-                if "false" in displays:
-                    hidden_styles.add(element.get(f"{_STYLE}name"))
-                if element.get(f"{_STYLE}data-style-name", "") in self._clock_styles:
-                    self._clock_styles.add(element.get(f"{_STYLE}name"))
-            elif event == "end" and _is_clock(element):
-                self._clock_styles.add(element.get(f"{_STYLE}name"))
-        self.sheets = visible or every
+        document = _load(content)
+        spaces = document.getElementsByType(text.S)
+        content.check_expansion(sum(int(each.getAttribute("c") or 1) for each in spaces))
+        self._tables = {
+            each.getAttribute("name"): each for each in document.getElementsByType(table.Table)
+        }
+        # A time is one of day if its format has hours that begin again at midnight.
+        hours = (each.parentNode for each in document.getElementsByType(number.Hours))
+        clocks = {_style_name(each) for each in hours if _counts_within_a_day(each)}
+        self._clock_styles = {
+            _style_name(each)
+            for each in document.getElementsByType(style.Style)
+            if each.getAttribute("datastylename") in clocks
+        }
+        hidden = {
+            _style_name(each.parentNode)
+            for each in document.getElementsByType(style.TableProperties)
+            if each.getAttribute("display") == "false"
+        }
+        shown = [n for n, each in self._tables.items() if _of(each, "style-name") not in hidden]
+        self.sheets = shown or list(self._tables)
 
     def rows(self, sheet: str) -> Iterator[SheetRow]:
-        number, inside = 1, False
         styles: list[str] = []  # by column, for the cells that name none
-        for event, element in self._events():
-            if element.tag == f"{_TABLE}table":
-                inside = element.get(f"{_TABLE}name", "") == sheet
-            elif inside and event == "end" and element.tag == f"{_TABLE}table-column":
-                count = min(_repeats(element), _MOST_COLUMNS - len(styles))
-                styles += [element.get(f"{_TABLE}default-cell-style-name", "")] * count
-            elif inside and event == "end" and element.tag == f"{_TABLE}table-row":
-                row = self._row(element, number, styles)
-                count = int(element.get(f"{_TABLE}number-rows-repeated", 1))
-                if row.cells:
-                    self._content.check_expansion(8 * count * len(row.cells))
-                    yield from (row._replace(number=number + step) for step in range(count))
-                number += count
+        for column in self._tables[sheet].getElementsByType(table.TableColumn):
+            count = min(_repeats(column), _MOST_COLUMNS - len(styles))
+            styles += [_of(column, "default-cell-style-name")] * count
+        first = 1
+        for element in self._tables[sheet].getElementsByType(table.TableRow):
+            row = self._row(element, first, styles)
+            count = int(_of(element, "number-rows-repeated") or 1)
+            if row.cells:
+                self._content.check_expansion(8 * count * len(row.cells))
+                yield from (row._replace(number=first + step) for step in range(count))
+            first += count
 
-    def _row(self, element: Element, number: int, styles: list[str]) -> SheetRow:
+    def _row(self, element: Any, row: int, styles: list[str]) -> SheetRow:
         """Its cells go up to the last that is filled."""
         cells: list[Any] = []
         merged = {}
         place = 0
-        for cell in element:
-            style = cell.get(f"{_TABLE}style-name", styles[place] if place < len(styles) else "")
-            value = _value(cell, style in self._clock_styles)
+        for cell in _elements(element):
+            own_style = _of(cell, "style-name") or (styles[place] if place < len(styles) else "")
+            value = _value(cell, own_style in self._clock_styles)
             end = min(place + _repeats(cell), _MOST_COLUMNS)
             if value != "":
                 cells += [""] * (place - len(cells)) + [value] * (end - place)
-            if height := cell.get(f"{_TABLE}number-rows-spanned"):
-                merged[place] = number + int(height) - 1
+            if height := _of(cell, "number-rows-spanned"):
+                merged[place] = row + int(height) - 1
             place = end
-        return SheetRow(number, cells, merged)
-
-    def _events(self) -> Iterator[tuple[str, Element]]:
-        try:
-            with zipfile.ZipFile(self._content.open()) as book, book.open("content.xml") as xml:
-                for event, element in iterparse(xml, ("start", "end")):
-                    yield event, element
-                    if event == "end" and element.tag == f"{_TABLE}table-row":
-                        element.clear()
-        except (zipfile.BadZipFile, zlib.error, ParseError):
-            raise ValueError(
-                f"{self._content.name} is not a whole ods workbook, or is encrypted. Save it again."
-            ) from None
+        return SheetRow(row, cells, merged)
 
 
-def _repeats(element: Element) -> int:
-    return int(element.get(f"{_TABLE}number-columns-repeated", 1))
+def _load(content: Content) -> Any:
+    """Not by `opendocument.load`, which prints a damaged file and goes on with a part of it."""
+    document = opendocument.OpenDocument("spreadsheet", add_generator=False)
+    document._parsing = "content.xml"
+    parser = sax.make_parser()
+    parser.setFeature(sax.handler.feature_namespaces, True)
+    parser.setContentHandler(load.LoadParser(document))
+    try:
+        with zipfile.ZipFile(content.open()) as book:
+            parser.parse(book.open("content.xml"))
+    except (zipfile.BadZipFile, zlib.error, sax.SAXException):
+        raise ValueError(
+            f"{content.name} is not a whole ods workbook, or is encrypted. Save it again."
+        ) from None
+    return document
 
 
-def _is_clock(style: Element) -> bool:
-    """Whether it is a format whose hours begin again at midnight."""
-    if style.tag not in (f"{_NUMBER}time-style", f"{_NUMBER}date-style"):
-        return False
-    has_hours = style.find(f"{_NUMBER}hours") is not None
-    return has_hours and style.get(f"{_NUMBER}truncate-on-overflow") != "false"
+def _value(cell: Any, is_clock: bool) -> Any:
+    def stored(name: str) -> str:
+        return cell.attributes.get((namespaces.OFFICENS, name), "")
 
-
-def _is_error(cell: Element, shown: str) -> bool:
-    """LibreOffice marks an error. Other programs store a 0, or the formula and its text."""
-    if cell.get(f"{_CALC}value-type") == "error":
-        return True
-    if cell.get(f"{_OFFICE}value-type", "string") != "string":
-        return bool(re.fullmatch(r"#[^#\d\s].*|Err:\d+", shown))
-    return f"{_TABLE}formula" in cell.attrib and bool(re.fullmatch(r"#\S+[!?]|Err:\d+", shown))
-
-
-def _days(duration: str) -> float:
-    """From ISO 8601, as in PT36H30M00S. pandas refuses some that spreadsheets write."""
-    parts = re.findall(r"([\d.]+)([DHMS])", duration)
-    days = sum(float(count) * _SECONDS[unit] for count, unit in parts) / _SECONDS["D"]
-    return -days if "-" in duration else days
-
-
-def _value(cell: Element, is_clock: bool) -> Any:
-    kind, shown = cell.get(f"{_OFFICE}value-type"), "\n".join(map(_text, cell.findall(f"{_TEXT}p")))
-    if _is_error(cell, shown):
+    kind = stored("value-type")
+    shown = "\n".join(teletype.extractText(p) for p in _elements(cell) if p.qname[1] == "p")
+    # Under the text of an error, some programs store a 0.
+    is_computed = kind not in ("", "string") or _of(cell, "formula")
+    if is_computed and re.fullmatch(r"#[^\d\s]\S*[!?]|#N/A|Err:\d+", shown):
         return error_cell(shown)
     if kind == "time" and not is_clock:
-        return _days(cell.get(f"{_OFFICE}time-value", ""))
+        # pandas refuses some durations that spreadsheets write, such as PT100H00M00S.
+        parts = re.findall(r"([\d.]+)([DHMS])", stored("time-value"))
+        units = {"D": "D", "H": "h", "M": "min", "S": "s"}
+        days = sum(pd.Timedelta(float(n), units[unit]) / pd.Timedelta(days=1) for n, unit in parts)
+        return -days if "-" in stored("time-value") else days
     if kind in ("float", "percentage", "currency"):
         is_padded = re.fullmatch(r"0\d[-\d]*", shown)
-        return shown if is_padded else float(cell.get(f"{_OFFICE}value", "nan"))
+        return shown if is_padded else float(stored("value") or "nan")
     if kind == "date":
-        return cell.get(f"{_OFFICE}date-value", "").replace("T", " ").removesuffix(" 00:00:00")
+        return stored("date-value").replace("T", " ").removesuffix(" 00:00:00")
     if kind == "boolean":
-        return cell.get(f"{_OFFICE}boolean-value") == "true"
-    return cell.get(f"{_OFFICE}string-value") or shown
+        return stored("boolean-value") == "true"
+    return stored("string-value") or shown
 
 
-def _text(element: Element) -> str:
-    text = element.text or ""
-    for child in element:
-        if child.tag == f"{_TEXT}s":
-            text += " " * min(int(child.get(f"{_TEXT}c", 1)), LONGEST_CELL + 1 - len(text))
-        else:
-            text += {f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}.get(child.tag) or _text(child)
-        text += child.tail or ""
-    return text
+def _elements(parent: Any) -> list[Any]:
+    return [node for node in parent.childNodes if node.nodeType == node.ELEMENT_NODE]
+
+
+def _of(element: Any, name: str) -> str:
+    return element.attributes.get((namespaces.TABLENS, name), "")
+
+
+def _repeats(element: Any) -> int:
+    return int(_of(element, "number-columns-repeated") or 1)
+
+
+def _style_name(element: Any) -> str:
+    return element.getAttrNS(namespaces.STYLENS, "name")
+
+
+def _counts_within_a_day(time_style: Any) -> bool:
+    return time_style.getAttrNS(namespaces.NUMBERNS, "truncate-on-overflow") != "false"

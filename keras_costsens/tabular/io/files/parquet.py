@@ -9,34 +9,33 @@ import pyarrow as pa
 
 from keras_costsens.tabular.io.files.arrow_cells import as_series
 from keras_costsens.tabular.io.files.content import Content
-from keras_costsens.tabular.io.files.rows import ColumnBlock, Gatherer
+from keras_costsens.tabular.io.files.rows import FormatReader, Gatherer
 
 
-class ParquetSource:
-    delimiter, header_row, line_width, has_margins = "", 1, None, False
-
+class ParquetReader(FormatReader):
     def __init__(self, content: Content) -> None:
         self._content = content
-        self.notes: list[str] = []
         with self._open() as file:
             # pandas stores an unnamed index under such a name; it is no column of the user's.
             fields = [f for f in file.schema_arrow if not f.name.startswith("__index_level_")]
             # A constant column takes no room at all, so a cell counts for a bit.
             content.check_expansion(file.metadata.num_rows * len(fields) / 8)
-        self.header, self.types = [f.name for f in fields], [f.type for f in fields]
+        self.header = [field.name for field in fields]
+        self.types = [field.type for field in fields]
 
-    def blocks(self, gatherer: Gatherer, size: int) -> Iterator[ColumnBlock]:
+    def frames(self, gatherer: Gatherer, size: int) -> Iterator[pd.DataFrame]:
         first = 1
+        for columns in self.batches(size):
+            frame = pd.DataFrame(dict(enumerate(map(as_series, columns))), copy=False)
+            yield frame.set_axis(range(first, first + len(frame)))
+            first += len(frame)
+
+    def batches(self, size: int) -> Iterator[list[pa.Array]]:
+        """The columns of so many rows at a time."""
         with self._open() as file:
             for batch in file.iter_batches(size, use_threads=False):
                 named = zip(batch.schema.names, batch.columns, strict=True)
-                columns = [cells for name, cells in named if name in self.header]
-                yield ColumnBlock(range(first, first + len(batch)), columns)
-                first += len(batch)
-
-    @staticmethod
-    def series(cells: pa.Array) -> pd.Series:
-        return as_series(cells)
+                yield [cells for name, cells in named if name in self.header]
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[Any]:

@@ -10,8 +10,7 @@ import pyarrow as pa
 
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.files.content import Content
-from keras_costsens.tabular.io.files.parquet import ParquetSource
-from keras_costsens.tabular.io.files.rows import ColumnBlock, Gatherer
+from keras_costsens.tabular.io.files.parquet import ParquetReader
 
 # Beside any of these, the parts may hold deleted rows, or lack rows that are still to come.
 _NOT_PLAIN = {
@@ -28,20 +27,13 @@ class Part(NamedTuple):
     partition: dict[str, str | None]  # from the folders called key=value above it
 
 
-class ParquetFolder:
+class ParquetFolder(ParquetReader):
     """The parts in the order of their names. Partitions give columns of text, as in a CSV file."""
-
-    delimiter = ""
-    header_row = 1
-    line_width = None
-    has_margins = False
-    series = staticmethod(ParquetSource.series)
 
     def __init__(self, folder: Path) -> None:
         self._parts = list(_find_parts(folder, {}))
         if not self._parts:
             raise ValueError(f"{folder} is a folder without Parquet files.")
-        self.notes: list[str] = []
         schemas = [_schema(part) for part in self._parts]
         for part, schema in zip(self._parts, schemas, strict=True):
             if odd := set(schema.names) ^ set(schemas[0].names):
@@ -56,18 +48,15 @@ class ParquetFolder:
         self.header = whole.names
         self.types = whole.types
 
-    def blocks(self, gatherer: Gatherer, size: int) -> Iterator[ColumnBlock]:
-        first = 1
+    def batches(self, size: int) -> Iterator[list[pa.Array]]:
         for part in self._parts:
             with _open(part) as source:
-                for numbers, columns in source.blocks(gatherer, size):
-                    rows = len(numbers)
+                for columns in source.batches(size):
+                    rows = len(columns[0])
                     cells = {key: pa.repeat(value, rows) for key, value in part.partition.items()}
                     cells.update(zip(source.header, columns, strict=True))
                     typed = zip(self.header, self.types, strict=True)
-                    columns = [cells[name].cast(kind) for name, kind in typed]
-                    yield ColumnBlock(range(first, first + rows), columns)
-                    first += rows
+                    yield [cells[name].cast(kind) for name, kind in typed]
 
 
 def _find_parts(folder: Path, partition: dict[str, str | None]) -> Iterator[Part]:
@@ -89,11 +78,11 @@ def _schema(part: Part) -> pa.Schema:
 
 
 @contextlib.contextmanager
-def _open(part: Part) -> Iterator[ParquetSource]:
+def _open(part: Part) -> Iterator[ParquetReader]:
     if part.path.is_file():
         with contextlib.closing(Content(part.path)) as content:
             if content.is_parquet:
-                yield ParquetSource(content)
+                yield ParquetReader(content)
                 return
     raise ValueError(
         f"{part.path} is not a Parquet file. Give one file, or a folder of Parquet parts."

@@ -1,8 +1,10 @@
-"""Rows of cells as a file holds them: finding the header, and gathering the rest into columns."""
+"""What the readers of all formats share: finding the header, and gathering rows into frames."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
+
+import pandas as pd
 
 from keras_costsens.tabular.io.cells import names
 
@@ -11,13 +13,8 @@ LONGEST_CELL = 1_000_000
 
 
 class FileRow(NamedTuple):
-    number: int  # as an editor or a spreadsheet would show it
+    number: int  # as a spreadsheet would show it
     cells: list[Any]
-
-
-class ColumnBlock(NamedTuple):
-    numbers: Sequence[int]
-    columns: Sequence[Any]  # each a sequence of cells, or an Arrow array
 
 
 class Header(NamedTuple):
@@ -34,7 +31,8 @@ class Header(NamedTuple):
 
 def find_header(rows: Iterable[FileRow], expected: Iterable[str]) -> Header:
     """The first row with the most expected names, unless it is a narrow title."""
-    wanted, candidates = {names.plain(name) for name in expected}, []
+    wanted = {names.plain(name) for name in expected}
+    candidates = []
     for number, cells in itertools.islice(rows, HEADER_WITHIN):
         filled = [name for name in map(names.plain, cells) if name]
         candidates.append(Header(len(wanted.intersection(filled)), len(filled), number))
@@ -46,7 +44,8 @@ def find_header(rows: Iterable[FileRow], expected: Iterable[str]) -> Header:
 
 def trimmed(header: Sequence[Any], first_rows: Sequence[FileRow]) -> list[Any]:
     """The header, up to the last column that has a name, or a cell in most of the first rows."""
-    rows, width = [row.cells for row in first_rows if any_filled(row.cells)], len(header)
+    rows = [row.cells for row in first_rows if any_filled(row.cells)]
+    width = len(header)
     while width and not any_filled(header[width - 1 : width]):
         if 2 * sum(any_filled(cells[width - 1 : width]) for cells in rows) > max(len(rows), 2):
             break
@@ -58,38 +57,61 @@ def any_filled(cells: Sequence[Any]) -> bool:
     return any(not isinstance(cell, str) or cell.strip() for cell in cells)
 
 
-def refuse_long_cell(name: str, number: int) -> ValueError:
-    return ValueError(
-        f"{name}, row {number}: a cell is over the limit of {LONGEST_CELL:,} characters."
-    )
+def refuse_long_cells(name: str, row: FileRow) -> None:
+    if any(isinstance(cell, str) and len(cell) > LONGEST_CELL for cell in row.cells):
+        raise ValueError(
+            f"{name}, row {row.number}: a cell is over the limit of {LONGEST_CELL:,} characters."
+        )
+
+
+def row_listing(rows: Sequence[int]) -> str:
+    shown = ", ".join(map(str, rows[:8])) + (f" and {len(rows) - 8:,} more" if rows[8:] else "")
+    return f"row {shown}" if len(rows) == 1 else f"rows {shown}"
 
 
 class Gatherer:
-    """Turns rows into blocks of `width` columns, and keeps count of what does not fit.
+    """Turns rows into frames of `width` columns, and keeps count of what does not fit.
 
     Args:
         needed: A line of text may end early, but not before this many cells.
-        line_width: The cells in the header's line, empty ones too; None for a sheet, which has no
+        line_width: The cells in the header's line, empty ones too. A sheet has None, as it has no
             lines that a stray delimiter could shift.
 
     Attributes:
         faults: By row, what is wrong with it. It is an error unless the row proves to be a note.
-        beside: The rows that have something to the right of the table.
-        uneven: The lines that end early, or in an empty cell too many. Their cells may be shifted.
     """
 
     def __init__(self, width: int, needed: int, line_width: int | None) -> None:
-        self.width, self._needed, self._line_width = width, needed, line_width
+        self.width = width
+        self._needed = needed
+        self._line_width = line_width
         self.blank_rows = 0
         self.faults: dict[int, str] = {}
-        self.beside: list[int] = []
-        self.uneven: list[int] = []
+        self._beside: list[int] = []
+        self._uneven: list[int] = []
 
-    def blocks(self, rows: Iterable[FileRow], size: int) -> Iterator[ColumnBlock]:
+    def frames(
+        self, rows: Iterable[FileRow], size: int, dtype: Any = object
+    ) -> Iterator[pd.DataFrame]:
         full = self._full(rows)
         while chunk := list(itertools.islice(full, size)):
-            columns = zip(*(row.cells for row in chunk), strict=True)
-            yield ColumnBlock([row.number for row in chunk], list(columns))
+            numbers, cells = zip(*chunk, strict=True)
+            yield pd.DataFrame(list(cells), list(numbers), dtype=object).astype(dtype)
+
+    def notes(self, rows: int, last: int) -> list[str]:
+        """For a table of so many `rows`, the `last` of which has that number."""
+        notes = []
+        uneven = [number for number in self._uneven if number <= last]
+        if 0 < len(uneven) < rows:
+            notes.append(
+                f"More or fewer cells than the header has: {row_listing(uneven)}. They are taken "
+                "to differ at the line's end; a stray or lost delimiter would shift them."
+            )
+        if self._beside:
+            notes.append(f"Left out as notes beside the table: {row_listing(self._beside)}.")
+        if self.blank_rows:
+            notes.append(f"Blank rows skipped: {self.blank_rows:,}.")
+        return notes
 
     def _full(self, rows: Iterable[FileRow]) -> Iterator[FileRow]:
         for row in rows:
@@ -104,18 +126,42 @@ class Gatherer:
                     yield FileRow(row.number, cells)
 
     def _check(self, row: FileRow) -> None:
-        outside, found = row.cells[self.width :], len(row.cells)
+        outside = row.cells[self.width :]
+        found = len(row.cells)
         is_line = self._line_width is not None
         if any_filled(outside):
             # A cell right after the last may have been pushed there by an unquoted delimiter.
             if not is_line or found == self._line_width or not any_filled(outside[:1]):
-                self.beside.append(row.number)
+                self._beside.append(row.number)
                 return
         elif not is_line or found >= self._needed:
             if is_line and found != self._line_width:
-                self.uneven.append(row.number)
+                self._uneven.append(row.number)
             return
         self.faults[row.number] = (
             f"expected {self.width} cells, as in the header, but found {found}, beginning with "
             f"{str(row.cells[0])[:40]!r}"
         )
+
+
+class FormatReader:
+    """Reads the cells of one format, without interpreting them.
+
+    Attributes:
+        delimiter: Empty unless the file is delimited text.
+        has_margins: Whether people write notes around a table in this format.
+        line_width: As `Gatherer` takes it.
+        types: Of the columns, where the format has types of its own.
+    """
+
+    header: list[Any]
+    header_row = 1
+    delimiter = ""
+    has_margins = False
+    line_width: int | None = None
+    types: Sequence[Any] = ()
+    notes: Sequence[str] = ()
+
+    def frames(self, gatherer: Gatherer, size: int) -> Iterator[pd.DataFrame]:
+        """The rows below the header, at most `size` at a time, indexed by their numbers."""
+        raise NotImplementedError

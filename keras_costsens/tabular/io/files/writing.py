@@ -63,7 +63,7 @@ def format_of(path: StrPath) -> Format:
     found = Format(_FORMATS.get(suffix, "csv"), name.endswith(".gz"))
     if suffix in _NOT_WRITTEN.split() or (found.gzipped and found.has_numbers):
         raise ValueError(
-            f"Cannot write {path} in the format that its name promises. Let --out end in .csv, "
+            f"Cannot write {path} in the format that its name promises. Let `out` end in .csv, "
             ".tsv, .csv.gz, .parquet or .xlsx."
         )
     return found

@@ -21,7 +21,7 @@ def typical_values(model: FittedModel, rows: int) -> dict[str, Any]:
     for column in model.columns:
         # Evenly spaced quantiles in a random order: a Latin hypercube.
         quantiles = (random.permutation(rows) + 0.5) / rows
-        if column.name in features:
+        if column.name in features and not model.blend.reads_scores:
             values[column.name] = _of_feature(encoding, column, quantiles)
         elif column.name in profiled and profiled[column.name].cuts:
             values[column.name] = profiled[column.name].quantiles(quantiles)
@@ -32,10 +32,10 @@ def _of_feature(
     encoding: Encoding, column: Column, quantiles: np.ndarray
 ) -> np.ndarray | Categories:
     own = [each for each in encoding.features if each.column == column.name]
-    for tally in encoding.tallies:
-        if tally.column == column.name and column.kind == "category":
+    for encoded in encoding.target_encodings:
+        if encoded.column == column.name and column.kind == "category":
             return _categories(
-                list(tally.levels), tally.array[:-2, -1], tally.array[-1, -1], quantiles
+                list(encoded.levels), encoded.array[:-2, -1], encoded.array[-1, -1], quantiles
             )
     feature = own[0]
     if column.kind == "category":

@@ -7,38 +7,43 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from keras_costsens._utils import checks
-from keras_costsens.decisions import expectation
+from keras_costsens._utils.notes import Notes
+from keras_costsens.decisions import bayes_rule, expectation
+from keras_costsens.limits.constraints import Constraint
+from keras_costsens.limits.solver import Plan
 from keras_costsens.tabular.encoding.unseen_values import UnseenValues
 from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.io.frames import as_frame, has_names, warn_of_totals
 from keras_costsens.tabular.io.typed import TypedTable
 from keras_costsens.tabular.model import drift
-from keras_costsens.tabular.model.deciding.pricing import Pricing, stored_pricing
 from keras_costsens.tabular.model.fitted import FittedModel
+from keras_costsens.tabular.problem.scores import checked_scores
 
 
 @dataclasses.dataclass(frozen=True)
 class Decided:
-    """The decisions on some rows, and what they rest on.
+    """The decisions of a model on some rows, and what they rest on.
 
     Attributes:
-        choices: Indices into `pricing.decisions`.
-        expected: The expected cost of every decision, `(N, D)`.
         table: The cells, as they were read.
         positions: The model's input.
+        matrices: The costs, `(D, K)` or `(N, D, K)`.
+        prices: Of the limits, if any were added to the costs; each a number, or one for each row.
+        expected: The expected cost of every decision, `(N, D)`, without the prices.
+        choices: Indices into the model's decisions.
     """
 
-    choices: np.ndarray
-    probabilities: np.ndarray
-    expected: np.ndarray
-    pricing: Pricing
+    model: FittedModel
     table: TypedTable
     positions: np.ndarray
+    probabilities: np.ndarray
+    matrices: np.ndarray
+    prices: Sequence[Any]
+    expected: np.ndarray
+    choices: np.ndarray
 
     @property
     def decisions(self) -> np.ndarray:
-        return self.pricing.decisions[self.choices]
+        return self.model.decisions[self.choices]
 
     @property
     def expected_cost(self) -> np.ndarray:
@@ -48,81 +53,78 @@ class Decided:
         """In the order of `added_names`, without the reasons."""
         return [self.decisions, *self.probabilities.T, self.expected_cost, *self.expected.T]
 
+    def following(self, plan: Plan, constraints: Sequence[Constraint], rows: slice) -> "Decided":
+        """With the decisions and the further prices of a plan, of whose rows these are some."""
+        own = self.prices or [0.0] * len(constraints)
+        triples = zip(own, plan.prices, constraints, strict=True)
+        prices = [price + more[limit.groups[rows]] for price, more, limit in triples]
+        return dataclasses.replace(self, choices=plan.choices[rows], prices=prices)
 
-def frame_for(model: FittedModel, X: Any, argument: str, owner: str) -> pd.DataFrame:
-    """`X` as a frame. Columns go by name where they can; those of an array are x0, x1, ..."""
-    frame, columns = as_frame(X, argument), model.training.columns
-    warn_of_totals(frame)
-    if has_names(X) and (model.training.named or set(columns) <= set(frame.columns)):
-        return frame
-    if frame.shape[1] != len(columns):
-        raise ValueError(
-            f"{argument} has {frame.shape[1]} features, but {owner} is expecting "
-            f"{len(columns)} features as input."
-        )
-    return frame.set_axis(columns, axis=1)
+
+def decide(
+    model: FittedModel, table: TypedTable, positions: np.ndarray, probabilities: np.ndarray
+) -> Decided:
+    """The decisions that are cheapest under the model's costs, once any prices are added."""
+    costs = model.require_costs()
+    matrices = costs.matrices(table, model.estimated(positions))
+    choices = bayes_rule(probabilities, matrices, surcharges=surcharges_on(model, table))
+    expected = expectation(probabilities, matrices)
+    return Decided(
+        model, table, positions, probabilities, matrices, costs.prices, expected, choices
+    )
+
+
+def surcharges_on(model: FittedModel, table: TypedTable) -> np.ndarray | None:
+    """What the model's prices add to each decision, `(N, D)`."""
+    costs = model.require_costs()
+    if not costs.prices:
+        return None
+    costs.usages(table)  # to name a row that has none
+    return costs.surcharges(table.values, costs.prices, np.zeros(len(table)))[..., 0]
 
 
 class Pipeline:
-    """Takes one table through a model, in any number of chunks, and keeps notes on it.
+    """Takes one table through a model, in any number of chunks, and keeps count of what is odd.
 
     Args:
         watch: Whether to look for drift. It needs rows that stand for their source, as a fold or
             a partition may not.
     """
 
-    def __init__(
-        self, model: FittedModel, reader: ColumnReader | None = None, watch: bool = False
-    ) -> None:
-        self._drift = drift.Drift(model.profile) if watch and model.profile else None
+    def __init__(self, model: FittedModel, reader: ColumnReader, watch: bool = False) -> None:
         self.model = model
-        self._reader = reader or ColumnReader()
-        self._novelties = UnseenValues(model.blend.encoding)
+        self._reader = reader
+        self._drift = drift.Drift(model.profile) if watch and model.profile else None
+        self._unseen = UnseenValues(model.blend.encoding)
 
     def probabilities(self, frame: pd.DataFrame) -> np.ndarray:
         """`(N, K)`, in the order of the model's classes."""
         table = self._reader.read(frame, self.model.blend.encoding.columns)
-        return self.model.blend.probabilities(self._positions(table))
+        return self.model.blend.probabilities(self.positions(table))
 
-    def decide(self, frame: pd.DataFrame, pricing: Pricing | None = None) -> Decided:
-        """By the model's own costs, unless there is a `pricing`."""
-        if pricing is None:
-            return self.decide_cells(self._reader.read(frame, self.model.columns))
-        checks.check_cost_shape(pricing.matrices.shape, (len(frame),))
-        table = self._reader.read(frame, self.model.blend.encoding.columns)
-        return self.decide_cells(table, pricing)
+    def decide(self, frame: pd.DataFrame) -> Decided:
+        return self.decide_cells(self._reader.read(frame, self.model.columns))
 
-    def decide_cells(self, table: TypedTable, given: Pricing | None = None) -> Decided:
+    def decide_cells(self, table: TypedTable) -> Decided:
         """The same for cells that have been read."""
-        positions = self._positions(table)
-        pricing = given or stored_pricing(self.model, table, positions)
-        probabilities = self.model.blend.probabilities(positions)
-        choices = pricing.decide(probabilities, table)
+        positions = self.positions(table)
+        decided = decide(self.model, table, positions, self.model.blend.probabilities(positions))
         if self._drift:
-            self._drift.add(table, None if given else choices)
-        expected = expectation(probabilities, pricing.matrices)
-        return Decided(choices, probabilities, expected, pricing, table, positions)
+            self._drift.add(table, decided.choices)
+        return decided
 
-    def refuse_other_scales(self, trust: Sequence[str]) -> None:
-        """Raise if a column of the rows so far seems to have another unit than in training."""
-        self._reader.refuse_other_scales(trust)
+    def finish(self, notes: Notes) -> list[drift.Move]:
+        """Raise if a column seems to have another unit than in training, and note the rest."""
+        self._reader.refuse_other_scales()
+        moves = self._drift.moves() if self._drift else []
+        notes.warn(*self._reader.warnings, *drift.messages(moves))
+        notes.note(*self._unseen.notes())
+        return moves
 
-    def notes(self) -> list[str]:
-        """What the user should know about the cells so far."""
-        return [*self.warnings(), *self.novelties()]
-
-    def warnings(self) -> list[str]:
-        """The notes on cells that may have been misread, or have moved far."""
-        return [*self._reader.warnings, *drift.messages(self.moves())]
-
-    def moves(self) -> list[drift.Move]:
-        return self._drift.moves() if self._drift else []
-
-    def novelties(self) -> list[str]:
-        """The other notes."""
-        return self._novelties.notes()
-
-    def _positions(self, table: TypedTable) -> np.ndarray:
-        positions = self.model.blend.encoding.positions(table)
-        self._novelties.add(table, positions)
+    def positions(self, table: TypedTable) -> np.ndarray:
+        encoding = self.model.blend.encoding
+        if self.model.blend.reads_scores:
+            checked_scores(table, [column.name for column in encoding.columns])
+        positions = encoding.positions(table)
+        self._unseen.add(table, positions)
         return positions

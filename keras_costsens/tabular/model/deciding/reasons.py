@@ -7,6 +7,7 @@ orders, so its reasons do not depend on its batch.
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -53,13 +54,14 @@ class Reasons:
         for place in np.unique(ranked[ranked >= 0]):
             name, (rows, ranks) = self.names[place], np.nonzero(ranked == place)
             cells = spelling.stripped(frame[names.find(name, list(frame))].iloc[rows])
+            cells = list(map(_as_people_write, cells))
             texts[rows, ranks] = [f"{name} = {c}" if c else f"{name} is missing" for c in cells]
         return list(texts.T)
 
     def pushes(self, decided: Decided) -> np.ndarray:
         """`(N, columns)`. A row's sum to its decision's lead, less its lead in the typical rows."""
         rows, steps = len(decided.choices), len(self.names) + 1
-        width = len(self._owners) + math.prod(decided.pricing.matrices.shape[-2:])
+        width = len(self._owners) + math.prod(decided.matrices.shape[-2:])
         size = max(_BLOCK_VALUES // (steps * width), 1)
         pushes = np.zeros((rows, len(self.names)))
         for start in range(0, rows, size):
@@ -74,7 +76,8 @@ class Reasons:
         self, decided: Decided, rows: slice, typical: int, is_real: np.ndarray
     ) -> np.ndarray:
         """`(steps, rows)`, where `is_real` says which columns each step has from the real row."""
-        choices, pricing = decided.choices[rows], decided.pricing
+        choices = decided.choices[rows]
+        formulas = self._model.require_costs()
         shape = len(is_real), len(choices)
         positions = np.where(
             is_real[:, None, self._owners],
@@ -82,15 +85,15 @@ class Reasons:
             self._typical_positions[typical],
         ).reshape(-1, len(self._owners))
         probabilities = self._model.blend.probabilities(positions).reshape(*shape, -1)
-        costs = rows_of(pricing.matrices, rows)
-        if pricing.formulas is not None:
+        costs = rows_of(decided.matrices, rows)
+        if formulas.values is None:
             values = {}
-            for name in (column.name for column in pricing.formulas.columns):
+            for name in (column.name for column in formulas.columns):
                 real = decided.table[name][rows]
                 other = self._typical[name][typical] if name in self._typical else real
                 values[name] = np.where(is_real[:, [self.names.index(name)]], real, other)
-            prices = [price[rows] if np.ndim(price) else price for price in pricing.prices]
-            made_up = self._costs(pricing.formulas, values, prices, positions, np.zeros(shape))
+            prices = [price[rows] if np.ndim(price) else price for price in decided.prices]
+            made_up = self._costs(formulas, values, prices, positions, np.zeros(shape))
             costs = np.where(np.abs(made_up) < LARGEST, made_up, costs)  # a mix may have no cost
         return _lead(probabilities, np.broadcast_to(costs, (*shape, *costs.shape[-2:])), choices)
 
@@ -107,6 +110,18 @@ class Reasons:
         with np.errstate(all="ignore"):
             costs = formulas.evaluate(values, zeros, np, estimates)
             return costs + formulas.surcharges(values, prices, zeros) if prices else costs
+
+
+def _as_people_write(cell: str) -> str:
+    """Without the last digits of a computed number, as in 0.20620000000000002, or a final .0."""
+    if not re.fullmatch(r"-?\d+\.(0|\d{10,})", cell):
+        return cell
+    whole = cell.removesuffix(".0")
+    return (
+        whole
+        if whole != cell
+        else np.format_float_positional(float(cell), 7, fractional=False, trim="-")
+    )
 
 
 def _lead(probabilities: np.ndarray, costs: np.ndarray, choices: np.ndarray) -> np.ndarray:

@@ -1,127 +1,79 @@
-"""The classifier's blend of networks and trees, as one Keras model."""
+"""The one kind of Keras model for tables: a blend that reads data frames."""
 
+import warnings
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import keras
 import numpy as np
+import pandas as pd
 from keras import ops
 
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens.decisions import reweighted
-from keras_costsens.models.table import TabularModel
 from keras_costsens.tabular.encoding.codes import Codes
 from keras_costsens.tabular.encoding.features import Encoding
+from keras_costsens.tabular.encoding.unseen_values import UnseenValues
+from keras_costsens.tabular.io.cells.reader import ColumnReader
+from keras_costsens.tabular.io.frames import as_frame
+from keras_costsens.tabular.io.origin import origin_of
 from keras_costsens.tabular.model import keras_file
-from keras_costsens.tabular.model.keras_form.encoded import EncodedModel
-from keras_costsens.tabular.model.keras_form.layers import Expansion, Members
-from keras_costsens.tabular.model.members.blend import Blend, Plan, member_of, plan_of
-from keras_costsens.tabular.model.members.network import Architecture, Network, average
-from keras_costsens.tabular.model.members.tree_layout import (
-    FEATURE,
-    FIELDS,
-    HIGH,
-    LEFT,
-    LOW,
-    RIGHT,
-    VALUE,
-    Layout,
-)
-
-_BLOCK_TREES = 128  # walked at once; all of them would take a large batch gigabytes
-
-
-def keras_model(blend: Blend) -> EncodedModel:
-    first, *others = blend.members
-    if isinstance(first, Network) and not others and not blend.ratios:
-        network = TabularModel(blend.encoding, first.architecture)
-        network.set_weights(first.weights)
-        return network
-    plans = list(map(plan_of, blend.members))
-    model = BlendedModel(blend.encoding, plans, blend.shares, ratios=blend.ratios)
-    for layer, member in zip(model.member_layers(), blend.members, strict=True):
-        layer.set_weights(member.weights)
-    return model
-
-
-class Trees(keras.layers.Layer):
-    """Boosted trees. Only their bias is trainable."""
-
-    def __init__(self, layout: Layout, **kwargs: Any) -> None:
-        super().__init__(autocast=False, **kwargs)
-        self._layout = layout
-        bias_shape, nodes_shape = layout.weight_shapes()
-        self.bias = self.add_weight(bias_shape, "zeros")
-        self.nodes = self.add_weight(nodes_shape, "zeros", trainable=False)
-        self.built = True
-
-    def call(self, positions: Tensor) -> Tensor:
-        """Logits `(N, 1, outputs)`."""
-        layout, positions = self._layout, ops.stop_gradient(ops.cast(positions, "float32"))
-        rounds = min(max(_BLOCK_TREES // layout.outputs, 1), layout.rounds)
-        # A tree of zeros stays at its root, and adds nothing.
-        nodes = ops.stop_gradient(ops.convert_to_tensor(self.nodes))
-        padded = ops.pad(nodes, [(0, -layout.rounds % rounds), (0, 0), (0, 0), (0, 0)])
-        blocks = ops.reshape(padded, (-1, rounds, layout.outputs, padded.shape[2], FIELDS))
-
-        def add_block(index: Tensor, total: Tensor) -> Tensor:
-            return total + _walk(positions, blocks[index], layout.depth)
-
-        zeros = ops.repeat(ops.zeros_like(positions[:, :1]), layout.outputs, axis=1)
-        total = ops.stop_gradient(ops.fori_loop(0, blocks.shape[0], add_block, zeros))
-        return (total + self.bias)[:, None]
-
-
-def _walk(positions: Tensor, nodes: Tensor, depth: int) -> Tensor:
-    """The sum of the leaves that each row reaches, `(N, outputs)`."""
-    rounds, outputs, size, _ = nodes.shape
-    flat = ops.reshape(nodes, (-1, FIELDS))
-    roots = np.arange(0, rounds * outputs * size, size, dtype="int32")
-
-    def step(_: Tensor, at: Tensor) -> Tensor:
-        node = ops.take(flat, at, axis=0)
-        values = ops.take_along_axis(positions, ops.cast(node[..., FEATURE], "int32"), axis=1)
-        inside = ops.logical_and(node[..., LOW] <= values, values <= node[..., HIGH])
-        return ops.add(
-            ops.cast(ops.where(inside, node[..., LEFT], node[..., RIGHT]), "int32"), roots
-        )
-
-    start = ops.add(ops.zeros_like(positions[:, :1], dtype="int32"), roots)
-    leaves = ops.take(flat, ops.fori_loop(0, depth, step, start), axis=0)[..., VALUE]
-    return ops.sum(ops.reshape(leaves, (-1, rounds, outputs)), axis=1)
+from keras_costsens.tabular.model.keras_form.layers import Expansion, Members, Scores, Trees
+from keras_costsens.tabular.model.members.blend import Blend, Plan, member_of
+from keras_costsens.tabular.model.members.calibration import ScoreLayout
+from keras_costsens.tabular.model.members.network import Architecture, average
+from keras_costsens.tabular.problem.scores import checked_scores
 
 
 @register
-class BlendedModel(EncodedModel):
+class BlendedModel(keras.Model):
     """The mean of its members' probabilities, weighted by `shares`. `ratios` are a `Blend`'s."""
+
+    reads_frames = True  # by which `kc.export`, `kc.calibrate` and `kc.assess` know it
+    # Keras files weights under the first attribute in alphabetical order that leads to them. This
+    # one comes before `layers`, and `read_blend` looks for it.
+    _attribute = "blended_{}"
 
     def __init__(
         self,
         encoding: Encoding,
         plans: Sequence[Plan],
         shares: Sequence[float],
-        name: str = "blend",
         ratios: Sequence[float] = (),
+        name: str = "blend",
     ) -> None:
-        super().__init__(encoding, plans[0].num_classes, name)
-        self._plans, self._shares = tuple(plans), tuple(shares)
+        super().__init__(name=name, dtype="float32")
+        self.encoding = encoding
+        self.num_classes = plans[0].num_classes
+        self._plans = tuple(plans)
+        self._shares = tuple(shares)
         self._ratios = tuple(ratios)
         codes = Codes(encoding.features)
         self.expansion = Expansion(codes, dtype="float32")
         for index, plan in enumerate(plans):
             if isinstance(plan, Architecture):
                 layer = Members(codes.owners, plan, dtype="float32")
+            elif isinstance(plan, ScoreLayout):
+                layer = Scores(plan, dtype="float32")
             else:
                 layer = Trees(plan, dtype="float32")
-            # Keras files weights under the first attribute in alphabetical order that leads to
-            # them. This one comes before `layers`, and `read_blend` looks for it.
-            setattr(self, f"blended_{index}", layer)
+            setattr(self, self._attribute.format(index), layer)
         self.built = True
 
+    @classmethod
+    def of(cls, blend: Blend) -> Self:
+        plans = [member.plan for member in blend.members]
+        model = cls(blend.encoding, plans, blend.shares, blend.ratios)
+        for layer, member in zip(model.member_layers(), blend.members, strict=True):
+            layer.set_weights(member.weights)
+        return model
+
     def member_layers(self) -> list[keras.layers.Layer]:
-        return [getattr(self, f"blended_{index}") for index in range(len(self._plans))]
+        return [getattr(self, self._attribute.format(index)) for index in range(len(self._plans))]
 
     def to_blend(self) -> Blend:
+        """The same model as plain arrays."""
         members = [
             member_of(self.encoding, plan, layer.get_weights())
             for plan, layer in zip(self._plans, self.member_layers(), strict=True)
@@ -129,28 +81,67 @@ class BlendedModel(EncodedModel):
         return Blend(self.encoding, members, list(self._shares), list(self._ratios))
 
     def call(self, positions: Tensor, training: bool = False) -> Tensor:
-        self._check_width(positions)
+        if positions.shape[-1] != len(self.encoding.features):
+            raise ValueError(
+                "A tabular model takes a data frame, or the result of `model.encode(frame)`. "
+                f"Received: shape {tuple(positions.shape)}."
+            )
         parts = []
         for share, layer in zip(self._shares, self.member_layers(), strict=True):
-            if isinstance(layer, Trees):
-                logits = layer(positions)
-            else:
+            if isinstance(layer, Members):
                 logits = layer(self.expansion(positions), training=training)
+            else:
+                logits = layer(positions)
             parts.append(share * average(logits, ops))
         mean = ops.sum(ops.stack(parts), axis=0)
         return reweighted(mean, ops.array(self._ratios, "float32"), ops) if self._ratios else mean
 
+    def encode(self, frame: Any) -> np.ndarray:
+        """The array that the model runs on, from a frame with the training frame's columns."""
+        frame = as_frame(frame, "frame")
+        reader = ColumnReader.of(origin_of(frame))
+        table = reader.read(frame, self.encoding.columns)
+        if isinstance(self._plans[0], ScoreLayout):
+            checked_scores(table, [column.name for column in self.encoding.columns])
+        positions = self.encoding.positions(table)
+        unseen = UnseenValues(self.encoding)
+        unseen.add(table, positions)
+        for message in (*reader.warnings, *unseen.notes()):
+            warnings.warn(message, stacklevel=2)
+        return positions
+
+    def encoded(self, x: Any) -> Any:
+        """`encode(x)` for a frame; anything else is taken to be encoded already."""
+        return self.encode(x) if isinstance(x, pd.DataFrame | dict) else x
+
+    def fit(self, x: Any = None, *args: Any, validation_data: Any = None, **kwargs: Any) -> Any:
+        if isinstance(validation_data, tuple | list):
+            validation_data = (self.encoded(validation_data[0]), *validation_data[1:])
+        return super().fit(self.encoded(x), *args, validation_data=validation_data, **kwargs)
+
+    def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
+        return super().evaluate(self.encoded(x), *args, **kwargs)
+
+    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
+        return super().predict(self.encoded(x), *args, **kwargs)
+
+    def write_saved_model(self, folder: Path, matrix: np.ndarray | None) -> None:
+        """For `kc.export`."""
+        from keras_costsens.tabular.model.keras_form.export import export_with_matrix
+
+        export_with_matrix(self, folder, matrix)
+
     def get_config(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "encoding": self.encoding.to_json(),
-            "members": [keras_file.plan_to_config(plan) for plan in self._plans],
-            "shares": list(self._shares),
-            "ratios": list(self._ratios),
-        }
+        config = keras_file.config_of(self.encoding, self._plans, self._shares, self._ratios)
+        return {"name": self.name, **config}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "BlendedModel":
-        plans = [keras_file.plan_from_config(plan) for plan in config["members"]]
-        encoding, ratios = Encoding.from_json(config["encoding"]), config.get("ratios", ())
-        return cls(encoding, plans, config["shares"], config["name"], ratios)
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        return cls(*keras_file.parts_of(config), name=config["name"])
+
+
+@register
+class TabularModel(BlendedModel):
+    """Opens the .keras file of a lone network up to format version 5. Nothing else makes one."""
+
+    _attribute = "members"

@@ -10,10 +10,12 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from keras_costsens._utils.checks import SUM_TOLERANCE
 from keras_costsens.tabular.encoding.features import LARGEST_CODE, NO_CODE, Encoding, Feature, place
 from keras_costsens.tabular.encoding.levels import HASH_BUCKETS, HASH_MARK, MISSING, UNSEEN, Places
 from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.io.typed import Column
+from keras_costsens.tabular.problem.scores import LARGEST_SCORE
 
 _ISO_DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([t ]\d\d:\d\d(:\d\d(\.\d+)?)?z?)?"
 
@@ -44,6 +46,17 @@ def input_specs(columns: Sequence[Column]) -> list[tf.TensorSpec]:
     ]
 
 
+def checked_scores(raw: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    """The same columns, behind a check that stops the call unless those named are probabilities."""
+    scores = tf.stack([raw[name] for name in names])
+    good = (scores >= 0) & (scores <= LARGEST_SCORE)
+    if len(names) > 1:
+        good &= tf.abs(tf.reduce_sum(scores, axis=0) - 1) <= SUM_TOLERANCE
+    check = tf.debugging.Assert(tf.reduce_all(good), ["The scores must be probabilities:", scores])
+    with tf.control_dependencies([check]):
+        return {name: tf.identity(values) for name, values in raw.items()}
+
+
 def positions(encoding: Encoding, raw: dict[str, Any]) -> tf.Tensor:
     """Columns of a kind are stacked, so that a wide table does not make a large graph."""
     numbers: list[tf.Tensor] = []  # blocks of rows `(sources, N)`
@@ -59,19 +72,19 @@ def positions(encoding: Encoding, raw: dict[str, Any]) -> tf.Tensor:
             numbers.append(tf.reshape(read(tf.reshape(values, [-1])), tf.shape(values)))
             sources += [(name, None) for name in names]
     finders = {feature.column: feature.finder for feature in encoding.features}
-    finders |= {tally.column: tally.finder for tally in encoding.tallies}
+    finders |= {encoded.column: encoded.finder for encoded in encoding.target_encodings}
     names, text = stacked("category")
     if text is not None:
         places = _places([finders[name] for name in names], _tidy(text))
         numbers.append(tf.cast(places, tf.float64))
         sources += [(name, None) for name in names]
-    for tally in encoding.tallies:
-        if tally.column in names:
-            rows = places[names.index(tally.column)]
+    for encoded in encoding.target_encodings:
+        if encoded.column in names:
+            rows = places[names.index(encoded.column)]
         else:
-            rows = _places([tally.finder], _as_codes(raw[tally.column])[None])[0]
-        numbers.append(tf.transpose(tf.gather(tally.array, rows % len(tally.array))))
-        sources += [(tally.column, index) for index in range(tally.array.shape[1])]
+            rows = _places([encoded.finder], _as_codes(raw[encoded.column])[None])[0]
+        numbers.append(tf.transpose(tf.gather(encoded.array, rows % len(encoded.array))))
+        sources += [(encoded.column, index) for index in range(encoded.array.shape[1])]
     row_of = {source: row for row, source in enumerate(sources)}
     order = [row_of[feature.column, feature.statistic] for feature in encoding.features]
     values = tf.gather(tf.concat(numbers, axis=0), order)

@@ -18,66 +18,78 @@ from keras_costsens.exporting.signatures import (
 from keras_costsens.tabular.model.estimates import Estimate
 from keras_costsens.tabular.model.fitted import FittedModel
 from keras_costsens.tabular.model.folder import write_description
-from keras_costsens.tabular.model.keras_form.blended import Trees, keras_model
-from keras_costsens.tabular.model.keras_form.columns import input_names, input_specs, positions
-from keras_costsens.tabular.model.keras_form.encoded import EncodedModel
+from keras_costsens.tabular.model.keras_form.blended import BlendedModel
+from keras_costsens.tabular.model.keras_form.columns import (
+    checked_scores,
+    input_names,
+    input_specs,
+    positions,
+)
+from keras_costsens.tabular.model.keras_form.layers import Scores, Trees
 from keras_costsens.tabular.problem.costs import Costs
 
 
 def write_folder(model: FittedModel, folder: Path) -> None:
     """Write model.keras, model.json and, on the TensorFlow back end, saved_model/."""
-    blend, inputs = keras_model(model.blend), None
-    blend.save(folder / "model.keras")
+    network = BlendedModel.of(model.blend)
+    network.save(folder / "model.keras")
+    inputs = None
     if keras.config.backend() == "tensorflow":
-        export_table(blend, folder / "saved_model", model.formulas, model.estimates)
+        costs = None if model.training.has_unit_costs else model.costs
+        _export(network, folder / "saved_model", costs, model.estimates)
         inputs = input_names(model.columns)
     write_description(model, inputs, folder)
 
 
-def export_table(
-    model: EncodedModel,
-    folder: Path,
-    formulas: Costs | None = None,
-    estimates: Sequence[Estimate] = (),
-    matrix: np.ndarray | None = None,
-) -> None:
-    """Given a cost `matrix`, or `formulas` over the columns, `serving_default` decides too."""
+def export_with_matrix(model: BlendedModel, folder: Path, matrix: np.ndarray | None) -> None:
+    costs = None
     if matrix is not None:
         check_stored_costs(matrix, (model.num_classes,))
+        costs = Costs.of_values(matrix, np.arange(model.num_classes), None)
+    _export(model, folder, costs, ())
+
+
+def _export(
+    model: BlendedModel, folder: Path, costs: Costs | None, estimates: Sequence[Estimate]
+) -> None:
+    """Given `costs`, `serving_default` decides too."""
     features = model.encoding.columns
-    columns = formulas.with_features(features) if formulas else features
-    specs, trees = input_specs(columns), [Trees(each.forest.layout) for each in estimates]
+    columns = costs.with_features(features) if costs else features
+    specs = input_specs(columns)
+    trees = [Trees(each.forest.plan) for each in estimates]
     for layer, each in zip(trees, estimates, strict=True):
         layer.set_weights(each.forest.weights)
+
+    def encode(values: dict[str, Tensor]) -> Tensor:
+        if isinstance(model.member_layers()[0], Scores):
+            values = checked_scores(values, [column.name for column in features])
+        return positions(model.encoding, values)
 
     def by_name(inputs: tuple[Tensor, ...]) -> dict[str, Tensor]:
         return {column.name: values for column, values in zip(columns, inputs, strict=False)}
 
     def serve(*inputs: Tensor) -> dict[str, Tensor]:
         values = by_name(inputs)
-        encoded = positions(model.encoding, values)
+        encoded = encode(values)
         probabilities = ops.cast(model(encoded), "float64")
-        if matrix is not None:
-            return checked_decisions(probabilities, tf.constant(matrix))
-        if formulas is None:
+        if costs is None:
             return {"probabilities": probabilities}
         zeros = ops.zeros_like(probabilities[:, 0])
         amounts = {
             each.unknown: each.amounts(ops.cast(layer(encoded)[:, 0, 0], "float64"), ops)
             for layer, each in zip(trees, estimates, strict=True)
         }
-        prices = formulas.prices
-        surcharges = formulas.surcharges(values, prices, zeros, ops) if prices else None
-        costs = formulas.evaluate(values, zeros, ops, amounts)
-        return checked_decisions(probabilities, costs, surcharges)
+        surcharges = costs.surcharges(values, costs.prices, zeros, ops) if costs.prices else None
+        matrices = costs.evaluate(values, zeros, ops, amounts)
+        return checked_decisions(probabilities, matrices, surcharges)
 
     def decide(*inputs: Tensor) -> dict[str, Tensor]:
-        probabilities = model(positions(model.encoding, by_name(inputs[:-1])))
+        probabilities = model(encode(by_name(inputs[:-1])))
         return checked_decisions(ops.cast(probabilities, "float64"), inputs[-1])
 
-    costs = tf.TensorSpec((None, None, model.num_classes), "float64", name="costs")
+    given = tf.TensorSpec((None, None, model.num_classes), "float64", name="costs")
     endpoints = [
         Endpoint("serving_default", serve, specs),
-        Endpoint("decide", decide, [*specs[: len(features)], costs]),
+        Endpoint("decide", decide, [*specs[: len(features)], given]),
     ]
     write_saved_model(folder, model, endpoints, trees)

@@ -1,4 +1,4 @@
-"""The layers of the tabular network: its weights, its penalties and its dropout."""
+"""A Keras layer for each kind of member. Those give logits `(N, models, K or 1)`."""
 
 import math
 from typing import Any
@@ -8,8 +8,23 @@ import numpy as np
 from keras import ops
 
 from keras_costsens._keras.tensors import Tensor
+from keras_costsens.calibration.scaling import Scaling, floored_logs
 from keras_costsens.tabular.encoding.codes import Codes
+from keras_costsens.tabular.model.members.calibration import ScoreLayout
 from keras_costsens.tabular.model.members.network import Architecture, member_logits, project
+from keras_costsens.tabular.model.members.tree_layout import (
+    FEATURE,
+    FIELDS,
+    HIGH,
+    LEFT,
+    LOW,
+    RIGHT,
+    VALUE,
+    Layout,
+)
+from keras_costsens.tabular.problem.scores import by_class
+
+_BLOCK_TREES = 128  # walked at once; all of them would take a large batch gigabytes
 
 
 class Expansion(keras.layers.Layer):
@@ -63,8 +78,70 @@ class Members(keras.layers.Layer):
 
     def _dropout(self, x: Tensor) -> Tensor:
         # One mask for all members: drawing one each would take longer than the layer.
-        rate, draws = (
-            self._architecture.dropout,
-            keras.random.uniform(ops.shape(x)[1:], seed=self._seeds),
-        )
+        rate = self._architecture.dropout
+        draws = keras.random.uniform(ops.shape(x)[1:], seed=self._seeds)
         return x * (ops.cast(draws >= rate, x.dtype) / (1 - rate))
+
+
+class Trees(keras.layers.Layer):
+    """Boosted trees. Only their bias is trainable."""
+
+    def __init__(self, layout: Layout, **kwargs: Any) -> None:
+        super().__init__(autocast=False, **kwargs)
+        self._layout = layout
+        bias_shape, nodes_shape = layout.weight_shapes()
+        self.bias = self.add_weight(bias_shape, "zeros")
+        self.nodes = self.add_weight(nodes_shape, "zeros", trainable=False)
+        self.built = True
+
+    def call(self, positions: Tensor) -> Tensor:
+        """Logits `(N, 1, outputs)`."""
+        layout, positions = self._layout, ops.stop_gradient(ops.cast(positions, "float32"))
+        rounds = min(max(_BLOCK_TREES // layout.outputs, 1), layout.rounds)
+        # A tree of zeros stays at its root, and adds nothing.
+        nodes = ops.stop_gradient(ops.convert_to_tensor(self.nodes))
+        padded = ops.pad(nodes, [(0, -layout.rounds % rounds), (0, 0), (0, 0), (0, 0)])
+        blocks = ops.reshape(padded, (-1, rounds, layout.outputs, padded.shape[2], FIELDS))
+
+        def add_block(index: Tensor, total: Tensor) -> Tensor:
+            return total + _walk(positions, blocks[index], layout.depth)
+
+        zeros = ops.repeat(ops.zeros_like(positions[:, :1]), layout.outputs, axis=1)
+        total = ops.stop_gradient(ops.fori_loop(0, blocks.shape[0], add_block, zeros))
+        return (total + self.bias)[:, None]
+
+
+def _walk(positions: Tensor, nodes: Tensor, depth: int) -> Tensor:
+    """The sum of the leaves that each row reaches, `(N, outputs)`."""
+    rounds, outputs, size, _ = nodes.shape
+    flat = ops.reshape(nodes, (-1, FIELDS))
+    roots = np.arange(0, rounds * outputs * size, size, dtype="int32")
+
+    def step(_: Tensor, at: Tensor) -> Tensor:
+        node = ops.take(flat, at, axis=0)
+        values = ops.take_along_axis(positions, ops.cast(node[..., FEATURE], "int32"), axis=1)
+        inside = ops.logical_and(node[..., LOW] <= values, values <= node[..., HIGH])
+        return ops.add(
+            ops.cast(ops.where(inside, node[..., LEFT], node[..., RIGHT]), "int32"), roots
+        )
+
+    start = ops.add(ops.zeros_like(positions[:, :1], dtype="int32"), roots)
+    leaves = ops.take(flat, ops.fori_loop(0, depth, step, start), axis=0)[..., VALUE]
+    return ops.sum(ops.reshape(leaves, (-1, rounds, outputs)), axis=1)
+
+
+class Scores(keras.layers.Layer):
+    """A calibration of someone else's scores. It is not trained."""
+
+    def __init__(self, plan: ScoreLayout, **kwargs: Any) -> None:
+        super().__init__(autocast=False, **kwargs)
+        self._first_class = plan.first_class
+        for shape in plan.weight_shapes():
+            self.add_weight(shape, "zeros", trainable=False)
+        self.built = True
+
+    def call(self, positions: Tensor) -> Tensor:
+        """Logits `(N, 1, K)`."""
+        floors, *scaling = map(ops.convert_to_tensor, self.weights)
+        scores = by_class(ops.cast(positions, "float32"), self._first_class, ops)
+        return Scaling(*scaling).logits(floored_logs(scores, floors, False, ops), ops)[:, None]

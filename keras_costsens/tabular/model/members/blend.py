@@ -7,25 +7,47 @@ import numpy as np
 
 from keras_costsens.decisions import reweighted
 from keras_costsens.tabular.encoding.features import Encoding
+from keras_costsens.tabular.model.members.calibration import Calibration, ScoreLayout
 from keras_costsens.tabular.model.members.forest import Forest
 from keras_costsens.tabular.model.members.network import Architecture, Network
 from keras_costsens.tabular.model.members.tree_layout import Layout
 
-# Each has `probabilities(positions)`, and the `weights` of its Keras layer.
-Member = Network | Forest
+# Each has `probabilities(positions)`, a `plan`, and the `weights` of its Keras layer.
+Member = Network | Forest | Calibration
 # All that Keras needs to make a member's layer, before it has the weights.
-Plan = Architecture | Layout
+Plan = Architecture | Layout | ScoreLayout
 
 
-def plan_of(member: Member) -> Plan:
-    return member.architecture if isinstance(member, Network) else member.layout
+@dataclasses.dataclass(frozen=True)
+class MemberSpec:
+    """How a member was trained, and its share of the blend. It has one model for each fold."""
+
+    loss: str
+    n: float | None  # of EDBD
+    style: str
+    kind: str = "networks"  # or "trees", or "calibration"
+    share: float = 1.0
 
 
 def member_of(encoding: Encoding, plan: Plan, weights: Sequence[np.ndarray]) -> Member:
     if isinstance(plan, Architecture):
         return Network(encoding, plan, weights)
+    if isinstance(plan, ScoreLayout):
+        return Calibration(plan, weights)
     bias, nodes = weights
     return Forest(nodes, bias, plan.depth)
+
+
+def describe_blend(members: Sequence[MemberSpec]) -> str:
+    """Such as "60% boosted trees and 40% networks trained with cross entropy"."""
+    if members[0].kind == "calibration":
+        return f"a calibration of the given scores (method: {members[0].style})"
+    shares: dict[str, float] = {}
+    for each in members:
+        loss = f"EDBD (n = {each.n:g})" if each.n else "cross entropy"
+        name = "boosted trees" if each.kind == "trees" else f"networks trained with {loss}"
+        shares[name] = shares.get(name, 0) + each.share
+    return " and ".join(f"{share:.0%} {name}" for name, share in shares.items())
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -42,7 +64,12 @@ class Blend:
 
     @property
     def num_classes(self) -> int:
-        return plan_of(self.members[0]).num_classes
+        return self.members[0].plan.num_classes
+
+    @property
+    def reads_scores(self) -> bool:
+        """Whether its columns are someone else's probabilities."""
+        return isinstance(self.members[0], Calibration)
 
     def probabilities(self, positions: np.ndarray) -> np.ndarray:
         """Float64 `(N, K)`, from `encoding.positions`."""

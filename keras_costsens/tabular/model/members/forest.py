@@ -19,7 +19,7 @@ class Forest:
     """Trained trees.
 
     Attributes:
-        nodes: float32, as `runtime.trees` describes.
+        nodes: float32, as `tree_layout` describes.
         bias: `(outputs,)`, added to the logits. It is what Keras can train further.
         depth: The most steps from a root to a leaf.
     """
@@ -29,7 +29,7 @@ class Forest:
     depth: int
 
     @property
-    def layout(self) -> Layout:
+    def plan(self) -> Layout:
         rounds, outputs, size, _ = self.nodes.shape
         return Layout(rounds, outputs, size // 2 + 1, self.depth)
 

@@ -128,14 +128,14 @@ class Network:
     """A trained network as plain arrays, in the order of `Architecture.weight_shapes`."""
 
     encoding: Encoding
-    architecture: Architecture
+    plan: Architecture
     weights: Sequence[np.ndarray] = dataclasses.field(repr=False)
 
     def probabilities(self, positions: np.ndarray) -> np.ndarray:
         """Float64 `(N, K)`, from `encoding.positions`."""
         first_layer = self._by_table if len(positions) >= _MANY_ROWS else self._by_codes
-        bends = self.architecture.bends
-        result = np.empty((len(positions), self.architecture.num_classes))
+        bends = self.plan.bends
+        result = np.empty((len(positions), self.plan.num_classes))
 
         def fill(rows: slice) -> None:
             logits = member_logits(first_layer(positions[rows]), self.weights, bends, NUMPY)
@@ -160,10 +160,10 @@ class Network:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickled without what is cached."""
-        return Network, (self.encoding, self.architecture, self.weights)
+        return Network, (self.encoding, self.plan, self.weights)
 
     def select(self, members: Sequence[int]) -> "Network":
         """A network of some of the members."""
-        styles = [self.architecture.styles[member] for member in members]
-        architecture = dataclasses.replace(self.architecture, styles=styles)
+        styles = [self.plan.styles[member] for member in members]
+        architecture = dataclasses.replace(self.plan, styles=styles)
         return Network(self.encoding, architecture, [w[list(members)] for w in self.weights])

@@ -7,46 +7,64 @@ import lightgbm
 import numpy as np
 
 from keras_costsens._utils.rounding import rounded_outward
+from keras_costsens.tabular.encoding.features import Encoding
 from keras_costsens.tabular.encoding.folds import Folds
 from keras_costsens.tabular.model.estimates import Estimate
 from keras_costsens.tabular.model.members.forest import Forest
 from keras_costsens.tabular.model.members.tree_layout import FIELDS, LEFT, RIGHT
-from keras_costsens.tabular.model.training.boosters import COMMON_SETTINGS, for_lightgbm, forest_of
-from keras_costsens.tabular.problem.costs import Unknown
+from keras_costsens.tabular.model.training.boosters import COMMON_SETTINGS, forest_of
+from keras_costsens.tabular.problem.outcomes import real_amounts
+from keras_costsens.tabular.problem.rows import LabelledRows
 
 _SETTINGS = {**COMMON_SETTINGS, "objective": "l2", "learning_rate": 0.06, "max_delta_step": 0}
 _STYLES = ({"num_leaves": 4, "min_data_in_leaf": 10}, {"num_leaves": 16, "min_data_in_leaf": 5})
 _MOST_ROUNDS, _PATIENCE, _FEWEST_ROWS = 500, 30, 30
 
 
-def learn_estimate(task: Folds, unknown: Unknown, rows: np.ndarray, values: np.ndarray) -> Estimate:
-    """`values` are those of `rows`. Where the features do not help, the estimate is their mean."""
-    if not len(rows):
-        raise ValueError(
-            f"{unknown.quantity!r} cannot be learnt: no training row is of class {unknown.truth!r}."
-        )
-    weights = task.weights[rows] / task.weights[rows].mean()
-    mean = float(np.average(values, weights=weights))
-    scale = float(np.average((values - mean) ** 2, weights=weights) ** 0.5)
-    forest = _trees(task, rows, (values - mean) / scale, weights) if scale else None
-    span = rounded_outward(values, values.min(), values.max())
-    return Estimate(unknown, forest or _no_trees(), mean, scale, span)
+def learn_estimates(
+    rows: LabelledRows, folds: Folds, encoding: Encoding, positions: np.ndarray
+) -> list[Estimate]:
+    """One for each amount. Where the features do not help, it is the amount's mean."""
+    estimates = []
+    for unknown, values in real_amounts(rows.costs, rows.cells, rows.labels).items():
+        own = rows.labels == rows.costs.classes.index(unknown.truth)
+        if not own.any():
+            raise ValueError(
+                f"{unknown.quantity!r} cannot be learnt: no training row is of class "
+                f"{unknown.truth!r}."
+            )
+        weights = folds.weights[own] / folds.weights[own].mean()
+        mean = float(np.average(values, weights=weights))
+        scale = float(np.average((values - mean) ** 2, weights=weights) ** 0.5)
+        forest = None
+        if scale:
+            targets = (values - mean) / scale
+            forest = _trees(
+                encoding, positions[own], targets, weights, folds.index[own], folds.seed
+            )
+        span = rounded_outward(values, values.min(), values.max())
+        estimates.append(Estimate(unknown, forest or _no_trees(), mean, scale, span))
+    return estimates
 
 
 def _trees(
-    task: Folds, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    encoding: Encoding,
+    positions: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    fold: np.ndarray,
+    seed: int,
 ) -> Forest | None:
     """The style with the least error out of fold, if that is below the mean's."""
-    own = task.folds[rows]
-    folds = [(np.flatnonzero(own != k), np.flatnonzero(own == k)) for k in np.unique(own)]
+    folds = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
     if min(len(trained) for trained, _ in folds) < _FEWEST_ROWS:
         return None
-    positions, categorical = for_lightgbm(task.encoding, task.positions[rows])
+    positions, categorical = encoding.for_lightgbm(positions)
     least = np.mean([np.average(targets[held] ** 2, weights=weights[held]) for _, held in folds])
     forest = None
     for style in _STYLES:
         found = lightgbm.cv(
-            {**_SETTINGS, **style, "seed": task.seed},
+            {**_SETTINGS, **style, "seed": seed},
             lightgbm.Dataset(positions, targets, weight=weights, categorical_feature=categorical),
             _MOST_ROUNDS,
             folds,
@@ -56,7 +74,8 @@ def _trees(
         errors, boosters = np.array(found["valid l2-mean"]), found["cvbooster"]
         if errors.min() < least and isinstance(boosters, lightgbm.CVBooster):
             texts = [each.model_to_string(int(errors.argmin()) + 1) for each in boosters.boosters]
-            least, forest = errors.min(), forest_of(texts, task.encoding, np.zeros(1))
+            least = errors.min()
+            forest = forest_of(texts, encoding, np.zeros(1))
     return forest
 
 

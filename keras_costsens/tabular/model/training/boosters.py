@@ -1,4 +1,4 @@
-"""To and from LightGBM: positions as it takes them, and its trees as a `Forest`."""
+"""LightGBM's settings, and its trees as a `Forest`."""
 
 from collections.abc import Sequence
 
@@ -34,13 +34,6 @@ _IS_CATEGORY, _GAPS_GO_LEFT, _GAPS_WERE_LEARNT = 1, 2, 8  # the bits of a `decis
 
 # One tree of a saved model: its lines, `name=value value ...`, by name.
 _Tree = dict[str, str]
-
-
-def for_lightgbm(encoding: Encoding, positions: np.ndarray) -> tuple[np.ndarray, list[int]]:
-    """NaN for a missing number, and categories from 0; and which features are categories."""
-    categorical = np.array([bool(feature.levels) for feature in encoding.features])
-    numbers = np.where(positions == MISSING, np.nan, positions)
-    return np.where(categorical, positions - UNSEEN, numbers), np.flatnonzero(categorical).tolist()
 
 
 def forest_of(models: Sequence[str], encoding: Encoding, bias: np.ndarray) -> Forest:

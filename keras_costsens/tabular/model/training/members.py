@@ -6,41 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_costsens._utils import checks
-from keras_costsens._utils.choices import TABLE_LOSSES, TABLE_MEMBERS
-from keras_costsens.tabular.encoding.folds import Candidate, Folds
-from keras_costsens.tabular.model.fitted import MemberSpec
-from keras_costsens.tabular.model.members.blend import Blend
-from keras_costsens.tabular.model.training import networks
+from keras_costsens.tabular.encoding.folds import Folds
+from keras_costsens.tabular.model.fitted import Settings
+from keras_costsens.tabular.model.members.blend import Blend, MemberSpec
 from keras_costsens.tabular.model.training.blending import choose_shares
-from keras_costsens.tabular.model.training.early_stopping import EarlyStopping
+from keras_costsens.tabular.model.training.early_stopping import Candidate, EarlyStopping
 from keras_costsens.tabular.model.training.trees import train_trees
 
 
-def check_members(members: str, loss: str) -> str:
-    """The kind of members to train: a named loss means networks."""
-    checks.check_choice(members, "members", TABLE_MEMBERS)
-    if checks.check_choice(loss, "loss", TABLE_LOSSES) == "auto":
-        return members
-    if members == "trees":
-        raise ValueError(
-            f"`loss={loss!r}` chooses the loss of networks, so it cannot go with `members='trees'`."
-        )
-    return "networks"
+def train_members(folds: Folds, settings: Settings, progress: bool) -> Sequence[Candidate]:
+    """A named loss means networks alone."""
+    stopping = EarlyStopping(folds)
+    has_trees = settings.members != "networks" and settings.loss == "auto"
+    if has_trees:  # first: they are quick, and set the pace for the networks
+        train_trees(folds, stopping, progress)
+    if settings.members != "trees":
+        from keras_costsens.tabular.model.training import networks  # which loads Keras
 
-
-def train_members(
-    task: Folds, members: str, loss: str, epochs: int, progress: bool
-) -> Sequence[Candidate]:
-    stopping = EarlyStopping(task)
-    if members == "networks":
-        networks.train_networks(task, networks.BY_LOSS[loss], stopping, epochs, progress)
-        return stopping.finished
-    train_trees(
-        task, stopping, progress
-    )  # first: they are quick, and set the pace for the networks
-    if members == "auto":
-        networks.train_networks(task, networks.BESIDE_TREES, stopping, epochs, progress)
+        ensemble = networks.BESIDE_TREES if has_trees else networks.BY_LOSS[settings.loss]
+        networks.train_networks(folds, ensemble, stopping, settings.epochs, progress)
     return stopping.finished
 
 
@@ -48,20 +32,17 @@ class Blended(NamedTuple):
     """A blend, what is in it, and its out-of-fold probabilities for the training rows."""
 
     blend: Blend
-    groups: list[MemberSpec]
+    members: list[MemberSpec]
     probabilities: np.ndarray
 
 
-def blend_of(task: Folds, candidates: Sequence[Candidate]) -> Blended:
+def blend_of(folds: Folds, candidates: Sequence[Candidate]) -> Blended:
     """The best blend of the candidates."""
     forecasts = [candidate.probabilities for candidate in candidates]
-    likelihoods = np.column_stack([task.likelihoods(forecast) for forecast in forecasts])
-    judged = task.judging > 0
-    shares = choose_shares(likelihoods[judged], (task.judging * task.stakes)[judged]).tolist()
-    members, groups = [], []
-    for candidate, share in zip(candidates, shares, strict=True):
-        if share:
-            members.append(candidate.member)
-            groups.append(dataclasses.replace(candidate.group, share=share))
-    blend = Blend(task.encoding, members, [group.share for group in groups])
-    return Blended(blend, groups, np.average(forecasts, axis=0, weights=shares))
+    likelihoods = np.column_stack([folds.likelihoods(forecast) for forecast in forecasts])
+    judged = folds.judging > 0
+    shares = choose_shares(likelihoods[judged], (folds.judging * folds.stakes)[judged]).tolist()
+    kept = [(each, share) for each, share in zip(candidates, shares, strict=True) if share]
+    specs = [dataclasses.replace(each.spec, share=share) for each, share in kept]
+    blend = Blend(folds.encoding, [each.member for each, _ in kept], [each.share for each in specs])
+    return Blended(blend, specs, np.average(forecasts, axis=0, weights=shares))

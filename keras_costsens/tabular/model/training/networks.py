@@ -13,11 +13,11 @@ from keras_costsens._keras.tensors import Tensor
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.recipes import Recipe
 from keras_costsens.fitting.training import train
-from keras_costsens.models.table import TabularModel
-from keras_costsens.tabular.encoding.folds import FOLDS, Candidate, Folds
-from keras_costsens.tabular.model.fitted import MemberSpec
+from keras_costsens.tabular.encoding.folds import FOLDS, Folds
+from keras_costsens.tabular.model.keras_form.blended import BlendedModel
+from keras_costsens.tabular.model.members.blend import MemberSpec
 from keras_costsens.tabular.model.members.network import Architecture, Network, Style
-from keras_costsens.tabular.model.training.early_stopping import EarlyStopping
+from keras_costsens.tabular.model.training.early_stopping import Candidate, EarlyStopping
 from keras_costsens.targets import pack_arrays
 
 _LOG_WEIGHT = 0.1
@@ -34,12 +34,12 @@ _EDBD = MemberSpec("EDBD", 2.15, "flexible"), MemberSpec("EDBD", 4, "sparse")
 class NetworkEnsemble:
     """The networks to train, and the widths of their hidden layers.
 
-    If they are `hurried`, their last small gains are not worth their time.
+    With `stops_behind`, they stop once they clearly trail the trees, and see fewer rows.
     """
 
-    groups: Sequence[MemberSpec]
+    specs: Sequence[MemberSpec]
     hidden: Sequence[int] = (64, 64)
-    hurried: bool = False
+    stops_behind: bool = False
 
 
 BY_LOSS = {
@@ -48,66 +48,73 @@ BY_LOSS = {
     "EDBD": NetworkEnsemble(_EDBD),
 }
 # Out of fold, one sparse network adds as much to the trees as all four do.
-BESIDE_TREES = NetworkEnsemble([MemberSpec("CE", None, "sparse")], hidden=(32, 32), hurried=True)
+BESIDE_TREES = NetworkEnsemble(
+    [MemberSpec("CE", None, "sparse")], hidden=(32, 32), stops_behind=True
+)
 
 
 def train_networks(
-    task: Folds, ensemble: NetworkEnsemble, stopping: EarlyStopping, epochs: int, progress: bool
+    folds: Folds, ensemble: NetworkEnsemble, stopping: EarlyStopping, epochs: int, progress: bool
 ) -> None:
-    """Add a network for each group to the stopping."""
-    rows, seed, groups = len(task.labels), task.seed, ensemble.groups
-    styles = _member_styles(groups, task.prior, rows)
-    architecture = Architecture(task.classes, styles, ensemble.hidden, seed=seed)
-    model = TabularModel(task.encoding, architecture)
-    model.members.weights[-1].assign(np.tile(task.prior_logits, (len(styles), 1, 1)))
+    """Add a network for each specification to the finished members."""
+    rows = len(folds.labels)
+    seed = folds.seed
+    specs = ensemble.specs
+    styles = _member_styles(specs, folds.prior, rows)
+    architecture = Architecture(folds.classes, styles, ensemble.hidden, seed=seed)
+    model = BlendedModel(folds.encoding, [architecture], [1.0])
+    (members,) = model.member_layers()
+    members.weights[-1].assign(np.tile(folds.prior_logits, (len(styles), 1, 1)))
 
-    targets = pack_arrays(task.labels, task.costs, dtype="float32")
-    validation = _Validation(model, task, targets)
-    group_loss = _GroupLoss(groups, validation.targets, task.prior)
-    counted = (task.folds[:, None] != np.arange(FOLDS)) * task.weights[:, None]
-    trained, recipe, history = _MemberLogits(model), _recipe(rows, epochs), []
-    if ensemble.hurried:
+    targets = pack_arrays(folds.labels, folds.costs, dtype="float32")
+    validation = _Validation(model, folds, targets)
+    member_losses = _MemberLosses(specs, validation.targets, folds.prior)
+    counted = (folds.index[:, None] != np.arange(FOLDS)) * folds.weights[:, None]
+    trained = _MemberLogits(model)
+    recipe = _recipe(rows, epochs)
+    history = []
+    if ensemble.stops_behind:
         recipe = dataclasses.replace(
             recipe, epochs=min(recipe.epochs, max(_MOST_ROWS_SEEN // rows, 3))
         )
     patience = _patience(rows, steps=200)
 
     def scores() -> np.ndarray:
-        values = validation.scores(group_loss)
+        values = validation.scores(member_losses)
         history.append(values.min())
-        if ensemble.hurried and stopping.should_stop(history, patience):
+        if ensemble.stops_behind and stopping.should_stop(history, patience):
             trained.stop_training = True
         return values
 
     train(
         trained,
-        Examples(task.positions, targets, weights=np.tile(counted, len(groups)).astype("float32")),
-        group_loss,
+        Examples(folds.positions, targets, weights=np.tile(counted, len(specs)).astype("float32")),
+        member_losses,
         recipe,
         validation=scores,
         seed=seed,
         progress=progress,
     )
-    network = model.to_network()
-    for index, group in enumerate(groups):
+    network = Network(folds.encoding, architecture, members.get_weights())
+    for index, spec in enumerate(specs):
         member = network.select(range(index * FOLDS, (index + 1) * FOLDS))
-        stopping.add(Candidate(group, member, _out_of_fold(member, task)))
+        stopping.add(Candidate(spec, member, _out_of_fold(member, folds)))
 
 
-def _out_of_fold(network: Network, task: Folds) -> np.ndarray:
-    probabilities = np.empty((len(task.labels), task.classes))
+def _out_of_fold(network: Network, folds: Folds) -> np.ndarray:
+    probabilities = np.empty((len(folds.labels), folds.classes))
     for fold in range(FOLDS):
-        held = task.folds == fold
-        probabilities[held] = network.select([fold]).probabilities(task.positions[held])
+        held = folds.index == fold
+        probabilities[held] = network.select([fold]).probabilities(folds.positions[held])
     return probabilities
 
 
-def _member_styles(groups: Sequence[MemberSpec], prior: np.ndarray, rows: int) -> list[Style]:
+def _member_styles(specs: Sequence[MemberSpec], prior: np.ndarray, rows: int) -> list[Style]:
     # As for the lasso, the penalty follows the noise in the gradient of a useless feature.
     noise = math.sqrt((1 - prior @ prior) / 2 / rows)
     styles = []
-    for group in groups:
-        sparsity, bend = _STYLES[group.style]
+    for spec in specs:
+        sparsity, bend = _STYLES[spec.style]
         styles += [Style(sparsity * noise, bend)] * FOLDS
     return styles
 
@@ -136,23 +143,21 @@ def _recipe(rows: int, epochs: int) -> Recipe:
 class _MemberLogits(keras.Model):
     """The network before its members are averaged, so that each is trained on its own."""
 
-    def __init__(self, model: TabularModel) -> None:
+    def __init__(self, model: BlendedModel) -> None:
         super().__init__(name="member_logits", dtype="float32")
         self.model, self.built = model, True
 
     def call(self, positions: Tensor, training: bool = False) -> Tensor:
-        return self.model.members(self.model.expansion(positions), training=training)
+        return self.model.member_layers()[0](self.model.expansion(positions), training=training)
 
 
-class _GroupLoss(keras.losses.Loss):
-    """Each group's loss on its slice of logits `(N, members, K or 1)`."""
+class _MemberLosses(keras.losses.Loss):
+    """Each member's loss on its slice of logits `(N, members, K or 1)`."""
 
-    def __init__(
-        self, groups: Sequence[MemberSpec], targets: np.ndarray, prior: np.ndarray
-    ) -> None:
+    def __init__(self, specs: Sequence[MemberSpec], targets: np.ndarray, prior: np.ndarray) -> None:
         super().__init__(name="ensemble", dtype="float32")
         guess = np.tile(np.log(prior), (len(targets), 1))
-        self._losses = [_loss_of(group, targets, guess) for group in groups]
+        self._losses = [_loss_of(spec, targets, guess) for spec in specs]
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         slices = ops.split(y_pred, len(self._losses), axis=1)
@@ -161,40 +166,40 @@ class _GroupLoss(keras.losses.Loss):
         return ops.concatenate(values, axis=1)
 
 
-def _loss_of(group: MemberSpec, targets: np.ndarray, guess: np.ndarray) -> keras.losses.Loss:
+def _loss_of(spec: MemberSpec, targets: np.ndarray, guess: np.ndarray) -> keras.losses.Loss:
     cross_entropy = losses.CE(from_logits=True, dtype="float32")
-    if group.n is None:
+    if spec.n is None:
         return cross_entropy
     # Scaled to the size of cross entropy, so that a penalty means the same to both.
-    bare = losses.EDBD(group.n, from_logits=True, dtype="float32")
+    bare = losses.EDBD(spec.n, from_logits=True, dtype="float32")
     ratio = float(bare(targets, guess) / cross_entropy(targets, guess))
     scale = max(ratio, 1e-6) / (1 - _LOG_WEIGHT)
     return losses.EDBD(
-        group.n, log_weight=_LOG_WEIGHT, cost_scale=scale, from_logits=True, dtype="float32"
+        spec.n, log_weight=_LOG_WEIGHT, cost_scale=scale, from_logits=True, dtype="float32"
     )
 
 
 class _Validation:
     """Rows, sorted by fold, with the predictions of the members that left them out."""
 
-    def __init__(self, model: TabularModel, task: Folds, targets: np.ndarray) -> None:
+    def __init__(self, model: BlendedModel, folds: Folds, targets: np.ndarray) -> None:
         size = max(_MOST_VALIDATION_VALUES // targets[0].size, 2000)
-        sample = np.random.default_rng(task.seed).permutation(np.flatnonzero(task.judging))[:size]
-        sample = sample[np.argsort(task.folds[sample], kind="stable")]
-        self.model, self.targets, self._weights = model, targets[sample], task.judging[sample]
-        positions, folds = task.positions[sample], task.folds[sample]
-        self._positions = [positions[folds == fold] for fold in range(FOLDS)]
+        sample = np.random.default_rng(folds.seed).permutation(np.flatnonzero(folds.judging))[:size]
+        sample = sample[np.argsort(folds.index[sample], kind="stable")]
+        self.model, self.targets, self._weights = model, targets[sample], folds.judging[sample]
+        positions = folds.positions[sample]
+        self._positions = [positions[folds.index[sample] == fold] for fold in range(FOLDS)]
 
     def logits(self) -> Tensor:
-        """`(N, groups, K or 1)`."""
+        """`(N, members, K or 1)`."""
         parts = []
         for fold, positions in enumerate(self._positions):
             for start in range(0, len(positions), 4096):
                 codes = self.model.expansion.call(positions[start : start + 4096])
-                parts.append(self.model.members.of_some(codes, slice(fold, None, FOLDS)))
+                parts.append(self.model.member_layers()[0].of_some(codes, slice(fold, None, FOLDS)))
         return ops.concatenate(parts)
 
-    def scores(self, loss: _GroupLoss) -> np.ndarray:
-        """For each member, its group's loss: one fold alone is too noisy to stop on."""
+    def scores(self, loss: _MemberLosses) -> np.ndarray:
+        """For each fold's network, its whole member's loss: one fold is too noisy to stop on."""
         values = loss.call(ops.convert_to_tensor(self.targets), self.logits())
         return np.average(ops.convert_to_numpy(values), 0, self._weights).repeat(FOLDS)

@@ -10,10 +10,10 @@ import numpy as np
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens._utils.threads import thread_limit
 from keras_costsens.decisions import both_classes
-from keras_costsens.tabular.encoding.folds import FOLDS, Candidate, Folds
-from keras_costsens.tabular.model.fitted import MemberSpec
-from keras_costsens.tabular.model.training.boosters import COMMON_SETTINGS, for_lightgbm, forest_of
-from keras_costsens.tabular.model.training.early_stopping import EarlyStopping
+from keras_costsens.tabular.encoding.folds import FOLDS, Folds
+from keras_costsens.tabular.model.members.blend import MemberSpec
+from keras_costsens.tabular.model.training.boosters import COMMON_SETTINGS, forest_of
+from keras_costsens.tabular.model.training.early_stopping import Candidate, EarlyStopping
 
 # Deep trees suit interactions, shallow ones a weak signal, and random cuts smooth shapes.
 _DEEP = {"num_leaves": 31, "min_data_in_leaf": 3, "lambda_l2": 0.1, "feature_fraction": 0.8}
@@ -27,16 +27,16 @@ _BIN_BUDGET = 50_000
 _STRIDE, _PATIENCE = 10, 3  # rounds between looks at the loss, and looks without progress
 
 
-def train_trees(task: Folds, stopping: EarlyStopping, progress: bool) -> None:
-    """Add a forest of each style to the stopping."""
+def train_trees(folds: Folds, stopping: EarlyStopping, progress: bool) -> None:
+    """Add a forest of each style to the finished members."""
     workers = FOLDS if thread_limit() > 1 else 1
     with (
         ThreadPoolExecutor(workers, initializer=_quieten) as pool,
         progress_bar("Training trees", len(_STYLES), progress) as advance,
     ):
-        folds = _folds(task)
+        datasets = _datasets(folds)
         for style in _STYLES:
-            stopping.add(_train_style(task, style, folds, stopping, pool))
+            stopping.add(_train_style(folds, style, datasets, stopping, pool))
             advance()
 
 
@@ -52,27 +52,31 @@ class _Fold:
     validation: lightgbm.Dataset
 
 
-def _folds(task: Folds) -> list[_Fold]:
+def _datasets(folds: Folds) -> list[_Fold]:
     def dataset(
         positions: np.ndarray, rows: np.ndarray, bins: lightgbm.Dataset | None
     ) -> lightgbm.Dataset:
-        values, categorical = for_lightgbm(task.encoding, positions[rows])
+        values, categorical = folds.encoding.for_lightgbm(positions[rows])
         return lightgbm.Dataset(
             values,
-            task.labels[rows],
+            folds.labels[rows],
             reference=bins,
-            weight=task.weights[rows],
-            init_score=task.prior_logits.repeat(len(values)),
+            weight=folds.weights[rows],
+            init_score=folds.prior_logits.repeat(len(values)),
             categorical_feature=categorical,
-            params=_shared_settings(task),
+            params=_shared_settings(folds),
         ).construct()
 
     # With one set of bins the folds share their thresholds, which makes deciding quicker.
-    bins, folds = dataset(task.positions, task.folds >= 0, None), []
-    for fold in np.unique(task.folds):
-        positions, held = task.positions_without(fold), task.folds == fold
-        folds.append(_Fold(held, dataset(positions, ~held, bins), dataset(positions, held, bins)))
-    return folds
+    bins = dataset(folds.positions, folds.index >= 0, None)
+    datasets = []
+    for fold in np.unique(folds.index):
+        positions = folds.positions_without(fold)
+        held = folds.index == fold
+        datasets.append(
+            _Fold(held, dataset(positions, ~held, bins), dataset(positions, held, bins))
+        )
+    return datasets
 
 
 class _Booster:
@@ -98,41 +102,45 @@ class _Booster:
 
 
 def _train_style(
-    task: Folds, style: str, folds: list[_Fold], stopping: EarlyStopping, pool: ThreadPoolExecutor
+    folds: Folds,
+    style: str,
+    datasets: list[_Fold],
+    stopping: EarlyStopping,
+    pool: ThreadPoolExecutor,
 ) -> Candidate:
-    settings = _settings(task, style)
+    settings = _settings(folds, style)
     boosters = [
-        _Booster(fold, {**settings, "seed": (task.seed + index) % 2**31})
-        for index, fold in enumerate(folds)
+        _Booster(fold, {**settings, "seed": (folds.seed + index) % 2**31})
+        for index, fold in enumerate(datasets)
     ]
-    most_rounds = int(np.clip(3000 // len(task.prior_logits), 100, 1000))
+    most_rounds = int(np.clip(3000 // len(folds.prior_logits), 100, 1000))
     losses: list[float] = []
     for _ in range(most_rounds // _STRIDE):
-        probabilities = np.empty((len(task.labels), task.classes))
-        for fold, values in zip(folds, pool.map(_Booster.grow, boosters), strict=True):
+        probabilities = np.empty((len(folds.labels), folds.classes))
+        for fold, values in zip(datasets, pool.map(_Booster.grow, boosters), strict=True):
             probabilities[fold.held] = values
-        losses.append(task.log_loss(probabilities))
+        losses.append(folds.log_loss(probabilities))
         if losses[-1] <= min(losses):
             best, rounds = probabilities, len(losses) * _STRIDE
         if stopping.should_stop(losses, _PATIENCE):
             break
     trees = [each.booster.model_to_string(rounds) for each in boosters]
-    forest = forest_of(trees, task.encoding, task.prior_logits)
+    forest = forest_of(trees, folds.encoding, folds.prior_logits)
     return Candidate(MemberSpec("CE", None, style, "trees"), forest, best)
 
 
-def _shared_settings(task: Folds) -> dict[str, Any]:
+def _shared_settings(folds: Folds) -> dict[str, Any]:
     # Each leaf has a histogram of all the bins, however few its rows.
-    bins = int(np.clip(_BIN_BUDGET // len(task.encoding.features), 63, 255))
-    return {**COMMON_SETTINGS, "max_bin": bins, "seed": task.seed}
+    bins = int(np.clip(_BIN_BUDGET // len(folds.encoding.features), 63, 255))
+    return {**COMMON_SETTINGS, "max_bin": bins, "seed": folds.seed}
 
 
-def _settings(task: Folds, style: str) -> dict[str, Any]:
-    settings = {**_shared_settings(task), **_STYLES[style], "metric": "none"}
-    if len(task.folds) - np.bincount(task.folds).max() < 10:
+def _settings(folds: Folds, style: str) -> dict[str, Any]:
+    settings = {**_shared_settings(folds), **_STYLES[style], "metric": "none"}
+    if len(folds.index) - np.bincount(folds.index).max() < 10:
         settings["bagging_freq"] = 0  # a sample of so few rows could be empty
     # More rows would bear more rounds. Longer steps keep the time in proportion to the rows.
-    settings["learning_rate"] *= np.clip(len(task.labels) / 30_000, 1, 20) ** 0.3
-    if task.classes == 2:
+    settings["learning_rate"] *= np.clip(len(folds.labels) / 30_000, 1, 20) ** 0.3
+    if folds.classes == 2:
         return {**settings, "objective": "binary"}
-    return {**settings, "objective": "multiclass", "num_class": task.classes}
+    return {**settings, "objective": "multiclass", "num_class": folds.classes}

@@ -9,65 +9,64 @@ from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.problem.checks.single_columns import by_one_value, by_ranking
 from keras_costsens.tabular.problem.costs import Costs
 from keras_costsens.tabular.problem.mistakes import refuse_negative_mistakes
-from keras_costsens.tabular.problem.request import Request
 from keras_costsens.tabular.problem.rows import LabelledRows
 
 
-def check_costs(table: LabelledRows, request: Request, trusted: Sequence[str] = ()) -> None:
+def check_costs(table: LabelledRows, trusted: Sequence[str] = ()) -> None:
     """Raise for such costs. The columns that are `trusted` add to those of the table."""
-    _refuse_leaks(table, [*table.roles.trust, *trusted])
-    refuse_negative_mistakes(request.binary, table.costs, table.cells.rows)
-    are_given = request.binary or request.entries or request.matrix
-    if are_given and not table.formulas.limits:
+    _refuse_leaks(table, [*table.problem.trust, *trusted])
+    refuse_negative_mistakes(table.problem, table.real_costs, table.cells.rows)
+    if table.problem.has_costs and not table.costs.limits:
         _refuse_settled_decisions(table)
 
 
 def _refuse_leaks(table: LabelledRows, trusted: Sequence[str]) -> None:
-    cells, labels, classes = table.cells, table.labels, table.formulas.classes
+    cells, labels, classes = table.cells, table.labels, table.costs.classes
 
-    def giveaway(values: np.ndarray) -> str | None:
+    def leak_in(values: np.ndarray) -> str | None:
         return by_one_value(values, labels, classes) or by_ranking(values, labels)
 
-    columns = [
-        each.name for each in table.formulas.columns if not names.is_among(each.name, trusted)
-    ]
-    evidence = {name: text for name in columns if (text := giveaway(cells[name]))}
+    columns = [each.name for each in table.costs.columns if not names.is_among(each.name, trusted)]
+    evidence = {name: text for name in columns if (text := leak_in(cells[name]))}
     reasons = [f"{name!r} ({text})" for name, text in evidence.items()]
     leaks = list(evidence)
     # Several columns may tell what none does alone, as in "amount - repaid".
-    for formula in {each.text: each for each in table.formulas.formulas}.values():
+    for formula in {each.text: each for each in table.costs.formulas}.values():
         is_unchecked = len(formula.columns) > 1 and set(formula.columns) <= set(columns)
-        if not leaks and is_unchecked and (text := giveaway(formula.values(cells, "The cost"))):
+        if not leaks and is_unchecked and (text := leak_in(formula.values(cells, "The cost"))):
             reasons, leaks = [f"{formula.text!r} ({text})"], formula.columns
     if leaks:
         raise leaking_costs(reasons, leaks)
 
 
 def leaking_costs(reasons: Sequence[str], columns: Sequence[str]) -> ValueError:
-    pasted = names.as_arguments(columns)
+    outcome = f"`outcome={list(columns)}`" if len(columns) == 1 else "that column in `outcome`"
     return ValueError(
         f"The costs give the label away, through {', '.join(reasons)}. The decisions would see "
-        "the answer, with or without --ignore. If an amount is known only after the outcome, fit "
-        f"with --outcome {pasted if len(columns) == 1 else 'COLUMN'}, which learns what to expect "
-        f"of it. If all is known beforehand, give --trust {pasted}"
+        "the answer, with or without `ignore`. If an amount is known only after the outcome, fit "
+        f"with {outcome}, which learns what to expect "
+        f"of it. If all is known beforehand, give `trust={list(columns)}`"
     )
 
 
 def _refuse_settled_decisions(table: LabelledRows) -> None:
-    is_always_cheapest = (regrets(table.costs) == 0).all(axis=-1).reshape(-1, table.costs.shape[-2])
+    is_always_cheapest = (
+        (regrets(table.real_costs) == 0).all(axis=-1).reshape(-1, table.real_costs.shape[-2])
+    )
     if not is_always_cheapest.any(axis=1).all():
         return
-    for_all_rows = np.array(table.formulas.decisions)[is_always_cheapest.all(axis=0)].tolist()
+    for_all_rows = np.array(table.costs.decisions)[is_always_cheapest.all(axis=0)].tolist()
     decision = repr(for_all_rows[0]) if for_all_rows else "one decision"
     raise ValueError(
         f"Under these costs {decision} is the cheapest in every row, whatever the class, so a "
         "model has nothing to decide. Check the formulas and their signs; a cell that is not "
-        "given costs 0. If there is room for only some such decisions, give --limit or --budget."
+        "given costs 0. If there is room for only some such decisions, give `limits`."
     )
 
 
 def odd_costs(table: Costs, costs: np.ndarray) -> list[str]:
     regret, found = regrets(costs).reshape(-1, *costs.shape[-2:]), []
+    is_stated = table.values is None  # an array has a number in every cell
     if set(table.classes) <= set(table.decisions):
         for index, name in enumerate(table.classes):
             share = np.mean(regret[:, table.decisions.index(name), index] > 0)
@@ -77,9 +76,10 @@ def odd_costs(table: Costs, costs: np.ndarray) -> list[str]:
                     f"in {share:.0%} of the rows. Check the cost formulas and their signs."
                 )
         pairs = ((d, truth) for d in table.decisions for truth in table.classes if d != truth)
-        if free := [f"{d} for {truth}" for d, truth in pairs if (d, truth) not in table.cells]:
+        free = [f"{d} for {truth}" for d, truth in pairs if (d, truth) not in table.cells]
+        if free and is_stated:
             found.append(f"No cost was given for deciding {names.listing(free)}, so it is 0.")
-    else:
+    elif is_stated:
         for name in table.classes:
             free = [decision for decision in table.decisions if (decision, name) not in table.cells]
             if len(free) > 1:

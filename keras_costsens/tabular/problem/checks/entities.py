@@ -74,7 +74,7 @@ def entity_warnings(entities: list[str]) -> list[str]:
         f"Column {first!r} looks like a customer, firm or other entity with several rows"
         f"{f' (so may {names.listing(others, most=4)})' if others else ''}. A model can remember "
         "it, and the held-out rows then flatter. If new rows will bring new ones, give "
-        f"--group {names.as_arguments([first])}."
+        f"`group={first!r}`."
     ]
 
 
@@ -119,7 +119,7 @@ def identifier_warnings(table: LabelledRows) -> list[str]:
             is_text = column.kind == "category"
             found.append(
                 f"Column {column.name!r} looks like an identifier: nearly every row has its own "
-                f"value{', so it teaches nothing' if is_text else '. Leave it out with --ignore'}."
+                f"value{', so it teaches nothing' if is_text else '. Leave it out with `ignore`'}."
             )
     return found
 

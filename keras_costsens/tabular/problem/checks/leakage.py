@@ -11,7 +11,6 @@ from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_enco
 from keras_costsens.tabular.encoding.target_encoding import MOST_ONE_HOT_LEVELS
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.cells.spelling import Categories
-from keras_costsens.tabular.model.training.boosters import for_lightgbm
 from keras_costsens.tabular.problem.checks.costs import leaking_costs
 from keras_costsens.tabular.problem.checks.quick_trees import (
     balanced_sample,
@@ -37,9 +36,11 @@ _CLOSE_CORRELATION, _ROWS_TO_CORRELATE = 0.9, 1000
 
 def refuse_leaks(table: LabelledRows, groups: np.ndarray | None) -> None:
     """Raise, naming them all. A column is judged on other `groups` than it is learnt from."""
-    priced = [column.name for column in table.formulas.columns]
+    priced = [column.name for column in table.costs.columns]
     suspects = [
-        name for name in table.feature_names if name not in priced and not table.roles.trusts(name)
+        name
+        for name in table.feature_names
+        if name not in priced and not table.problem.trusts(name)
     ]
     evidence = {name: text for name in suspects if (text := _alone(table, name, groups))}
     others = [name for name in suspects if name not in evidence]
@@ -57,10 +58,12 @@ def refuse_leaks(table: LabelledRows, groups: np.ndarray | None) -> None:
         text: [name for name in evidence if evidence[name] == text] for text in evidence.values()
     }
     reasons = [f"{names.listing(own, most=len(own))} ({text})" for text, own in by_reason.items()]
+    # In a retraining, these replace the stored ones.
+    ignore = [*(table.problem.ignore if table.problem._seen else ()), *evidence]
     raise ValueError(
         f"The label is given away by {'; '.join(reasons)}. A column that really is known before "
-        "the outcome can be named in --trust. Leave out the others with "
-        f"--ignore {names.as_arguments(evidence)}"
+        "the outcome can be named in `trust`. Leave out the others with "
+        f"`ignore={ignore}`"
     )
 
 
@@ -69,8 +72,8 @@ def later_date_warnings(table: LabelledRows) -> list[str]:
     if not later:
         return []
     return [
-        f"The dates in {names.listing(later)} are mostly later than {table.roles.time!r}. Unless "
-        "they are fixed in advance, they are leaks: leave them out with --ignore."
+        f"The dates in {names.listing(later)} are mostly later than {table.problem.time!r}. Unless "
+        "they are fixed in advance, they are leaks: leave them out with `ignore`."
     ]
 
 
@@ -78,7 +81,7 @@ def _later_dates(table: LabelledRows) -> list[str]:
     """The features whose dates are mostly after each row's time."""
     later = []
     for column in table.features.columns if table.has_dates else ():
-        if column.kind == "date" and not table.roles.trusts(column.name):
+        if column.kind == "date" and not table.problem.trusts(column.name):
             days = np.floor(table.cells[column.name])
             if 2 * np.count_nonzero(days > table.times) > np.count_nonzero(~np.isnan(days)):
                 later.append(column.name)
@@ -87,11 +90,11 @@ def _later_dates(table: LabelledRows) -> list[str]:
 
 def _alone(table: LabelledRows, name: str, groups: np.ndarray | None) -> str | None:
     values, labels = table.cells[name], table.labels
-    found = by_ranking(values, labels, groups) or by_marks(values, labels, table.formulas.classes)
+    found = by_ranking(values, labels, groups) or by_marks(values, labels, table.costs.classes)
     if found or name not in _later_dates(table):
         return found
     if by_ranking(values - table.times, labels, groups, LATE_DATE_AUC):
-        return f"later than {table.roles.time!r}, by a time that goes with the label"
+        return f"later than {table.problem.time!r}, by a time that goes with the label"
     return None
 
 
@@ -114,7 +117,7 @@ def _together(
     amounts = [
         name
         for name in priced
-        if not (table.roles.trusts(name) and by_ranking(table.cells[name], table.labels))
+        if not (table.problem.trusts(name) and by_ranking(table.cells[name], table.labels))
     ]
     size = min(_MOST_ROWS, _MOST_VALUES // max(len(suspects), 1))
     rows = balanced_sample(table.labels, size)
@@ -135,7 +138,7 @@ def _together(
         if best is None or shares[best] < min(_LEAST_GAIN, 1 / len(shares)):
             best = max(shares, key=shares.__getitem__)
         if best in amounts:
-            if not table.roles.trusts(best):
+            if not table.problem.trusts(best):
                 yield best
             return
         yield best
@@ -177,7 +180,7 @@ def _features(
     """
     cells = table.cells.select([*suspects, *amounts])
     encoding = learn_encoding(cells)
-    values, categorical = for_lightgbm(encoding, encoding.positions(cells))
+    values, categorical = encoding.for_lightgbm(encoding.positions(cells))
     blocks, owners = [values], [feature.column for feature in encoding.features]
     dates = [column.name for column in table.cells.columns if column.kind == "date"]
     for column in table.cells.select(suspects).columns:

@@ -5,8 +5,6 @@ from scipy import stats
 
 from keras_costsens.reports.calibration import mean_auc
 from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
-from keras_costsens.tabular.io.cells import names
-from keras_costsens.tabular.model.training.boosters import for_lightgbm
 from keras_costsens.tabular.problem.checks.quick_trees import (
     balanced_sample,
     held_part,
@@ -19,8 +17,8 @@ _LEAST_AUC, _LEAST_Z = 0.53, 3
 
 
 def refuse_trial(table: LabelledRows) -> None:
-    column, policy = table.roles.policy, table.policy
-    if column is None or policy is None or table.roles.trusts(column):
+    column, policy = table.problem.policy, table.policy
+    if not column or policy is None or table.problem.trusts(column):
         return
     found = stats.contingency.crosstab(policy, table.labels)
     (arms, classes), counts = found.elements, found.count
@@ -30,23 +28,23 @@ def refuse_trial(table: LabelledRows) -> None:
         return
     rates = counts[:, -1] / counts.sum(axis=1)
     by_arm = [
-        f"{rate:.1%} under {table.formulas.decisions[arm]!r}"
+        f"{rate:.1%} under {table.costs.decisions[arm]!r}"
         for arm, rate in zip(arms, rates, strict=True)
     ]
     raise ValueError(
-        f"The decision seems to change the outcome. --policy {column!r} looks drawn by lot, as the "
-        f"other columns do not predict it, yet {table.formulas.classes[classes[-1]]!r} is "
+        f"The decision seems to change the outcome. `policy` {column!r} looks drawn by lot, as the "
+        f"other columns do not predict it, yet {table.costs.classes[classes[-1]]!r} is "
         f"{' and '.join(by_arm)}. All figures assume that a row's outcome is the same under every "
         "decision, so they would be wrong: compare the trial's arms instead. If the policy only "
-        f"knew more than these columns, give --trust {names.as_arguments([column])}"
+        f"knew more than these columns, give `trust={[column]}`"
     )
 
 
 def _follows_the_columns(table: LabelledRows, arms: np.ndarray) -> bool:
-    roles = table.roles
-    used = [*table.feature_names, *roles.probability, *(c.name for c in table.formulas.columns)]
-    cells = table.cells.select(used)
-    if roles.probability and table.ignored:
+    problem = table.problem
+    used = [*table.feature_names, *(c.name for c in table.costs.columns)]
+    cells = table.cells.select(list(dict.fromkeys(used)))
+    if problem.probability and table.ignored:
         cells = cells.beside(table.ignored)
     rows = balanced_sample(arms, _MOST_ROWS)
     cells, arms, held = cells.take(rows), arms[rows], held_part(rows, None, 3)
@@ -54,7 +52,7 @@ def _follows_the_columns(table: LabelledRows, arms: np.ndarray) -> bool:
         encoding = learn_encoding(cells)
     except NoFeaturesError:
         return False
-    probabilities, _ = quick_trees(*for_lightgbm(encoding, encoding.positions(cells)), arms, held)
+    probabilities, _ = quick_trees(*encoding.for_lightgbm(encoding.positions(cells)), arms, held)
     largest = np.bincount(arms[held]).max()
     noise = np.sqrt((1 / largest + 1 / max(held.sum() - largest, 1)) / 12)
     return mean_auc(arms[held], probabilities) > max(_LEAST_AUC, 0.5 + _LEAST_Z * noise)

@@ -9,32 +9,34 @@ from keras_costsens.tabular.problem.rows import LabelledRows
 _MOST_SEEN = 0.1
 
 
-def refuse_seen_rows(seen: SeenRows, positions: np.ndarray, source: str) -> None:
+def refuse_seen_rows(
+    seen: SeenRows, positions: np.ndarray, source: str, model: str = "the model"
+) -> None:
     share = seen.share_of(positions)
     if round(share, 2) >= _MOST_SEEN:
         raise ValueError(
-            f"About {share:.0%} of the rows of {source} are among those that the model is trained "
+            f"About {share:.0%} of the rows of {source} are among those that {model} is trained "
             "on, so the figures would flatter. Judge it on other rows. To keep some for that, give "
-            "them to fit as --test FILE, and leave them out of the file to train on."
+            "them to fit as `test`, and leave them out of the file to train on."
         )
 
 
 def check_test_file(whole: LabelledRows, first: int, source: str) -> None:
-    """Raise if the rows from `first` on break --time or --group, or repeat the training rows."""
-    roles, problems = whole.roles, []
+    """Raise if the rows from `first` on break `time` or `group`, or repeat the training rows."""
+    problem, problems = whole.problem, []
     if whole.times is not None:
         early = np.count_nonzero(whole.times[first:] < whole.times[:first].max())
         if early:
-            problems.append(f"{early:,} are earlier in --time {roles.time!r} than a training row")
+            problems.append(f"{early:,} are earlier in `time` {problem.time!r} than a training row")
     if whole.groups is not None:
         seen = np.count_nonzero(np.isin(whole.groups[first:], whole.groups[:first]))
         if seen:
-            problems.append(f"{seen:,} share their --group {roles.group!r} with training rows")
+            problems.append(f"{seen:,} share their `group` {problem.group!r} with training rows")
     if problems:
         raise ValueError(
             f"Of the rows of {source}, {' and '.join(problems)}, so the figures would flatter. "
-            "Remove those rows, or leave out --test. If new rows will be like that, give that "
-            "column to --ignore instead."
+            "Remove those rows, or leave out `test`. If new rows will be like that, give that "
+            "column to `ignore` instead."
         )
     positions = learn_encoding(whole.features).positions(whole.features)
     refuse_seen_rows(SeenRows.of(positions[:first]), positions[first:], source)

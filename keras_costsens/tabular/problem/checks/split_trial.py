@@ -8,7 +8,6 @@ import pandas as pd
 
 from keras_costsens.tabular.encoding.folds import Folds
 from keras_costsens.tabular.encoding.learning import NoFeaturesError
-from keras_costsens.tabular.model.training.boosters import for_lightgbm
 from keras_costsens.tabular.problem.checks.quick_trees import quick_trees
 from keras_costsens.tabular.problem.rows import LabelledRows
 
@@ -71,13 +70,13 @@ def _gains(table: LabelledRows) -> np.ndarray:
         return np.zeros(len(labels))
     costs = 1 - np.eye(labels.max() + 1)
     try:
-        task = Folds(table.features, labels, costs, 0, groups=table.groups, times=table.times)
+        folds = Folds(table.features, labels, costs, 0, groups=table.groups, times=table.times)
     except NoFeaturesError:
         return np.zeros(len(labels))
     likelihoods = np.full(len(labels), np.nan)
-    for fold in np.unique(task.folds[task.judging > 0]):
-        held = task.folds == fold
-        values, categorical = for_lightgbm(task.encoding, task.positions_without(fold))
+    for fold in np.unique(folds.index[folds.judging > 0]):
+        held = folds.index == fold
+        values, categorical = folds.encoding.for_lightgbm(folds.positions_without(fold))
         probabilities, _ = quick_trees(values, categorical, labels, held)
         likelihoods[held] = probabilities[np.arange(held.sum()), labels[held]]
-    return np.log(np.maximum(likelihoods, _LEAST_LIKELIHOOD) / task.prior[labels])
+    return np.log(np.maximum(likelihoods, _LEAST_LIKELIHOOD) / folds.prior[labels])

@@ -1,0 +1,56 @@
+"""Fitting a model, with a report on rows that neither its training nor its choosing saw."""
+
+import dataclasses
+from itertools import chain
+from typing import Any
+
+from keras_costsens._utils.notes import Notes
+from keras_costsens.reports.report import Report
+from keras_costsens.tabular.evaluation.judging import about_model, judge_model
+from keras_costsens.tabular.io.cells import names
+from keras_costsens.tabular.model.fitted import FittedModel, Settings
+from keras_costsens.tabular.model.training.train import train_model
+from keras_costsens.tabular.problem.assumptions import Ranges
+from keras_costsens.tabular.problem.holdout import HoldOut
+from keras_costsens.tabular.problem.rows import LabelledRows
+from keras_costsens.tabular.problem.statement import Problem
+
+
+def fit_and_report(
+    table: Any, problem: Problem, settings: Settings, test: Any, vary: Ranges, progress: bool
+) -> tuple[FittedModel, Report]:
+    """With `settings.refit`, the model is a second one, trained in the same way on all the rows.
+
+    Those of a `test` table are never trained on, so that they can judge other models too.
+    """
+    notes = Notes()
+    held = HoldOut.of(table, problem, test, notes, vary)
+    notes.announce()
+    seed = settings.seed or 0
+    training, judged = next(held.splits(1, seed))
+    notes.note(*held.notes_on(training, judged))
+    model = train_model(training, settings, seed, progress)
+    report = judge_model(model, judged, held.describe(training, judged), notes, seed, vary)
+    if settings.refit and test is None:
+        model = train_model(held.table, settings, seed, progress)
+        split = dataclasses.replace(report.split, refit_rows=len(held.table))
+        report = dataclasses.replace(report, split=split, **about_model(model))
+    if report.unused_columns:
+        notes.note(
+            f"Left out, as empty, constant or unique: {names.listing(report.unused_columns)}."
+        )
+    notes.announce()
+    model = dataclasses.replace(model, problem=_as_stored(problem, held.table))
+    return model, dataclasses.replace(report, notes=notes.notes)
+
+
+def _as_stored(problem: Problem, rows: LabelledRows) -> Problem:
+    """With the names that have proved to be spelled rightly, which a later table may lack."""
+    columns = [*problem.ignore, *problem.categorical, *problem.trust, problem.policy or ""]
+    seen: dict[str, list[str]] = {names.plain(name): [] for name in columns if name}
+    seen[names.plain(problem.label)] = [*chain(*rows.label_values), *problem.unknown]
+    # A number that was only varied has been assumed halfway.
+    numbers = {
+        n: x for n, x in rows.costs.numbers.items() if not names.lookup(n, [*problem.numbers])
+    }
+    return problem.replace(_seen=seen, numbers={**problem.numbers, **numbers})

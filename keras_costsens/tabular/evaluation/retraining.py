@@ -1,0 +1,55 @@
+"""The problem and the settings of an earlier model, with what a new fit overrides."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from keras_costsens._utils.notes import Notes
+from keras_costsens.tabular.io.cells import names
+from keras_costsens.tabular.model.fitted import FittedModel, Settings
+from keras_costsens.tabular.problem.costs import revised_entries
+from keras_costsens.tabular.problem.limits import replaced
+from keras_costsens.tabular.problem.statement import COLUMN_LISTS, COST_FIELDS, VALUE_LISTS, Problem
+
+
+def problem_like(model: FittedModel, changes: Problem) -> Problem:
+    """Costs, numbers and limits change one by one, as when deciding. Other fields are replaced."""
+    stored = model.problem
+    if model.training.date is None:
+        raise ValueError(
+            "That model is from before format version 6, and does not record which columns were "
+            "ignored. State the problem once more, without `like`."
+        )
+    fields = changes.given()
+    notes = Notes()
+    for name in (*VALUE_LISTS, *COLUMN_LISTS):
+        lost = [each for each in getattr(stored, name) if each not in fields.get(name, [each])]
+        if lost:
+            notes.note(f"`{name}` replaces the stored one, which also had {names.listing(lost)}.")
+    notes.announce()
+    if changes.has_costs and not (changes.binary_costs and stored.binary_costs):
+        fields |= dict.fromkeys(COST_FIELDS) | _costs_like(model, changes)
+    renamed = [names.lookup(name, list(stored.numbers)) for name in changes.numbers]
+    numbers = {name: value for name, value in stored.numbers.items() if name not in renamed}
+    fields["numbers"] = numbers | dict(changes.numbers)
+    fields["limits"] = replaced(stored.limits, changes.limits)
+    return stored.replace(**fields)
+
+
+def _costs_like(model: FittedModel, changes: Problem) -> dict[str, Any]:
+    old = model.costs
+    if old is None or changes.has_matrix or not model.problem.has_costs:
+        return {name: getattr(changes, name) for name in COST_FIELDS}
+    cells: dict[str, dict[str, str]] = {}
+    entries = changes.entries(list(map(str, old.decisions)), old.classes)
+    for decision, truth, formula in revised_entries(old, entries):
+        cells.setdefault(decision, {})[truth] = formula
+    return {"costs": cells}
+
+
+def settings_like(stored: Settings, given: Mapping[str, Any]) -> Settings:
+    """`members` and `loss` both choose the members, so either one overrides both."""
+    changes = {name: value for name, value in given.items() if value is not None}
+    if changes.keys() & {"members", "loss"}:
+        changes = {"members": "auto", "loss": "auto"} | changes
+    return dataclasses.replace(stored, **changes)

@@ -1,0 +1,96 @@
+"""`kc.read_table`."""
+
+import dataclasses
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from pyarrow import compute
+
+from keras_costsens._utils.files import StrPath
+from keras_costsens._utils.notes import Notes
+from keras_costsens.tabular.io.cells import spelling
+from keras_costsens.tabular.io.files.sheet_rows import ErrorCell
+from keras_costsens.tabular.io.raw_table import RawTable, TableFile, note_on_aside
+from keras_costsens.tabular.io.typed import Column
+
+# A number would lose the zeros in front of a code, and the last digits of a long one.
+_CODE = r"^(0\d+|\d{16,})$"
+
+
+def read_table(
+    path: StrPath,
+    *,
+    columns: Sequence[str] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+) -> pd.DataFrame:
+    """Read a table file as the commands do, without its titles, totals and footnotes.
+
+    Args:
+        path: Delimited text, JSON, Parquet or a workbook, packed or not; or a folder of Parquet.
+        columns: Some names in its header. They help to find it below a title, or on its sheet.
+        sheet: The name of a workbook's sheet.
+        encoding: Of a text file that is not UTF-8, such as `"cp1252"`.
+        decimal: `"."` or `","`, for cells such as 1.234.
+        date_order: `"dmy"`, `"mdy"` or `"ymd"`, for cells such as 01/02/24.
+
+    Returns:
+        A data frame with numbers and dates where the cells show them. A column that is ambiguous
+        or damaged stays text, with a warning; to use it is an error unless a model settles it.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> import keras_costsens as kc
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "loans.csv")
+        ...     _ = path.write_text("Loans\\n\\namount;rate\\n$1.200,50;5%\\n$80,00;7%\\n")
+        ...     kc.read_table(path).to_dict("list")
+        {'amount': [1200.5, 80.0], 'rate': [0.05, 0.07]}
+    """
+    file = TableFile(path, sheet, encoding, decimal, date_order)
+    with RawTable(file, [columns] if isinstance(columns, str) else columns) as table:
+        raw = table.read()
+    aside = table.columns_aside(raw)
+    notes = Notes([*table.notes, *([note_on_aside(aside)] if aside else [])])
+    cells, converted = {}, {}
+    for name in raw.columns.drop(aside):
+        try:
+            cells[name], column = _converted(table, raw[name])
+        except ValueError as error:
+            cells[name], column = _as_text(raw[name]), None
+            warnings.warn(f"{error} The column is left as text.", stacklevel=2)
+        if column:
+            converted[name] = column
+    frame = pd.DataFrame(cells).reset_index(drop=True)
+    dataclasses.replace(table.origin, notes=notes.notes, columns=converted).attach_to(frame)
+    notes.announce()
+    return frame
+
+
+def _converted(table: RawTable, cells: pd.Series) -> tuple[pd.Series, Column | None]:
+    """The values, and the column's style if they are numbers or dates."""
+    if table.types and pd.api.types.infer_dtype(cells) != "string":
+        return cells, None
+    if compute.any(compute.match_substring_regex(spelling.as_text(cells), _CODE)).as_py():
+        return _as_text(cells), None
+    typed = table.reader().learn(cells.to_frame())
+    (column,) = typed.columns
+    if column.kind == "category":
+        return _as_text(cells), None
+    values = pd.Series(typed[column.name], cells.index)
+    if column.kind == "date":
+        return (values * 86_400_000).round().astype("datetime64[ms]"), column
+    are_whole = (values.abs() < 2**53).all() and not (values % 1).any()
+    return values.astype(np.int64) if are_whole else values, column
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    """An empty cell is missing. A workbook's error stays what it is, so that no model takes it."""
+    if cells.dtype == object and any(isinstance(cell, ErrorCell) for cell in cells):
+        return cells
+    text = spelling.as_text(cells).to_pandas().set_axis(cells.index)
+    return text.mask(text == "")
