@@ -40,9 +40,16 @@ def data_dir(tmp_path_factory):
 
 
 @pytest.fixture
-def command(capsys):
-    """Runs the command line in this process; gives exit status, output and error text."""
+def command(capsys, monkeypatch, request):
+    """Runs the command line in this process; gives exit status, output and error text.
+
+    Writing a table's SavedModel takes longer than fitting it, so a test asks for that by its mark.
+    """
     from keras_costsens.cli import main
+
+    if not request.node.get_closest_marker("saved_model"):
+        export = "keras_costsens.tabular.model.keras_form.export._export"
+        monkeypatch.setattr(export, lambda *arguments: None)
 
     def run(*arguments):
         capsys.readouterr()

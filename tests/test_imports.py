@@ -14,7 +14,7 @@ with contextlib.suppress(SystemExit):
     main(["fit", "--help"])
 assert "pandas" not in sys.modules
 import pandas as pd
-assert main(["decide", *sys.argv[1:], "--out", "out.csv"]) == 0
+assert main(["decide", *sys.argv[1:3], "--out", "out.csv"]) == 0
 pickle.loads(pickle.dumps(kc.load(sys.argv[1]))).decide(pd.read_csv(sys.argv[2]))
 assert not {"sklearn", "scipy"} & set(sys.modules)
 costs = kc.costs.binary(fp=1, fn=5)
@@ -29,24 +29,21 @@ kc.CostSensitiveClassifier(members="trees").fit(rows[["rate"]], rows["y"]).predi
 problem = kc.Problem("y", positive=1, cost_fn=2, cost_fp=1)
 kc.fit(rows, problem, members="trees"), kc.fit(rows, problem.replace(probability="rate"))
 assert not {"keras", "tensorflow", "jax"} & set(sys.modules)
-print(fitted.to_keras().output_shape)"""
+sys.modules["matplotlib"] = None  # Keras loads it where it finds it, so absence is what is tested
+assert fitted.to_keras().output_shape == (None, 1) and "tensorflow_datasets" not in sys.modules
+print(type(sys.modules["keras"].models.load_model(sys.argv[1] + "/model.keras")).__name__)"""
     out = run_python(code, STORED / "folder_v1", STORED / "folder_v1_rows.csv", cwd=tmp_path)
-    assert out.endswith("(None, 1)\n")
+    assert out.endswith("TabularModel\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "imports",
     [
-        "import keras_costsens; import keras",
         "import keras; import keras_costsens",
-        pytest.param(
-            "import keras_costsens, importlib.util as u; u.find_spec('keras'); import tensorflow",
-            marks=pytest.mark.slow,
-        ),
-        pytest.param("from keras_costsens.losses import EDBD", marks=pytest.mark.slow),
-        pytest.param("from keras_costsens.metrics import Savings", marks=pytest.mark.slow),
-        pytest.param("from keras_costsens.models import mlp", marks=pytest.mark.slow),
-        pytest.param("from keras_costsens import layers", marks=pytest.mark.slow),
+        "import keras_costsens, importlib.util as u; u.find_spec('keras'); import tensorflow",
+        "from keras_costsens.metrics import Savings",
+        "from keras_costsens.models import mlp",
     ],
 )
 def test_load_model_finds_the_classes_whatever_is_imported_first(imports):

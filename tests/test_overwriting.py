@@ -134,6 +134,7 @@ main(sys.argv[1:])"""
     assert done.returncode == -signal.SIGTERM and not os.listdir(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_an_os_error_that_names_the_folder(tmp_path):
     code = """
 import os, resource, sys

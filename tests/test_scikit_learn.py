@@ -23,9 +23,7 @@ def test_the_quick_estimators(estimator, check):
 
 @pytest.mark.slow
 @parametrize_with_checks(
-    [
-        kc.CostSensitiveClassifier(),
-    ],
+    [kc.CostSensitiveClassifier(members="trees")],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "repeated rows fall into other folds"
     },

@@ -75,21 +75,20 @@ def _layers(layer: keras.Layer) -> Iterator[keras.Layer]:
 
 
 def _settings(part: Any) -> list[Any]:
-    """The class, its configuration, and what a configuration leaves out of a user's own code."""
+    """The class, its configuration, and the numbers that a configuration leaves out.
+
+    Code counts by its name alone.
+    """
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about lambdas, which are never loaded from here
             config = keras.saving.serialize_keras_object(part.get_config())
     except (NotImplementedError, TypeError, ValueError):
         config = None
-    if _is_stock(type(part)) and config is not None:
-        pluggable = {key: value for key, value in _attributes(part).items() if callable(value)}
-        return [type(part).__name__, config, _content(pluggable)]
-    return [_content(part), config]
-
-
-def _is_stock(definition: Any) -> bool:
-    return (definition.__module__ or "").startswith(("keras.", "keras_costsens."))
+    attributes = _attributes(part)
+    if type(part).__module__.startswith(("keras.", "keras_costsens.")) and config is not None:
+        attributes = {key: value for key, value in attributes.items() if callable(value)}
+    return [type(part).__name__, config, _content(attributes)]
 
 
 def _attributes(part: Any) -> dict[str, Any]:
@@ -101,33 +100,18 @@ def _attributes(part: Any) -> dict[str, Any]:
 
 
 def _content(value: Any, depth: int = _DEPTH) -> Any:
-    """The numbers and the code in an object or a function, as far as they can be seen."""
+    """The names and numbers in an object, or in the closure of a function."""
     if value is None or isinstance(value, str | int | float):
         return value
-    if depth == 0:
+    if depth == 0 or isinstance(value, keras.Layer):  # a layer is described in its own turn
         return type(value).__name__
     if isinstance(value, dict):
         return {str(key): _content(item, depth - 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_content(item, depth - 1) for item in value]
-    if isinstance(value, keras.Layer) and depth < _DEPTH:  # it is described in its own turn
-        return "layer"
     if isinstance(value, types.FunctionType):
-        return value.__name__ if _is_stock(value) else _code(value, depth)
-    methods = [vars(type(value)).get(name) for name in ("call", "__call__")]
-    return [type(value).__name__, _content(methods, depth), _content(_attributes(value), depth)]
-
-
-def _code(function: types.FunctionType, depth: int) -> list[Any]:
-    code, outer = function.__code__, inspect.getclosurevars(function)
-    values = [
-        *code.co_consts,
-        function.__defaults__,
-        *outer.nonlocals.values(),
-        *outer.globals.values(),
-    ]
-    scalars = [value for value in values if isinstance(value, str | int | float | tuple)]
-    return [code.co_code.hex(), code.co_names, _content(scalars, depth)]
+        return [value.__qualname__, _content(inspect.getclosurevars(value).nonlocals, depth)]
+    return [type(value).__name__, _content(_attributes(value), depth)]
 
 
 def _plain(value: Any, numbers: dict[str, str], is_name: bool = False) -> Any:

@@ -61,6 +61,7 @@ def test_a_mistake_gives_one_line(command, arguments, cause):
     assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
 
 
+@pytest.mark.slow
 def test_tensorflow_and_tfds_add_nothing_to_that_line(tmp_path):
     arguments = [sys.executable, "-m", "keras_costsens", "compare", "msd_genre"]
     arguments += ["--data-dir", tmp_path, "--manual-dir", tmp_path]

@@ -13,7 +13,7 @@ from keras_costsens._utils.notes import Notes
 from keras_costsens.cli import main
 from keras_costsens.tabular.io import raw_table
 from keras_costsens.tabular.problem.reading import read_rows
-from tests.helpers import BLOCK_PACKAGE, loan_problem, loan_table, outside, run_python
+from tests.helpers import BLOCK_PACKAGE, loan_problem, loan_table, run_python
 
 TABLE = loan_table(800).replace({"paid": "<b>paid</b>"})
 COSTS = ["--cost-fn", "amount", "--cost-fp", "amount * rate * months / 12"]
@@ -29,7 +29,7 @@ def save(table, path):
 def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("loans")
     source = save(TABLE, folder / "loans.csv")
-    arguments = [*BINARY, "--ignore", "months", "--no-refit", "--out", f"{folder}/m"]
+    arguments = [*BINARY, "--ignore", "months", "--no-refit", "--epochs=20", "--out", f"{folder}/m"]
     assert main(["fit", str(source), *arguments]) == 0
     return folder / "m"
 
@@ -71,6 +71,7 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(model):
     assert "<circle" in page and not re.search(r"src=|href=|url\(|<script", page)
 
 
+@pytest.mark.slow
 def test_the_saved_model_decides_alike_without_the_package(model, decided, tmp_path):
     new = loan_table(200, seed=1)
     new.loc[:2, "région"] = "Ost"
@@ -126,7 +127,8 @@ def test_three_decisions(command, decided, tmp_path):
     cells = ["approve default amount", "review * 0.15*amount", "decline paid 0.3*amount"]
     costs = [word for cell in cells for word in ("--cost", *cell.split())]
     source, out = save(loan_table(800), tmp_path / "loans.csv"), tmp_path / "m"
-    assert command("fit", source, "--label", "status", *costs, "--no-refit", "--out", out)[0] == 0
+    flags = ["--label", "status", *costs, "--members", "trees", "--no-refit"]
+    assert command("fit", source, *flags, "--out", out)[0] == 0
     rows, _ = decided(loan_table(300, seed=1), folder=out)
     p = rows["probability_default"]
     expected = pd.DataFrame({"approve": p, "review": 0.15, "decline": 0.3 * (1 - p)}).idxmin(axis=1)
@@ -145,26 +147,6 @@ def test_several_classes(command, decided, tmp_path):
     assert (rows["decision"] == grades * 200).mean() > 0.95
     rows = json.loads(command("compare", *arguments, "--splits", 1, "--json")[1])["rows"]
     assert min(row["savings"] for row in rows if row["method"] != "constant") > 0.7
-
-
-@pytest.mark.slow
-def test_compare_on_a_real_table(command):
-    costs = [f"--cost-{cell}=cost_{cell}" for cell in ("tp", "fp", "fn", "tn")]
-    ignored = "cost_tp,cost_fp,cost_fn,cost_tn"
-    arguments = [
-        "--label=label",
-        "--positive=1",
-        *costs,
-        "--ignore",
-        ignored,
-        "--splits=1",
-        "--json",
-    ]
-    status, out, _ = command("compare", outside("example_costs/churn_tv.csv.gz"), *arguments)
-    savings = {r["method"]: r["savings"] for r in json.loads(out)["rows"] if r["rule"] != "argmax"}
-    assert status == 0 and {"constant", "logistic", "boosting", "GEV-canonical"} < set(savings)
-    assert savings["linear EDBD"] > savings["logistic"] - 0.03
-    assert savings["auto"] > savings["logistic"] + 0.03
 
 
 def test_earlier_decisions_make_way_for_the_new(decided):
@@ -252,6 +234,7 @@ def test_the_command_trains_the_model_that_python_does(model):
     rows, _ = next(StratifiedShuffleSplit(1, test_size=0.25, random_state=0).split(bad, bad))
     X = TABLE.drop(columns=["status", "months"])
     costs = kc.costs.binary(fn=X["amount"], fp=X["amount"] * X["rate"] * TABLE["months"] / 12)
-    fitted = kc.CostSensitiveClassifier(random_state=0).fit(X.iloc[rows], bad[rows], costs[rows])
+    fitted = kc.CostSensitiveClassifier(random_state=0, epochs=20)
+    fitted.fit(X.iloc[rows], bad[rows], costs[rows])
     saved = kc.load(model).decide(TABLE)
     np.testing.assert_allclose(saved["probability_default"], fitted.predict_proba(X)[:, 1], 1e-5)

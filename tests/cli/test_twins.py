@@ -42,7 +42,9 @@ def folder(tmp_path_factory):
     days = pd.to_datetime(new["opened"]).map(lambda day: f"{day.day % 12 + 1:02}/{day:%m/%Y}")
     styled = new.assign(opened=days, amount=[f"{n % 9 + 1}.{n:03}" for n in range(300)])
     styled.to_csv(folder / "styled.csv", sep=";", decimal=",", index=False, encoding="cp1252")
-    (folder / "new.xlsx").write_bytes(as_xlsx([list(new), *new.fillna("").to_numpy().tolist()]))
+    (folder / "new.xlsx").write_bytes(
+        as_xlsx([list(new), *new.astype(object).fillna("").to_numpy().tolist()])
+    )
     MATRIX.to_csv(folder / "costs.csv")
     for name, seed in (("first", 0), ("second", 1)):
         problem = kc.Problem(**LIMITED[1])
@@ -84,7 +86,7 @@ BINARY = (
 LIMITED = (
     "--label bad --cost approve default lost --cost decline paid 'margin * amount' "
     "--set margin=0.2 --outcome lost --ignore status score --policy today --time opened "
-    "--limit decline 20% --budget approve amount 4e5 --per months",
+    "--limit decline 20% --budget decline 2 40 --per months",
     {
         "label": "bad",
         "costs": {"approve": {"default": "lost"}, "decline": {"paid": "margin * amount"}},
@@ -95,7 +97,7 @@ LIMITED = (
         "time": "opened",
         "limits": [
             kc.Limit("decline", "20%", per="months"),
-            kc.Limit("approve", 4e5, usage="amount", per="months"),
+            kc.Limit("decline", 40, usage=2, per="months"),
         ],
     },
 )

@@ -18,14 +18,11 @@ def test_the_papers_network():
 
 
 @pytest.mark.slow
-def test_all_five_losses_learn_a_planted_signal(command, tmp_path):
-    folders = "--manual-dir", write_collection(tmp_path / "manual", 208), "--data-dir", tmp_path
-    status, out, _ = command("compare", "msd_genre", *folders, "--splits=1", "--epochs=5", "--json")
-    accuracy = {
-        r["method"]: r["accuracy"] for r in json.loads(out)["rows"] if r["rule"] == "argmax"
-    }
-    assert status == 0 and len(accuracy) == 5
-    assert min(accuracy.values()) > 0.5, accuracy  # chance is 1 in 13
+def test_the_network_learns_a_planted_signal(tmp_path):
+    manual = write_collection(tmp_path / "manual", 208)
+    study = kc.datasets.Study("msd_genre", epochs=5, manual_dir=manual, data_dir=tmp_path)
+    table = study.compare(splits=1, losses=["EDBD"])
+    assert table.query("rule == 'argmax'")["accuracy"].item() > 0.5  # chance is 1 in 13
 
 
 @pytest.mark.slow

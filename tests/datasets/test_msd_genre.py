@@ -121,7 +121,7 @@ def test_an_interrupted_preparation_leaves_nothing_that_loads(manual, tmp_path, 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(CostsensMsdGenre, "_generate_examples", interrupted)
         prepare("msd_genre", tmp_path, manual)
-    with pytest.raises(FileNotFoundError, match="--manual-dir"):
+    with pytest.raises(FileNotFoundError, match="`manual_dir`"):
         kc.datasets.load("msd_genre", data_dir=tmp_path)
     assert len(stored(prepare("msd_genre", tmp_path, manual))) == 52
     with pytest.raises(ValueError, match="prepared from other files"):

@@ -100,6 +100,7 @@ def test_trains_from_tf_data_in_mixed_precision_under_xla(make):
     assert model.get_weights()[0][0, 0] > 0
 
 
+@pytest.mark.slow
 def test_keras_files_reload_in_a_fresh_process(tmp_path):
     x, labels, costs = loans(40)
     np.savez(tmp_path / "data.npz", x=x, y=kc.pack(labels, costs))

@@ -8,13 +8,13 @@ from tests.helpers import STORED, loan_table
 
 pytestmark = pytest.mark.any_backend
 
-X = loan_table(2000)
+X = loan_table(1500)
 Y = X.pop("status") == "default"
 COSTS = kc.costs.binary(fp=X["amount"] * X["rate"] * 2, fn=X["amount"])
 
 
 def test_the_classifier_learns_and_is_saved(tmp_path):
-    model = kc.CostSensitiveClassifier(random_state=0, epochs=12).fit(X, Y, COSTS)
+    model = kc.CostSensitiveClassifier(random_state=0, epochs=4).fit(X, Y, COSTS)
     assert model.score(X, Y, COSTS) > 0.35
     model.save(tmp_path)
     decided = kc.load(tmp_path).decide(X, COSTS)

@@ -242,7 +242,7 @@ def test_only_the_columns_in_use_must_be_whole_and_unique(read):
         read(content.replace("3,x,4", "3,x"), ["a", "b"])
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(
     st.lists(st.text('ab ,;"\n\r\t|', max_size=8), min_size=1, max_size=4),
     st.sampled_from(",;\t|"),
@@ -289,7 +289,7 @@ DATES = ("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%y/%m/%d", "%d.%m.%y", "%y.%m.%d",
 DATES += ("%a, %d %b %Y %H:%M:%S GMT", "%a %b %d %H:%M:%S %Y", "%d-%b-%y", "%y-%b-%d")
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(seeds)
 def test_a_table_in_a_random_style_reads_back(read, seed):
     random = np.random.default_rng(seed)

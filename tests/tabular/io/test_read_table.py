@@ -61,7 +61,7 @@ def test_an_ambiguous_column_stays_text_and_is_never_guessed(read):
 
 
 def test_a_workbooks_error_is_no_category(read):
-    table = loan_table(100).fillna("").assign(région=["#REF!", *["north"] * 99])
+    table = loan_table(100).astype(object).fillna("").assign(région=["#REF!", *["north"] * 99])
     frame = read(as_xlsx([list(table), *table.to_numpy().tolist()]))
     with pytest.raises(ValueError, match="has the error '#REF!'"):
         kc.fit(frame, loan_problem())

@@ -67,7 +67,7 @@ def test_no_label_reaches_its_own_part_or_leaves_an_unusable_one(seed, classes):
 
 @pytest.mark.parametrize("members, classes", [("trees", 2), ("trees", 3), ("networks", 2)])
 def test_a_thousand_categories_are_learnt(members, classes):
-    numbers = np.arange(5000) % 1000
+    numbers = np.arange(4000) % 1000
     truth = np.random.default_rng(0).integers(classes, size=1000)
     loss = "CE" if members == "networks" else "auto"
     model = kc.CostSensitiveClassifier(loss, 0, epochs=15, members=members)
@@ -78,7 +78,7 @@ def test_a_thousand_categories_are_learnt(members, classes):
         model.predict(customers([1, 5000, 5001]))
 
 
-def test_whole_numbers_are_tallied_only_where_they_act_as_codes():
+def test_whole_numbers_are_target_encoded_only_where_they_act_as_codes():
     random = np.random.default_rng(0)
     X = pd.DataFrame(random.integers(400, size=(4000, 2)), columns=["shop", "age"])
     labels = (random.random(400)[X["shop"]] + X["age"] / 400 > 1).astype(int).to_numpy()

@@ -60,18 +60,21 @@ def _export(
     for layer, each in zip(trees, estimates, strict=True):
         layer.set_weights(each.forest.weights)
 
-    def encode(values: dict[str, Tensor]) -> Tensor:
+    # Both signatures call this, so that the trees are traced only once.
+    @tf.function(input_signature=specs[: len(features)], autograph=False)
+    def forecast(*inputs: Tensor) -> tuple[Tensor, Tensor]:
+        values = by_name(inputs)
         if isinstance(model.member_layers()[0], Scores):
-            values = checked_scores(values, [column.name for column in features])
-        return positions(model.encoding, values)
+            values = checked_scores(values, list(values))
+        encoded = positions(model.encoding, values)
+        return encoded, ops.cast(model(encoded), "float64")
 
     def by_name(inputs: tuple[Tensor, ...]) -> dict[str, Tensor]:
         return {column.name: values for column, values in zip(columns, inputs, strict=False)}
 
     def serve(*inputs: Tensor) -> dict[str, Tensor]:
         values = by_name(inputs)
-        encoded = encode(values)
-        probabilities = ops.cast(model(encoded), "float64")
+        encoded, probabilities = forecast(*inputs[: len(features)])
         if costs is None:
             return {"probabilities": probabilities}
         zeros = ops.zeros_like(probabilities[:, 0])
@@ -84,8 +87,7 @@ def _export(
         return checked_decisions(probabilities, matrices, surcharges)
 
     def decide(*inputs: Tensor) -> dict[str, Tensor]:
-        probabilities = model(encode(by_name(inputs[:-1])))
-        return checked_decisions(ops.cast(probabilities, "float64"), inputs[-1])
+        return checked_decisions(forecast(*inputs[:-1])[1], inputs[-1])
 
     given = tf.TensorSpec((None, None, model.num_classes), "float64", name="costs")
     endpoints = [
