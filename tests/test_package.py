@@ -24,7 +24,6 @@ from keras_costsens.cli import main
 from tests.helpers import ROOT, outside, run_python
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-TUTORIAL = ROOT / "docs/tutorial.md"
 
 
 def examples(page):
@@ -125,18 +124,30 @@ def without_numbers(text):
     return re.sub(r"-?[\d,.]*\d", "#", text).split()
 
 
-def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch, capsys):
-    """The figures depend a little on the processor, so what they are to show is asserted."""
-    monkeypatch.chdir(tmp_path)
-    runpy.run_path(ROOT / "datasets/digit_folders.py", run_name="__main__")
+def run_tutorial(path, capsys):
+    """The figures depend a little on the processor, so the tests assert what they are to show."""
     page = {}
-    blocks = re.findall(
-        r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", TUTORIAL.read_text(), re.S
-    )
+    blocks = re.findall(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", path.read_text(), re.S)
     for code, shown in blocks:
         capsys.readouterr()
         exec(code, page)
         assert without_numbers(capsys.readouterr().out) == without_numbers(shown)
+    return page
+
+
+def test_the_table_tutorial_runs_and_prints_what_it_shows(
+    loan_files, tmp_path, monkeypatch, capsys
+):
+    shutil.copy(loan_files / "loans.csv", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    page = run_tutorial(ROOT / "docs/table_tutorial.md", capsys)
+    assert page["result"]["saved"] > 0 and (page["limited"]["decision"] == "decline").sum() == 40
+
+
+def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(ROOT / "datasets/digit_folders.py", run_name="__main__")
+    page = run_tutorial(ROOT / "docs/tutorial.md", capsys)
     assert page["after"].to_dict()["total_cost"] < 0.9 * page["before"].to_dict()["total_cost"]
     is_referred = page["decisions"] == "review"
     is_wrong = page["outputs"]["probabilities"].numpy().argmax(axis=1) != page["labels"].numpy()
@@ -144,7 +155,9 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch, capsy
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if examples(p) and p != TUTORIAL], ids=lambda page: page.name
+    "page",
+    [p for p in PAGES if examples(p) and "tutorial" not in p.name],
+    ids=lambda page: page.name,
 )
 def test_the_python_in_the_docs_runs(page, loan_files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(loan_files, tmp_path / "work", symlinks=True))
