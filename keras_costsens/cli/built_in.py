@@ -7,13 +7,14 @@ from typing import Any
 from keras_costsens._utils.files import STANDARD_STREAM, user_path
 from keras_costsens._utils.folders import FOLDER_WITH_REPORT, check_destination
 from keras_costsens.cli import display
-from keras_costsens.cli.problem import READING, SAME_NAMES
+from keras_costsens.cli.problem import READING
 from keras_costsens.cli.quiet import import_keras_silently, note_missing_saved_model
+from keras_costsens.tabular.problem.statement import FIELDS
 
 _NAMES = ("german_credit", "msd_genre")
 _FOR_BUILT_IN = ("recipe", "n", "manual_dir", "checkpoint_dir")
 _FOR_TABLES = (
-    *SAME_NAMES,
+    *FIELDS,
     *READING,
     *("members", "test", "refit", "like", "cost", "cost_matrix", "set", "vary", "limit", "budget"),
 )

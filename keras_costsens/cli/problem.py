@@ -1,6 +1,5 @@
 """From the flags to the arguments of the Python functions."""
 
-import dataclasses
 import math
 from argparse import Namespace
 from typing import Any
@@ -8,10 +7,9 @@ from typing import Any
 from keras_costsens._utils.files import STANDARD_STREAM
 from keras_costsens.limits.allocation import Limit
 from keras_costsens.tabular.io.raw_table import TableFile
-from keras_costsens.tabular.problem.statement import Problem
+from keras_costsens.tabular.problem.statement import FIELDS
 
 READING = ("sheet", "encoding", "decimal", "date_order")
-SAME_NAMES = [field.name for field in dataclasses.fields(Problem)]
 
 
 def table_file(args: Namespace, path: str | None) -> TableFile | None:
@@ -22,7 +20,7 @@ def problem_fields(args: Namespace) -> dict[str, Any]:
     """Those of a `Problem` whose flags were given."""
     if len({name for name, _ in args.set}) < len(args.set):
         raise ValueError("--set gives the same name twice.")
-    fields = {name: vars(args).get(name) for name in SAME_NAMES}
+    fields = {name: vars(args).get(name) for name in FIELDS}
     fields |= {"costs": _costs(args), "numbers": dict(args.set), "limits": _limits(args)}
     return {name: value for name, value in fields.items() if value not in (None, [], {})}
 

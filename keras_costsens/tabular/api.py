@@ -29,7 +29,7 @@ from keras_costsens.tabular.model.fitted import FittedModel, Settings
 from keras_costsens.tabular.model.folder import read_folder
 from keras_costsens.tabular.model.members.blend import describe_blend
 from keras_costsens.tabular.problem.assumptions import stated_ranges
-from keras_costsens.tabular.problem.statement import COLUMN_LISTS, COST_FIELDS, Problem
+from keras_costsens.tabular.problem.statement import COLUMN_LISTS, COST_FIELDS, FIELDS, Problem
 
 _FOR_DECIDING = (*COST_FIELDS, "numbers", "limits", "trust")
 _FOR_TRAINING_ONLY = tuple(name for name in COLUMN_LISTS if name != "trust")
@@ -57,7 +57,8 @@ def fit(
         table: A data frame, or the path of a table file.
         problem: What the table means.
         like: An earlier model or its folder, whose problem and settings are the defaults. The
-            fields that `problem` gives, and the other arguments, override them.
+            fields that `problem` gives, and the other arguments, override them; an
+            empty list clears a stored one.
         test: A second table to judge on, in place of held-out rows. It is never trained on.
         members: `"auto"` (the default) blends boosted trees and networks; `"trees"` or
             `"networks"` takes one kind.
@@ -98,7 +99,8 @@ def fit(
         raise ValueError(f"`probability` learns only a calibration, so `{given[0]}` has no use.")
     stored = earlier.settings if earlier else Settings()
     settings = settings_like(stored, {**for_members, "seed": seed, "refit": refit})
-    return Model(*fit_and_report(table, problem, settings, test, stated_ranges(vary), progress))
+    ranges = stated_ranges(vary)
+    return Model(*fit_and_report(table, problem, settings, test, ranges, progress, earlier))
 
 
 def compare(
@@ -253,7 +255,7 @@ class Model:
             reasons: How many of the columns that pushed each row toward its decision to name.
             by_price: Decide each row by the prices alone, even if the rows then exceed a limit.
             whole: These are all the rows that the limits are for. They are then filled without
-                the prices, as by the command `decide`. So they are if `limits` are given.
+                the prices, as by the command `decide`. New `limits` imply this.
             changes: `cost_fp` and its kin, `numbers`, `limits` and `trust`, as for `kc.Problem`.
 
         Returns:
@@ -341,7 +343,7 @@ class Model:
         """
         from keras_costsens.tabular.evaluation.new_rows import report_on_model
 
-        allowed = [name for name in vars(self.problem) if name not in _FOR_TRAINING_ONLY]
+        allowed = [name for name in FIELDS if name not in _FOR_TRAINING_ONLY]
         return report_on_model(
             self._fitted,
             table,

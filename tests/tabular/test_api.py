@@ -159,3 +159,41 @@ def test_a_misspelt_argument_is_not_passed_over(model):
         model.evaluate(NEW, polcy="today")
     with pytest.raises(TypeError, match="no argument 'time'"):
         model.decide(NEW, time="opened")
+
+
+def test_retraining_stops_where_an_ignored_column_may_have_been_renamed(model):
+    renamed = NEW.assign(code=np.arange(500) % 7)
+    with pytest.raises(ValueError, match=r"lacks 'ref', which was ignored.*new column 'code'"):
+        kc.fit(renamed, like=model)
+    again = kc.fit(renamed, kc.Problem(trust="code"), like=model)
+    assert "Features that the earlier model did not have: 'code'." in again.report.notes
+
+
+@pytest.mark.parametrize("nothing", [[], ""])
+def test_an_empty_list_clears_a_stored_one(model, nothing):
+    table = NEW.assign(ref=np.arange(500) % 7)
+    again = kc.fit(table, model.problem.replace(ignore=nothing), like=model)
+    assert again.problem.ignore == []
+    assert "Features that the earlier model did not have: 'ref'." in again.report.notes
+
+
+def test_retraining_takes_a_label_with_other_words(model):
+    table = NEW.assign(status=NEW["status"].map({"default": "bad", "paid": "good"}))
+    assert kc.fit(table, kc.Problem(positive="bad"), like=model).classes == ["good", "bad"]
+
+
+def test_a_row_and_a_list_of_records_are_decided_like_a_frame(model):
+    expected = model.decide(NEW[:3])
+    pd.testing.assert_frame_equal(model.decide(NEW[:3].to_dict("records")), expected)
+    pd.testing.assert_frame_equal(model.decide(NEW.iloc[1]), expected[1:2])
+
+
+def test_slips_name_their_cause(model, tmp_path):
+    with pytest.raises(ValueError, match="Read the file with"):
+        model.decide("new.csv")
+    with pytest.raises(ValueError, match="`path` must be a file's"):
+        model.decide_file(NEW, tmp_path / "out.csv")
+    with pytest.raises(ValueError, match="`numbers` must be"):
+        kc.Problem(numbers=[1])
+    with pytest.raises(ValueError, match="`refit` must be"):
+        kc.fit(NEW, like=model, refit="no")

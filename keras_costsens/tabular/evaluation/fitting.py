@@ -7,6 +7,7 @@ from typing import Any
 from keras_costsens._utils.notes import Notes
 from keras_costsens.reports.report import Report
 from keras_costsens.tabular.evaluation.judging import about_model, judge_model
+from keras_costsens.tabular.evaluation.retraining import check_features
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.model.fitted import FittedModel, Settings
 from keras_costsens.tabular.model.training.train import train_model
@@ -17,14 +18,22 @@ from keras_costsens.tabular.problem.statement import Problem
 
 
 def fit_and_report(
-    table: Any, problem: Problem, settings: Settings, test: Any, vary: Ranges, progress: bool
+    table: Any,
+    problem: Problem,
+    settings: Settings,
+    test: Any,
+    vary: Ranges,
+    progress: bool,
+    like: FittedModel | None = None,
 ) -> tuple[FittedModel, Report]:
     """With `settings.refit`, the model is a second one, trained in the same way on all the rows.
 
     Those of a `test` table are never trained on, so that they can judge other models too.
     """
     notes = Notes()
-    held = HoldOut.of(table, problem, test, notes, vary)
+    held = HoldOut.of(table, problem, test, notes, vary, like.columns if like else ())
+    if like:
+        check_features(like, problem, held.table, notes)
     notes.announce()
     seed = settings.seed or 0
     training, judged = next(held.splits(1, seed))

@@ -92,7 +92,7 @@ def _decisions_of(
         for each in other.estimates
     ]
     other = dataclasses.replace(other, estimates=estimates)
-    require_estimates(rows.costs, other)
+    require_estimates(rows.costs, other, "the other model")
     positions = Pipeline(other, table.reader()).positions(rows.cells)
     probabilities = other.blend.probabilities(positions)[:, order]
     if rows.ratios is not None:

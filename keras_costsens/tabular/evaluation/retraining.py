@@ -9,6 +9,7 @@ from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.model.fitted import FittedModel, Settings
 from keras_costsens.tabular.problem.costs import revised_entries
 from keras_costsens.tabular.problem.limits import replaced
+from keras_costsens.tabular.problem.rows import LabelledRows
 from keras_costsens.tabular.problem.statement import COLUMN_LISTS, COST_FIELDS, VALUE_LISTS, Problem
 
 
@@ -20,7 +21,7 @@ def problem_like(model: FittedModel, changes: Problem) -> Problem:
             "That model is from before format version 6, and does not record which columns were "
             "ignored. State the problem once more, without `like`."
         )
-    fields = changes.given()
+    fields = changes.overrides()
     notes = Notes()
     for name in (*VALUE_LISTS, *COLUMN_LISTS):
         lost = [each for each in getattr(stored, name) if each not in fields.get(name, [each])]
@@ -32,8 +33,32 @@ def problem_like(model: FittedModel, changes: Problem) -> Problem:
     renamed = [names.lookup(name, list(stored.numbers)) for name in changes.numbers]
     numbers = {name: value for name, value in stored.numbers.items() if name not in renamed}
     fields["numbers"] = numbers | dict(changes.numbers)
-    fields["limits"] = replaced(stored.limits, changes.limits)
+    if changes.limits:
+        fields["limits"] = replaced(stored.limits, changes.limits)
     return stored.replace(**fields)
+
+
+def check_features(model: FittedModel, problem: Problem, rows: LabelledRows, notes: Notes) -> None:
+    """Notes the features that came or went, and raises if an ignored column may have come back."""
+    before = model.training.columns
+    added = [name for name in rows.feature_names if not names.lookup(name, before)]
+    lost = [name for name in before if not names.lookup(name, rows.feature_names)]
+    gone = [name for name in problem.ignore if not names.lookup(name, rows.problem.ignore)]
+    suspects = [
+        name
+        for name in added
+        if not problem.trusts(name) and not names.lookup(name, model.problem.ignore)
+    ]
+    if gone and suspects:
+        raise ValueError(
+            f"The table lacks {names.listing(gone)}, which was ignored, and has the new column "
+            f"{names.listing(suspects)}. If it was only renamed, give `ignore` anew. To use it as "
+            "a feature, name it in `trust`."
+        )
+    if added:
+        notes.note(f"Features that the earlier model did not have: {names.listing(added)}.")
+    if lost:
+        notes.note(f"Features of the earlier model that this one lacks: {names.listing(lost)}.")
 
 
 def _costs_like(model: FittedModel, changes: Problem) -> dict[str, Any]:

@@ -14,7 +14,16 @@ from keras_costsens.tabular.io.files.totals import find_totals, is_label
 
 def has_names(X: object) -> bool:
     """Whether the columns of `X` can be matched by name."""
-    return hasattr(X, "columns") or isinstance(X, dict)
+    return hasattr(X, "columns") or isinstance(X, dict) or _are_records(X) or _is_row(X)
+
+
+def _are_records(X: object) -> bool:
+    return isinstance(X, list) and bool(X) and all(isinstance(row, dict) for row in X)
+
+
+def _is_row(X: object) -> bool:
+    """As `frame.iloc[0]` gives it."""
+    return isinstance(X, pd.Series) and pd.api.types.infer_dtype(X.index) == "string"
 
 
 def as_frame(X: object, argument: str = "X") -> pd.DataFrame:
@@ -28,6 +37,10 @@ def as_frame(X: object, argument: str = "X") -> pd.DataFrame:
     elif isinstance(X, dict):
         is_one_row = all(pd.api.types.is_scalar(value) for value in X.values())
         frame = pd.DataFrame([X] if is_one_row else X)
+    elif _are_records(X):
+        frame = pd.DataFrame(X)
+    elif _is_row(X):
+        frame = pd.DataFrame([X])
     elif hasattr(X, "to_pandas"):
         frame = X.to_pandas()
     else:

@@ -20,6 +20,8 @@ class Origin:
     Attributes:
         decimal, date_order, delimiter: As `ColumnReader` takes them, for the columns left as text.
         columns: By name, those that were converted, with the unit and style that they had.
+        assumed: Those of them whose cells did not show their decimal mark or date order.
+        respelled: Those whose cells now print otherwise, as 250.10 does. They make no categories.
     """
 
     name: str | None = None
@@ -28,6 +30,8 @@ class Origin:
     date_order: str | None = None
     delimiter: str | None = None
     columns: dict[str, Column] = dataclasses.field(default_factory=dict)
+    assumed: Sequence[str] = ()
+    respelled: Sequence[str] = ()
 
     def attach_to(self, frame: pd.DataFrame) -> None:
         """As text, since pandas copies `attrs` at every step, and writes them to Parquet."""

@@ -44,6 +44,8 @@ class TableFile:
     date_order: str | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.path, str | os.PathLike):
+            raise ValueError(f"`path` must be a file's. Received: {type(self.path).__name__}.")
         checks.check_choice(self.decimal or ".", "decimal", numbers.MARKS)
         checks.check_choice(self.date_order or "dmy", "date_order", DATE_ORDERS)
         try:
@@ -68,6 +70,7 @@ class RawTable:
         header: As the table spells it, with any empty and repeated names.
         columns: A name of its own for each: "column 3" for an empty one, "note (2)" for a repeat.
         types: By column, where the format has types of its own.
+        left_out: Notes on the totals and footnotes that the last reading dropped.
     """
 
     def __init__(self, source: Any, expected: Sequence[str]) -> None:
@@ -93,7 +96,8 @@ class RawTable:
         self._needed = len(self.columns)
         self._used: list[str] = []
         self._remedy = ""
-        self._left_out: list[str] = []
+        self.left_out: list[str] = []
+        self._remarks: list[str] = []
 
     def __enter__(self) -> Self:
         return self
@@ -111,11 +115,11 @@ class RawTable:
         notes = [*self.origin.notes, *self._format.notes]
         if (row := self._format.header_row) > 1:
             notes.append(f"The header is row {row}; what stands above it was skipped.")
-        return notes + self._left_out
+        return [*notes, *self.left_out, *self._remarks]
 
-    def reader(self, chunked: bool = False, trust: Sequence[str] = ()) -> ColumnReader:
+    def reader(self, chunked: bool = False, **options: Any) -> ColumnReader:
         """A new one for this table's cells."""
-        return ColumnReader.of(self.origin, trust, self.chunks if chunked else None)
+        return ColumnReader.of(self.origin, whole_table=self.chunks if chunked else None, **options)
 
     def find(self, columns: Sequence[Column]) -> dict[str, Column]:
         """`columns`, by their names in this table."""
@@ -165,7 +169,8 @@ class RawTable:
                 rows += len(frame)
                 last = frame.index[-1]
                 yield frame
-        self._left_out = [*margins.notes(), *gatherer.notes(rows, last)]
+        self.left_out = margins.notes()
+        self._remarks = gatherer.notes(rows, last)
 
     def columns_aside(self, frame: pd.DataFrame) -> list[str]:
         """Those without a name, and the nearly empty ones beyond an empty column."""

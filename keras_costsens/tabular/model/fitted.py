@@ -31,6 +31,7 @@ class Settings:
         checks.check_choice(self.members, "members", TABLE_MEMBERS)
         checks.check_choice(self.loss, "loss", TABLE_LOSSES)
         checks.check_count(self.epochs, "epochs")
+        checks.check_choice(self.refit, "refit", (True, False))
         if self.members == "trees" and self.loss != "auto":
             raise ValueError(
                 f"`loss={self.loss!r}` chooses the loss of networks, so it cannot go with "

@@ -88,13 +88,13 @@ def require_groups(model: FittedModel, changes: Problem, header: Sequence[str]) 
             )
 
 
-def require_estimates(costs: Costs, model: FittedModel) -> None:
+def require_estimates(costs: Costs, model: FittedModel, name: str = "the model") -> None:
     learnt = {each.unknown for each in model.estimates}
     for unknown in costs.unknowns:
         if unknown not in learnt:
             raise ValueError(
                 f"These costs need the mean of {unknown.quantity!r} in class {unknown.truth!r}, "
-                "which the model has not learnt. Fit it again with them."
+                f"which {name} has not learnt. Fit it again with them."
             )
 
 

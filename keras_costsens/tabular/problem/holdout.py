@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from keras_costsens._utils.splits import held_out
 from keras_costsens.reports.periods import spell_span
 from keras_costsens.reports.report import Split
 from keras_costsens.tabular.io.raw_table import TableFile
+from keras_costsens.tabular.io.typed import Column
 from keras_costsens.tabular.problem.assumptions import Ranges
 from keras_costsens.tabular.problem.checks.training_rows import screened
 from keras_costsens.tabular.problem.reading import read_rows, read_test_rows
@@ -40,12 +41,18 @@ class HoldOut:
 
     @classmethod
     def of(
-        cls, source: Any, problem: Problem, test: Any, notes: Notes, vary: Ranges | None = None
+        cls,
+        source: Any,
+        problem: Problem,
+        test: Any,
+        notes: Notes,
+        vary: Ranges | None = None,
+        earlier: Sequence[Column] = (),
     ) -> "HoldOut":
         """Reads the tables. Raises for a leak, and for a `test` table that would flatter."""
         if test is not None and _is_same(source, test):
             raise ValueError("`test` must be another table than the one to train on.")
-        table = read_rows(source, problem, notes, vary)
+        table = read_rows(source, problem, notes, vary, earlier=earlier)
         if test is None:
             whole = screened(table, None, notes)
             return cls(whole, automatic=whole.problem is not table.problem)

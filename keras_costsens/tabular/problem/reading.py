@@ -28,9 +28,17 @@ _KINDS = {"group": "category", "weight": "number"}
 
 
 def read_rows(
-    source: Any, problem: Problem, notes: Notes, vary: Ranges | None = None, training: bool = True
+    source: Any,
+    problem: Problem,
+    notes: Notes,
+    vary: Ranges | None = None,
+    training: bool = True,
+    earlier: Sequence[Column] = (),
 ) -> LabelledRows:
-    """A table that settles its own classes and types."""
+    """A table that settles its own classes and types.
+
+    The columns of an `earlier` model settle its decimal marks and date orders, where cells do not.
+    """
     problem.require_label_and_costs()
     with RawTable(source, [*problem.roles, *problem.ignore, *problem.categorical]) as table:
         problem = _spelled_as_in(table, problem)
@@ -55,7 +63,7 @@ def read_rows(
     features = _features(table, frame, candidates, problem, labels, notes) or problem.probability
     kinds = dict.fromkeys(problem.categorical, "category")
     kinds |= dict.fromkeys([*priced, *problem.probability], "number")
-    reader = table.reader()
+    reader = table.reader(earlier=earlier)
     cells = reader.learn(frame[list(dict.fromkeys([*features, *priced]))], kinds)
     costs = dataclasses.replace(costs, learnt=cells.select(priced).columns)
     refuse_telling_gaps(costs, cells, labels.indices)
@@ -185,7 +193,7 @@ def _labels(
         value
         for value in seen
         if spelling.tidy(value) in stated
-        or (value not in unknown and negative in ([], [labelling.THE_REST]))
+        or (value not in unknown and (not positive or negative == [labelling.THE_REST]))
     ]
     column = frame[problem.label]
     if not training:

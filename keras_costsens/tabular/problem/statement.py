@@ -67,34 +67,35 @@ class Problem:
 
     label: str | None = None
     _: dataclasses.KW_ONLY
-    positive: Any = ()
-    negative: Any = ()
-    unknown: Any = ()
+    positive: Any = None
+    negative: Any = None
+    unknown: Any = None
     cost_fp: Any = None
     cost_fn: Any = None
     cost_tp: Any = None
     cost_tn: Any = None
     costs: Any = None
     numbers: Mapping[str, float] = dataclasses.field(default_factory=dict)
-    limits: Any = ()
-    outcome: Any = ()
-    ignore: Any = ()
-    categorical: Any = ()
-    probability: Any = ()
+    limits: Any = None
+    outcome: Any = None
+    ignore: Any = None
+    categorical: Any = None
+    probability: Any = None
     time: str | None = None
     group: str | None = None
     weight: str | None = None
     policy: str | None = None
     prior: Any = None
-    trust: Any = ()
+    trust: Any = None
     currency: str | None = None
     _seen: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
+    _cleared: Sequence[str] = dataclasses.field(init=False)  # the lists that were given as empty
 
     def __post_init__(self) -> None:
         """Gives each field one form, which JSON can hold."""
-        fields = {name: _texts(getattr(self, name)) for name in (*VALUE_LISTS, *COLUMN_LISTS)}
         settled: dict[str, Any] = {
-            **fields,
+            **{name: _texts(getattr(self, name)) for name in VALUE_LISTS},
+            **{name: list(filter(None, _texts(getattr(self, name)))) for name in COLUMN_LISTS},
             **{name: _text(getattr(self, name), name) for name in (*SINGLE_COLUMNS, *BINARY_CELLS)},
             "currency": _text(self.currency, "currency"),
             "costs": _stated_costs(self.costs),
@@ -102,6 +103,11 @@ class Problem:
             "limits": [stated_limit(each) for each in _listed(self.limits)],
             "prior": stated_prior(self.prior),
         }
+        settled["_cleared"] = [
+            name
+            for name in (*VALUE_LISTS, *COLUMN_LISTS, "limits")
+            if getattr(self, name) is not None and not settled[name]
+        ]
         for name, value in settled.items():
             object.__setattr__(self, name, value)
         if self.binary_costs and self.costs is not None:
@@ -174,11 +180,15 @@ class Problem:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other values for some fields."""
-        return dataclasses.replace(self, **changes)
+        return type(self)(**{**self.overrides(), "_seen": self._seen, **changes})
+
+    def overrides(self) -> dict[str, Any]:
+        """The fields that have a value, and the lists that were given as empty."""
+        return self.given() | {name: [] for name in self._cleared}
 
     def given(self) -> dict[str, Any]:
         """The fields that have a value."""
-        fields = {name: value for name, value in vars(self).items() if name != "_seen"}
+        fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
         return {
             name: value
             for name, value in fields.items()
@@ -210,6 +220,9 @@ class Problem:
         if self.has_matrix:
             fields["costs"] = self.costs.to_dict("index")
         return f"Problem({', '.join(f'{name}={value!r}' for name, value in fields.items())})"
+
+
+FIELDS = [field.name for field in dataclasses.fields(Problem) if not field.name.startswith("_")]
 
 
 def _listed(given: Any) -> list[Any]:
@@ -251,6 +264,8 @@ def _stated_costs(costs: Any) -> dict[str, dict[str, Any]] | pd.DataFrame | None
 
 def _stated_numbers(numbers: Mapping[str, float] | None) -> dict[str, float]:
     numbers = numbers or {}
+    if not isinstance(numbers, Mapping):
+        raise ValueError(f"`numbers` must be {{name: number}}. Received: {type(numbers).__name__}.")
     if len(set(map(names.plain, numbers))) < len(numbers):
         raise ValueError("`numbers` gives the same name twice.")
     return {

@@ -24,7 +24,8 @@ def test_the_classifier_learns_and_is_saved(tmp_path):
 def test_the_keras_model_learns():
     model = kc.models.tabular(X, l2=1e-4, seed=0)
     model.compile("adam", kc.EDBD.for_costs(COSTS), metrics=[kc.metrics.Savings()])
-    assert model.fit(X, kc.pack(Y, COSTS), 100, 4, verbose=0).history["savings"][-1] > 0.3
+    history = model.fit(X, kc.pack(Y, COSTS), 100, 10, verbose=0, shuffle=False).history
+    assert history["savings"][-1] > 0.3
 
 
 def test_a_released_folder_opens_in_keras():

@@ -78,3 +78,48 @@ def test_a_model_learns_the_currency_of_the_file(read, tmp_path):
     with pytest.raises(ValueError, match="'amount' is in '€'"):
         model.decide(euros[:5])
     assert np.isfinite(model.decide(euros[:5], trust="amount")["expected_cost"]).all()
+
+
+def test_people_called_max_and_min_stay_and_true_statistics_go(read):
+    rows = (
+        "name,age,amount,note\nAnn,30,100,\nMax,41,250,\nBob,25,80,late\nEve,52,310,\nMin,37,120,\n"
+    )
+    assert read(rows)["name"].tolist() == ["Ann", "Max", "Bob", "Eve", "Min"]
+    with pytest.warns(UserWarning, match="Left out as totals: row 7"):
+        assert len(read(rows + "Average per loan,,172,\n")) == 5
+
+
+def test_rows_that_a_quotation_mark_swallowed_are_named_beside_a_longer_cell(read, caplog):
+    with caplog.at_level("INFO", "keras_costsens"):
+        read(f'a,b,note\n1,2,{"long " * 20}\n3,4,"\n5,6,"\n7,8,\n')
+    assert "A quoted cell in row 3 holds lines that look like rows" in caplog.text
+
+
+GERMAN = loan_table(200).assign(
+    amount=lambda table: table["amount"].map("{:,.0f}".format).str.replace(",", "."),
+    rate=lambda table: table["rate"].map("{:.4f}".format).str.replace(".", ","),
+)
+
+
+def test_another_columns_decimal_comma_calls_thousands_into_doubt(read):
+    with pytest.warns(UserWarning, match=r"'amount'.*left as text"):
+        frame = read(GERMAN.to_csv(index=False))
+    with pytest.raises(ValueError, match="give `decimal`"):
+        kc.fit(frame, loan_problem())
+
+
+def test_an_assumed_decimal_point_does_not_overrule_a_models_comma(read, tmp_path):
+    content = GERMAN[["amount", "months", "status"]].assign(rate=1).to_csv(index=False)
+    model = kc.fit(read(content, decimal=","), loan_problem(), members="trees", refit=False)
+    with pytest.raises(ValueError, match=r"'amount' was read with `decimal='\.'`, but training"):
+        model.decide(read(content))
+    again = kc.fit(tmp_path / "t", like=model)
+    assert again.report.total_cost == model.report.total_cost
+
+
+@pytest.mark.parametrize("codes", [("250.1", "250.10"), ("10%", "20%"), ("+4930123", "+4940")])
+def test_codes_that_became_numbers_are_not_taken_for_categories(read, codes):
+    content = loan_table(200).assign(code=np.resize(codes, 200)).to_csv(index=False)
+    with pytest.raises(ValueError, match="read_table `categorical='code'`"):
+        kc.fit(read(content), loan_problem(categorical="code"))
+    assert set(read(content, categorical="code")["code"]) == set(codes)

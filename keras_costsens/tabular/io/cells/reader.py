@@ -4,6 +4,7 @@ A cell such as 1.234 or 01/02/2024 can be read under several conventions. The co
 settle which, anywhere in the table; or else what training had; or else the user is asked.
 """
 
+import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -30,6 +31,7 @@ class ColumnReader:
         delimiter: Of the file; "" for one that is not delimited text, and None for a data frame.
         whole_table: Gives all the chunks afresh. It is called once at most, if a cell is in doubt.
         trust: The columns that may have another unit or scale than in training.
+        earlier: The columns of an earlier model, whose conventions hold for `learn`.
     """
 
     def __init__(
@@ -39,7 +41,10 @@ class ColumnReader:
         delimiter: str | None = None,
         whole_table: Callable[[], Iterable[pd.DataFrame]] | None = None,
         trust: Sequence[str] = (),
+        earlier: Sequence[Column] = (),
     ) -> None:
+        self._earlier = {(names.plain(each.name), each.kind): each.convention for each in earlier}
+        self._columns: dict[str, Column] = {}  # all that were read
         self._given = {"number": decimal, "date": date_order}
         self._delimiter = delimiter
         self._whole_table = whole_table
@@ -51,8 +56,13 @@ class ColumnReader:
         self._warnings: list[str] = []
 
     @classmethod
-    def of(cls, origin: Origin, trust: Sequence[str] = (), whole_table: Any = None) -> Self:
-        return cls(origin.decimal, origin.date_order, origin.delimiter, whole_table, trust)
+    def of(cls, origin: Origin, **options: Any) -> Self:
+        return cls(origin.decimal, origin.date_order, origin.delimiter, **options)
+
+    @property
+    def assumed(self) -> list[str]:
+        """The columns whose own cells left their convention open."""
+        return list(self._chosen)
 
     @property
     def warnings(self) -> list[str]:
@@ -69,13 +79,19 @@ class ColumnReader:
         for name in frame:
             given = (known or {}).get(name)
             kind, warning = kinds.Verdict(given) if given else kinds.infer(_column(frame, name))
-            columns.append(Column(name, kind))
+            columns.append(Column(name, kind, self._earlier.get((names.plain(name), kind))))
             if warning:
                 self._warnings.append(warning)
         table = self.read(frame, columns)
         converted = origin_of(frame).columns
         learnt = [self._described(each, table[each.name], converted) for each in columns]
         return TypedTable(learnt, table.values, table.rows)
+
+    def take_note_of(self, cells: pd.Series) -> None:
+        """Note a column's convention, which may call into doubt that of one that is read later."""
+        with contextlib.suppress(ValueError):  # it is raised again if the column is read
+            column = Column(cells.name, kinds.infer(cells).kind)
+            self._take_evidence({column.name: cells}, [column])
 
     def learn_keys(self, frame: pd.DataFrame) -> TypedTable:
         """Columns that only tell groups apart: dates if they are, and otherwise categories."""
@@ -89,7 +105,9 @@ class ColumnReader:
     def read(self, frame: pd.DataFrame, columns: Sequence[Column]) -> TypedTable:
         """`columns`, found by name."""
         raw = _select(frame, columns)
-        converted = origin_of(frame).columns
+        origin = origin_of(frame)
+        for column in columns:
+            self._take_converted(column, raw[column.name], origin)
         readings = self._take_evidence(raw, columns)
         values: dict[str, Any] = {}
         for column in columns:
@@ -98,13 +116,34 @@ class ColumnReader:
                 values[column.name] = self._settle(column, cells, readings[column.name], columns)
             elif column.kind == "number":
                 values[column.name] = spelling.native_numbers(cells)
-                if cells.name in converted and (unit := converted[cells.name].unit):
-                    self._checks.add_units(column, {unit})
             else:
                 values[column.name] = spelling.categories(cells, spelling.NEVER_WORDS)
             if column.kind == "number":
                 self._checks.add_values(column, values[column.name])
         return TypedTable(columns, values, frame.index)
+
+    def _take_converted(self, column: Column, cells: pd.Series, origin: Origin) -> None:
+        """Note what the cells were in the file, if `kc.read_table` has converted them."""
+        if cells.name not in origin.columns or cells.dtype.kind not in "iufM":
+            return
+        converted = origin.columns[cells.name]
+        if column.kind == "category" and cells.name in origin.respelled:
+            raise ValueError(
+                f"Column {cells.name!r} holds categories, but was read as {converted.kind}s, which "
+                f"lost their spelling. Give kc.read_table `categorical={cells.name!r}`."
+            )
+        if column.kind != converted.kind:
+            return
+        if cells.name in origin.assumed and column.convention not in (None, converted.convention):
+            argument = "decimal" if column.kind == "number" else "date_order"
+            raise ValueError(
+                f"Column {cells.name!r} was read with `{argument}={converted.convention!r}`, but "
+                f"training had {column.convention!r}. Give kc.read_table the right one."
+            )
+        if converted.convention:
+            self._allowed[column.name] = {converted.convention}
+        if converted.unit:
+            self._checks.add_units(column, {converted.unit})
 
     def _described(self, column: Column, values: Any, converted: Mapping[str, Column]) -> Column:
         """With what its cells have shown, here or in the file that they were `converted` from."""
@@ -115,7 +154,7 @@ class ColumnReader:
         return Column(
             name,
             kind,
-            convention=earlier.convention if earlier else self._convention(name),
+            convention=self._convention(name) or column.convention,
             unit=self._checks.units.get(name),
             span=usual_range(values, kind),
             zoned=earlier.zoned if earlier else self._zoned.get(name),
@@ -133,6 +172,7 @@ class ColumnReader:
         readings = {}
         for column in columns:
             cells = raw[column.name]
+            self._columns[column.name] = column
             if column.kind == "date":
                 readings[column.name] = self._read_dates(column, cells)
             elif column.kind == "number" and not numbers.are_native(cells):
@@ -197,7 +237,7 @@ class ColumnReader:
             ambiguous = self._ambiguous(name, readings)
             if ambiguous.any():
                 in_doubt = {way: readings[way][ambiguous] for way in sorted(self._allowed[name])}
-                choice = self._choose(column, in_doubt, columns)
+                choice = self._choose(column, in_doubt)
                 if choice is None:
                     raise self._question(
                         column, in_doubt, spelling.where(cells, ambiguous.argmax())
@@ -221,25 +261,28 @@ class ColumnReader:
                 self._take_evidence(_select(chunk, columns), columns)
             self._whole_table = None
 
-    def _choose(self, column: Column, readings: Readings, columns: Sequence[Column]) -> str | None:
+    def _choose(self, column: Column, readings: Readings) -> str | None:
         """For cells that can be read in several ways; None if the user has to say."""
         likely = dates.likely_orders(readings) if column.kind == "date" else set(readings)
         stored = column.convention if column.convention in readings else None
         if len(likely) == 1:
             return min(likely) if stored in (None, *likely) else None
         fitting = {way for way in likely if not RangeCounts.of(readings[way], column).are_most}
-        choice = stored or (min(fitting) if len(fitting) == 1 else self._custom(column, readings))
+        choice = stored or (min(fitting) if len(fitting) == 1 else self._usual(column, readings))
         # A column that has changed its style since training shows that the source is another.
         changed = {
             self._convention(other.name)
-            for other in columns
+            for other in self._columns.values()
             if other.kind == column.kind and self._convention(other.name) != other.convention
         }
         is_disputed = (changed & likely) - {choice}
         return choice if choice in (fitting or likely) and not is_disputed else None
 
-    def _custom(self, column: Column, readings: Readings) -> str | None:
-        """Dates with dots or month names begin with the day. Commas part cells, not decimals."""
+    def _usual(self, column: Column, readings: Readings) -> str | None:
+        """Dates with dots or month names begin with the day.
+
+        A comma-separated file has decimal points, unless that would give money three decimals.
+        """
         if column.kind == "date":
             return "dmy" if column.name in self._day_first else None
         unit = self._checks.units.get(column.name)

@@ -53,6 +53,7 @@ def only(column: str, units: Set[str], trained: str | None) -> str | None:
     if found and trained and _key(found[0]) != _key(trained):
         raise ValueError(
             f"Column {column!r} is in {found[0]!r}, but in training it was in {trained!r}. "
-            "Convert it: units and currencies are not converted here."
+            "Convert it, as units and currencies are not converted here. If its numbers are right "
+            f"as they are, give `trust={column!r}`."
         )
     return found[0] if found else None

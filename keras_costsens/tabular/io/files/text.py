@@ -105,12 +105,14 @@ class TextReader(FormatReader):
             refuse_long_cells(self._text.name, row)
         for _, column in full.items() if len(full) else ():
             number = column.str.len().idxmax()
-            cell = column.loc[number]
-            refuse_long_cells(self._text.name, FileRow(number, [cell]))
-            if cell.count(self.delimiter) >= cell.count("\n") * (full.shape[1] - 1) > 1:
+            refuse_long_cells(self._text.name, FileRow(number, [column.loc[number]]))
+            lines = column[column.str.contains("\n", regex=False)]
+            needed = lines.str.count("\n") * (full.shape[1] - 1)
+            swallowed = lines[(lines.str.count(re.escape(self.delimiter)) >= needed) & (needed > 1)]
+            if len(swallowed):
                 note = (
-                    f"A quoted cell in row {number} holds lines that look like rows. If they are "
-                    "rows, a quotation mark is misplaced."
+                    f"A quoted cell in row {swallowed.index[0]} holds lines that look like rows. "
+                    "If they are rows, a quotation mark is misplaced."
                 )
                 self.notes = list(dict.fromkeys([*self.notes, note]))
 
@@ -196,7 +198,8 @@ def _are_blank(frame: pd.DataFrame) -> np.ndarray:
 def _have_row_names(width: int, rows: Sequence[FileRow], delimiter: str) -> bool:
     """Whether each row has one cell more than the header, as R writes them.
 
-    Between commas that may be a number's own, so there the names must count the rows.
+    In a comma-separated file, a decimal comma also makes one cell more. So there the first cells
+    must be the numbers of the rows.
     """
     full = [cells for _, cells in rows if any_filled(cells) and 2 * len(cells) > width]
     if any(len(cells) != width + 1 for cells in full) or not any_filled([c[-1] for c in full]):

@@ -1,6 +1,7 @@
 """Telling a row of totals from a row of data."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,15 @@ _SUMS = (
     "|(ins)?gesamt(ergebnis)?|totale|totaal|totalt|summa|suma|somme|soma|razem|celkem|toplam"
     "|overall|all|итого|всего|合計|合计|总计"
 )
-_STATISTICS = (
-    "averages?|avg|means?|mittelwert|durchschnitt|moyenne|promedio|media|median|minimum|min"
-    r"|maximum|max|count|std\.? ?dev|stdev|std|standard deviation"
-)
-_BARE_LABEL = rf"\W*({_SUMS}|(?P<statistic>{_STATISTICS}))[\s.:*]*(\(.*\))?"
+_STATISTICS: dict[str, Callable[[np.ndarray], Any]] = {
+    "averages?|avg|means?|mittelwert|durchschnitt|moyenne|promedio|media": np.mean,
+    "median": np.median,
+    "minimum|min": np.min,
+    "maximum|max": np.max,
+    "count": len,
+    r"std\.? ?dev|stdev|std|standard deviation": np.std,
+}
+_BARE_LABEL = rf"\W*({'|'.join([_SUMS, *_STATISTICS])})[\s.:*]*(\(.*\))?"
 # Also "Total loans", "Average per loan" and "North Total", which could be the names of firms.
 _LABEL = rf"(?i)^({_BARE_LABEL}|\s*((sub)?total|average)[\s:].*|.+ (sub)?total:?\s*)$"
 _NUMERALS = b"0123456789.,-+ "
@@ -74,12 +79,25 @@ class Body:
         )
 
     def exceeds_a_sum(self, row: int, others: np.ndarray) -> bool:
-        """As totals do that include rows since filtered out, or those of an earlier chunk."""
+        """Totals exceed the sum if they include rows that were filtered out, or earlier chunks."""
         for values, *_ in self.figures.values():
             sizes = np.nan_to_num(np.abs(values[others]))
             if np.count_nonzero(sizes) >= 10 and values[row] > sizes.sum():
                 return True
         return False
+
+    def has_statistic(self, row: int, label: str, others: np.ndarray) -> bool:
+        """Whether every figure in the row is what its label says, to within rounding."""
+        named = [
+            statistic
+            for words, statistic in _STATISTICS.items()
+            if re.match(rf"\W*({words})\b", label, re.IGNORECASE)
+        ]
+        filled = [each for each in self.figures.values() if np.isfinite(each[:, row]).any()]
+        return bool(named and filled) and all(
+            any(_is_near(values[row], named[0], values[others]) for values in readings)
+            for readings in filled
+        )
 
 
 def _is_date(cells: pd.Series, row: Any) -> bool:
@@ -128,13 +146,19 @@ def _is_as_labelled(
     """Whether a row with that `label` in that `column` holds totals or statistics."""
     if body.has_ordinary_value(row, but=column):
         return sums >= 2 and len(others) > 1
-    if sums or body.count_gaps(row) < len(body.words.keys() - {column}):
-        return sums > 0
+    if sums or body.has_statistic(row, label, others):
+        return True
+    if body.count_gaps(row) < len(body.words.keys() - {column}):
+        return False
     if not body.count_figures(row) or row - 1 in totals or column in body.figures:
         return True
-    bare = re.fullmatch(_BARE_LABEL, label, re.IGNORECASE)
-    is_statistic = bare and bare["statistic"] and body.count_gaps(row)
-    return bool(is_statistic or (bare and body.exceeds_a_sum(row, others)))
+    is_bare = bool(re.fullmatch(_BARE_LABEL, label, re.IGNORECASE))
+    return is_bare and body.exceeds_a_sum(row, others)
+
+
+def _is_near(value: float, statistic: Callable[[np.ndarray], Any], parts: np.ndarray) -> bool:
+    parts = parts[np.isfinite(parts)]
+    return len(parts) > 0 and bool(np.isclose(value, statistic(parts), rtol=0.05))
 
 
 def _is_sum(value: float, parts: np.ndarray, alone: bool) -> bool:

@@ -31,6 +31,8 @@ from keras_costsens.tabular.problem.statement import Problem
 
 def frame_for(model: FittedModel, X: Any, argument: str, owner: str) -> pd.DataFrame:
     """`X` as a frame. Columns go by name where they can; those of an array are x0, x1, ..."""
+    if isinstance(X, str | os.PathLike):
+        raise ValueError(f"`{argument}` must be a data frame. Read the file with kc.read_table.")
     frame = as_frame(X, argument)
     columns = model.training.columns
     warn_of_totals(frame)
@@ -51,7 +53,7 @@ def stated_or_values(costs: Any) -> tuple[Any, Any]:
 
 
 def reader_for(frame: pd.DataFrame, trust: Any) -> ColumnReader:
-    return ColumnReader.of(origin_of(frame), names.find_trusted(trust or (), list(frame)))
+    return ColumnReader.of(origin_of(frame), trust=names.find_trusted(trust or (), list(frame)))
 
 
 def decide_frame(
@@ -130,7 +132,10 @@ def _for_any_groups(limit: Limit) -> Limit:
 
 
 def _for_few_rows(limit: Limit, keys: TypedTable) -> Limit:
-    """A share that comes to no row in any group allows one, or a short call could never get it."""
+    """If a share of every group is less than one row, allow one row in all.
+
+    Otherwise a caller who sends a few rows at a time could never get that decision.
+    """
     largest = np.bincount(groups_of(limit, keys)[0]).max()
     if 0 < (share_of(limit) or 0) * largest < 1:
         return dataclasses.replace(limit, at_most=1, per=None)
