@@ -50,23 +50,31 @@ class Part:
         return kc.pack(self.labels, self.costs)
 
 
-@functools.lru_cache(maxsize=1)
-def load(name: str, split: int) -> dict[str, Part]:
-    """Three fifths for training, and a fifth each for validation and test."""
+def read(name: str) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """The table, its labels, and the costs for a stake of 1."""
     columns = TABLES[name]
     table = pd.read_csv(data_folder("stakes") / f"{name}.csv.gz")
     classes, labels = np.unique(table[columns.label], return_inverse=True)
     branches = table.groupby(columns.label)[columns.branch].first()
     tree = [list(members.index) for _, members in branches.groupby(branches)]
-    class_costs = kc.costs.from_tree(tree, list(classes))
+    return table, labels, kc.costs.from_tree(tree, list(classes))
 
-    groups = table[columns.group].to_numpy()
+
+def split_rows(name: str, table: pd.DataFrame, split: int) -> dict[str, np.ndarray]:
+    """Three fifths for training, and a fifth each for validation and test."""
+    groups = table[TABLES[name].group].to_numpy()
     rest, test = _hold_out(np.arange(len(table)), groups, 1 / 5, split)
     training, validation = _hold_out(rest, groups, 1 / 4, split)
-    encoder = _encoder(name, table).fit(table.iloc[training])
+    return {"training": training, "validation": validation, "test": test}
+
+
+@functools.lru_cache(maxsize=1)
+def load(name: str, split: int) -> dict[str, Part]:
+    table, labels, class_costs = read(name)
+    parts = split_rows(name, table, split)
+    encoder = _encoder(name, table).fit(table.iloc[parts["training"]])
     features = encoder.transform(table).astype("float32")
-    stakes = table[columns.stakes].to_numpy(float)
-    parts = {"training": training, "validation": validation, "test": test}
+    stakes = table[TABLES[name].stakes].to_numpy(float)
     return {
         part: Part(features[rows], labels[rows], stakes[rows], class_costs)
         for part, rows in parts.items()

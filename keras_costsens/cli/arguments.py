@@ -150,6 +150,11 @@ def _add_training(parser: argparse.ArgumentParser, vary: bool) -> None:
     flags.add_columns(meaning, "--outcome", "amounts in the costs that are known only afterwards")
     flags.add_columns(meaning, "--ignore", "columns that are not features")
     flags.add_columns(meaning, "--categorical", "columns that are codes, not numbers")
+    flags.add_columns(meaning, "--text", "columns of free text that are not recognised")
+    flags.add_columns(
+        meaning, "--increasing", "columns that may only raise the positive class's risk"
+    )
+    flags.add_columns(meaning, "--decreasing", "columns that may only lower it")
     flags.add_order(parser.add_argument_group("holding rows out"), holding_out=True)
     flags.add_costs_and_format(parser, vary)
     built_in = parser.add_argument_group("built-in data sets")

@@ -1,5 +1,6 @@
 """Tables for the terminal."""
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -95,6 +96,10 @@ def report(result: Any, folder: StrPath | None, as_json: bool) -> None:
         ]
         _print_table(["Today", "Now", "Rows", "Saved"], lines, text_columns=2)
     _limits_and_assumptions(result)
+    for _, segments in itertools.groupby(result.segments, lambda each: each.column):
+        for header, lines in words.segment_tables(list(segments)):
+            print()
+            _print_table(header, lines, text_columns=1)
     print()
     if figures.saving.has_share:
         interval = span(figures.saving.savings_interval, percent)

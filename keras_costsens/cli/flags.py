@@ -47,6 +47,7 @@ def add_meaning(group: Any) -> None:
         "--currency", metavar="SIGN", type=str.strip, help="the unit to show, such as $ or EUR"
     )
     group.add_argument("--policy", metavar="COLUMN", help="today's decisions, to compare with")
+    add_columns(group, "--by", "give the figures for each value of these columns")
     group.add_argument("--weight", metavar="COLUMN", help="how many rows each row stands for")
     group.add_argument(
         "--prior",
@@ -67,6 +68,9 @@ def add_order(group: Any, holding_out: bool) -> None:
     group.add_argument("--time", metavar="COLUMN", help=f"dates or numbers: {time}")
     group.add_argument("--group", metavar="COLUMN", help=entity)
     if holding_out:
+        group.add_argument(
+            "--gap", metavar="SPAN", type=str.strip, help="how late labels arrive, such as 30d"
+        )
         group.add_argument("--test", metavar="FILE", help="judge on this file's rows")
 
 

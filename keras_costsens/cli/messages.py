@@ -13,10 +13,10 @@ from keras_costsens._utils.notes import LOGGER
 from keras_costsens._utils.terminal import printable
 
 _SAME = (
-    "by_price categorical cost_fn cost_fp cost_tn cost_tp currency data_dir date_order decimal "
-    "encoding epochs group ignore label like loss manual_dir members n negative out outcome "
-    "overwrite per policy positive prior probability recipe sheet test time trust unknown vary "
-    "weight"
+    "by by_price categorical cost_fn cost_fp cost_tn cost_tp currency data_dir date_order decimal "
+    "decreasing encoding epochs gap group ignore increasing label like loss manual_dir members n "
+    "negative out outcome overwrite per policy positive prior probability recipe sheet test text "
+    "time trust unknown vary weight"
 )
 _FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME.split()} | {
     "costs": "--cost DECISION TRUTH EXPR or --cost-matrix",

@@ -13,6 +13,7 @@ from keras_costsens.reports.cross_tables import Policy
 from keras_costsens.reports.figures import Figures
 from keras_costsens.reports.resampling import Saving
 from keras_costsens.reports.saved import ReportFiles
+from keras_costsens.reports.segments import Segment
 from keras_costsens.reports.wording import Wording, caveats
 
 FORMAT_VERSION = 1
@@ -30,6 +31,7 @@ class Split:
         train_rows: Of the model that was measured.
         refit_rows: Of the saved one, if it was trained again.
         automatic: Whether a trial chose the column, as the user had named none.
+        gap: The span of time between the training rows and these.
     """
 
     method: str
@@ -39,6 +41,16 @@ class Split:
     train_rows: int | None = None
     refit_rows: int | None = None
     automatic: bool = False
+    gap: str | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Monotone:
+    """The columns with a direction, and the `saving` over the model that has none."""
+
+    increasing: Sequence[str]
+    decreasing: Sequence[str]
+    saving: Saving
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -73,6 +85,8 @@ class Report(ReportFiles):
     unused_columns: Sequence[str] = ()
     importance: Sequence[Any] = ()
     drift: Sequence[Any] = ()
+    segments: Sequence[Segment] = ()
+    monotone: Monotone | None = None
 
     @property
     def wording(self) -> Wording:
@@ -87,7 +101,11 @@ class Report(ReportFiles):
     @property
     def summary(self) -> str:
         """What is saved, over what, on which rows, and how sure that is."""
-        return self.wording.summary(self.split.rows)
+        summary = self.wording.summary(self.split.rows)
+        if self.monotone is None:
+            return summary
+        columns = [*self.monotone.increasing, *self.monotone.decreasing]
+        return f"{summary} {self.wording.directions(columns, self.monotone.saving)}"
 
     def to_html(self) -> str:
         """The page, as one file that loads nothing else."""
@@ -118,6 +136,7 @@ class Report(ReportFiles):
             "seed": self.seed,
             "split": {name: vars(self.split)[name] for name in ("method", "time", "group")},
             "split_was_automatic": self.split.automatic,
+            "gap": self.split.gap,
             "train_rows": self.split.train_rows,
             "refit_rows": self.split.refit_rows,
             "test_rows": figures.test_rows,
@@ -155,6 +174,13 @@ class Report(ReportFiles):
             "brier": figures.brier,
             "calibration": figures.calibration,
             "miscalibration": figures.miscalibration and _as_cost(figures.miscalibration),
+            "segments": self.segments,
+            "monotone": self.monotone
+            and {
+                "increasing": self.monotone.increasing,
+                "decreasing": self.monotone.decreasing,
+                **_as_cost(self.monotone.saving),
+            },
             "drift": self.drift,
             "warnings": self.warnings,
             "notes": self.notes,

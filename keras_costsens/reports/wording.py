@@ -1,6 +1,7 @@
 """The sentences that the terminal and the page make of a report's figures."""
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
 
 from keras_costsens.reports import amounts
@@ -9,8 +10,9 @@ from keras_costsens.reports.assumptions import Scenario
 from keras_costsens.reports.figures import Figures
 from keras_costsens.reports.limits import LimitUse
 from keras_costsens.reports.resampling import LARGEST_SHARE, Saving
+from keras_costsens.reports.segments import Segment, Share
 
-_MOST_CONSTANTS, _MOST_VALUES = 3, 4
+_MOST_CONSTANTS, _MOST_VALUES, _MOST_RATES = 3, 4, 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -141,6 +143,49 @@ class Wording:
             f"{self.money(-saving.saved)} here ({interval})."
         )
 
+    def directions(self, columns: Sequence[str], saving: Saving) -> str:
+        """What monotone effects cost, from the `saving` over the model without them."""
+        named = ", ".join(map(repr, columns))
+        verdict = self._against(saving, "those without")
+        return f"With monotone effects of {named}, the decisions {verdict}"
+
+    def segment_tables(
+        self, segments: Sequence[Segment]
+    ) -> list[tuple[list[str], list[list[str]]]]:
+        """The header and the lines of two tables on the segments of one column."""
+        # Of many decisions or classes, those with the most rows are shown.
+        rates = sorted(self.figures.rates, key=lambda rate: -rate.rows)[:_MOST_RATES]
+        decisions = [
+            name for name in segments[0].decision_rates if name in {r.decision for r in rates}
+        ]
+        cells = sorted(self.figures.breakdown, key=lambda cell: -cell.rows)
+        common = list(dict.fromkeys(cell.truth for cell in cells))[:_MOST_RATES]
+        classes = [name for name in segments[0].error_rates if name in common]
+        first = [
+            [
+                each.value,
+                count(each.rows),
+                *(_with_interval(each.decision_rates[d]) for d in decisions),
+                f"{self.money(each.saved)} ({' to '.join(map(self.money, each.saved_interval))})",
+            ]
+            for each in segments
+        ]
+        second = [
+            [
+                each.value,
+                *(_with_interval(each.error_rates[name]) for name in classes),
+                percent(each.forecast),
+                _with_interval(each.observed),
+            ]
+            for each in segments
+        ]
+        column = segments[0].column
+        wrong = [f"Wrong if {self.name(name)}" for name in classes]
+        return [
+            ([column, "Rows", *(f"Get {self.name(name)}" for name in decisions), "Saved"], first),
+            ([column, *wrong, "Forecast", "Came true"], second),
+        ]
+
     def _quoted(self, name: str) -> str:
         return repr(self.name(name))
 
@@ -174,6 +219,12 @@ class Wording:
             return f" ({interval})."
         verdict = "is unlikely to be luck" if low > 0 or high < 0 else "could be luck"
         return f", which {verdict} ({interval})."
+
+
+def _with_interval(rate: Share) -> str:
+    if math.isnan(rate.share):
+        return "n/a"
+    return f"{rate.share:.1%} ({100 * rate.interval[0]:.1f} to {100 * rate.interval[1]:.1f})"
 
 
 def caveats(unknown_rows: int) -> list[str]:

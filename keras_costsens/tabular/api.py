@@ -29,10 +29,10 @@ from keras_costsens.tabular.model.fitted import FittedModel, Settings
 from keras_costsens.tabular.model.folder import read_folder
 from keras_costsens.tabular.model.members.blend import describe_blend
 from keras_costsens.tabular.problem.assumptions import stated_ranges
-from keras_costsens.tabular.problem.statement import COLUMN_LISTS, COST_FIELDS, FIELDS, Problem
+from keras_costsens.tabular.problem.statement import COST_FIELDS, FIELDS, FOR_TRAINING, Problem
 
 _FOR_DECIDING = (*COST_FIELDS, "numbers", "limits", "trust")
-_FOR_TRAINING_ONLY = tuple(name for name in COLUMN_LISTS if name != "trust")
+_FOR_TRAINING_ONLY = (*FOR_TRAINING, "outcome", "probability", "gap")
 
 
 def fit(

@@ -65,7 +65,8 @@ OTHERS = ["status", "lost", "today", "score"]
 BINARY = (
     "--label status --positive default 'default late' --negative '*' --unknown open "
     "--cost-fn amount --cost-fp 'margin * amount' --cost-tp 5 --cost-tn -1 --set margin=0.2 "
-    "--ignore bad lost today score --categorical months --trust rate --currency EUR --weight count",
+    "--ignore bad lost today score --categorical months --trust rate --currency EUR --weight count "
+    "--by today région --text région",
     {
         "label": "status",
         "positive": ["default", "default late"],
@@ -81,6 +82,8 @@ BINARY = (
         "trust": "rate",
         "currency": "EUR",
         "weight": "count",
+        "by": ["today", "région"],
+        "text": "région",
     },
 )
 LIMITED = (
@@ -137,6 +140,13 @@ REPORTS = {
     ),
     f"fit old.csv {LIMITED[0]} --loss CE --epochs 1 --no-refit": lambda: fit(
         "old.csv", LIMITED[1], loss="CE", epochs=1, refit=False
+    ),
+    "fit old.csv --like first --positive default --gap 30d --increasing rate "
+    "--decreasing 'Annual income' --no-refit": lambda: fit(
+        "old.csv",
+        {"positive": "default", "gap": "30d", "increasing": "rate", "decreasing": "Annual income"},
+        like="first",
+        refit=False,
     ),
     f"fit styled.csv {SCORED[0]} {STYLE[0]} --refit": lambda: fit(
         "styled.csv", SCORED[1], STYLE[1]

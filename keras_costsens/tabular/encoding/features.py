@@ -7,21 +7,25 @@ A category's is its index. The network expands them to a piecewise-linear code (
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN, Places
+from keras_costsens.tabular.encoding.words import TextModel
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed import Column, TypedTable
 
 LARGEST_CODE, NO_CODE = 2**53, "other"
+# The sources of statistics: target encoding, a model of a column's words, and usual values.
+TARGET, WORDS, USUAL = "target", "words", "usual"
+Statistics = dict[tuple[str, str], Any]  # by source and column, `(N, S)`
 
 
 @dataclasses.dataclass(frozen=True)
 class Feature:
-    """One column, one cycle of a date, or one statistic of a column with many categories.
+    """One column, one cycle of a date, one statistic of a column, or a number less its usual value.
 
     Attributes:
         column: Its name.
@@ -30,8 +34,10 @@ class Feature:
         cycle: The date is taken modulo this many days.
         means: Of each unit of the code, over the training rows that have a value.
         missing_share: Of the training rows. Where it is not 0, one more unit flags them.
-        statistic: Which of the numbers in the column's `TargetEncoding` this is.
+        statistic: Which of the numbers from its `source` this is, if it has one.
         key: Of the hashes in `levels`; None if they are readable.
+        category: For usual values, the column whose levels have them.
+        scale: For usual values, that of `log_like`.
     """
 
     column: str
@@ -42,6 +48,9 @@ class Feature:
     missing_share: float = 0
     statistic: int | None = None
     key: str | None = None
+    source: str | None = None
+    category: str | None = None
+    scale: float = 1
 
     @functools.cached_property
     def bins(self) -> tuple[np.ndarray, np.ndarray]:
@@ -69,12 +78,12 @@ def place(values: Any, bins: Any, starts: Any, widths: Any, xp: Any) -> Any:
 
 
 @dataclasses.dataclass(frozen=True)
-class TargetEncoding:
+class LevelTable:
     """The numbers that stand for each level of a column with many categories, or with codes.
 
     Attributes:
         statistics: A row for each level, then one for `UNSEEN` and one for `MISSING`, which so
-            are their indices. The last number in a row is its share of the training rows.
+            are their indices. In a target encoding, a row ends with its share of the training rows.
         key: Of the hashes in `levels`. Before format version 5 they were readable.
     """
 
@@ -90,6 +99,10 @@ class TargetEncoding:
     @functools.cached_property
     def array(self) -> np.ndarray:
         return np.array(self.statistics, np.float64)
+
+    def of(self, table: TypedTable) -> np.ndarray:
+        """Each row's numbers, `(N, S)`."""
+        return self.array[self.places(table[self.column])]
 
     def places(self, cells: Categories | np.ndarray) -> np.ndarray:
         """Each cell's row in `statistics`."""
@@ -109,11 +122,19 @@ def as_codes(numbers: np.ndarray) -> Categories:
     return Categories(codes, levels)
 
 
-def values_of(feature: Feature, columns: Any, statistics: Mapping[str, Any]) -> Any:
-    """What a feature is made of. `statistics` are `(N, S)`, for each target-encoded column."""
-    if feature.statistic is None:
+def log_like(values: Any, scale: float, xp: Any = np) -> Any:
+    """A logarithm that also takes 0 and negative numbers, and always rises."""
+    return xp.arcsinh(values / scale)
+
+
+def values_of(feature: Feature, columns: Any, statistics: Statistics, xp: Any = np) -> Any:
+    """What a feature is made of; `xp` is NumPy, or `keras.ops`."""
+    if feature.source is None:
         return columns[feature.column]
-    return statistics[feature.column][:, feature.statistic]
+    values = statistics[feature.source, feature.category or feature.column][:, feature.statistic]
+    if feature.source == USUAL:
+        return log_like(columns[feature.column], feature.scale, xp) - values
+    return values
 
 
 @dataclasses.dataclass(frozen=True)
@@ -122,17 +143,16 @@ class Encoding:
 
     columns: Sequence[Column]
     features: Sequence[Feature]
-    target_encodings: Sequence[TargetEncoding] = ()
+    target_encodings: Sequence[LevelTable] = ()
+    usual_values: Sequence[LevelTable] = ()
+    texts: Sequence[TextModel] = ()
 
-    def positions(
-        self, table: TypedTable, statistics: Mapping[str, np.ndarray] | None = None
-    ) -> np.ndarray:
+    def positions(self, table: TypedTable, statistics: Statistics | None = None) -> np.ndarray:
         """A model's input, `(N, len(features))`. Training rows bring their own `statistics`."""
         if statistics is None:
-            statistics = {
-                encoded.column: encoded.array[encoded.places(table[encoded.column])]
-                for encoded in self.target_encodings
-            }
+            statistics = {(TARGET, each.column): each.of(table) for each in self.target_encodings}
+            statistics |= {(USUAL, each.column): each.of(table) for each in self.usual_values}
+            statistics |= {(WORDS, x.column): x.scores(table[x.column]) for x in self.texts}
         matrix = np.empty((len(table), len(self.features)), np.float32)
         for index, feature in enumerate(self.features):
             matrix[:, index] = feature.positions(values_of(feature, table, statistics))

@@ -2,13 +2,21 @@
 
 import dataclasses
 import itertools
-from collections.abc import Mapping
+from collections.abc import Container, Sequence
 
 import numpy as np
 
 from keras_costsens._utils.rounding import is_rare, round_toward
-from keras_costsens.tabular.encoding.features import Encoding, Feature, values_of
+from keras_costsens.tabular.encoding.features import (
+    TARGET,
+    WORDS,
+    Encoding,
+    Feature,
+    Statistics,
+    values_of,
+)
 from keras_costsens.tabular.encoding.levels import MISSING, as_stored, key_for
+from keras_costsens.tabular.encoding.words import SCORE_EDGES
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed import Column, TypedTable
 
@@ -24,19 +32,30 @@ class NoFeaturesError(ValueError):
 
 
 def learn_encoding(
-    table: TypedTable, statistics: Mapping[str, np.ndarray] | None = None
+    table: TypedTable,
+    statistics: Statistics | None = None,
+    text: Container[str] = (),
+    monotone: Container[str] = (),
 ) -> Encoding:
-    """A column that tells nothing is left out. `statistics` `(N, S)` stand for categories."""
+    """A column that tells nothing is left out.
+
+    Args:
+        statistics: The training rows' own, which stand for their categories or their words.
+        text: The columns of free text, which only count through their statistics.
+        monotone: Those that get no feature which could fall as they rise.
+    """
     statistics = statistics or {}
     numbers = sum(column.kind != "category" for column in table.columns)
     numbers += sum(values.shape[1] for values in statistics.values())
     # Few rows want smooth functions, and a wide table must stay affordable.
     bins = int(np.clip(min(len(table) ** 0.5 / 4, _BIN_BUDGET / max(numbers, 1)), 4, _BINS))
+    columns = [dataclasses.replace(c, kind="text") if c.name in text else c for c in table.columns]
     features = []
-    for column in table.columns:
-        for draft in _drafts(column, table, statistics, bins):
+    for column in columns:
+        for draft in _drafts(column, table, statistics, bins, column.name in monotone):
             feature = _with_means(draft, draft.positions(values_of(draft, table, statistics)))
-            if any(0 < share < 1 for share in (*feature.means, feature.missing_share)):
+            varies = any(0 < share < 1 for share in (*feature.means, feature.missing_share))
+            if varies or feature.source == WORDS:  # trees start from the scores of all classes
                 features.append(feature)
     if not features:
         raise NoFeaturesError(
@@ -50,7 +69,23 @@ def learn_encoding(
             f"{MAX_UNITS:,}. Leave out some that have many categories."
         )
     used = {feature.column for feature in features}
-    return Encoding([column for column in table.columns if column.name in used], features)
+    return Encoding([column for column in columns if column.name in used], features)
+
+
+def with_relative_features(
+    encoding: Encoding, drafts: Sequence[Feature], table: TypedTable, statistics: Statistics
+) -> Encoding:
+    """With bins for these numbers less their usual values, and with the columns that they need."""
+    features = list(encoding.features)
+    bins = int(np.clip(len(table) ** 0.5 / 4, 4, _BINS))
+    for draft in drafts:
+        values = values_of(draft, table, statistics)
+        binned = dataclasses.replace(draft, edges=bin_edges(values, bins).tolist())
+        features.append(_with_means(binned, binned.positions(values)))
+    columns = {column.name: column for column in encoding.columns}
+    needed = {*columns, *(name for draft in drafts for name in (draft.column, draft.category))}
+    used = [columns.get(each.name, each) for each in table.columns if each.name in needed]
+    return dataclasses.replace(encoding, columns=used, features=features)
 
 
 def bin_edges(values: np.ndarray, bins: int) -> np.ndarray:
@@ -83,17 +118,23 @@ def _fences(values: np.ndarray) -> np.ndarray:
 
 
 def _drafts(
-    column: Column, table: TypedTable, statistics: Mapping[str, np.ndarray], bins: int
+    column: Column, table: TypedTable, statistics: Statistics, bins: int, is_monotone: bool
 ) -> list[Feature]:
     encoded = [
-        Feature(column.name, bin_edges(values, bins).tolist(), statistic=index)
-        for index, values in enumerate(np.transpose(statistics.get(column.name, [])))
+        Feature(column.name, bin_edges(values, bins).tolist(), statistic=index, source=TARGET)
+        for index, values in enumerate(np.transpose(statistics.get((TARGET, column.name), [])))
     ]
+    if column.kind == "text":
+        scores = np.transpose(statistics.get((WORDS, column.name), []))
+        return encoded + [
+            Feature(column.name, SCORE_EDGES.tolist(), statistic=index, source=WORDS)
+            for index in range(len(scores))
+        ]
     values = table[column.name]
     if column.kind == "category":
         return encoded or [_one_hot(column.name, values)]
     drafts = [Feature(column.name, _rounded(bin_edges(values, bins), values), cycle=0.0)]
-    if column.kind == "date":
+    if column.kind == "date" and not is_monotone:
         for cycle in _CYCLES:
             drafts.append(
                 Feature(column.name, bin_edges(values % cycle, bins).tolist(), cycle=cycle)

@@ -20,14 +20,16 @@ _FEW_ROWS, _MOST_RARE = 5, 2
 
 
 def key_for(cells: Categories) -> str | None:
-    """That of a column with many categories, or several rare ones.
-
-    Its rows make it, so that a fit can be repeated.
-    """
+    """That of a column with many categories, or several rare ones."""
     counts = cells.counts()
     rare = np.count_nonzero((counts > 0) & (counts < _FEW_ROWS))
     if np.count_nonzero(counts) <= _MOST_READABLE and rare <= _MOST_RARE:
         return None
+    return new_key(cells)
+
+
+def new_key(cells: Categories) -> str:
+    """The column's rows make it, so that a fit can be repeated."""
     digest = hashlib.sha256("\0".join(cells.levels).encode())
     digest.update(cells.codes.astype("<i8").tobytes())
     return digest.hexdigest()[:32]
@@ -74,9 +76,13 @@ class Places:
         return MISSING if text in spelling.MAYBE_WORDS else UNSEEN
 
 
-def _hashed(text: str, key: str) -> str:
+def hash_of(text: str, key: str) -> int:
     digest = siphash24(text.encode(), key=bytes.fromhex(key)).digest()
-    return f"{HASH_MARK}{int.from_bytes(digest, 'little') % HASH_BUCKETS}"
+    return int.from_bytes(digest, "little") % HASH_BUCKETS
+
+
+def _hashed(text: str, key: str) -> str:
+    return f"{HASH_MARK}{hash_of(text, key)}"
 
 
 def _bare(code: str) -> str:

@@ -5,11 +5,11 @@ prior that holds each row's own label.
 """
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from keras_costsens.tabular.encoding.features import LARGEST_CODE, TargetEncoding, as_codes
+from keras_costsens.tabular.encoding.features import LARGEST_CODE, LevelTable, as_codes
 from keras_costsens.tabular.encoding.learning import bin_edges
 from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN, as_stored, key_for
 from keras_costsens.tabular.io.cells.spelling import Categories
@@ -45,23 +45,27 @@ class TargetEncoder:
         places = np.where(kept, np.cumsum(kept) - 1, UNSEEN)
         self._places = cells.lookup(places, MISSING) % self._size
 
-    def encoding(self) -> TargetEncoding:
+    def encoding(self) -> LevelTable:
         """From all the rows, for new ones."""
         levels = as_stored(self._levels, self._key)
         order = sorted(range(len(levels)), key=levels.__getitem__)  # the alphabet's would be a clue
         statistics = _statistics(self._totals(slice(None)))[[*order, UNSEEN, MISSING]]
-        return TargetEncoding(
+        return LevelTable(
             self.column, sorted(levels), statistics.round(_DIGITS).tolist(), self._key
         )
 
-    def out_of_part(self, parts: np.ndarray, usable: np.ndarray) -> np.ndarray:
-        """`(N, S)`: for each row, the statistics of the `usable` rows outside its own part."""
+    def out_of_part(
+        self, parts: np.ndarray, usable: np.ndarray, unseen: Mapping[int, np.ndarray]
+    ) -> np.ndarray:
+        """`(N, S)`: for each row, the statistics of the `usable` rows that its part may see.
+
+        `unseen` has, for each part, a mask of the rows that it may not: its own, at least.
+        """
         totals = self._totals(usable)
-        result = _statistics(totals)[self._places]
-        for part in np.unique(parts[usable]):
-            rows = np.flatnonzero(usable & (parts == part))
-            others = totals - self._totals(rows)
-            result[rows] = _statistics(others)[self._places[rows]]
+        result = np.empty((len(parts), _statistics(totals).shape[1]))
+        for part, hidden in unseen.items():
+            others = totals - self._totals(np.flatnonzero(usable & hidden))
+            result[parts == part] = _statistics(others)[self._places[parts == part]]
         return result.round(_DIGITS)
 
     def _totals(self, rows: np.ndarray | slice) -> np.ndarray:

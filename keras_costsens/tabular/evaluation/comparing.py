@@ -39,6 +39,8 @@ def compare_methods(
     more = ", with several seeds" if held.is_fixed else ", and on more splits like that"
     notes.note(f"Judged on {held.describe(*first).rows}{more if count > 1 else ''}.")
     notes.note(*held.notes_on(*first))
+    if held.table.directions:
+        notes.note("Only 'auto' and 'trees' keep to `increasing` and `decreasing`.")
     notes.announce()
     comparison = Comparison()
     with progress_bar("Comparing", count, progress) as advance:
@@ -56,7 +58,7 @@ def _results(
 ) -> Iterator[tuple[str, str | None, Evaluation]]:
     """The argmax rule and the tree cannot heed limits, and are left out where there are some."""
     folds = training.folds(seed)
-    peers = Peers(training.features, test.features)
+    peers = Peers(training.features, test.features, folds)
     positions = folds.encoding.positions(test.features)
     estimates = learn_estimates(training, folds, folds.encoding, folds.positions)
     data = test.evaluation_data({each.unknown: each.values(positions) for each in estimates})

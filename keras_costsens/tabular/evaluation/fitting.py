@@ -4,8 +4,10 @@ import dataclasses
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from keras_costsens._utils.notes import Notes
-from keras_costsens.reports.report import Report
+from keras_costsens.reports.report import Monotone, Report
 from keras_costsens.tabular.evaluation.judging import about_model, judge_model
 from keras_costsens.tabular.evaluation.retraining import check_features
 from keras_costsens.tabular.io.cells import names
@@ -39,23 +41,55 @@ def fit_and_report(
     training, judged = next(held.splits(1, seed))
     notes.note(*held.notes_on(training, judged))
     model = train_model(training, settings, seed, progress)
-    report = judge_model(model, judged, held.describe(training, judged), notes, seed, vary)
+    split = held.describe(training, judged)
+    if training.directions:
+        free = _without_directions(training, judged, settings, progress)
+        report = judge_model(model, judged, split, notes, seed, vary, rival=free)
+        report = _with_monotone(report, training.problem)
+    else:
+        report = judge_model(model, judged, split, notes, seed, vary)
     if settings.refit and test is None:
         model = train_model(held.table, settings, seed, progress)
         split = dataclasses.replace(report.split, refit_rows=len(held.table))
         report = dataclasses.replace(report, split=split, **about_model(model))
     if report.unused_columns:
-        notes.note(
-            f"Left out, as empty, constant or unique: {names.listing(report.unused_columns)}."
-        )
+        unused = names.listing(report.unused_columns)
+        notes.note(f"Left out, as empty, constant, unique or of no use: {unused}.")
     notes.announce()
     model = dataclasses.replace(model, problem=_as_stored(problem, held.table))
     return model, dataclasses.replace(report, notes=notes.notes)
 
 
+def _without_directions(
+    training: LabelledRows, judged: LabelledRows, settings: Settings, progress: bool
+) -> np.ndarray:
+    """The decisions of the model that the same fit would give with no monotone effects."""
+    free = dataclasses.replace(
+        training, problem=training.problem.replace(increasing=(), decreasing=())
+    )
+    model = train_model(free, settings, settings.seed or 0, progress)
+    positions = model.blend.encoding.positions(judged.cells)
+    data = judged.evaluation_data(model.estimated(positions))
+    return data.decide(model.blend.probabilities(positions)).indices
+
+
+def _with_monotone(report: Report, problem: Problem) -> Report:
+    """The report's rival is the model without directions, so its saving is what they cost."""
+    assert report.figures.rival is not None
+    monotone = Monotone(problem.increasing, problem.decreasing, report.figures.rival.saving)
+    figures = dataclasses.replace(report.figures, rival=None)
+    return dataclasses.replace(report, figures=figures, monotone=monotone)
+
+
 def _as_stored(problem: Problem, rows: LabelledRows) -> Problem:
     """With the names that have proved to be spelled rightly, which a later table may lack."""
-    columns = [*problem.ignore, *problem.categorical, *problem.trust, problem.policy or ""]
+    columns = [
+        *problem.ignore,
+        *problem.categorical,
+        *problem.trust,
+        *problem.by,
+        problem.policy or "",
+    ]
     seen: dict[str, list[str]] = {names.plain(name): [] for name in columns if name}
     seen[names.plain(problem.label)] = [*chain(*rows.label_values), *problem.unknown]
     # A number that was only varied has been assumed halfway.

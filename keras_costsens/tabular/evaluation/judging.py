@@ -12,6 +12,7 @@ from keras_costsens.reports.evaluation_data import Choices, EvaluationData
 from keras_costsens.reports.judging import judge
 from keras_costsens.reports.limits import on_stored_prices
 from keras_costsens.reports.report import Report, Split
+from keras_costsens.reports.segments import Segment, segments_of
 from keras_costsens.tabular.evaluation.importance import Importance, importances
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.cells.reader import ColumnReader
@@ -55,6 +56,7 @@ def judge_model(
         importance=importance,
         assumptions=_sensitivities(vary, rows, estimates, probabilities, chosen),
         drift=drift,
+        segments=_segments(rows, probabilities, chosen, data, seed),
         **about_model(model),
         **_about_rows(rows, notes),
     )
@@ -73,7 +75,9 @@ def judge_scores(
     report = judge(probabilities, chosen, data, split, seed, rows.problem.currency)
     notes.warn(*report.warnings)
     assumptions = _sensitivities(vary, rows, {}, probabilities, chosen)
-    return dataclasses.replace(report, assumptions=assumptions, **_about_rows(rows, notes))
+    segments = _segments(rows, probabilities, chosen, data, seed)
+    about = _about_rows(rows, notes)
+    return dataclasses.replace(report, assumptions=assumptions, segments=segments, **about)
 
 
 def about_model(model: FittedModel) -> dict[str, Any]:
@@ -103,6 +107,14 @@ def _about_rows(rows: LabelledRows, notes: Notes) -> dict[str, Any]:
         "warnings": list(notes.warnings),
         "notes": list(notes.notes),
     }
+
+
+def _segments(
+    rows: LabelledRows, probabilities: np.ndarray, chosen: Choices, data: EvaluationData, seed: int
+) -> list[Segment]:
+    if rows.by is None:
+        return []
+    return segments_of(rows.by, probabilities, chosen.indices, data, seed)
 
 
 def _sensitivities(

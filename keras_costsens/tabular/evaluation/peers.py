@@ -1,5 +1,7 @@
 """The simpler methods that `compare` sets beside the blend."""
 
+import contextlib
+import itertools
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -13,8 +15,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from keras_costsens.linear import CostSensitiveRegression, GEVCanonicalRegression
-from keras_costsens.tabular.encoding.features import Feature
-from keras_costsens.tabular.encoding.learning import learn_encoding
+from keras_costsens.tabular.encoding.features import WORDS, Feature
+from keras_costsens.tabular.encoding.folds import Folds
+from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
 from keras_costsens.tabular.io.typed import TypedTable
 
 # A Newton step grows with the square of the columns, so a wide table gets a short search.
@@ -23,7 +26,7 @@ _COARSE_GRIDS: dict[str, Any] = {"xi": [-0.5, 0, 0.5], "alpha": [300, 10]}
 _COARSE_COST_GRIDS: dict[str, Any] = {"n": [None, 4], "alpha": [100, 1]}
 
 
-def _plain(features: Sequence[Feature], table: TypedTable) -> np.ndarray:
+def _plain(features: Sequence[Feature], table: TypedTable) -> list[np.ndarray]:
     """Numbers as they are, and categories by index; NaN for what is missing or unseen."""
     columns = []
     for feature in features:
@@ -33,7 +36,7 @@ def _plain(features: Sequence[Feature], table: TypedTable) -> np.ndarray:
         else:
             values = table[feature.column].clip(-1e30, 1e30)
             columns.append(values % feature.cycle if feature.cycle else values)
-    return np.stack(columns, axis=1)
+    return columns
 
 
 def _one_hot(features: Sequence[Feature], plain: np.ndarray) -> np.ndarray:
@@ -49,10 +52,24 @@ def _one_hot(features: Sequence[Feature], plain: np.ndarray) -> np.ndarray:
 class Peers:
     """One split's features, in the forms that trees and linear models take."""
 
-    def __init__(self, training: TypedTable, test: TypedTable) -> None:
-        features = learn_encoding(training).features
+    def __init__(self, training: TypedTable, test: TypedTable, folds: Folds) -> None:
+        """A text comes as the scores that the `folds` have learnt for it."""
+        encoding = folds.encoding
+        is_text = np.array([feature.source == WORDS for feature in encoding.features])
+        others = [
+            name for name in training.values if name not in {x.column for x in encoding.texts}
+        ]
+        features: list[Feature] = []
+        with contextlib.suppress(NoFeaturesError):
+            features += learn_encoding(training.select(others)).features
+        self._plain_training = np.column_stack(
+            [*_plain(features, training), folds.positions[:, is_text]]
+        )
+        self._plain_test = np.column_stack(
+            [*_plain(features, test), encoding.positions(test)[:, is_text]]
+        )
+        features += itertools.compress(encoding.features, is_text)
         self._categorical = np.array([bool(feature.levels) for feature in features])
-        self._plain_training, self._plain_test = _plain(features, training), _plain(features, test)
         filled = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
         scaler = make_pipeline(filled, StandardScaler())
         self.training = scaler.fit_transform(_one_hot(features, self._plain_training))

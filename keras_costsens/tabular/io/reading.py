@@ -1,5 +1,6 @@
 """`kc.read_table`."""
 
+import contextlib
 import dataclasses
 import warnings
 from collections.abc import Sequence
@@ -93,6 +94,21 @@ def read_table(
     origin.attach_to(frame)
     notes.announce()
     return frame
+
+
+def readable_values(table: RawTable, cells: pd.Series) -> pd.Series:
+    """Numbers or dates if the cells are; or else words, each in its commonest spelling."""
+    with contextlib.suppress(ValueError):
+        is_typed = table.types and not _is_text(cells)
+        values = cells if is_typed or _has_codes(cells) else _converted(table.reader(), cells)[0]
+        if spelling.is_numeric(values):
+            return pd.Series(spelling.native_numbers(values), cells.index)
+        if values.dtype.kind == "M":
+            return values
+    codes = spelling.categories(cells, spelling.NEVER_WORDS).codes
+    written = pd.DataFrame({"code": codes, "text": spelling.stripped(cells)}).query("code >= 0")
+    commonest = written.value_counts().reset_index().drop_duplicates("code").set_index("code")
+    return commonest["text"].reindex(codes).set_axis(cells.index)
 
 
 def _listed(given: str | Sequence[str]) -> Sequence[str]:

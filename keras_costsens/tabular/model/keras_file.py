@@ -13,7 +13,8 @@ import numpy as np
 
 from keras_costsens._utils.json_text import plain
 from keras_costsens.tabular.encoding.codes import Codes
-from keras_costsens.tabular.encoding.features import Encoding, Feature, TargetEncoding
+from keras_costsens.tabular.encoding.features import Encoding, Feature, LevelTable
+from keras_costsens.tabular.encoding.words import TextModel
 from keras_costsens.tabular.io.typed import Column
 from keras_costsens.tabular.model.members.blend import Blend, Member, Plan, member_of
 from keras_costsens.tabular.model.members.calibration import ScoreLayout
@@ -42,7 +43,9 @@ def parts_of(config: dict[str, Any]) -> tuple[Encoding, list[Plan], list[float],
     encoding = Encoding(
         [Column(**each) for each in stored["columns"]],
         [Feature(**each) for each in stored["features"]],
-        [TargetEncoding(**each) for each in stored["target_encodings"]],
+        [LevelTable(**each) for each in stored["target_encodings"]],
+        [LevelTable(**each) for each in stored.get("usual_values", ())],
+        [TextModel(**each) for each in stored.get("texts", ())],
     )
     return encoding, list(map(_plan_of, config["members"])), config["shares"], config["ratios"]
 

@@ -40,8 +40,14 @@ def migrated_config(config: Plain) -> Plain:
         config = {**config, "members": [network], "shares": [1.0]}
     encoding = json.loads(config["encoding"])
     encoding.setdefault("target_encodings", encoding.pop("tallies", []))
+    for feature in encoding["features"]:
+        feature.setdefault("source", None if feature.get("statistic") is None else "target")
     # Version 1 stored no usual ranges. Its bin edges are quantiles, and so serve as well.
-    edges = {each["column"]: each["edges"] for each in encoding["features"] if not each["cycle"]}
+    edges = {
+        each["column"]: each["edges"]
+        for each in encoding["features"]
+        if not each["cycle"] and not each["source"]
+    }
     for column in encoding["columns"]:
         if "span" not in column and column["kind"] != "category" and column["name"] in edges:
             values = np.array(edges[column["name"]])

@@ -91,6 +91,8 @@ class HoldOut:
             details.append(span if self.test_source else f"the latest: {span}")
         if test.groups is not None and not self.test_source:
             details.append(f"{len(np.unique(test.groups)):,} unseen values of {problem.group}")
+        if self.table.gap:
+            details.append(f"after a gap of {problem.gap}")
         if self.automatic:
             details.append("a random split would flatter")
         rows = f"{len(test):,} held-out rows ({'; '.join(details)})"
@@ -101,21 +103,42 @@ class HoldOut:
             problem.group or None,
             len(training),
             automatic=self.automatic,
+            gap=problem.gap or None,
         )
 
     def notes_on(self, training: LabelledRows, test: LabelledRows) -> list[str]:
         dropped, share = len(self.table) - len(training) - len(test), len(test) / len(self.table)
         if dropped:
-            return [f"So that no group is on both sides, the measuring left out {dropped:,} rows."]
+            aims = ["no group is on both sides"] if "group" in self.method else []
+            if self.table.gap:
+                aims.append(f"a gap of {self.table.problem.gap} lies between the two sides")
+            return [f"So that {' and '.join(aims)}, the measuring left out {dropped:,} rows."]
         if not self.test_source and not 0.15 < share < 0.35:
             return [f"Holding out by {self.method} takes {share:.0%} of the rows, not a quarter."]
         return []
 
     def _by_rule(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        table, times, groups = self.table, self.table.times, self.table.groups
+        table, times = self.table, self.table.times
         if self.test_source:
             held = np.arange(len(table)) >= len(table) - self.test_rows
-            return np.flatnonzero(~held), np.flatnonzero(held)
+            trained = ~held
+        else:
+            trained, held = self._by_time_or_group(seed)
+        if times is not None and table.gap and held.any():
+            trained &= times < times[held].min() - table.gap
+        learnable = np.count_nonzero(np.bincount(table.labels[trained]) >= _FEWEST_ROWS)
+        if learnable < 2 or not held.any():
+            remedy = "Give a shorter `gap`" if table.gap else "For a random split, give `time=''`"
+            raise ValueError(
+                f"Holding out by {self.method} leaves {trained.sum():,} rows to train on and "
+                f"{held.sum():,} to judge. Training needs two classes of {_FEWEST_ROWS} rows. "
+                f"{remedy}."
+            )
+        return np.flatnonzero(trained), np.flatnonzero(held)
+
+    def _by_time_or_group(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the rows to train on, and to judge."""
+        table, times, groups = self.table, self.table.times, self.table.groups
         if groups is not None and (count := len(np.unique(groups))) < _FEWEST_GROUPS:
             raise ValueError(
                 f"`group` {table.problem.group!r} has {count} groups; it needs {_FEWEST_GROUPS}."
@@ -125,17 +148,9 @@ class HoldOut:
         elif groups is not None:
             _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
             held = held_out(table.labels, sizes[group], seed, groups=groups)
-        trained = ~held
         if times is not None and groups is not None:
-            trained, held = _without_straddling(groups, held, seed)
-        learnable = np.count_nonzero(np.bincount(table.labels[trained]) >= _FEWEST_ROWS)
-        if learnable < 2 or not held.any():
-            raise ValueError(
-                f"Holding out by {self.method} leaves {trained.sum():,} rows to train on and "
-                f"{held.sum():,} to judge. Training needs two classes of {_FEWEST_ROWS} rows. "
-                "For a random split, give `time=''`."
-            )
-        return np.flatnonzero(trained), np.flatnonzero(held)
+            return _without_straddling(groups, held, seed)
+        return ~held, held
 
 
 def _is_same(first: Any, second: Any) -> bool:

@@ -15,6 +15,7 @@ from keras_costsens.tabular.io.added_columns import earlier_outputs
 from keras_costsens.tabular.io.cells import names, spelling
 from keras_costsens.tabular.io.cells.reader import ColumnReader
 from keras_costsens.tabular.io.raw_table import RawTable, note_on_aside
+from keras_costsens.tabular.io.reading import readable_values
 from keras_costsens.tabular.io.typed import Column, TypedTable
 from keras_costsens.tabular.problem import labels as labelling
 from keras_costsens.tabular.problem.assumptions import Ranges, check_assumptions, merged
@@ -22,8 +23,9 @@ from keras_costsens.tabular.problem.costs import Costs
 from keras_costsens.tabular.problem.outcomes import refuse_telling_gaps
 from keras_costsens.tabular.problem.rows import LabelledRows
 from keras_costsens.tabular.problem.scores import score_columns, scored_classes
-from keras_costsens.tabular.problem.statement import SINGLE_COLUMNS, Problem
+from keras_costsens.tabular.problem.statement import FOR_TRAINING, SINGLE_COLUMNS, Problem
 
+_NEEDED = ("probability", "outcome", "text", "increasing", "decreasing")
 _KINDS = {"group": "category", "weight": "number"}
 
 
@@ -45,7 +47,9 @@ def read_rows(
         left_out = table.columns if problem.probability else [*problem.roles, *problem.ignore]
         candidates = [name for name in table.columns if name not in left_out]
         named = [name for name in candidates if table.header[table.columns.index(name)]]
-        table.require([*problem.roles, *named], ", or give it to `ignore`" if candidates else "")
+        table.require(
+            [*problem.roles, *named, *problem.by], ", or give it to `ignore`" if candidates else ""
+        )
         whole = table.read()
     notes.note(*table.notes)
     frame = _with_outcomes(whole, problem, [*problem.positive, *problem.negative])
@@ -61,7 +65,7 @@ def read_rows(
     table.require(priced)
 
     features = _features(table, frame, candidates, problem, labels, notes) or problem.probability
-    kinds = dict.fromkeys(problem.categorical, "category")
+    kinds = dict.fromkeys([*problem.categorical, *problem.text], "category")
     kinds |= dict.fromkeys([*priced, *problem.probability], "number")
     reader = table.reader(earlier=earlier)
     cells = reader.learn(frame[list(dict.fromkeys([*features, *priced]))], kinds)
@@ -82,7 +86,8 @@ def read_rows(
         unknown_rows=len(whole) - len(frame),
     )
     rows = dataclasses.replace(rows, costs=_aligned(costs, rows.typical_costs))
-    return _with_roles(rows, frame, reader, notes)
+    _check_features(rows)
+    return _with_roles(rows, table, frame, reader, notes)
 
 
 def read_like(
@@ -94,9 +99,9 @@ def read_like(
     notes: Notes,
 ) -> LabelledRows:
     """More rows for the features, classes and costs of another table, or of a model."""
-    problem = _spelled_as_in(table, problem.replace(ignore=(), categorical=()))
+    problem = _spelled_as_in(table, problem.replace(**dict.fromkeys(FOR_TRAINING, ())))
     columns = costs.with_features(features, outcomes=True)
-    table.require([*problem.roles, *table.find(columns)])
+    table.require([*problem.roles, *table.find(columns), *problem.by])
     _refuse_label_in(costs, problem)
     whole = table.read()
     notes.note(*table.notes)
@@ -119,7 +124,7 @@ def read_like(
         source=table.origin.name,
         unknown_rows=len(whole) - len(frame),
     )
-    return _with_roles(rows, frame, reader, notes)
+    return _with_roles(rows, table, frame, reader, notes)
 
 
 def read_test_rows(source: Any, like: LabelledRows, notes: Notes) -> LabelledRows:
@@ -152,8 +157,8 @@ def _spelled_as_in(table: RawTable, problem: Problem) -> Problem:
     return problem.replace(
         ignore=with_repeats(problem.ignore),
         categorical=with_repeats(problem.categorical),
-        probability=names.find_all(problem.probability, table.columns),
-        outcome=names.find_all(problem.outcome, table.columns),
+        by=with_repeats(problem.by),
+        **{field: names.find_all(getattr(problem, field), table.columns) for field in _NEEDED},
         trust=["*"] if "*" in problem.trust else with_repeats(problem.trust),
         **{field: names.find(name, table.columns) for field, name in single.items() if name},
     )
@@ -247,8 +252,26 @@ def _features(
     return [name for name in candidates if name not in [*aside, *decided]]
 
 
+def _check_features(rows: LabelledRows) -> None:
+    problem = rows.problem
+    for field in ("text", "increasing", "decreasing"):
+        for name in getattr(problem, field):
+            if name not in rows.feature_names or problem.probability:
+                raise ValueError(f"`{field}` names {name!r}, which is no feature of the model.")
+            if (rows.cells.kind(name) == "category") != (field == "text"):
+                needed = "words" if field == "text" else "numbers or dates; write a flag as 0 and 1"
+                raise ValueError(f"`{field}` names {name!r}, which must hold {needed}.")
+    if both := set(problem.increasing) & set(problem.decreasing):
+        raise ValueError(f"{names.listing(both)} cannot be both `increasing` and `decreasing`.")
+    if rows.directions and not problem.positive:
+        raise ValueError(
+            "`increasing` and `decreasing` are effects on the positive one of two classes, so they "
+            "need `positive`."
+        )
+
+
 def _with_roles(
-    rows: LabelledRows, frame: pd.DataFrame, reader: ColumnReader, notes: Notes
+    rows: LabelledRows, table: RawTable, frame: pd.DataFrame, reader: ColumnReader, notes: Notes
 ) -> LabelledRows:
     """The rows with the columns of their roles, all of them checked."""
     problem, cells = rows.problem, rows.cells
@@ -271,9 +294,14 @@ def _with_roles(
         policy = labelling.read_policy(frame[problem.policy], rows.costs.decisions, synonyms)
     notes.warn(*reader.warnings)
     problem = problem.replace(**{role: read.get(name, name) for role, name in roles.items()})
-    rows = dataclasses.replace(rows, problem=problem, cells=cells, policy=policy).with_roles()
+    by = pd.DataFrame(
+        {n: readable_values(table, frame[n]).array for n in problem.by}, range(len(frame))
+    )
+    rows = dataclasses.replace(
+        rows, problem=problem, cells=cells, policy=policy, by=by
+    ).with_roles()
     rows = _without_weightless(rows, notes)
-    _ = rows.real_costs, rows.constraints, rows.ratios  # any error is raised now, about this table
+    _ = rows.real_costs, rows.constraints, rows.ratios, rows.gap  # any error is raised now
     return rows
 
 

@@ -15,6 +15,7 @@ from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed import TypedTable
 from keras_costsens.tabular.problem import outcomes
 from keras_costsens.tabular.problem.costs import Costs, Unknown
+from keras_costsens.tabular.problem.gaps import gap_size
 from keras_costsens.tabular.problem.limits import fractions_of
 from keras_costsens.tabular.problem.priors import class_shares, population_shares
 from keras_costsens.tabular.problem.statement import Problem
@@ -39,6 +40,7 @@ class LabelledRows:
         policy: Each row's index into `costs.decisions`.
         fractions: Their parts of the limits of the whole table; None if they are all of it.
         ignored: The other columns that can be read; only checks look at them.
+        by: The columns of `problem.by`, with their values as people write them.
         source: The name of their file, if they are from one.
         unknown_rows: How many rows of the table were left out for having no outcome.
     """
@@ -56,6 +58,7 @@ class LabelledRows:
     policy: np.ndarray | None = None
     fractions: np.ndarray | None = None
     ignored: TypedTable | None = None
+    by: pd.DataFrame | None = None
     source: str | None = None
     unknown_rows: int = 0
 
@@ -70,6 +73,17 @@ class LabelledRows:
     def has_dates(self) -> bool:
         """Whether `times` are days."""
         return self.cells.kind(self.problem.time) == "date"
+
+    @property
+    def gap(self) -> float:
+        """In the unit of `times`."""
+        return gap_size(self.problem.gap, self.problem.time, self.has_dates)
+
+    @property
+    def directions(self) -> dict[str, int]:
+        """1 for each `increasing` column, and -1 for each `decreasing` one."""
+        problem = self.problem
+        return dict.fromkeys(problem.increasing, 1) | dict.fromkeys(problem.decreasing, -1)
 
     @functools.cached_property
     def real_costs(self) -> np.ndarray:
@@ -124,8 +138,19 @@ class LabelledRows:
 
     def folds(self, random_state: Any) -> Folds:
         """For training."""
-        by_row = self.sample_weight, self.groups, self.times
-        return Folds(self.features, self.labels, self.typical_costs, random_state, *by_row)
+        return Folds(
+            self.features,
+            self.labels,
+            self.typical_costs,
+            random_state,
+            self.sample_weight,
+            self.groups,
+            self.times,
+            gap=self.gap,
+            text=self.problem.text,
+            directions=self.directions,
+            quick=bool(self.problem.probability),
+        )
 
     def evaluation_data(self, estimates: Mapping[Unknown, Any] | None = None) -> EvaluationData:
         """`estimates` are a model's, of the amounts that are known only afterwards."""
@@ -158,6 +183,7 @@ class LabelledRows:
             cells=self.cells.take(rows),
             costs=self.costs.take(rows),
             ignored=None if self.ignored is None else self.ignored.take(rows),
+            by=None if self.by is None else self.by.iloc[rows],
             **taken,
         )
 
@@ -193,6 +219,7 @@ class LabelledRows:
             labels=np.concatenate([self.labels, other.labels]),
             policy=np.concatenate(policies) if policies else None,
             ignored=None,
+            by=None if self.by is None else pd.concat([self.by, other.by]),
             unknown_rows=self.unknown_rows + other.unknown_rows,
         ).with_roles()
 

@@ -14,12 +14,24 @@ from keras_costsens.limits.allocation import Limit
 from keras_costsens.tabular.io.cells import names, spelling
 from keras_costsens.tabular.io.raw_table import TableFile
 from keras_costsens.tabular.problem.costs import BINARY_CELLS, Entry
+from keras_costsens.tabular.problem.gaps import stated_gap
 from keras_costsens.tabular.problem.limits import stated_limit
 from keras_costsens.tabular.problem.matrices import check_matrix, read_matrix, stated_matrix
 from keras_costsens.tabular.problem.priors import stated_prior
 
 VALUE_LISTS = ("positive", "negative", "unknown")
-COLUMN_LISTS = ("ignore", "categorical", "outcome", "probability", "trust")
+COLUMN_LISTS = (
+    "ignore",
+    "categorical",
+    "outcome",
+    "probability",
+    "trust",
+    "text",
+    "increasing",
+    "decreasing",
+    "by",
+)
+FOR_TRAINING = ("ignore", "categorical", "text", "increasing", "decreasing")
 SINGLE_COLUMNS = ("label", "time", "group", "policy", "weight")
 COST_FIELDS = ("costs", *BINARY_CELLS)
 
@@ -48,12 +60,18 @@ class Problem:
         outcome: Columns in the formulas that are known only afterwards. Their means are learnt.
         ignore: Columns that are not features.
         categorical: Columns that hold codes, though they look like numbers.
+        text: Columns of free text that are not recognised as such, as short texts may not be.
+        increasing: Columns that may never lower the positive class's probability as they rise.
+        decreasing: Those that may never raise it.
         probability: The columns of someone else's scores, which are then the only features.
         time: The column of dates or numbers by which the latest rows are held out.
+        gap: How late labels arrive, such as "30 days". That span of `time` is left between the rows
+            that are trained on and those that are judged.
         group: That of customers or firms, which are held out whole. Without either, a trial looks
             for one; "" asks for a random split.
         weight: The column that says how many rows each stands for.
         policy: That of today's decisions, to compare with.
+        by: Columns for whose values the report gives its figures apart. They may be ignored ones.
         prior: The positive class's share in the population, or `{class: share}`.
         trust: Columns that you have checked for a leak or a changed scale, or "*" for all.
         currency: The unit to show beside amounts, such as "$" or "EUR".
@@ -80,11 +98,16 @@ class Problem:
     outcome: Any = None
     ignore: Any = None
     categorical: Any = None
+    text: Any = None
+    increasing: Any = None
+    decreasing: Any = None
     probability: Any = None
     time: str | None = None
+    gap: Any = None
     group: str | None = None
     weight: str | None = None
     policy: str | None = None
+    by: Any = None
     prior: Any = None
     trust: Any = None
     currency: str | None = None
@@ -101,6 +124,7 @@ class Problem:
             "costs": _stated_costs(self.costs),
             "numbers": _stated_numbers(self.numbers),
             "limits": [stated_limit(each) for each in _listed(self.limits)],
+            "gap": stated_gap(self.gap),
             "prior": stated_prior(self.prior),
         }
         settled["_cleared"] = [

@@ -114,7 +114,7 @@ def test_an_assumed_decimal_point_does_not_overrule_a_models_comma(read, tmp_pat
     with pytest.raises(ValueError, match=r"'amount' was read with `decimal='\.'`, but training"):
         model.decide(read(content))
     again = kc.fit(tmp_path / "t", like=model)
-    assert again.report.total_cost == model.report.total_cost
+    assert again.report.to_dict()["total_cost"] == model.report.to_dict()["total_cost"]
 
 
 @pytest.mark.parametrize("codes", [("250.1", "250.10"), ("10%", "20%"), ("+4930123", "+4940")])

@@ -57,7 +57,8 @@ def test_no_label_reaches_its_own_part_or_leaves_an_unusable_one(seed, classes):
 
     def statistics(changed_part):
         changed = np.where(parts == changed_part, (labels + 1) % classes, labels)
-        return target_encoder(numbers, changed, weights, classes).out_of_part(parts, usable)
+        encoder = target_encoder(numbers, changed, weights, classes)
+        return encoder.out_of_part(parts, usable, {part: parts == part for part in range(6)})
 
     before = statistics(None)
     np.testing.assert_allclose(statistics(0)[parts == 0], before[parts == 0], atol=2e-9)
@@ -156,7 +157,7 @@ def test_folds_in_time_follow_one_another_and_only_the_latest_is_judged(seed, mo
     assert np.array_equal(task.judging > 0, latest)
     # The statistics of the latest rows know nothing of their own period's labels.
     changed = task_of(np.where(latest, 1 - labels, labels))
-    before, after = (each._statistics(np.ones(400, bool))["customer"] for each in (task, changed))
+    before, after = (each._statistics["target", "customer"] for each in (task, changed))
     np.testing.assert_allclose(before[latest], after[latest], atol=2e-9)
 
 

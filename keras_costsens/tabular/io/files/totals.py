@@ -124,7 +124,8 @@ def find_totals(frame: pd.DataFrame, at_end: bool) -> list[int]:
     body = Body(frame)
     totals: list[int] = []
     for row in suspects:
-        others = np.setdiff1d(np.arange(len(frame)), [row, *labels, *totals])
+        undecided = [place for place in labels if place > row]
+        others = np.setdiff1d(np.arange(len(frame)), [row, *undecided, *totals])
         above = others[others < row]
         sums = body.count_sums(row, [others, above, above[above > max(totals, default=-1)]])
         if row in labels:

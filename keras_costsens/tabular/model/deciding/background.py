@@ -31,12 +31,14 @@ def typical_values(model: FittedModel, rows: int) -> dict[str, Any]:
 def _of_feature(
     encoding: Encoding, column: Column, quantiles: np.ndarray
 ) -> np.ndarray | Categories:
-    own = [each for each in encoding.features if each.column == column.name]
+    own = [each for each in encoding.features if each.column == column.name and not each.source]
     for encoded in encoding.target_encodings:
         if encoded.column == column.name and column.kind == "category":
-            return _categories(
-                list(encoded.levels), encoded.array[:-2, -1], encoded.array[-1, -1], quantiles
-            )
+            shares = encoded.array[:, -1]
+            return _categories(list(encoded.levels), shares[:-2], shares[-1], quantiles)
+    if not own:  # a text, whose typical score is that of no words; or a column of usual values
+        missing = np.full(len(quantiles), -1)
+        return missing * np.nan if column.kind == "number" else Categories(missing, [])
     feature = own[0]
     if column.kind == "category":
         shares = np.array(feature.means) * (1 - feature.missing_share)

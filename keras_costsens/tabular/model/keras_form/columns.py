@@ -3,7 +3,7 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,20 @@ import tensorflow as tf
 from keras import ops
 
 from keras_costsens._utils.checks import SUM_TOLERANCE
-from keras_costsens.tabular.encoding.features import LARGEST_CODE, NO_CODE, Encoding, Feature, place
+from keras_costsens.tabular.encoding.features import (
+    LARGEST_CODE,
+    NO_CODE,
+    TARGET,
+    USUAL,
+    WORDS,
+    Encoding,
+    Feature,
+    LevelTable,
+    place,
+    values_of,
+)
 from keras_costsens.tabular.encoding.levels import HASH_BUCKETS, HASH_MARK, MISSING, UNSEEN, Places
+from keras_costsens.tabular.encoding.words import SPACING, TextModel, scores_from
 from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.io.typed import Column
 from keras_costsens.tabular.problem.scores import LARGEST_SCORE
@@ -59,36 +71,61 @@ def checked_scores(raw: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
 
 def positions(encoding: Encoding, raw: dict[str, Any]) -> tf.Tensor:
     """Columns of a kind are stacked, so that a wide table does not make a large graph."""
-    numbers: list[tf.Tensor] = []  # blocks of rows `(sources, N)`
-    sources: list[tuple[str, int | None]] = []  # the column and the statistic of each row
+    features = encoding.features
+    blocks: list[tf.Tensor] = []  # of rows `(sources, N)`
+    sources: list[Any] = []  # for each row, the name of its column or the place of its feature
 
-    def stacked(kind: str) -> tuple[list[str], tf.Tensor | None]:
-        names = [column.name for column in encoding.columns if column.kind == kind]
-        return names, tf.stack([raw[name] for name in names]) if names else None
+    def add(names: Sequence[str], read: Callable[[tf.Tensor], tf.Tensor]) -> None:
+        if names:
+            blocks.append(read(tf.stack([raw[name] for name in names])))
+            sources.extend(names)
 
-    for kind, read in (("number", tf.identity), ("date", _days)):
-        names, values = stacked(kind)
-        if values is not None:
-            numbers.append(tf.reshape(read(tf.reshape(values, [-1])), tf.shape(values)))
-            sources += [(name, None) for name in names]
-    finders = {feature.column: feature.finder for feature in encoding.features}
-    finders |= {encoded.column: encoded.finder for encoded in encoding.target_encodings}
-    names, text = stacked("category")
-    if text is not None:
-        places = _places([finders[name] for name in names], _tidy(text))
-        numbers.append(tf.cast(places, tf.float64))
-        sources += [(name, None) for name in names]
-    for encoded in encoding.target_encodings:
-        if encoded.column in names:
-            rows = places[names.index(encoded.column)]
-        else:
-            rows = _places([encoded.finder], _as_codes(raw[encoded.column])[None])[0]
-        numbers.append(tf.transpose(tf.gather(encoded.array, rows % len(encoded.array))))
-        sources += [(encoded.column, index) for index in range(encoded.array.shape[1])]
-    row_of = {source: row for row, source in enumerate(sources)}
-    order = [row_of[feature.column, feature.statistic] for feature in encoding.features]
-    values = tf.gather(tf.concat(numbers, axis=0), order)
-    return tf.cast(tf.transpose(_along_bins(encoding.features, values)), tf.float32)
+    add([column.name for column in encoding.columns if column.kind == "number"], tf.identity)
+    dates = [column.name for column in encoding.columns if column.kind == "date"]
+    add(dates, lambda text: tf.reshape(_days(tf.reshape(text, [-1])), tf.shape(text)))
+    finders = {feature.column: feature.finder for feature in features if feature.levels}
+    add(list(finders), lambda text: tf.cast(_places([*finders.values()], _tidy(text)), tf.float64))
+    statistics = {
+        (TARGET, x.column): _of_levels(x, raw[x.column]) for x in encoding.target_encodings
+    }
+    statistics |= {(USUAL, x.column): _of_levels(x, raw[x.column]) for x in encoding.usual_values}
+    statistics |= {(WORDS, x.column): _of_words(x, raw[x.column]) for x in encoding.texts}
+    derived = [index for index, feature in enumerate(features) if feature.source]
+    if derived:
+        blocks.append(tf.stack([values_of(features[i], raw, statistics, ops) for i in derived]))
+    row_of = {source: row for row, source in enumerate([*sources, *derived])}
+    order = [row_of[i if feature.source else feature.column] for i, feature in enumerate(features)]
+    values = tf.gather(tf.concat(blocks, axis=0), order)
+    return tf.cast(tf.transpose(_along_bins(features, values)), tf.float32)
+
+
+def _of_levels(table: LevelTable, cells: tf.Tensor) -> tf.Tensor:
+    text = _tidy(cells) if cells.dtype == tf.string else _as_codes(cells)
+    return tf.gather(table.array, _places([table.finder], text[None])[0] % len(table.array))
+
+
+def _of_words(model: TextModel, text: tf.Tensor) -> tf.Tensor:
+    """As `TextModel.scores`."""
+    text = _tidy(text)
+    text = tf.where(_is_among(text, spelling.NEVER_WORDS), "", text)
+    for pattern, replacement in SPACING:
+        text = tf.strings.regex_replace(text, pattern, replacement)
+    terms = tf.strings.ngrams(tf.strings.split(text), [1, 2])
+    hashes = tf.strings.to_hash_bucket_strong(terms.flat_values, HASH_BUCKETS, _key(model.key))
+    size = len(model.vocabulary)
+    vocabulary = tf.constant(model.vocabulary)
+    places = tf.minimum(tf.searchsorted(vocabulary, hashes, out_type=tf.int64), size - 1)
+    is_known = tf.gather(vocabulary, places) == hashes
+    pairs = tf.unique(tf.boolean_mask(terms.value_rowids() * size + places, is_known))[0]
+    weights = tf.cast(tf.gather(model.table.astype("float16"), pairs % size), tf.float64)
+    idf = weights[:, :1]
+    sums = tf.math.unsorted_segment_sum(idf * weights, pairs // size, tf.size(text))
+    logits = tf.math.divide_no_nan(sums[:, 1:], tf.sqrt(sums[:, :1]))
+    return scores_from(logits + np.array(model.bias), ops)
+
+
+def _key(key: str) -> list[int]:
+    return np.frombuffer(bytes.fromhex(key), "<i8").tolist()
 
 
 def _along_bins(features: Sequence[Feature], values: tf.Tensor) -> tf.Tensor:
@@ -146,8 +183,7 @@ def _as_stored(finders: Sequence[Places], to_hash: tf.Tensor, text: tf.Tensor) -
     rows = tf.unstack(text, len(finders))
     for row, finder in enumerate(finders):
         if finder.key:
-            key = np.frombuffer(bytes.fromhex(finder.key), "<i8").tolist()
-            hashes = tf.strings.to_hash_bucket_strong(to_hash[row], HASH_BUCKETS, key)
+            hashes = tf.strings.to_hash_bucket_strong(to_hash[row], HASH_BUCKETS, _key(finder.key))
             rows[row] = HASH_MARK + tf.strings.as_string(hashes)
     return tf.stack(rows)
 

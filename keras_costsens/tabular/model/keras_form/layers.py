@@ -21,6 +21,7 @@ from keras_costsens.tabular.model.members.tree_layout import (
     RIGHT,
     VALUE,
     Layout,
+    start_logits,
 )
 from keras_costsens.tabular.problem.scores import by_class
 
@@ -108,6 +109,8 @@ class Trees(keras.layers.Layer):
 
         zeros = ops.repeat(ops.zeros_like(positions[:, :1]), layout.outputs, axis=1)
         total = ops.stop_gradient(ops.fori_loop(0, blocks.shape[0], add_block, zeros))
+        if layout.start is not None:
+            total += start_logits(positions, layout.start, layout.outputs)
         return (total + self.bias)[:, None]
 
 

@@ -35,7 +35,7 @@ def member_of(encoding: Encoding, plan: Plan, weights: Sequence[np.ndarray]) -> 
     if isinstance(plan, ScoreLayout):
         return Calibration(plan, weights)
     bias, nodes = weights
-    return Forest(nodes, bias, plan.depth)
+    return Forest(nodes, bias, plan.depth, plan.start)
 
 
 def describe_blend(members: Sequence[MemberSpec]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from keras_costsens.tabular.model.members.network import NUMPY, average
 from keras_costsens.tabular.model.members.quick_scorer import QuickScorer
 from keras_costsens.tabular.model.members.rowwise_scorer import RowwiseScorer
-from keras_costsens.tabular.model.members.tree_layout import Layout
+from keras_costsens.tabular.model.members.tree_layout import Layout, start_logits
 
 _MANY_ROWS = 200  # from here on tables of the leaves pay for their making
 
@@ -22,16 +22,18 @@ class Forest:
         nodes: float32, as `tree_layout` describes.
         bias: `(outputs,)`, added to the logits. It is what Keras can train further.
         depth: The most steps from a root to a leaf.
+        start: As in `Layout`.
     """
 
     nodes: np.ndarray = dataclasses.field(repr=False)
     bias: np.ndarray
     depth: int
+    start: int | None = None
 
     @property
     def plan(self) -> Layout:
         rounds, outputs, size, _ = self.nodes.shape
-        return Layout(rounds, outputs, size // 2 + 1, self.depth)
+        return Layout(rounds, outputs, size // 2 + 1, self.depth, self.start)
 
     @property
     def weights(self) -> list[np.ndarray]:
@@ -45,7 +47,10 @@ class Forest:
     def logits(self, positions: np.ndarray) -> np.ndarray:
         """`(N, outputs)`."""
         scorer = self._quick_scorer if len(positions) >= _MANY_ROWS else self._rowwise_scorer
-        return scorer.logits(positions) + self.bias
+        logits = scorer.logits(positions) + self.bias
+        if self.start is not None:
+            logits += start_logits(positions, self.start, len(self.bias))
+        return logits
 
     @functools.cached_property
     def _rowwise_scorer(self) -> RowwiseScorer:
@@ -57,4 +62,4 @@ class Forest:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickled without what is cached."""
-        return Forest, (self.nodes, self.bias, self.depth)
+        return Forest, (self.nodes, self.bias, self.depth, self.start)

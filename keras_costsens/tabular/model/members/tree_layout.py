@@ -7,8 +7,11 @@ lead to themselves.
 """
 
 import dataclasses
+from typing import Any
 
 import numpy as np
+
+from keras_costsens.tabular.encoding.words import SCORE_EDGES
 
 FIELDS = 6
 FEATURE, LOW, HIGH, LEFT, RIGHT, VALUE = range(FIELDS)
@@ -16,12 +19,16 @@ FEATURE, LOW, HIGH, LEFT, RIGHT, VALUE = range(FIELDS)
 
 @dataclasses.dataclass(frozen=True)
 class Layout:
-    """The shape of some trees. `depth` is the most steps from a root to a leaf."""
+    """The shape of some trees. `depth` is the most steps from a root to a leaf.
+
+    With a `start`, they add to the scores of a text, which are the features from that one on.
+    """
 
     rounds: int
     outputs: int
     leaves: int
     depth: int
+    start: int | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.depth <= self.leaves:
@@ -34,6 +41,12 @@ class Layout:
     def weight_shapes(self) -> list[tuple[int, ...]]:
         """Of the bias, and of the nodes."""
         return [(self.outputs,), (self.rounds, self.outputs, 2 * self.leaves - 1, FIELDS)]
+
+
+def start_logits(positions: Any, start: int, outputs: int) -> Any:
+    """The scores of a text, from its positions in their even bins; in NumPy or in Keras."""
+    low, second = SCORE_EDGES[:2].tolist()
+    return low + (second - low) * positions[:, start : start + outputs]
 
 
 def check_nodes(nodes: np.ndarray, features: int) -> None:

@@ -15,12 +15,12 @@ from keras_costsens.tabular.model.training.trees import train_trees
 
 
 def train_members(folds: Folds, settings: Settings, progress: bool) -> Sequence[Candidate]:
-    """A named loss means networks alone."""
+    """A named loss means networks alone. Beside trees, one could not keep to a direction."""
     stopping = EarlyStopping(folds)
     has_trees = settings.members != "networks" and settings.loss == "auto"
     if has_trees:  # first: they are quick, and set the pace for the networks
         train_trees(folds, stopping, progress)
-    if settings.members != "trees":
+    if settings.members != "trees" and not (has_trees and folds.directions):
         from keras_costsens.tabular.model.training import networks  # which loads Keras
 
         ensemble = networks.BESIDE_TREES if has_trees else networks.BY_LOSS[settings.loss]

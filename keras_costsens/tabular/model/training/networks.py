@@ -69,7 +69,7 @@ def train_networks(
     targets = pack_arrays(folds.labels, folds.costs, dtype="float32")
     validation = _Validation(model, folds, targets)
     member_losses = _MemberLosses(specs, validation.targets, folds.prior)
-    counted = (folds.index[:, None] != np.arange(FOLDS)) * folds.weights[:, None]
+    counted = np.column_stack([folds.training(fold) * folds.weights for fold in range(FOLDS)])
     trained = _MemberLogits(model)
     recipe = _recipe(rows, epochs)
     history = []

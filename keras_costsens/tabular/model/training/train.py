@@ -27,6 +27,10 @@ _NUDGE = 1 + 1e-9  # the first row left out ties at the price, and must stay out
 def train_model(
     rows: LabelledRows, settings: Settings, random_state: Any, progress: bool
 ) -> FittedModel:
+    if rows.directions and (settings.members == "networks" or settings.loss != "auto"):
+        raise ValueError(
+            "Networks cannot keep to `increasing` or `decreasing`. Leave the choice of members out."
+        )
     folds = rows.folds(random_state)
     if rows.problem.probability:
         blend, members, probabilities = calibrated_scores(rows)

@@ -12,6 +12,7 @@ from keras_costsens._utils.threads import thread_limit
 from keras_costsens.decisions import both_classes
 from keras_costsens.tabular.encoding.folds import FOLDS, Folds
 from keras_costsens.tabular.model.members.blend import MemberSpec
+from keras_costsens.tabular.model.members.tree_layout import VALUE, start_logits
 from keras_costsens.tabular.model.training.boosters import COMMON_SETTINGS, forest_of
 from keras_costsens.tabular.model.training.early_stopping import Candidate, EarlyStopping
 
@@ -24,6 +25,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "random": {**_DEEP, "learning_rate": 0.08, "extra_trees": True},
 }
 _BIN_BUDGET = 50_000
+_LEAF_STEP = 2.0**-18
 _STRIDE, _PATIENCE = 10, 3  # rounds between looks at the loss, and looks without progress
 
 
@@ -62,7 +64,7 @@ def _datasets(folds: Folds) -> list[_Fold]:
             folds.labels[rows],
             reference=bins,
             weight=folds.weights[rows],
-            init_score=folds.prior_logits.repeat(len(values)),
+            init_score=_first_logits(folds, positions[rows]).ravel(order="F"),
             categorical_feature=categorical,
             params=_shared_settings(folds),
         ).construct()
@@ -74,9 +76,18 @@ def _datasets(folds: Folds) -> list[_Fold]:
         positions = folds.positions_without(fold)
         held = folds.index == fold
         datasets.append(
-            _Fold(held, dataset(positions, ~held, bins), dataset(positions, held, bins))
+            _Fold(
+                held, dataset(positions, folds.training(fold), bins), dataset(positions, held, bins)
+            )
         )
     return datasets
+
+
+def _first_logits(folds: Folds, positions: np.ndarray) -> np.ndarray:
+    """What the trees add to: the scores of the most telling text, or else the base rates."""
+    if folds.start is None:
+        return np.tile(folds.prior_logits, (len(positions), 1))
+    return start_logits(positions, folds.start, len(folds.prior_logits))
 
 
 class _Booster:
@@ -125,7 +136,11 @@ def _train_style(
         if stopping.should_stop(losses, _PATIENCE):
             break
     trees = [each.booster.model_to_string(rounds) for each in boosters]
-    forest = forest_of(trees, folds.encoding, folds.prior_logits)
+    bias = folds.prior_logits * (folds.start is None)
+    forest = dataclasses.replace(forest_of(trees, folds.encoding, bias), start=folds.start)
+    if folds.directions:
+        # Sums of such values are exact in float32, so that no rounding goes against a direction.
+        forest.nodes[..., VALUE] = np.round(forest.nodes[..., VALUE] / _LEAF_STEP) * _LEAF_STEP
     return Candidate(MemberSpec("CE", None, style, "trees"), forest, best)
 
 
@@ -137,10 +152,13 @@ def _shared_settings(folds: Folds) -> dict[str, Any]:
 
 def _settings(folds: Folds, style: str) -> dict[str, Any]:
     settings = {**_shared_settings(folds), **_STYLES[style], "metric": "none"}
-    if len(folds.index) - np.bincount(folds.index).max() < 10:
+    if min(folds.training(fold).sum() for fold in np.unique(folds.index)) < 10:
         settings["bagging_freq"] = 0  # a sample of so few rows could be empty
     # More rows would bear more rounds. Longer steps keep the time in proportion to the rows.
     settings["learning_rate"] *= np.clip(len(folds.labels) / 30_000, 1, 20) ** 0.3
+    if folds.directions:
+        features = folds.encoding.features
+        settings["monotone_constraints"] = [folds.directions.get(f.column, 0) for f in features]
     if folds.classes == 2:
         return {**settings, "objective": "binary"}
     return {**settings, "objective": "multiclass", "num_class": folds.classes}

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from keras_costsens.tabular.encoding.text_learning import is_text
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed import Column
@@ -114,12 +115,14 @@ def identifier_warnings(table: LabelledRows) -> list[str]:
     found = []
     for column in table.features.columns:
         values = table.cells[column.name]
-        if not _is_time(column, values) and _is_identifier(column.name, values):
+        has_words = column.name in table.problem.text or is_text(values)
+        if not (_is_time(column, values) or has_words) and _is_identifier(column.name, values):
             # Words that do not repeat are left out unasked; numbers are not.
-            is_text = column.kind == "category"
+            is_category = column.kind == "category"
+            ending = ", so it teaches nothing" if is_category else ". Leave it out with `ignore`"
             found.append(
                 f"Column {column.name!r} looks like an identifier: nearly every row has its own "
-                f"value{', so it teaches nothing' if is_text else '. Leave it out with `ignore`'}."
+                f"value{ending}."
             )
     return found
 

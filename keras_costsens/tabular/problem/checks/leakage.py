@@ -8,15 +8,15 @@ from scipy import stats
 
 from keras_costsens.reports.calibration import mean_auc
 from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
-from keras_costsens.tabular.encoding.target_encoding import MOST_ONE_HOT_LEVELS
-from keras_costsens.tabular.io.cells import names
-from keras_costsens.tabular.io.cells.spelling import Categories
-from keras_costsens.tabular.problem.checks.costs import leaking_costs
-from keras_costsens.tabular.problem.checks.quick_trees import (
+from keras_costsens.tabular.encoding.quick_trees import (
     balanced_sample,
     held_part,
     quick_trees,
 )
+from keras_costsens.tabular.encoding.target_encoding import MOST_ONE_HOT_LEVELS
+from keras_costsens.tabular.io.cells import names
+from keras_costsens.tabular.io.cells.spelling import Categories
+from keras_costsens.tabular.problem.checks.costs import leaking_costs
 from keras_costsens.tabular.problem.checks.single_columns import (
     LATE_DATE_AUC,
     TELLING_AUC,

@@ -5,7 +5,7 @@ from scipy import stats
 
 from keras_costsens.reports.calibration import mean_auc
 from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
-from keras_costsens.tabular.problem.checks.quick_trees import (
+from keras_costsens.tabular.encoding.quick_trees import (
     balanced_sample,
     held_part,
     quick_trees,

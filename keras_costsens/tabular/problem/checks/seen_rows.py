@@ -1,8 +1,10 @@
 """Rows to judge on that were trained on."""
 
+import contextlib
+
 import numpy as np
 
-from keras_costsens.tabular.encoding.learning import learn_encoding
+from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
 from keras_costsens.tabular.encoding.seen_rows import SeenRows
 from keras_costsens.tabular.problem.rows import LabelledRows
 
@@ -38,5 +40,6 @@ def check_test_file(whole: LabelledRows, first: int, source: str) -> None:
             "Remove those rows, or leave out `test`. If new rows will be like that, give that "
             "column to `ignore` instead."
         )
-    positions = learn_encoding(whole.features).positions(whole.features)
-    refuse_seen_rows(SeenRows.of(positions[:first]), positions[first:], source)
+    with contextlib.suppress(NoFeaturesError):  # as where a text is all that there is
+        positions = learn_encoding(whole.features).positions(whole.features)
+        refuse_seen_rows(SeenRows.of(positions[:first]), positions[first:], source)

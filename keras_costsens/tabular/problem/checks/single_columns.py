@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from keras_costsens.reports.calibration import class_aucs, mean_auc
+from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_part
 from keras_costsens.tabular.io.cells.spelling import Categories
-from keras_costsens.tabular.problem.checks.quick_trees import balanced_sample, held_part
 
 TELLING_AUC = 0.98
 LATE_DATE_AUC = 0.65  # enough for a date that comes after the event

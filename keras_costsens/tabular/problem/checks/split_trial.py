@@ -8,7 +8,7 @@ import pandas as pd
 
 from keras_costsens.tabular.encoding.folds import Folds
 from keras_costsens.tabular.encoding.learning import NoFeaturesError
-from keras_costsens.tabular.problem.checks.quick_trees import quick_trees
+from keras_costsens.tabular.encoding.quick_trees import quick_trees
 from keras_costsens.tabular.problem.rows import LabelledRows
 
 _MOST_ROWS, _MOST_VALUES, _MOST_TRIED = 60_000, 2_000_000, 6
@@ -70,7 +70,9 @@ def _gains(table: LabelledRows) -> np.ndarray:
         return np.zeros(len(labels))
     costs = 1 - np.eye(labels.max() + 1)
     try:
-        folds = Folds(table.features, labels, costs, 0, groups=table.groups, times=table.times)
+        folds = Folds(
+            table.features, labels, costs, 0, groups=table.groups, times=table.times, quick=True
+        )
     except NoFeaturesError:
         return np.zeros(len(labels))
     likelihoods = np.full(len(labels), np.nan)

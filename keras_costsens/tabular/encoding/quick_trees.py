@@ -41,6 +41,11 @@ def quick_trees(
     return probabilities, booster.feature_importance("gain")
 
 
+def is_clear_gain(gains: np.ndarray) -> bool:
+    """Whether the mean of the rows' gains is over three standard errors above 0."""
+    return bool(gains.mean() > 3 * gains.std() / len(gains) ** 0.5)
+
+
 def balanced_sample(labels: np.ndarray, size: int) -> np.ndarray:
     """At most as many rows of each class, so that a rare one is not lost; each class's shuffled."""
     order = np.random.default_rng(0).permutation(len(labels))

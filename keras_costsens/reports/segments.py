@@ -1,0 +1,157 @@
+"""Who is affected: the decisions, errors, savings and calibration in each part of the rows."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from keras_costsens.reports.design import Design, numbered
+from keras_costsens.reports.evaluation_data import EvaluationData
+from keras_costsens.reports.resampling import savings_over
+
+_MOST_VALUES, _BINS, _MOST_UNBINNED = 20, 5, 10
+_Z = 1.96
+
+
+@dataclasses.dataclass(frozen=True)
+class Share:
+    """Of some rows, by their weight, with a 95% interval. It is NaN if there are no such rows."""
+
+    share: float
+    interval: Sequence[float]
+
+
+@dataclasses.dataclass(frozen=True)
+class Segment:
+    """The rows that have one `value` of a `column`, or one range of values.
+
+    Attributes:
+        error_rates: For each class, its rows that got another decision than the cheapest for them.
+        saved: Over the report's own baseline, so that the segments of a column add up.
+        forecast, observed: The mean probability, and how often it came true. Of two classes it is
+            the second's, and otherwise that of each row's likeliest.
+    """
+
+    column: str
+    value: str
+    rows: int
+    decision_rates: dict[str, Share]
+    error_rates: dict[str, Share]
+    total_cost: float
+    baseline_cost: float
+    saved: float
+    saved_interval: Sequence[float]
+    savings: float
+    savings_interval: Sequence[float]
+    forecast: float
+    observed: Share
+
+
+def segments_of(
+    columns: pd.DataFrame,
+    probabilities: np.ndarray,
+    choices: np.ndarray,
+    data: EvaluationData,
+    seed: int,
+) -> list[Segment]:
+    every = np.arange(len(data))
+    paid = data.paid(choices)
+    baseline = data.baselines[:, data.constant]
+    is_wrong = paid > data.decision_costs.min(axis=1)
+    watched = probabilities.argmax(axis=1) if len(data.classes) > 2 else np.ones_like(choices)
+    units = data.units()
+
+    def share(hits: np.ndarray, rows: np.ndarray) -> Share:
+        return _share(hits[rows], data.weights[rows], units[rows])
+
+    segments = []
+    for column, values in columns.items():
+        for value, rows in _parts(values):
+            design = Design(data.weights[rows], numbered(units[rows]))
+            saving = savings_over({"": baseline[rows]}, paid[rows], design, seed)[""]
+            segment = Segment(
+                column=str(column),
+                value=value,
+                rows=int(rows.sum()),
+                decision_rates={n: share(choices == i, rows) for i, n in enumerate(data.decisions)},
+                error_rates={
+                    name: share(is_wrong, rows & (data.labels == index))
+                    for index, name in enumerate(data.classes)
+                },
+                total_cost=float(paid[rows].sum()),
+                baseline_cost=saving.cost,
+                saved=saving.saved,
+                saved_interval=saving.saved_interval,
+                savings=saving.savings,
+                savings_interval=saving.savings_interval,
+                forecast=float(
+                    np.average(probabilities[every, watched][rows], weights=design.weights)
+                ),
+                observed=share(data.labels == watched, rows),
+            )
+            segments.append(segment)
+    return segments
+
+
+def _share(hits: np.ndarray, weights: np.ndarray, units: np.ndarray) -> Share:
+    """Wilson's interval, for as many rows as these are worth, given their weights and groups."""
+    if not len(hits):
+        return Share(np.nan, [np.nan, np.nan])
+    weights = weights / weights.sum()
+    share = min(float(weights @ hits), 1.0)
+    variance = np.sum(np.bincount(units, weights * (hits - share)) ** 2)
+    if hits.any() and not hits.all() and variance:
+        rows = min(share * (1 - share) / variance, 1 / np.sum(weights**2))
+    else:  # nothing shows how alike the rows of a group are, so it counts as one
+        rows = 1 / np.sum(np.bincount(units, weights) ** 2)
+    middle = (share * rows + _Z**2 / 2) / (rows + _Z**2)
+    half = _Z * np.sqrt(rows * share * (1 - share) + _Z**2 / 4) / (rows + _Z**2)
+    return Share(share, [max(float(middle - half), 0.0), min(float(middle + half), 1.0)])
+
+
+def _parts(values: pd.Series) -> list[tuple[str, np.ndarray]]:
+    """Each one's name and rows. Many numbers or dates are binned, and rare words are pooled."""
+    is_ordered = values.dtype.kind in "iufM"
+    if is_ordered and values.nunique() > _MOST_UNBINNED:
+        parts = _bins(values)
+    elif is_ordered:
+        parts = [(_spelled(value), values == value) for value in sorted(values.dropna().unique())]
+    else:
+        counts = values.value_counts()
+        shown = counts.index[:_MOST_VALUES] if len(counts) > _MOST_VALUES + 1 else counts.index
+        parts = [(str(value), values == value) for value in shown]
+        parts.append(
+            (f"({len(counts) - len(shown):,} others)", values.notna() & ~values.isin(shown))
+        )
+    parts.append(("(missing)", values.isna()))
+    masks = ((name, rows.to_numpy(bool, na_value=False)) for name, rows in parts)
+    return [(name, rows) for name, rows in masks if rows.any()]
+
+
+def _bins(values: pd.Series) -> list[tuple[str, pd.Series]]:
+    """Of about as many rows each, between round values."""
+    cuts = values.quantile(np.arange(1, _BINS) / _BINS, interpolation="higher")
+    if values.dtype.kind == "M":
+        rounded = set(cuts.dt.floor("D"))
+    else:
+        width = float(cuts.max() - cuts.min())
+        digits = 1 - int(np.floor(np.log10(width))) if 0 < width < np.inf else 6
+        rounded = set(cuts.round(digits))
+    # Where most rows have the least value, such as 0, the others still get a bin of their own.
+    edges = sorted(edge for edge in rounded if edge > values.min())
+    edges = edges or [values[values > values.min()].min()]
+    inner = [
+        (f"{_spelled(low)} to below {_spelled(high)}", (values >= low) & (values < high))
+        for low, high in itertools.pairwise(edges)
+    ]
+    first = f"below {_spelled(edges[0])}", values < edges[0]
+    return [first, *inner, (f"{_spelled(edges[-1])} and above", values >= edges[-1])]
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, pd.Timestamp):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    return f"{value:,.12g}" if abs(value) >= 10_000 else f"{value:.12g}"

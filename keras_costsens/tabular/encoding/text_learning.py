@@ -1,0 +1,143 @@
+"""Recognising free text, and learning from its words out of fold."""
+
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+from pyarrow import compute
+from scipy import sparse, special
+from sklearn.linear_model import LogisticRegression
+
+from keras_costsens._utils.threads import one_blas_thread, thread_limit
+from keras_costsens.tabular.encoding import words
+from keras_costsens.tabular.encoding.levels import new_key
+from keras_costsens.tabular.encoding.quick_trees import is_clear_gain
+from keras_costsens.tabular.encoding.target_encoding import MOST_ONE_HOT_LEVELS, Targets
+from keras_costsens.tabular.io.cells.spelling import Categories
+
+_FEWEST_WORDS = 2.2  # in a text, on average; people's names have fewer
+_SAMPLE = 2000
+_MOST_TERMS = 100_000
+_MOST_WEIGHTS = 1_500_000
+_STRENGTHS = (0.25, 1, 4, 16, 64, 256)  # scikit-learn's C, the inverse of the penalty
+_LEAST_LIKELIHOOD = 1e-6
+
+
+def is_text(cells: Any) -> bool:
+    """Whether a column has many values, which have more words on average than a name has."""
+    if not isinstance(cells, Categories):
+        return False
+    (present,) = np.nonzero(cells.counts())
+    if len(present) <= MOST_ONE_HOT_LEVELS:
+        return False
+    sample = [cells.levels[code] for code in present[:: len(present) // _SAMPLE + 1]]
+    # The parts of a code, a path or an e-mail address are no words.
+    has_spaces = np.mean([" " in text or not text.isascii() for text in sample]) > 0.5
+    lengths = compute.list_value_length(words.words_of(sample)).to_numpy()
+    return bool(has_spaces and lengths.mean() >= _FEWEST_WORDS)
+
+
+class Fold(NamedTuple):
+    """Masks of the rows that are held out, and of those that their model learns from."""
+
+    held: np.ndarray
+    training: np.ndarray
+
+
+class _Regression(NamedTuple):
+    coefficients: np.ndarray  # (terms, outputs)
+    bias: np.ndarray
+
+    def logits(self, matrix: Any) -> np.ndarray:
+        return matrix @ self.coefficients + self.bias
+
+
+class LearntText(NamedTuple):
+    """A model for new rows, the training rows' scores out of fold, and what those gain in nats."""
+
+    model: words.TextModel
+    scores: np.ndarray
+    gain: float
+
+
+def learn_text(
+    column: str, cells: Categories, targets: Targets, folds: Sequence[Fold]
+) -> LearntText | None:
+    """None unless the words clearly help, out of fold."""
+    key = new_key(cells)
+    texts = [*cells.levels, ""]
+    owners, hashes = words.terms_of(texts, key)
+    outputs = 1 if targets.classes == 2 else targets.classes
+    vocabulary, idf = _vocabulary(owners, hashes, np.append(cells.counts(), 0), outputs)
+    if not len(vocabulary):
+        return None
+    matrix = words.tf_idf(owners, hashes, len(texts), vocabulary, idf)[cells.codes]
+    matrix = matrix.astype(np.float32)  # which more than halves the time
+    workers = thread_limit()
+    with warnings.catch_warnings(), one_blas_thread(), ThreadPoolExecutor(workers) as pool:
+        warnings.simplefilter("ignore")  # of a search that ends at the precision of float32
+        strength = _best_strength(matrix, targets, folds[-1])
+        row_sets = [*(fold.training for fold in folds), np.ones(len(cells), bool)]
+        *by_fold, whole = pool.map(lambda rows: _fit(matrix, targets, rows, strength), row_sets)
+    logits = np.empty((len(cells), outputs))
+    for fold, regression in zip(folds, by_fold, strict=True):
+        logits[fold.held] = regression.logits(matrix[fold.held])
+    base_rates = np.bincount(targets.labels, targets.weights, targets.classes) / len(cells)
+    ratios = _likelihoods(logits, targets.labels) / base_rates[targets.labels]
+    gains = targets.weights * np.log(ratios)
+    if not is_clear_gain(gains):
+        return None
+    terms = words.packed(vocabulary, "<i8")
+    weights = words.packed(np.column_stack([idf, whole.coefficients]), "<f2")
+    model = words.TextModel(column, key, terms, weights, whole.bias.tolist())
+    return LearntText(model, words.scores_from(logits), float(gains.mean()))
+
+
+def _vocabulary(
+    owners: np.ndarray, hashes: np.ndarray, counts: np.ndarray, outputs: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The terms that two rows or more have, and their inverse document frequencies."""
+    terms, places = np.unique(hashes, return_inverse=True)
+    texts, places = np.divmod(np.unique(owners * len(terms) + places), max(len(terms), 1))
+    rows = np.bincount(places, counts[texts], len(terms))
+    commonest = np.argsort(-rows, kind="stable")[: min(_MOST_TERMS, _MOST_WEIGHTS // outputs)]
+    kept = np.sort(commonest[rows[commonest] >= 2])
+    idf = 1 + np.log((1 + counts.sum()) / (1 + rows[kept]))
+    return terms[kept], idf.astype(np.float16).astype(np.float64)
+
+
+def _best_strength(matrix: Any, targets: Targets, fold: Fold) -> float:
+    """The penalty is eased for as long as that lowers the log loss of one fold."""
+    best = _STRENGTHS[0]
+    least = np.inf
+    for strength in _STRENGTHS:
+        logits = _fit(matrix, targets, fold.training, strength).logits(matrix[fold.held])
+        likelihoods = _likelihoods(logits, targets.labels[fold.held])
+        loss = -np.average(np.log(likelihoods), weights=targets.weights[fold.held])
+        if loss >= least:
+            break
+        best = strength
+        least = loss
+    return best
+
+
+def _fit(matrix: Any, targets: Targets, rows: np.ndarray, strength: float) -> _Regression:
+    """An empty row of each class keeps all of them present."""
+    classes = np.arange(targets.classes)
+    empty = sparse.csr_array((len(classes), matrix.shape[1]), dtype=matrix.dtype)
+    labels = np.append(targets.labels[rows], classes)
+    weights = np.append(targets.weights[rows], np.full(len(classes), 0.5))
+    # The tolerance is on the mean gradient, to which a rare word adds little in a long table.
+    tolerance = min(1e-4, 1 / len(labels))
+    model = LogisticRegression(C=strength, solver="newton-cg", tol=tolerance, max_iter=30)
+    model.fit(sparse.vstack([matrix[rows], empty]), labels, weights)
+    return _Regression(model.coef_.T, model.intercept_)
+
+
+def _likelihoods(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    if logits.shape[1] == 1:
+        logits = np.column_stack([np.zeros(len(logits)), logits])
+    own = special.softmax(logits, axis=1)[np.arange(len(labels)), labels]
+    return np.maximum(own, _LEAST_LIKELIHOOD)

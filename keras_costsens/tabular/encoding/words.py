@@ -1,0 +1,108 @@
+"""Free text as the input of a linear model: TF-IDF of its words, and of pairs of them.
+
+The terms are stored as keyed hashes, as many categories are, so that a folder holds no one's words.
+"""
+
+import base64
+import dataclasses
+import functools
+import zlib
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute
+
+from keras_costsens.tabular.encoding.levels import hash_of
+from keras_costsens.tabular.io.cells.spelling import Categories
+
+# Applied to tidy text, here and inside exported models, both by RE2. Chinese, Japanese and Thai are
+# written without spaces, so each of their characters counts as a word.
+SPACING = ((r"[^\pL\pM\pN]+", " "), (r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]", r" \0 "))
+# A model's scores are coded in even bins over this range, so that trees can start from them.
+SCORE_EDGES = np.linspace(-16.0, 16.0, 17)
+
+
+def words_of(texts: list[str]) -> pa.ListArray:
+    spaced = pa.array(texts, pa.large_string())
+    for pattern, replacement in SPACING:
+        spaced = compute.replace_substring_regex(spaced, pattern, replacement)
+    return compute.ascii_split_whitespace(compute.ascii_trim_whitespace(spaced))
+
+
+def terms_of(texts: list[str], key: str) -> tuple[np.ndarray, np.ndarray]:
+    """For each word and each pair of neighbours: the place of its text, and its hash."""
+    lists = words_of(texts)
+    words = lists.flatten()
+    owners = compute.list_parent_indices(lists).to_numpy()
+    (firsts,) = np.nonzero(owners[1:] == owners[:-1])
+    space = pa.scalar(" ", pa.large_string())
+    pairs = compute.binary_join_element_wise(words.take(firsts), words.take(firsts + 1), space)
+    terms = pa.concat_arrays([words, pairs])
+    is_term = compute.binary_length(terms).to_numpy() > 0
+    distinct = terms.filter(is_term).dictionary_encode()
+    hashes = np.array([hash_of(term, key) for term in distinct.dictionary.to_pylist()], np.int64)
+    return np.concatenate([owners, owners[firsts]])[is_term], hashes[distinct.indices.to_numpy()]
+
+
+def tf_idf(
+    owners: np.ndarray, hashes: np.ndarray, texts: int, vocabulary: np.ndarray, idf: np.ndarray
+) -> Any:
+    """A sparse matrix with a row of length 1 for each text, in which a term counts once."""
+    from scipy import sparse  # slow to import, for the models without text
+
+    places = np.searchsorted(vocabulary, hashes).clip(max=len(vocabulary) - 1)
+    is_known = vocabulary[places] == hashes
+    rows, columns = np.divmod(np.unique((owners * len(idf) + places)[is_known]), len(idf))
+    lengths = np.sqrt(np.bincount(rows, idf[columns] ** 2, texts))
+    return sparse.csr_array((idf[columns] / lengths[rows], (rows, columns)), (texts, len(idf)))
+
+
+def scores_from(logits: Any, xp: Any = np) -> Any:
+    """Of two classes, the one logit. Of more, the logarithms of their probabilities."""
+    if logits.shape[-1] == 1:
+        return logits
+    shifted = logits - xp.max(logits, axis=-1, keepdims=True)
+    return shifted - xp.log(xp.sum(xp.exp(shifted), axis=-1, keepdims=True))
+
+
+@dataclasses.dataclass(frozen=True)
+class TextModel:
+    """A logistic regression on the terms of one column. Its arrays are packed into text.
+
+    Attributes:
+        key: Of the hashes.
+        terms: Their sorted hashes, as int64.
+        weights: For each term, its inverse document frequency and its coefficients, as float16.
+        bias: One for two classes, and otherwise one for each.
+    """
+
+    column: str
+    key: str
+    terms: str
+    weights: str
+    bias: list[float]
+
+    @functools.cached_property
+    def vocabulary(self) -> np.ndarray:
+        return _unpacked(self.terms, "<i8")
+
+    @functools.cached_property
+    def table(self) -> np.ndarray:
+        """The `weights`, `(terms, 1 + outputs)`."""
+        shape = len(self.vocabulary), 1 + len(self.bias)
+        return _unpacked(self.weights, "<f2").reshape(shape).astype(np.float64)
+
+    def scores(self, cells: Categories) -> np.ndarray:
+        """`(N, outputs)`. A missing cell is a text without words."""
+        texts = [*cells.levels, ""]
+        matrix = tf_idf(*terms_of(texts, self.key), len(texts), self.vocabulary, self.table[:, 0])
+        return scores_from(matrix @ self.table[:, 1:] + self.bias)[cells.codes]
+
+
+def packed(array: np.ndarray, dtype: str) -> str:
+    return base64.b64encode(zlib.compress(array.astype(dtype).tobytes())).decode()
+
+
+def _unpacked(text: str, dtype: str) -> np.ndarray:
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), dtype)
