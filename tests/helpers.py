@@ -125,6 +125,25 @@ def loan_table(rows=600, seed=0):
     return table.assign(status=np.where(random.random(rows) < risk, "default", "paid"))
 
 
+def three_forms(model, folder, rows):
+    """The probabilities of a saved table model: in the runtime, in Keras and in the SavedModel."""
+    import tensorflow as tf
+
+    model.save(folder)
+    about = json.loads((folder / "model.json").read_text())
+    inputs = {}
+    for column, name in about["saved_model_inputs"].items():
+        is_number = about["columns"].get(column, "number") == "number"
+        values = rows[column].astype(float) if is_number else rows[column].fillna("").astype(str)
+        inputs[name] = tf.constant(values.to_numpy())
+    loaded = tf.saved_model.load(folder / "saved_model")
+    return [
+        kc.load(folder).decide(rows).filter(like="probability_").to_numpy(),
+        keras.saving.load_model(folder / "model.keras").predict(rows, 4096, verbose=0),
+        loaded.signatures["serving_default"](**inputs)["probabilities"].numpy(),
+    ]
+
+
 def loan_problem(fn="amount", fp="amount * rate", **fields):
     return kc.Problem("status", positive="default", cost_fn=fn, cost_fp=fp, **fields)
 

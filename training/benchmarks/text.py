@@ -30,7 +30,7 @@ def linear_model(longest_term: int, strength: float) -> Pipeline:
 
 
 def measure(split: int, judged: str) -> list[dict[str, object]]:
-    """Both train on the training rows. Only the peer has settings, chosen on the validation rows."""
+    """Both learn from the training rows. The peer's settings are chosen on the validation rows."""
     table, labels, class_costs = stakes_data.read("products")
     X = table[["product", "price"]]
     costs = table["price"].to_numpy()[:, None, None] * class_costs

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from pyarrow import compute
 from scipy import sparse, special
-from sklearn.linear_model import LogisticRegression
 
 from keras_costsens._utils.threads import one_blas_thread, thread_limit
 from keras_costsens.tabular.encoding import words
@@ -67,14 +66,10 @@ def learn_text(
 ) -> LearntText | None:
     """None unless the words clearly help, out of fold."""
     key = new_key(cells)
-    texts = [*cells.levels, ""]
-    owners, hashes = words.terms_of(texts, key)
     outputs = 1 if targets.classes == 2 else targets.classes
-    vocabulary, idf = _vocabulary(owners, hashes, np.append(cells.counts(), 0), outputs)
+    vocabulary, idf, matrix = _terms(cells, key, outputs)
     if not len(vocabulary):
         return None
-    matrix = words.tf_idf(owners, hashes, len(texts), vocabulary, idf)[cells.codes]
-    matrix = matrix.astype(np.float32)  # which more than halves the time
     workers = thread_limit()
     with warnings.catch_warnings(), one_blas_thread(), ThreadPoolExecutor(workers) as pool:
         warnings.simplefilter("ignore")  # of a search that ends at the precision of float32
@@ -93,6 +88,28 @@ def learn_text(
     weights = words.packed(np.column_stack([idf, whole.coefficients]), "<f2")
     model = words.TextModel(column, key, terms, weights, whole.bias.tolist())
     return LearntText(model, words.scores_from(logits), float(gains.mean()))
+
+
+def quick_probabilities(cells: Categories, labels: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """For the `held` rows, from one regression on the others with a middling penalty."""
+    targets = Targets(labels, np.ones(len(labels)), labels.max() + 1)
+    vocabulary, _, matrix = _terms(cells, new_key(cells), targets.classes)
+    if not len(vocabulary):
+        return np.full((held.sum(), targets.classes), 1 / targets.classes)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return _probabilities(_fit(matrix, targets, ~held, strength=4).logits(matrix[held]))
+
+
+def _terms(cells: Categories, key: str, outputs: int) -> tuple[np.ndarray, np.ndarray, Any]:
+    """The vocabulary, its inverse document frequencies, and each row's TF-IDF if there is one."""
+    texts = [*cells.levels, ""]
+    owners, hashes = words.terms_of(texts, key)
+    vocabulary, idf = _vocabulary(owners, hashes, np.append(cells.counts(), 0), outputs)
+    if not len(vocabulary):
+        return vocabulary, idf, None
+    matrix = words.tf_idf(owners, hashes, len(texts), vocabulary, idf)[cells.codes]
+    return vocabulary, idf, matrix.astype(np.float32)  # which more than halves the time to fit
 
 
 def _vocabulary(
@@ -125,6 +142,8 @@ def _best_strength(matrix: Any, targets: Targets, fold: Fold) -> float:
 
 def _fit(matrix: Any, targets: Targets, rows: np.ndarray, strength: float) -> _Regression:
     """An empty row of each class keeps all of them present."""
+    from sklearn.linear_model import LogisticRegression  # large, and `evaluate` does not need it
+
     classes = np.arange(targets.classes)
     empty = sparse.csr_array((len(classes), matrix.shape[1]), dtype=matrix.dtype)
     labels = np.append(targets.labels[rows], classes)
@@ -136,8 +155,12 @@ def _fit(matrix: Any, targets: Targets, rows: np.ndarray, strength: float) -> _R
     return _Regression(model.coef_.T, model.intercept_)
 
 
-def _likelihoods(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _probabilities(logits: np.ndarray) -> np.ndarray:
     if logits.shape[1] == 1:
         logits = np.column_stack([np.zeros(len(logits)), logits])
-    own = special.softmax(logits, axis=1)[np.arange(len(labels)), labels]
+    return special.softmax(logits, axis=1)
+
+
+def _likelihoods(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    own = _probabilities(logits)[np.arange(len(labels)), labels]
     return np.maximum(own, _LEAST_LIKELIHOOD)

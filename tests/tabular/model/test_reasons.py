@@ -12,6 +12,7 @@ from scipy import special
 import keras_costsens as kc
 from keras_costsens.tabular.api import Model
 from keras_costsens.tabular.io.cells.reader import ColumnReader
+from keras_costsens.tabular.model.deciding import reasons
 from keras_costsens.tabular.model.deciding.background import typical_values
 from keras_costsens.tabular.model.deciding.pipeline import Pipeline
 from keras_costsens.tabular.model.deciding.reasons import Reasons
@@ -111,3 +112,18 @@ def test_released_folders_give_reasons(version):
     assert (
         reasons.str.replace(r" (= .*|is missing)", "", regex=True).isin(rows.columns).mean() > 0.9
     )
+
+
+@pytest.mark.parametrize(
+    "cell, shown",
+    [
+        ("0.20620000000000002", "0.2062"),
+        ("0.20620000362396240", "0.2062"),
+        ("1234567.8900000001", "1234567.89"),
+        ("1.0000000000000001e-05", "0.00001"),
+        ("36.0", "36"),
+        ("$1,200.50", "$1,200.50"),
+    ],
+)
+def test_values_are_shown_as_people_write_them(cell, shown):
+    assert reasons._as_people_write(cell) == shown

@@ -3,13 +3,15 @@
 They come from the encoding, so no real row is stored, and folders of every version have them.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from keras_costsens.tabular.encoding.features import Encoding, Feature
+from keras_costsens.tabular.encoding.features import USUAL, Encoding, Feature
 from keras_costsens.tabular.io.cells.spelling import Categories
-from keras_costsens.tabular.io.typed import Column
+from keras_costsens.tabular.io.typed import Column, TypedTable
 from keras_costsens.tabular.model.fitted import FittedModel
 
 
@@ -26,6 +28,17 @@ def typical_values(model: FittedModel, rows: int) -> dict[str, Any]:
         elif column.name in profiled and profiled[column.name].cuts:
             values[column.name] = profiled[column.name].quantiles(quantiles)
     return values
+
+
+def typical_positions(encoding: Encoding, values: Mapping[str, Any], rows: int) -> np.ndarray:
+    """A made-up number would be odd for its made-up category, so their difference is drawn too."""
+    positions = encoding.positions(TypedTable(encoding.columns, values, pd.RangeIndex(rows)))
+    random = np.random.default_rng(1)
+    for index, feature in enumerate(encoding.features):
+        if feature.source == USUAL:
+            quantiles = (random.permutation(rows) + 0.5) / rows
+            positions[:, index] = feature.positions(_numbers(feature, quantiles))
+    return positions
 
 
 def _of_feature(

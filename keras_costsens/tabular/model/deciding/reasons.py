@@ -16,8 +16,7 @@ import pandas as pd
 
 from keras_costsens.decisions import rows_of
 from keras_costsens.tabular.io.cells import names, spelling
-from keras_costsens.tabular.io.typed import TypedTable
-from keras_costsens.tabular.model.deciding.background import typical_values
+from keras_costsens.tabular.model.deciding.background import typical_positions, typical_values
 from keras_costsens.tabular.model.deciding.pipeline import Decided
 from keras_costsens.tabular.model.fitted import FittedModel
 from keras_costsens.tabular.problem.costs import Costs
@@ -25,6 +24,7 @@ from keras_costsens.tabular.problem.formula import LARGEST
 
 _MOST_ORDERS, _FEWEST_ORDERS, _STEPS = 32, 8, 1000
 _BLOCK_VALUES = 2**22
+_LONGEST_CELL = 60
 _LEAST_PUSH, _LEAST_PART = 1e-6, 0.02  # in lead, and of the row's strongest push either way
 
 
@@ -36,8 +36,7 @@ class Reasons:
         self.names = [column.name for column in model.columns]
         pairs = np.clip(_STEPS // len(self.names), _FEWEST_ORDERS, _MOST_ORDERS) // 2
         self._typical = typical_values(model, 2 * pairs)
-        typical = TypedTable(encoding.columns, self._typical, pd.RangeIndex(2 * pairs))
-        self._typical_positions = encoding.positions(typical)
+        self._typical_positions = typical_positions(encoding, self._typical, 2 * pairs)
         self._owners = [self.names.index(feature.column) for feature in encoding.features]
         # Each column's turn. An order is followed by its reverse, which cancels much of the noise.
         random, last = np.random.default_rng(0), len(self.names) - 1
@@ -113,15 +112,13 @@ class Reasons:
 
 
 def _as_people_write(cell: str) -> str:
-    """Without the last digits of a computed number, as in 0.20620000000000002, or a final .0."""
-    if not re.fullmatch(r"-?\d+\.(0|\d{10,})", cell):
-        return cell
-    whole = cell.removesuffix(".0")
-    return (
-        whole
-        if whole != cell
-        else np.format_float_positional(float(cell), 7, fractional=False, trim="-")
-    )
+    """Without a final .0, the noise in 0.20620000000000002, or the end of a long text."""
+    number = re.fullmatch(r"-?(\d+)\.\d{10,}(e-\d+)?", cell)
+    if number:
+        digits = max(len(number[1]) + 2, 6)
+        return np.format_float_positional(float(cell), digits, fractional=False, trim="-")
+    text = " ".join(re.sub(r"^(-?\d+)\.0$", r"\1", cell).split())
+    return text if len(text) <= _LONGEST_CELL else f"{text[: _LONGEST_CELL - 3]}..."
 
 
 def _lead(probabilities: np.ndarray, costs: np.ndarray, choices: np.ndarray) -> np.ndarray:

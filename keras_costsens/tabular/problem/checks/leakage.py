@@ -8,12 +8,9 @@ from scipy import stats
 
 from keras_costsens.reports.calibration import mean_auc
 from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
-from keras_costsens.tabular.encoding.quick_trees import (
-    balanced_sample,
-    held_part,
-    quick_trees,
-)
+from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_part, quick_trees
 from keras_costsens.tabular.encoding.target_encoding import MOST_ONE_HOT_LEVELS
+from keras_costsens.tabular.encoding.text_learning import is_text
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.problem.checks.costs import leaking_costs
@@ -22,6 +19,7 @@ from keras_costsens.tabular.problem.checks.single_columns import (
     TELLING_AUC,
     by_marks,
     by_ranking,
+    by_words,
     parts_one_class,
 )
 from keras_costsens.tabular.problem.rows import LabelledRows
@@ -91,6 +89,9 @@ def _later_dates(table: LabelledRows) -> list[str]:
 def _alone(table: LabelledRows, name: str, groups: np.ndarray | None) -> str | None:
     values, labels = table.cells[name], table.labels
     found = by_ranking(values, labels, groups) or by_marks(values, labels, table.costs.classes)
+    has_words = name in table.problem.text or is_text(values)
+    if not found and has_words and len(table.feature_names) > 1:  # alone, it is the task itself
+        found = by_words(values, labels, groups)
     if found or name not in _later_dates(table):
         return found
     if by_ranking(values - table.times, labels, groups, LATE_DATE_AUC):

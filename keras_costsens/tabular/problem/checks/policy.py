@@ -5,11 +5,7 @@ from scipy import stats
 
 from keras_costsens.reports.calibration import mean_auc
 from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
-from keras_costsens.tabular.encoding.quick_trees import (
-    balanced_sample,
-    held_part,
-    quick_trees,
-)
+from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_part, quick_trees
 from keras_costsens.tabular.problem.rows import LabelledRows
 
 _CHANCE, _MOST_ROWS = 1e-3, 20_000

@@ -7,11 +7,13 @@ import pandas as pd
 
 from keras_costsens.reports.calibration import class_aucs, mean_auc
 from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_part
+from keras_costsens.tabular.encoding.text_learning import quick_probabilities
 from keras_costsens.tabular.io.cells.spelling import Categories
 
 TELLING_AUC = 0.98
 LATE_DATE_AUC = 0.65  # enough for a date that comes after the event
 _SAMPLE = 20_000
+_TEXT_SAMPLE = 4000
 _ALL, _NEARLY_ALL, _MOST, _RARE = 0.995, 0.95, 0.8, 0.3  # shares of rows
 _FEWEST_ROWS = 30
 _FEW_CLASSES, _PERFECT_AUC = 5, 0.998
@@ -34,6 +36,17 @@ def by_ranking(
     if (auc := mean_auc(judged, probabilities)) >= least:
         return f"AUC {auc:.3f} on its own"
     return "it tells one class from the others" if parts_one_class(judged, probabilities) else None
+
+
+def by_words(cells: Categories, labels: np.ndarray, groups: np.ndarray | None) -> str | None:
+    """As a note that is written after the outcome. An honest text often reaches `TELLING_AUC`."""
+    counts = np.bincount(labels)
+    if len(counts) > _FEW_CLASSES or np.sort(counts)[:-1].sum() < 2 * _FEWEST_ROWS:
+        return None
+    rows = balanced_sample(labels, _TEXT_SAMPLE)
+    held = held_part(rows, groups, 2)
+    auc = mean_auc(labels[rows][held], quick_probabilities(cells[rows], labels[rows], held))
+    return f"AUC {auc:.3f} by its words" if auc >= _PERFECT_AUC else None
 
 
 def parts_one_class(labels: np.ndarray, probabilities: np.ndarray) -> bool:

@@ -1,0 +1,94 @@
+"""`increasing` and `decreasing`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+
+import keras_costsens as kc
+from tests.helpers import seeds, three_forms
+
+pytestmark = pytest.mark.filterwarnings("ignore:Column|The decisions|Cells")
+
+DIRECTIONS = {"debt": 1, "shop": 1, "amount": 1, "opened": -1}
+FREE = kc.Problem("bad", positive=1, cost_fn=2, cost_fp=1, group="", trust="*")
+PROBLEM = FREE.replace(increasing=["debt", "shop", "amount"], decreasing="opened")
+QUICK = {"members": "trees", "refit": False, "progress": False}
+
+
+def applicants(seed, rows=1200):
+    """Each column tempts the model: with a wave, a code, a usual value or a weekday."""
+    random = np.random.default_rng(seed)
+    days, shops, firms = (random.integers(size, size=rows) for size in (400, 70, 40))
+    debt, excess = random.random(rows), random.normal(0, 0.3, rows)
+    logits = 2 * debt + np.sin(12 * debt) + (shops % 2) + (days % 7 > 4) - days / 200 + 3 * excess
+    return pd.DataFrame(
+        {
+            "debt": np.where(random.random(rows) < 0.05, np.nan, debt),
+            "shop": shops,
+            "firm": [f"firm {firm}" for firm in firms],
+            "amount": np.exp(firms % 9 + excess),
+            "opened": (pd.Timestamp("2024") + pd.to_timedelta(days, "D")).strftime("%Y-%m-%d"),
+            "bad": (random.logistic(size=rows) < logits - 1.5).astype(int),
+        }
+    )
+
+
+def sweeps(table, seed, people=12, steps=40):
+    """For each column and person, rows that differ only in that column, which rises."""
+    blocks = []
+    for column in DIRECTIONS:
+        values = table[column].dropna().sample(steps, random_state=seed).sort_values()
+        blocks.append(
+            table.iloc[np.arange(people).repeat(steps)].assign(**{column: [*values] * people})
+        )
+    return pd.concat(blocks, ignore_index=True)
+
+
+def steps_along(probabilities, steps=40):
+    """`(columns, people, steps - 1)`; none may be negative."""
+    changes = np.diff(probabilities[:, 1].reshape(len(DIRECTIONS), -1, steps))
+    return changes * np.array([*DIRECTIONS.values()])[:, None, None]
+
+
+def probabilities_of(model, rows):
+    return model.decide(rows).filter(like="probability_").to_numpy()
+
+
+@settings(max_examples=3)
+@given(seeds)
+def test_no_step_goes_against_a_direction_in_any_form(tmp_path_factory, seed):
+    table = applicants(seed)
+    model = kc.fit(table, PROBLEM.replace(prior=0.2), **QUICK)
+    rows = sweeps(table, seed)
+    few_at_a_time = [
+        probabilities_of(model, rows[at : at + 160]) for at in range(0, len(rows), 160)
+    ]
+    forms = three_forms(model, tmp_path_factory.mktemp("monotone") / "m", rows)
+    for probabilities in [*forms, np.concatenate(few_at_a_time)]:
+        steps = steps_along(probabilities)
+        assert steps.min() >= 0 and (steps.max(axis=(1, 2)) > 0).all()
+
+
+def test_the_report_gives_the_cost_over_the_model_without_directions():
+    table = applicants(0)
+    free, bound = (kc.fit(table, problem, **QUICK) for problem in (FREE, PROBLEM))
+    assert (steps_along(probabilities_of(free, sweeps(table, 0))).min(axis=(1, 2)) < 0).all()
+    report = bound.report.to_dict()
+    assert report["monotone"]["cost"] == report["total_cost"] - free.report.to_dict()["total_cost"]
+    assert report["against"] is None and "With monotone effects of 'debt'" in report["summary"]
+
+
+@pytest.mark.parametrize(
+    "fields, options, message",
+    [
+        ({"increasing": "firm"}, {}, "must hold numbers or dates"),
+        ({"increasing": "debt", "decreasing": "debt"}, {}, "cannot be both"),
+        ({"increasing": "debt", "ignore": "debt"}, {}, "is no feature"),
+        ({"increasing": "dept"}, {}, "Did you mean 'debt'"),
+        ({"increasing": "debt"}, {"members": "networks"}, "Networks cannot keep to"),
+    ],
+)
+def test_a_direction_that_cannot_hold_is_refused(fields, options, message):
+    with pytest.raises(ValueError, match=message):
+        kc.fit(applicants(0, 200), FREE.replace(**fields), **options)
