@@ -165,8 +165,11 @@ class Folds:
         pairs = usual_values.candidate_pairs(table, [*self.directions, *texts])
         if not pairs:
             return
-        usual = {pair: usual_values.out_of_fold(table, pair, self.index) for pair in pairs}
-        differences = {p: log_like(table[p.number], p.scale) - usual[p] for p in pairs}
+        differences = {
+            pair: log_like(table[pair.number], pair.scale)
+            - usual_values.out_of_fold(table, pair, self.index)
+            for pair in pairs
+        }
         values, categorical = self.encoding.for_lightgbm(self.positions)
         held = self.index >= FOLDS - 2
         kept = usual_values.helpful_pairs(differences, values, categorical, self.labels, held)
@@ -174,7 +177,9 @@ class Folds:
         for category in dict.fromkeys(pair.category for pair in kept):
             own = [pair for pair in kept if pair.category == category]
             tables.append(usual_values.usual_table(table, own))
-            self._statistics[USUAL, category] = np.column_stack([usual[pair] for pair in own])
+            # The parts take longer than the folds, but leave each row nearly all the others.
+            usual = [usual_values.out_of_fold(table, pair, self._parts) for pair in own]
+            self._statistics[USUAL, category] = np.column_stack(usual)
             drafts += [
                 Feature(number, source=USUAL, statistic=index, category=category, scale=scale)
                 for index, (number, _, scale) in enumerate(own)

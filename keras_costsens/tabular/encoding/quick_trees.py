@@ -41,9 +41,9 @@ def quick_trees(
     return probabilities, booster.feature_importance("gain")
 
 
-def is_clear_gain(gains: np.ndarray) -> bool:
-    """Whether the mean of the rows' gains is over three standard errors above 0."""
-    return bool(gains.mean() > 3 * gains.std() / len(gains) ** 0.5)
+def is_clear_gain(gains: np.ndarray, errors: float) -> bool:
+    """Whether the mean of the rows' gains is over so many standard `errors` above 0."""
+    return bool(gains.mean() > errors * gains.std() / len(gains) ** 0.5)
 
 
 def balanced_sample(labels: np.ndarray, size: int) -> np.ndarray:

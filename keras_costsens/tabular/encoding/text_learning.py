@@ -82,7 +82,7 @@ def learn_text(
     base_rates = np.bincount(targets.labels, targets.weights, targets.classes) / len(cells)
     ratios = _likelihoods(logits, targets.labels) / base_rates[targets.labels]
     gains = targets.weights * np.log(ratios)
-    if not is_clear_gain(gains):
+    if not is_clear_gain(gains, errors=3):
         return None
     terms = words.packed(vocabulary, "<i8")
     weights = words.packed(np.column_stack([idf, whole.coefficients]), "<f2")

@@ -1,7 +1,7 @@
 """Finding the numbers that mean something only beside what is usual for their category.
 
 An amount may be ordinary for one customer or product, and odd for another. The feature is the
-number's logarithm less its median in the row's category. It uses no label.
+number's logarithm less its usual value in the row's category. It uses no label.
 """
 
 from collections.abc import Container, Mapping, Sequence
@@ -29,6 +29,7 @@ _MOST_ROWS = 30_000
 _LEAST_EXPLAINED = 0.2
 _MOST_EXPLAINED = 0.9999
 _FEWEST_TO_JUDGE = 10
+_LEAST_Z = 2  # to keep one in vain does little harm
 _LEAST_GAIN = 0.02  # as a share of the trees' gain
 
 
@@ -105,20 +106,20 @@ def out_of_fold(table: TypedTable, pair: Pair, folds: np.ndarray) -> np.ndarray:
     usual = np.empty(len(table))
     for fold in np.unique(folds):
         held = folds == fold
-        usual[held] = _medians(logs[~held], cells[~held])[cells.codes[held]]
+        usual[held] = _trimeans(logs[~held], cells[~held])[cells.codes[held]]
     return usual
 
 
 def usual_table(table: TypedTable, pairs: Sequence[Pair]) -> LevelTable:
     """For new rows, and pairs of one category. A level with too few rows is not stored."""
     cells = _cells(table, pairs[0].category)
-    medians = np.column_stack([_medians(log_like(table[n], scale), cells) for n, _, scale in pairs])
+    usual = np.column_stack([_trimeans(log_like(table[n], scale), cells) for n, _, scale in pairs])
     (kept,) = np.nonzero(cells.counts() >= _FEWEST_ROWS)
     key = key_for(cells)
     levels = as_stored([cells.levels[code] for code in kept], key)
     order = sorted(range(len(levels)), key=levels.__getitem__)  # the alphabet's would be a clue
     return LevelTable(
-        pairs[0].category, sorted(levels), medians[[*kept[order], -1, -1]].tolist(), key
+        pairs[0].category, sorted(levels), usual[[*kept[order], -1, -1]].tolist(), key
     )
 
 
@@ -126,15 +127,20 @@ def _cells(table: TypedTable, name: str) -> Categories:
     return table[name] if isinstance(table[name], Categories) else as_codes(table[name])
 
 
-def _medians(logs: np.ndarray, cells: Categories) -> np.ndarray:
-    """For each level, and last for all the rows. They are rounded, to be no one's exact amount."""
+def _trimeans(logs: np.ndarray, cells: Categories) -> np.ndarray:
+    """For each level, and last for all the rows. They are rounded, to be no one's exact amount.
+
+    Tukey's trimean resists outliers as the median does, and is steadier over a few rows.
+    """
     known = np.isfinite(logs)
-    medians = np.full(len(cells.levels) + 1, np.median(logs[known]) if known.any() else 0.0)
+    usual = np.full(len(cells.levels) + 1, np.median(logs[known]) if known.any() else 0.0)
     known &= cells.codes >= 0
-    found = pd.Series(logs[known]).groupby(cells.codes[known]).agg(["median", "size"])
-    found = found[found["size"] >= _FEWEST_ROWS]
-    medians[found.index] = found["median"]
-    return medians.round(2)
+    levels = pd.Series(logs[known]).groupby(cells.codes[known])
+    found = levels.quantile([0.25, 0.5, 0.75]).to_numpy().reshape(-1, 3) @ [0.25, 0.5, 0.25]
+    sizes = levels.size()
+    is_enough = sizes.to_numpy() >= _FEWEST_ROWS
+    usual[sizes.index[is_enough]] = found[is_enough]
+    return usual.round(2)
 
 
 def helpful_pairs(
@@ -144,9 +150,9 @@ def helpful_pairs(
     labels: np.ndarray,
     held: np.ndarray,
 ) -> list[Pair]:
-    """Those that quick trees use, if the trees are clearly better with them on the `held` rows.
+    """Those that quick trees use, if the trees are clearly better with them.
 
-    `values` are the other features, as LightGBM takes them.
+    `values` are the other features, as LightGBM takes them. `held` parts the rows in two.
     """
     rows = balanced_sample(labels, _MOST_ROWS)
     labels = np.unique(labels[rows], return_inverse=True)[1]
@@ -156,12 +162,23 @@ def helpful_pairs(
         return []
     more = np.column_stack([values[rows], *(each[rows] for each in differences.values())])
     more[~np.isfinite(more)] = np.nan
-    without, _ = quick_trees(values[rows], categorical, labels, held)
-    with_them, gains = quick_trees(more, categorical, labels, held)
-    own = np.arange(held.sum()), labels[held]
-    better = np.log(np.maximum(with_them[own], 1e-4) / np.maximum(without[own], 1e-4))
-    if not is_clear_gain(better):
+    _, without = _both_ways(values[rows], categorical, labels, held)
+    gains, with_them = _both_ways(more, categorical, labels, held)
+    if not is_clear_gain(with_them - without, _LEAST_Z):
         return []
     shares = dict(zip(differences, gains[values.shape[1] :] / gains.sum(), strict=True))
     ranked = sorted(shares, key=lambda pair: -shares[pair])[:_MOST_KEPT]
     return [pair for pair in ranked if pair == ranked[0] or shares[pair] >= _LEAST_GAIN]
+
+
+def _both_ways(
+    values: np.ndarray, categorical: Sequence[int], labels: np.ndarray, held: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's gain, and each row's log likelihood under the trees of the other side."""
+    gains = np.zeros(values.shape[1])
+    likelihoods = np.empty(len(labels))
+    for side in (held, ~held):
+        probabilities, own_gains = quick_trees(values, categorical, labels, side)
+        likelihoods[side] = probabilities[np.arange(side.sum()), labels[side]]
+        gains += own_gains
+    return gains, np.log(np.maximum(likelihoods, 1e-4))

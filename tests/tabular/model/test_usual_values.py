@@ -37,9 +37,8 @@ def test_an_unusual_amount_is_found_alike_in_the_three_forms(tmp_path):
     model = kc.fit(named(sales(4000, 0)), problem, members="trees", refit=False)
     assert model.report.to_dict()["savings"] > 0.4  # the truth would save 0.62
     rows = named(sales(12, 1))
-    rows.loc[:1, ["product", "amount"]] = ["item 0", PRICES[0]], ["item 0", 3 * PRICES[0]]
-    rows.loc[2:3, "product"] = "new", None
-    rows.loc[4:7, "amount"] = np.nan, 0, -5, np.inf
+    rows.loc[:3, "product"] = ["item 0", "item 0", "new", None]
+    rows.loc[:7, "amount"] = [PRICES[0], 3 * PRICES[0], 50, 50, np.nan, 0, -5, np.inf]
     first, *others = three_forms(model, tmp_path / "m", rows)
     for other in others:
         np.testing.assert_allclose(other, first, atol=1e-5)

@@ -47,10 +47,10 @@ def test_the_latest_inner_fold_sees_no_label_from_within_the_gap():
 
 
 def test_a_short_lived_signal_is_not_promised():
-    """A terminal is compromised for twelve days, which labels that are so late cannot show."""
+    """A terminal is compromised for twenty days, which labels that are 12 days late do not show."""
     random = np.random.default_rng(0)
-    days, terminals = random.integers(5, 33, 6000), random.integers(100, size=6000)
-    is_fraud = (random.random((100, 4)) < 0.15)[terminals, days // 12] & (random.random(6000) < 0.8)
+    days, terminals = random.integers(40, size=6000), random.integers(100, size=6000)
+    is_fraud = (random.random((100, 2)) < 0.15)[terminals, days // 20] & (random.random(6000) < 0.8)
     table = pd.DataFrame({"day": days, "terminal": [f"t{n}" for n in terminals], "fraud": is_fraud})
     problem = kc.Problem("fraud", positive=True, cost_fn=5, cost_fp=1, time="day")
     at_once, late = (
