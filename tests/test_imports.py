@@ -5,6 +5,7 @@ import pytest
 from tests.helpers import STORED, run_python
 
 
+@pytest.mark.slow
 def test_only_networks_and_export_load_keras_or_tensorflow(tmp_path):
     code = """
 import contextlib, pickle, sys

@@ -46,6 +46,7 @@ def test_export_replaces_only_the_saved_model(tmp_path):
     assert (tmp_path / "saved_model.pb").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.saved_model
 def test_fit_keeps_the_users_files_and_save_drops_the_old_report(command, tmp_path):
     folder = shutil.copytree(FOLDER, tmp_path / "model")
     own, source = add_own_work(folder), folder / "loans.csv"

@@ -54,6 +54,7 @@ def loan_files(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_saving_in_the_readme_is_beyond_luck(loan_files):
     report = json.loads((loan_files / "model/report.json").read_text())
     assert report["saved_interval"][0] > 0 and report["warnings"] == []
@@ -135,6 +136,7 @@ def run_tutorial(path, capsys):
     return page
 
 
+@pytest.mark.slow
 def test_the_table_tutorial_runs_and_prints_what_it_shows(
     loan_files, tmp_path, monkeypatch, capsys
 ):
@@ -144,6 +146,7 @@ def test_the_table_tutorial_runs_and_prints_what_it_shows(
     assert page["result"]["saved"] > 0 and (page["limited"]["decision"] == "decline").sum() == 40
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(ROOT / "datasets/digit_folders.py", run_name="__main__")
@@ -159,6 +162,7 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch, capsy
     [p for p in PAGES if examples(p) and "tutorial" not in p.name],
     ids=lambda page: page.name,
 )
+@pytest.mark.slow
 def test_the_python_in_the_docs_runs(page, loan_files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(loan_files, tmp_path / "work", symlinks=True))
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))

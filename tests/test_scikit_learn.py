@@ -17,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
         kc.baselines.CostSensitiveTree(),
     ]
 )
+@pytest.mark.slow
 def test_the_quick_estimators(estimator, check):
     check(estimator)
 

@@ -30,6 +30,7 @@ def model(tmp_path_factory):
 def test_limits_cover_the_whole_file_whatever_its_chunks(model, run, monkeypatch, per):
     monkeypatch.setattr(raw_table, "_CHUNK_CELLS", 2000)
     new = book(400, 1)
+    new["amount"] = new["amount"].round(-3).clip(1000)  # odd sums would make a hard knapsack
     reasons = ["--reasons", 1] if per == "région" else []
     flags = [*reasons, "--limit", "REVIEW", 7, "--budget", "approve", "amount", 90_000]
     rows, err = run(new, "decide", model, *flags, *(["--per", per] if per else []))

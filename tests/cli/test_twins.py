@@ -141,11 +141,11 @@ REPORTS = {
     f"fit old.csv {LIMITED[0]} --loss CE --epochs 1 --no-refit": lambda: fit(
         "old.csv", LIMITED[1], loss="CE", epochs=1, refit=False
     ),
-    "fit old.csv --like first --positive default --gap 30d --increasing rate "
-    "--decreasing 'Annual income' --no-refit": lambda: fit(
-        "old.csv",
-        {"positive": "default", "gap": "30d", "increasing": "rate", "decreasing": "Annual income"},
-        like="first",
+    f"fit new.csv {BINARY[0]} --time opened --gap 30d --increasing rate --decreasing amount "
+    "--members trees --no-refit": lambda: fit(
+        "new.csv",
+        BINARY[1] | {"time": "opened", "gap": "30d", "increasing": "rate", "decreasing": "amount"},
+        members="trees",
         refit=False,
     ),
     f"fit styled.csv {SCORED[0]} {STYLE[0]} --refit": lambda: fit(

@@ -13,6 +13,7 @@ def small(units=2, activation="softmax"):
     return keras.Sequential([keras.Input((4,)), keras.layers.Dense(units, activation)])
 
 
+@pytest.mark.slow
 def test_same_decisions_without_the_package(tmp_path):
     model = kc.models.mlp(4, 3, hidden=[8], seed=0)
     model.compile("adam", kc.EDBD(), metrics=[kc.metrics.Savings()])

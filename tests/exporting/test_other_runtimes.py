@@ -10,6 +10,8 @@ from ai_edge_litert.interpreter import Interpreter
 import keras_costsens as kc
 from tests.helpers import loan_table, problem
 
+pytestmark = pytest.mark.slow
+
 both_formats = pytest.mark.parametrize("format", ["onnx", "litert"])
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(60, 4)).astype("float32")

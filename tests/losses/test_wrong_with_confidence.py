@@ -15,11 +15,18 @@ LOSSES = {"CE": kc.CE(), "EDBD": kc.EDBD(log_weight=1), "EDCE": kc.EDCE()}
 every_loss = pytest.mark.parametrize("loss", LOSSES.values(), ids=LOSSES)
 
 
-def slope(loss, activation, logits, dtype="float32", targets=TARGETS):
-    def value(x):
-        return loss(targets, activation(ops.cast(x, dtype)))
+def slopes(loss, activation, logits, dtype="float32", targets=TARGETS):
+    """For several rows of logits, with one compilation."""
+    repeated = np.repeat(targets, len(logits), axis=0)
 
-    return gradient(compiled(value), np.float32([logits]))[0]
+    def value(x):
+        return len(logits) * loss(repeated, activation(ops.cast(x, dtype)))
+
+    return gradient(compiled(value), np.float32(logits))
+
+
+def slope(loss, activation, logits, dtype="float32", targets=TARGETS):
+    return slopes(loss, activation, [logits], dtype, targets)[0]
 
 
 def bare_softmax(x):
@@ -27,18 +34,19 @@ def bare_softmax(x):
 
 
 @every_loss
-@pytest.mark.parametrize("gap", [17, 40, 80])
-def test_the_slope_stays_one(loss, gap):
+def test_the_slope_stays_one(loss):
+    gaps = [17, 40, 80]
     for softmax in (keras.activations.softmax, bare_softmax):
-        np.testing.assert_allclose(slope(loss, softmax, [gap, 0]), [1, -1], atol=1e-4)
-    np.testing.assert_allclose(slope(loss, keras.activations.sigmoid, [-gap]), [-1], atol=1e-4)
+        found = slopes(loss, softmax, [[gap, 0] for gap in gaps])
+        np.testing.assert_allclose(found, [[1, -1]] * 3, atol=1e-4)
+    found = slopes(loss, keras.activations.sigmoid, [[-gap] for gap in gaps])
+    np.testing.assert_allclose(found, -1, atol=1e-4)
 
 
 @every_loss
 def test_half_precision_keeps_a_finite_slope(loss):
-    for gap in (5, 12, 16):
-        assert 0 < slope(loss, bare_softmax, [gap, 0], "float16")[0] < 1.1
-    assert np.isfinite(slope(loss, bare_softmax, [200, 0], "float16")).all()
+    found = slopes(loss, bare_softmax, [[5, 0], [12, 0], [16, 0], [200, 0]], "float16")
+    assert np.isfinite(found).all() and all(0 < each < 1.1 for each in found[:3, 0])
 
 
 @pytest.mark.tensorflow

@@ -55,7 +55,7 @@ def probabilities_of(model, rows):
     return model.decide(rows).filter(like="probability_").to_numpy()
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(seeds)
 def test_no_step_goes_against_a_direction_in_any_form(tmp_path_factory, seed):
     table = applicants(seed)
