@@ -69,6 +69,17 @@ def test_a_model_folder_of_version_5():
         model.decide(rows.assign(amount=10 * rows["amount"]))
 
 
+def test_a_model_folder_of_version_6():
+    """With its whole problem, a text, usual values and a monotone effect."""
+    expected = pd.read_csv(STORED / "folder_v6_decisions.csv")
+    rows, added = expected.loc[:, :"note"], expected.loc[:, "decision":]
+    model = kc.load(STORED / "folder_v6")
+    pd.testing.assert_frame_equal(model.decide(rows), added, rtol=1e-4)
+    assert model.problem.increasing == ["amount"] and model.settings["members"] == "trees"
+    in_keras = keras.saving.load_model(STORED / "folder_v6/model.keras").predict(rows, verbose=0)
+    np.testing.assert_allclose(in_keras, added.filter(like="probability"), atol=1e-5)
+
+
 def test_an_older_folder_with_no_limit_on_the_epochs_can_be_fitted_again(tmp_path):
     path = shutil.copytree(STORED / "folder_v2", tmp_path / "model") / "model.json"
     description = json.loads(path.read_text())

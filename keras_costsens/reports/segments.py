@@ -114,28 +114,31 @@ def _share(hits: np.ndarray, weights: np.ndarray, units: np.ndarray) -> Share:
 
 def _parts(values: pd.Series) -> list[tuple[str, np.ndarray]]:
     """Each one's name and rows. Many numbers or dates are binned, and rare words are pooled."""
-    is_ordered = values.dtype.kind in "iufM"
-    if is_ordered and values.nunique() > _MOST_UNBINNED:
-        parts = _bins(values)
-    elif is_ordered:
-        parts = [(_spelled(value), values == value) for value in sorted(values.dropna().unique())]
+    values = values.reset_index(drop=True)
+    is_word = values.map(lambda value: isinstance(value, str)).astype(bool)
+    ordered = values[~is_word].dropna().infer_objects()
+    if ordered.nunique() > _MOST_UNBINNED:
+        parts = _bins(ordered)
     else:
-        counts = values.value_counts()
-        shown = counts.index[:_MOST_VALUES] if len(counts) > _MOST_VALUES + 1 else counts.index
-        parts = [(str(value), values == value) for value in shown]
-        parts.append(
-            (f"({len(counts) - len(shown):,} others)", values.notna() & ~values.isin(shown))
-        )
+        parts = [(_spelled(value), ordered == value) for value in sorted(ordered.unique())]
+    counts = values[is_word].value_counts()
+    shown = counts.index[:_MOST_VALUES] if len(counts) > _MOST_VALUES + 1 else counts.index
+    parts += [(word, values == word) for word in shown]
+    parts.append((f"({len(counts) - len(shown):,} others)", is_word & ~values.isin(shown)))
     parts.append(("(missing)", values.isna()))
-    masks = ((name, rows.to_numpy(bool, na_value=False)) for name, rows in parts)
-    return [(name, rows) for name, rows in masks if rows.any()]
+    return [
+        (name, rows.reindex(values.index, fill_value=False).to_numpy(bool))
+        for name, rows in parts
+        if rows.any()
+    ]
 
 
 def _bins(values: pd.Series) -> list[tuple[str, pd.Series]]:
     """Of about as many rows each, between round values."""
     cuts = values.quantile(np.arange(1, _BINS) / _BINS, interpolation="higher")
     if values.dtype.kind == "M":
-        rounded = set(cuts.dt.floor("D"))
+        spans_days = cuts.max() - cuts.min() > pd.Timedelta(days=_BINS)
+        rounded = set(cuts.dt.floor("D" if spans_days else "min"))
     else:
         width = float(cuts.max() - cuts.min())
         digits = 1 - int(np.floor(np.log10(width))) if 0 < width < np.inf else 6
@@ -154,4 +157,4 @@ def _bins(values: pd.Series) -> list[tuple[str, pd.Series]]:
 def _spelled(value: Any) -> str:
     if isinstance(value, pd.Timestamp):
         return value.isoformat(" ").removesuffix(" 00:00:00")
-    return f"{value:,.12g}" if abs(value) >= 10_000 else f"{value:.12g}"
+    return f"{value:.0f}" if value % 1 == 0 else f"{value:.7g}"

@@ -94,3 +94,21 @@ def test_an_ignored_column_is_reported_on_but_never_needed():
     rows = {each["value"]: each["rows"] for each in model.evaluate(new).to_dict()["segments"]}
     assert rows == new["région"].value_counts().to_dict()
     assert model.evaluate(new.drop(columns="région")).to_dict()["segments"] == []
+
+
+def test_codes_are_not_binned():
+    table = scored().assign(region=10_001 + np.arange(900) % 15)
+    found = segments(table, by="region", categorical="region")
+    assert set(found) == {str(code) for code in range(10_001, 10_016)}
+
+
+def test_a_word_among_numbers_stands_beside_their_bins():
+    table = scored().astype({"age": object})
+    table.loc[:9, "age"] = "refused"
+    found = segments(table, by="age")
+    assert len(found) == 6 and found["refused"]["rows"] == 10
+
+
+def test_the_moments_of_one_day_are_binned_evenly():
+    table = scored().assign(when=pd.date_range("2024-05-01", periods=900, freq="min"))
+    assert [each["rows"] for each in segments(table, by="when").values()] == [180] * 5

@@ -27,7 +27,12 @@ from keras_costsens.tabular.encoding.features import (
 )
 from keras_costsens.tabular.encoding.learning import learn_encoding, with_relative_features
 from keras_costsens.tabular.encoding.target_encoding import Targets, target_encoders
-from keras_costsens.tabular.encoding.text_learning import Fold, is_text, learn_text
+from keras_costsens.tabular.encoding.text_learning import (
+    Fold,
+    is_text,
+    learn_text,
+    whole_values_help,
+)
 from keras_costsens.tabular.io.typed import TypedTable
 
 FOLDS = 5
@@ -144,7 +149,14 @@ class Folds:
         learnt = [each for name in text if (each := learn_text(name, table[name], targets, folds))]
         self._statistics = self._target_statistics(np.ones(len(table), bool))
         self._statistics |= {(WORDS, each.model.column): each.scores for each in learnt}
-        encoding = learn_encoding(table, self._statistics, text, self.directions)
+        summarised = {column for _, column in self._statistics}
+        useless = [
+            name
+            for name in text
+            if name not in summarised and not whole_values_help(table[name], self.labels)
+        ]
+        useful = table.select([name for name in table.values if name not in useless])
+        encoding = learn_encoding(useful, self._statistics, text, self.directions)
         used = {feature.column for feature in encoding.features if feature.source == TARGET}
         self._encoders = [each for each in self._encoders if each.column in used]
         self.encoding = dataclasses.replace(
@@ -161,8 +173,7 @@ class Folds:
 
     def _add_usual_values(self) -> None:
         table = self._table
-        texts = [column.name for column in self.encoding.columns if column.kind == "text"]
-        pairs = usual_values.candidate_pairs(table, [*self.directions, *texts])
+        pairs = usual_values.candidate_pairs(table, self.directions)
         if not pairs:
             return
         differences = {

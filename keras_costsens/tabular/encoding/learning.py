@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from keras_costsens.tabular.encoding.features import (
     Statistics,
     values_of,
 )
-from keras_costsens.tabular.encoding.levels import MISSING, as_stored, key_for
+from keras_costsens.tabular.encoding.levels import MISSING, as_stored, key_for, new_key
 from keras_costsens.tabular.encoding.words import SCORE_EDGES
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed import Column, TypedTable
@@ -34,14 +34,14 @@ class NoFeaturesError(ValueError):
 def learn_encoding(
     table: TypedTable,
     statistics: Statistics | None = None,
-    text: Container[str] = (),
+    text: Collection[str] = (),
     monotone: Container[str] = (),
 ) -> Encoding:
     """A column that tells nothing is left out.
 
     Args:
         statistics: The training rows' own, which stand for their categories or their words.
-        text: The columns of free text, which only count through their statistics.
+        text: The columns of free text, whose values are never stored readably.
         monotone: Those that get no feature which could fall as they rise.
     """
     statistics = statistics or {}
@@ -59,8 +59,8 @@ def learn_encoding(
                 features.append(feature)
     if not features:
         raise NoFeaturesError(
-            "No column is of use as a feature: each is constant, empty or an identifier "
-            f"(rows: {len(table)}, columns: {len(table.columns)})."
+            "No column is of use as a feature: each is constant, empty, an identifier, or a text "
+            f"whose words do not help (rows: {len(table)}, columns: {len({*table.values, *text})})."
         )
     units = sum(len(feature.means) for feature in features)
     if units > MAX_UNITS:
@@ -124,15 +124,15 @@ def _drafts(
         Feature(column.name, bin_edges(values, bins).tolist(), statistic=index, source=TARGET)
         for index, values in enumerate(np.transpose(statistics.get((TARGET, column.name), [])))
     ]
+    values = table[column.name]
     if column.kind == "text":
         scores = np.transpose(statistics.get((WORDS, column.name), []))
-        return encoded + [
+        return (encoded or [_one_hot(column.name, values, new_key(values))]) + [
             Feature(column.name, SCORE_EDGES.tolist(), statistic=index, source=WORDS)
             for index in range(len(scores))
         ]
-    values = table[column.name]
     if column.kind == "category":
-        return encoded or [_one_hot(column.name, values)]
+        return encoded or [_one_hot(column.name, values, key_for(values))]
     drafts = [Feature(column.name, _rounded(bin_edges(values, bins), values), cycle=0.0)]
     if column.kind == "date" and not is_monotone:
         for cycle in _CYCLES:
@@ -158,11 +158,10 @@ def _rounded(edges: np.ndarray, values: np.ndarray) -> list[float]:
     return rounded
 
 
-def _one_hot(name: str, cells: Categories) -> Feature:
+def _one_hot(name: str, cells: Categories, key: str | None) -> Feature:
     levels = _commonest(cells)
     if not levels:
         return Feature(name, levels=[""])  # as for an identifier; there is still missing or not
-    key = key_for(cells)
     return Feature(name, levels=as_stored(levels, key), key=key)
 
 

@@ -7,17 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from pyarrow import compute
-from scipy import sparse, special
+from scipy import sparse, special, stats
 
 from keras_costsens._utils.threads import one_blas_thread, thread_limit
 from keras_costsens.tabular.encoding import words
-from keras_costsens.tabular.encoding.levels import new_key
+from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN, new_key
 from keras_costsens.tabular.encoding.quick_trees import is_clear_gain
 from keras_costsens.tabular.encoding.target_encoding import MOST_ONE_HOT_LEVELS, Targets
 from keras_costsens.tabular.io.cells.spelling import Categories
 
 _FEWEST_WORDS = 2.2  # in a text, on average; people's names have fewer
 _SAMPLE = 2000
+_STOCK_ROWS = 20
+_PRIOR_ROWS = 10
 _MOST_TERMS = 100_000
 _MOST_WEIGHTS = 1_500_000
 _STRENGTHS = (0.25, 1, 4, 16, 64, 256)  # scikit-learn's C, the inverse of the penalty
@@ -36,6 +38,14 @@ def is_text(cells: Any) -> bool:
     has_spaces = np.mean([" " in text or not text.isascii() for text in sample]) > 0.5
     lengths = compute.list_value_length(words.words_of(sample)).to_numpy()
     return bool(has_spaces and lengths.mean() >= _FEWEST_WORDS)
+
+
+def whole_values_help(cells: Categories, labels: np.ndarray) -> bool:
+    """Whether the label goes with the text being missing, or being one of a few stock phrases."""
+    counts = cells.counts()
+    kinds = cells.lookup(np.where(counts >= _STOCK_ROWS, np.arange(len(counts)), UNSEEN), MISSING)
+    table = stats.contingency.crosstab(kinds, labels).count
+    return bool(stats.chi2_contingency(table).pvalue < 0.01)
 
 
 class Fold(NamedTuple):
@@ -64,38 +74,60 @@ class LearntText(NamedTuple):
 def learn_text(
     column: str, cells: Categories, targets: Targets, folds: Sequence[Fold]
 ) -> LearntText | None:
-    """None unless the words clearly help, out of fold."""
+    """None unless the words clearly help, out of fold. Missing texts have no part in that."""
     key = new_key(cells)
     outputs = 1 if targets.classes == 2 else targets.classes
     vocabulary, idf, matrix = _terms(cells, key, outputs)
+    present = cells.codes >= 0
+    folds = [Fold(fold.held & present, fold.training & present) for fold in folds]
+    folds = [fold for fold in folds if fold.held.any()]
     if not len(vocabulary):
         return None
     workers = thread_limit()
     with warnings.catch_warnings(), one_blas_thread(), ThreadPoolExecutor(workers) as pool:
         warnings.simplefilter("ignore")  # of a search that ends at the precision of float32
         strength = _best_strength(matrix, targets, folds[-1])
-        row_sets = [*(fold.training for fold in folds), np.ones(len(cells), bool)]
+        row_sets = [*(fold.training for fold in folds), present]
         *by_fold, whole = pool.map(lambda rows: _fit(matrix, targets, rows, strength), row_sets)
     logits = np.empty((len(cells), outputs))
     for fold, regression in zip(folds, by_fold, strict=True):
         logits[fold.held] = regression.logits(matrix[fold.held])
-    base_rates = np.bincount(targets.labels, targets.weights, targets.classes) / len(cells)
-    ratios = _likelihoods(logits, targets.labels) / base_rates[targets.labels]
-    gains = targets.weights * np.log(ratios)
+    # Rows without a known term would differ only by their folds, which trees would take for a sign.
+    logits[np.diff(matrix.indptr) == 0] = whole.bias
+    ratios = _likelihoods(logits, targets.labels) / _rates(targets, present)[targets.labels]
+    gains = (targets.weights * np.log(ratios))[present]
     if not is_clear_gain(gains, errors=3):
         return None
-    terms = words.packed(vocabulary, "<i8")
-    weights = words.packed(np.column_stack([idf, whole.coefficients]), "<f2")
-    model = words.TextModel(column, key, terms, weights, whole.bias.tolist())
-    return LearntText(model, words.scores_from(logits), float(gains.mean()))
+    rates = _rates(targets, ~present)
+    if_missing = np.log(rates[1:] / rates[0] if outputs == 1 else rates)
+    logits[~present] = if_missing
+    model = words.TextModel(
+        column=column,
+        key=key,
+        terms=words.packed(vocabulary, "<i8"),
+        weights=words.packed(np.column_stack([idf, whole.coefficients]), "<f2"),
+        bias=whole.bias.tolist(),
+        if_missing=if_missing.tolist(),
+    )
+    return LearntText(model, words.scores_from(logits), float(gains.sum()))
 
 
-def quick_probabilities(cells: Categories, labels: np.ndarray, held: np.ndarray) -> np.ndarray:
+def _rates(targets: Targets, rows: np.ndarray) -> np.ndarray:
+    """Of the classes among these rows, drawn toward those among all if they are few."""
+    overall = np.bincount(targets.labels, targets.weights, targets.classes) + 0.5
+    counts = np.bincount(targets.labels[rows], targets.weights[rows], targets.classes)
+    counts = counts + _PRIOR_ROWS * overall / overall.sum()
+    return counts / counts.sum()
+
+
+def term_matrix(cells: Categories) -> Any:
+    """Each row's TF-IDF, as a sparse matrix; None if no two rows share a term."""
+    return _terms(cells, new_key(cells), outputs=1)[2]
+
+
+def quick_probabilities(matrix: Any, labels: np.ndarray, held: np.ndarray) -> np.ndarray:
     """For the `held` rows, from one regression on the others with a middling penalty."""
     targets = Targets(labels, np.ones(len(labels)), labels.max() + 1)
-    vocabulary, _, matrix = _terms(cells, new_key(cells), targets.classes)
-    if not len(vocabulary):
-        return np.full((held.sum(), targets.classes), 1 / targets.classes)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return _probabilities(_fit(matrix, targets, ~held, strength=4).logits(matrix[held]))

@@ -13,7 +13,7 @@ _TITLES = {
 
 
 class UnseenValues:
-    """Sums over the chunks of a table."""
+    """Sums over the chunks of a table. Texts are expected to be new."""
 
     def __init__(self, encoding: Encoding) -> None:
         categories = {column.name for column in encoding.columns if column.kind == "category"}
@@ -25,6 +25,7 @@ class UnseenValues:
         self._columns += [
             (each.column, each.statistics[MISSING][-1] > 0) for each in self._encodings
         ]
+        self._texts = {column.name for column in encoding.columns if column.kind == "text"}
         self._counts = {kind: np.zeros(len(self._columns), int) for kind in _TITLES}
 
     def add(self, table: TypedTable, positions: np.ndarray) -> None:
@@ -41,7 +42,7 @@ class UnseenValues:
             by_column = {
                 name: count
                 for (name, had_gaps), count in zip(self._columns, counts.tolist(), strict=True)
-                if count and (kind == UNSEEN or not had_gaps)
+                if count and name not in self._texts and (kind == UNSEEN or not had_gaps)
             }
             if by_column:
                 listed = ", ".join(f"{count:,} in {name!r}" for name, count in by_column.items())

@@ -75,6 +75,7 @@ class TextModel:
         terms: Their sorted hashes, as int64.
         weights: For each term, its inverse document frequency and its coefficients, as float16.
         bias: One for two classes, and otherwise one for each.
+        if_missing: The logits of a missing text, likewise.
     """
 
     column: str
@@ -82,6 +83,7 @@ class TextModel:
     terms: str
     weights: str
     bias: list[float]
+    if_missing: list[float]
 
     @functools.cached_property
     def vocabulary(self) -> np.ndarray:
@@ -94,10 +96,11 @@ class TextModel:
         return _unpacked(self.weights, "<f2").reshape(shape).astype(np.float64)
 
     def scores(self, cells: Categories) -> np.ndarray:
-        """`(N, outputs)`. A missing cell is a text without words."""
-        texts = [*cells.levels, ""]
+        """`(N, outputs)`."""
+        texts = cells.levels
         matrix = tf_idf(*terms_of(texts, self.key), len(texts), self.vocabulary, self.table[:, 0])
-        return scores_from(matrix @ self.table[:, 1:] + self.bias)[cells.codes]
+        logits = matrix @ self.table[:, 1:] + self.bias
+        return scores_from(np.vstack([logits, self.if_missing]))[cells.codes]
 
 
 def packed(array: np.ndarray, dtype: str) -> str:

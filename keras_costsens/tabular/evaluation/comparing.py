@@ -41,6 +41,8 @@ def compare_methods(
     notes.note(*held.notes_on(*first))
     if held.table.directions:
         notes.note("Only 'auto' and 'trees' keep to `increasing` and `decreasing`.")
+    if problem.by:
+        notes.note("The comparison has no figures for `by`. The report of a fit has them.")
     notes.announce()
     comparison = Comparison()
     with progress_bar("Comparing", count, progress) as advance:

@@ -153,8 +153,11 @@ def _as_at_fit(
             )
         else:
             notes.note(f"fit had `{role}` {name!r}, which this table lacks, so there is none.")
+    taken["categorical"] = stored.categorical
     if "by" not in changes.overrides():
         taken["by"] = [name for name in stored.by if names.lookup(name, header)]
+        if lacking := [name for name in stored.by if name not in taken["by"]]:
+            notes.note(f"fit had `by` {names.listing(lacking)}, which this table lacks.")
     classes = list(map(str, model.classes))
     if changes.prior is None and model.blend.ratios and training.class_shares:
         taken["prior"] = dict(zip(classes, training.class_shares, strict=True))

@@ -33,6 +33,8 @@ def problem_like(model: FittedModel, changes: Problem) -> Problem:
     renamed = [names.lookup(name, list(stored.numbers)) for name in changes.numbers]
     numbers = {name: value for name, value in stored.numbers.items() if name not in renamed}
     fields["numbers"] = numbers | dict(changes.numbers)
+    if changes.time == "" and changes.gap is None:
+        fields["gap"] = None
     if changes.limits:
         fields["limits"] = replaced(stored.limits, changes.limits)
     return stored.replace(**fields)
@@ -55,6 +57,8 @@ def check_features(model: FittedModel, problem: Problem, rows: LabelledRows, not
             f"{names.listing(suspects)}. If it was only renamed, give `ignore` anew. To use it as "
             "a feature, name it in `trust`."
         )
+    if lacking := [name for name in problem.by if not names.lookup(name, rows.problem.by)]:
+        notes.note(f"The earlier model had `by` {names.listing(lacking)}, which this table lacks.")
     if added:
         notes.note(f"Features that the earlier model did not have: {names.listing(added)}.")
     if lost:

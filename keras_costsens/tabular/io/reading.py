@@ -96,19 +96,24 @@ def read_table(
     return frame
 
 
-def readable_values(table: RawTable, cells: pd.Series) -> pd.Series:
-    """Numbers or dates if the cells are; or else words, each in its commonest spelling."""
-    with contextlib.suppress(ValueError):
-        is_typed = table.types and not _is_text(cells)
-        values = cells if is_typed or _has_codes(cells) else _converted(table.reader(), cells)[0]
-        if spelling.is_numeric(values):
-            return pd.Series(spelling.native_numbers(values), cells.index)
-        if values.dtype.kind == "M":
-            return values
+def readable_values(table: RawTable, cells: pd.Series, are_codes: bool) -> pd.Series:
+    """Numbers or dates where the cells are; and words, each in its commonest spelling."""
+    are_codes = are_codes or (cells.dtype.kind != "M" and _has_codes(cells))
+    if not are_codes:
+        with contextlib.suppress(ValueError):
+            is_typed = table.types and not _is_text(cells)
+            values = cells if is_typed else _converted(table.reader(), cells)[0]
+            if spelling.is_numeric(values):
+                return pd.Series(spelling.native_numbers(values), cells.index)
+            if values.dtype.kind == "M":
+                return values
     codes = spelling.categories(cells, spelling.NEVER_WORDS).codes
     written = pd.DataFrame({"code": codes, "text": spelling.stripped(cells)}).query("code >= 0")
     commonest = written.value_counts().reset_index().drop_duplicates("code").set_index("code")
-    return commonest["text"].reindex(codes).set_axis(cells.index)
+    words = commonest["text"].reindex(codes).set_axis(cells.index).astype(object)
+    numbers = pd.to_numeric(words, errors="coerce")
+    is_mostly_numbers = not are_codes and 2 * numbers.count() > words.count()
+    return words.where(numbers.isna(), numbers) if is_mostly_numbers else words
 
 
 def _listed(given: str | Sequence[str]) -> Sequence[str]:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from keras_costsens._utils.rounding import rounded_outward
-from keras_costsens.tabular.encoding.levels import Places, as_stored, key_for
+from keras_costsens.tabular.encoding.levels import Places, as_stored, key_for, new_key
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed import Column
 
@@ -47,7 +47,7 @@ class Distribution:
         groups: np.ndarray | None,
     ) -> Self:
         if isinstance(values, Categories):
-            key = key_for(values)
+            key = new_key(values) if column.kind == "text" else key_for(values)
             bins = cls(column.name, levels=as_stored(_commonest(values), key), key=key)
         else:
             bins = cls(column.name, cuts=_cuts(values) if column.kind == "number" else [])

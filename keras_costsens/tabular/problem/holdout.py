@@ -68,6 +68,12 @@ class HoldOut:
         return "file" if self.test_source else " and ".join(rules) or "random"
 
     @property
+    def _gap(self) -> str:
+        """In words. For dates, a bare number is days."""
+        gap = self.table.problem.gap
+        return f"{gap} days" if self.table.has_dates and not gap[-1].isalpha() else gap
+
+    @property
     def is_fixed(self) -> bool:
         """Whether every split has the same rows."""
         return self.method in ("file", "time")
@@ -92,7 +98,7 @@ class HoldOut:
         if test.groups is not None and not self.test_source:
             details.append(f"{len(np.unique(test.groups)):,} unseen values of {problem.group}")
         if self.table.gap:
-            details.append(f"after a gap of {problem.gap}")
+            details.append(f"after a gap of {self._gap}")
         if self.automatic:
             details.append("a random split would flatter")
         rows = f"{len(test):,} held-out rows ({'; '.join(details)})"
@@ -111,7 +117,7 @@ class HoldOut:
         if dropped:
             aims = ["no group is on both sides"] if "group" in self.method else []
             if self.table.gap:
-                aims.append(f"a gap of {self.table.problem.gap} lies between the two sides")
+                aims.append(f"a gap of {self._gap} lies between the two sides")
             return [f"So that {' and '.join(aims)}, the measuring left out {dropped:,} rows."]
         if not self.test_source and not 0.15 < share < 0.35:
             return [f"Holding out by {self.method} takes {share:.0%} of the rows, not a quarter."]

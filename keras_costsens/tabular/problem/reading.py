@@ -99,7 +99,9 @@ def read_like(
     notes: Notes,
 ) -> LabelledRows:
     """More rows for the features, classes and costs of another table, or of a model."""
-    problem = _spelled_as_in(table, problem.replace(**dict.fromkeys(FOR_TRAINING, ())))
+    codes = [name for name in problem.categorical if names.lookup(name, problem.by)]
+    problem = problem.replace(**dict.fromkeys(FOR_TRAINING, ())).replace(categorical=codes)
+    problem = _spelled_as_in(table, problem)
     columns = costs.with_features(features, outcomes=True)
     table.require([*problem.roles, *table.find(columns), *problem.by])
     _refuse_label_in(costs, problem)
@@ -257,7 +259,10 @@ def _check_features(rows: LabelledRows) -> None:
     for field in ("text", "increasing", "decreasing"):
         for name in getattr(problem, field):
             if name not in rows.feature_names or problem.probability:
-                raise ValueError(f"`{field}` names {name!r}, which is no feature of the model.")
+                raise ValueError(
+                    f"`{field}` names {name!r}, which is no feature of the model: it is ignored, "
+                    "or has another role."
+                )
             if (rows.cells.kind(name) == "category") != (field == "text"):
                 needed = "words" if field == "text" else "numbers or dates; write a flag as 0 and 1"
                 raise ValueError(f"`{field}` names {name!r}, which must hold {needed}.")
@@ -294,12 +299,11 @@ def _with_roles(
         policy = labelling.read_policy(frame[problem.policy], rows.costs.decisions, synonyms)
     notes.warn(*reader.warnings)
     problem = problem.replace(**{role: read.get(name, name) for role, name in roles.items()})
-    by = pd.DataFrame(
-        {n: readable_values(table, frame[n]).array for n in problem.by}, range(len(frame))
-    )
+    by = {n: readable_values(table, frame[n], n in problem.categorical).array for n in problem.by}
     rows = dataclasses.replace(
-        rows, problem=problem, cells=cells, policy=policy, by=by
-    ).with_roles()
+        rows, problem=problem, cells=cells, policy=policy, by=pd.DataFrame(by, range(len(frame)))
+    )
+    rows = rows.with_roles()
     rows = _without_weightless(rows, notes)
     _ = rows.real_costs, rows.constraints, rows.ratios, rows.gap  # any error is raised now
     return rows

@@ -76,7 +76,7 @@ def test_the_three_forms_agree_and_no_file_holds_a_word(tmp_path):
         "?!",
         "WINNER\twinner…",
         "ÜBERWEISUNG 发票 😀",
-        "unheard of",
+        "unheard\0winner",
         "1.0",
         "x" * 9999,
     ]
@@ -130,6 +130,44 @@ def test_short_texts_are_learnt_from_if_they_are_named():
 def test_a_note_that_was_written_after_the_outcome_stops_the_fit():
     table = messages(400, 0)
     endings = np.resize([" sent to collections", " written off"], 400)
-    table["noise"] += np.where(table["kind"] == "b", endings, " closed in time")
-    with pytest.raises(ValueError, match=r"given away by 'noise' \(AUC 1.000 by its words"):
+    table["noise"] += np.where(
+        table["kind"] == "b", endings, np.roll(np.resize([" closed", " repaid"], 400), 1)
+    )
+    with pytest.raises(ValueError, match=r"given away by 'noise' \(AUC 1.000 by its"):
         kc.fit(table, BINARY, **QUICK)
+
+
+def test_a_phrase_in_most_notes_of_a_rare_class_stops_the_fit():
+    table = messages(1500, 0).assign(kind=np.where(np.arange(1500) < 45, "b", "a"))
+    table.loc[:39, "noise"] += " chargeback confirmed"
+    with pytest.raises(ValueError, match=r"'noise' \(one word or phrase is in most rows"):
+        kc.fit(table, BINARY, **QUICK)
+
+
+@pytest.mark.filterwarnings("error:Cells")
+def test_a_text_counts_by_being_missing_only_where_that_goes_with_the_label():
+    table = messages(1000, 0).drop(columns="size")
+    chance = np.random.default_rng(1).random((2, 1000))
+    table["body"] = table["noise"].mask(chance[0] < np.where(table["kind"] == "b", 0.7, 0.1))
+    table["noise"] = table["noise"].mask(chance[1] < 0.3)
+    model = kc.fit(table, BINARY, **QUICK)
+    assert model.report.to_dict()["unused_columns"] == ["noise"]
+    risks = model.decide({"body": [None, "some new words"]})["probability_b"]
+    np.testing.assert_allclose(risks, [0.7 / 0.8, 0.3 / 1.2], atol=0.1)
+
+
+def test_unknown_words_are_not_taken_for_a_missing_text():
+    table = messages(1000, 0)[["body", "kind"]]
+    table["body"] = table["body"].mask((table["kind"] == "b") & (table.index % 5 == 0))
+    table.loc[:30, "body"] = None
+    model = kc.fit(table, BINARY, **QUICK)
+    missing, unknown = (model.decide({"body": [text]}) for text in (None, "some new words"))
+    rate = np.mean(table["kind"][table["body"].isna()] == "b")
+    assert missing["probability_b"][0] == pytest.approx(rate, abs=0.07)
+    assert unknown["probability_b"][0] < rate - 0.1
+
+
+def test_a_test_table_of_training_texts_is_refused():
+    table = messages(400, 0)[["body", "kind"]]
+    with pytest.raises(ValueError, match="are among those that the model is trained on"):
+        kc.fit(table, BINARY, test=table[:100], **QUICK)

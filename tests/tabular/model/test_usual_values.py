@@ -50,6 +50,12 @@ def test_the_category_may_be_a_numeric_code():
     assert pairs_kept(sales(4000, 0)) == [("amount", "product")]
 
 
+def test_the_category_may_have_names_that_pass_for_text():
+    table = sales(4000, 0)
+    names = "blue cotton shirt " + table["product"].astype(str)
+    assert pairs_kept(table.assign(product=names)) == [("amount", "product")]
+
+
 def test_none_is_kept_where_it_does_not_help():
     table = sales(4000, 0)
     assert pairs_kept(table.assign(bad=np.random.default_rng(1).permutation(table["bad"]))) == []

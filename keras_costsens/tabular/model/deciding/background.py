@@ -49,7 +49,9 @@ def _of_feature(
         if encoded.column == column.name and column.kind == "category":
             shares = encoded.array[:, -1]
             return _categories(list(encoded.levels), shares[:-2], shares[-1], quantiles)
-    if not own:  # a text, whose typical score is that of no words; or a column of usual values
+    if column.kind == "text":  # one whose words are all new, and so say nothing
+        return Categories(np.zeros(len(quantiles), int), ["\0"])
+    if not own:  # a column that only gives usual values
         missing = np.full(len(quantiles), -1)
         return missing * np.nan if column.kind == "number" else Categories(missing, [])
     feature = own[0]

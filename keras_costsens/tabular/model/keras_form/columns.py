@@ -106,8 +106,8 @@ def _of_levels(table: LevelTable, cells: tf.Tensor) -> tf.Tensor:
 
 def _of_words(model: TextModel, text: tf.Tensor) -> tf.Tensor:
     """As `TextModel.scores`."""
-    text = _tidy(text)
-    text = tf.where(_is_among(text, spelling.NEVER_WORDS), "", text)
+    text = _tidy(tf.strings.regex_replace(text, r"\x00", " "))  # lowering would stop at a NUL
+    is_missing = _is_among(text, spelling.NEVER_WORDS)[:, None]
     for pattern, replacement in SPACING:
         text = tf.strings.regex_replace(text, pattern, replacement)
     terms = tf.strings.ngrams(tf.strings.split(text), [1, 2])
@@ -121,7 +121,8 @@ def _of_words(model: TextModel, text: tf.Tensor) -> tf.Tensor:
     idf = weights[:, :1]
     sums = tf.math.unsorted_segment_sum(idf * weights, pairs // size, tf.size(text))
     logits = tf.math.divide_no_nan(sums[:, 1:], tf.sqrt(sums[:, :1]))
-    return scores_from(logits + np.array(model.bias), ops)
+    logits = tf.where(is_missing, np.array(model.if_missing), logits + np.array(model.bias))
+    return scores_from(logits, ops)
 
 
 def _key(key: str) -> list[int]:

@@ -118,8 +118,9 @@ def identifier_warnings(table: LabelledRows) -> list[str]:
         has_words = column.name in table.problem.text or is_text(values)
         if not (_is_time(column, values) or has_words) and _is_identifier(column.name, values):
             # Words that do not repeat are left out unasked; numbers are not.
-            is_category = column.kind == "category"
-            ending = ", so it teaches nothing" if is_category else ". Leave it out with `ignore`"
+            ending = ". Leave it out with `ignore`"
+            if column.kind == "category":
+                ending = ", and those teach nothing. If they are free text, name it in `text`"
             found.append(
                 f"Column {column.name!r} looks like an identifier: nearly every row has its own "
                 f"value{ending}."

@@ -90,7 +90,9 @@ def _alone(table: LabelledRows, name: str, groups: np.ndarray | None) -> str | N
     values, labels = table.cells[name], table.labels
     found = by_ranking(values, labels, groups) or by_marks(values, labels, table.costs.classes)
     has_words = name in table.problem.text or is_text(values)
-    if not found and has_words and len(table.feature_names) > 1:  # alone, it is the task itself
+    # Where there are only texts and identifiers, to read them is the task, however easy it is.
+    others = (table.cells[other] for other in table.feature_names if other != name)
+    if not found and has_words and not all(map(_has_many_categories, others)):
         found = by_words(values, labels, groups)
     if found or name not in _later_dates(table):
         return found

@@ -6,6 +6,7 @@ import numpy as np
 
 from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
 from keras_costsens.tabular.encoding.seen_rows import SeenRows
+from keras_costsens.tabular.encoding.text_learning import is_text
 from keras_costsens.tabular.problem.rows import LabelledRows
 
 _MOST_SEEN = 0.1
@@ -40,6 +41,14 @@ def check_test_file(whole: LabelledRows, first: int, source: str) -> None:
             "Remove those rows, or leave out `test`. If new rows will be like that, give that "
             "column to `ignore` instead."
         )
+    features = whole.features
+    blocks = [
+        cells.codes.astype(np.float32)
+        for name, cells in features.values.items()
+        if name in problem.text or is_text(cells)
+    ]
     with contextlib.suppress(NoFeaturesError):  # as where a text is all that there is
-        positions = learn_encoding(whole.features).positions(whole.features)
+        blocks.append(learn_encoding(features).positions(features))
+    if blocks:
+        positions = np.column_stack(blocks)
         refuse_seen_rows(SeenRows.of(positions[:first]), positions[first:], source)

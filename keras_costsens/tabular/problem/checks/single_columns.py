@@ -7,7 +7,7 @@ import pandas as pd
 
 from keras_costsens.reports.calibration import class_aucs, mean_auc
 from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_part
-from keras_costsens.tabular.encoding.text_learning import quick_probabilities
+from keras_costsens.tabular.encoding.text_learning import quick_probabilities, term_matrix
 from keras_costsens.tabular.io.cells.spelling import Categories
 
 TELLING_AUC = 0.98
@@ -40,12 +40,19 @@ def by_ranking(
 
 def by_words(cells: Categories, labels: np.ndarray, groups: np.ndarray | None) -> str | None:
     """As a note that is written after the outcome. An honest text often reaches `TELLING_AUC`."""
-    counts = np.bincount(labels)
-    if len(counts) > _FEW_CLASSES or np.sort(counts)[:-1].sum() < 2 * _FEWEST_ROWS:
-        return None
     rows = balanced_sample(labels, _TEXT_SAMPLE)
+    labels = np.unique(labels[rows], return_inverse=True)[1]
+    sizes = np.bincount(labels)
+    if not 1 < len(sizes) <= _FEW_CLASSES or (matrix := term_matrix(cells[rows])) is None:
+        return None
+    counts = np.array([(matrix[labels == label] > 0).sum(axis=0) for label in range(len(sizes))])
+    is_common = counts >= np.maximum(_MOST * sizes, _FEWEST_ROWS)[:, None]
+    if (is_common & (counts >= _ALL * counts.sum(axis=0))).any():
+        return "one word or phrase is in most rows of a class, and in almost no others"
+    if np.sort(sizes)[:-1].sum() < 2 * _FEWEST_ROWS:
+        return None
     held = held_part(rows, groups, 2)
-    auc = mean_auc(labels[rows][held], quick_probabilities(cells[rows], labels[rows], held))
+    auc = mean_auc(labels[held], quick_probabilities(matrix, labels, held))
     return f"AUC {auc:.3f} by its words" if auc >= _PERFECT_AUC else None
 
 
