@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute, csv
 
-from keras_costsens.tabular.io.cells import names
+from keras_costsens.tabular.io.cells import names, spelling
 from keras_costsens.tabular.io.files.decoding import Text
 from keras_costsens.tabular.io.files.rows import (
     HEADER_WITHIN,
@@ -106,6 +106,8 @@ class TextReader(FormatReader):
         for _, column in full.items() if len(full) else ():
             number = column.str.len().idxmax()
             refuse_long_cells(self._text.name, FileRow(number, [column.loc[number]]))
+            if b"\n" not in spelling.characters(spelling.as_text(column)):
+                continue
             lines = column[column.str.contains("\n", regex=False)]
             needed = lines.str.count("\n") * (full.shape[1] - 1)
             swallowed = lines[(lines.str.count(re.escape(self.delimiter)) >= needed) & (needed > 1)]
