@@ -149,8 +149,7 @@ def _vocabulary(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The terms that two rows or more have, and their inverse document frequencies."""
     terms, places = np.unique(hashes, return_inverse=True)
-    texts, places = np.divmod(np.unique(owners * len(terms) + places), max(len(terms), 1))
-    rows = np.bincount(places, counts[texts], len(terms))
+    rows = counts @ words.occurrences(owners, places, (len(counts), len(terms)))
     commonest = np.argsort(-rows, kind="stable")[: min(_MOST_TERMS, _MOST_WEIGHTS // outputs)]
     kept = np.sort(commonest[rows[commonest] >= 2])
     idf = 1 + np.log((1 + counts.sum()) / (1 + rows[kept]))

@@ -49,13 +49,21 @@ def tf_idf(
     owners: np.ndarray, hashes: np.ndarray, texts: int, vocabulary: np.ndarray, idf: np.ndarray
 ) -> Any:
     """A sparse matrix with a row of length 1 for each text, in which a term counts once."""
-    from scipy import sparse  # slow to import, for the models without text
-
     places = np.searchsorted(vocabulary, hashes).clip(max=len(vocabulary) - 1)
     is_known = vocabulary[places] == hashes
-    rows, columns = np.divmod(np.unique((owners * len(idf) + places)[is_known]), len(idf))
-    lengths = np.sqrt(np.bincount(rows, idf[columns] ** 2, texts))
-    return sparse.csr_array((idf[columns] / lengths[rows], (rows, columns)), (texts, len(idf)))
+    matrix = occurrences(owners[is_known], places[is_known], (texts, len(idf)))
+    lengths = np.sqrt(matrix @ idf**2)
+    matrix.data = idf[matrix.indices] / lengths.repeat(np.diff(matrix.indptr))
+    return matrix
+
+
+def occurrences(texts: np.ndarray, terms: np.ndarray, shape: tuple[int, int]) -> Any:
+    """A sparse matrix with a 1 wherever a text has a term, however often."""
+    from scipy import sparse  # slow to import, for the models without text
+
+    matrix = sparse.csr_array((np.ones(len(texts)), (texts, terms)), shape)
+    matrix.data[:] = 1
+    return matrix
 
 
 def scores_from(logits: Any, xp: Any = np) -> Any:

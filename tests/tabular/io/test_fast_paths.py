@@ -2,6 +2,8 @@
 
 import csv
 import io
+import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keras_costsens.tabular.io.cells import dates, numbers
+from keras_costsens.tabular.io.cells import dates, numbers, spelling
 from keras_costsens.tabular.io.files import text
 from keras_costsens.tabular.io.files.csv_writer import CsvWriter
 from keras_costsens.tabular.io.raw_table import RawTable
@@ -77,3 +79,12 @@ def test_the_writer_quotes_as_pythons_does(texts):
     CsvWriter(ours, ["a,b", "c"]).write([pd.Series(texts), pd.Series(range(len(texts)))])
     csv.writer(theirs).writerows([["a,b", "c"], *zip(texts, range(len(texts)), strict=True)])
     assert ours.getvalue().decode() == theirs.getvalue()
+
+
+@given(st.text("a -1.,0\t\u00a0\u2003\x1c", max_size=8))
+@settings(max_examples=500)
+def test_tidying_takes_a_short_cut_only_where_the_patterns_agree(text):
+    expected = unicodedata.normalize("NFC", text)
+    for pattern, replacement in spelling.TIDYING:
+        expected = re.sub(pattern, replacement, expected)
+    assert spelling.tidy(text) == expected

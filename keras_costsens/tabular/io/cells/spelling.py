@@ -28,6 +28,7 @@ TIDYING = (
     ("^(-?[0-9]+)[.,]00?$", r"\1"),
 )
 _TIDYING = [(re.compile(pattern), replacement) for pattern, replacement in TIDYING]
+_NUMBER_STARTS = tuple("-0123456789")
 _LARGEST_INTEGER = 2**63
 _YES = frozenset({"true", "1", "yes", "t", "y"})
 _NO = frozenset({"false", "0", "no", "f", "n"})
@@ -138,9 +139,12 @@ def tidy(text: str) -> str:
     """Without letter case, stray spaces, or the ".0" of a whole number."""
     # Python lowers Greek and Turkish letters as TensorFlow does; Arrow does not.
     text = unicodedata.normalize("NFC", text).lower()
-    if not text.isalnum():
-        for pattern, replacement in _TIDYING:
-            text = pattern.sub(replacement, text)
+    if text.isalnum():
+        return text
+    if text.isprintable() and not text.lstrip().startswith(_NUMBER_STARTS):
+        return " ".join(text.split())  # the only printable space is the plain one
+    for pattern, replacement in _TIDYING:
+        text = pattern.sub(replacement, text)
     return text
 
 
