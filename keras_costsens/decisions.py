@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils import checks, named_costs
+from keras_costsens._utils import checks, cost_axes, named_costs
 from keras_costsens._utils.tensor_types import dtype_name
 
 RULES = ("bayes", "argmax")
 NO_DECISION = -1  # from a graph, which cannot raise, for NaN or for what is no probability
 
 
-def decide(probabilities: Any, costs: Any) -> np.ndarray:
+def decide(probabilities: Any, costs: Any, *, multi_label: bool | None = None) -> np.ndarray:
     """The decision with the least expected cost, `argmin_i sum_j costs[i, j] * p[j]`.
 
     A tie goes to the most probable of the tied classes, then to the highest index.
@@ -24,6 +24,8 @@ def decide(probabilities: Any, costs: Any) -> np.ndarray:
         probabilities: `(N, K)`, or `(N, 1)` or `(N,)` for the probability of class 1.
         costs: `(D, K)` or `(N, D, K)`; `costs[..., i, j]` is the cost of decision i for class j.
             For probabilities `(N, L)` of several yes-or-no labels, `(L, D, 2)` or `(N, L, D, 2)`.
+        multi_label: Whether the last axis of `probabilities` is one of yes-or-no labels. By
+            default, as the shape of the costs shows.
 
     Returns:
         Indices of decisions, `(N,)` or `(N, L)`.
@@ -33,16 +35,18 @@ def decide(probabilities: Any, costs: Any) -> np.ndarray:
         >>> kc.decide([0.1, 0.3], [[0, 5], [1, 0]]).tolist()
         [0, 1]
     """
-    return bayes_rule(*checked_inputs(probabilities, costs))
+    return bayes_rule(*checked_inputs(probabilities, costs, multi_label))
 
 
-def expected_cost(probabilities: Any, costs: Any) -> np.ndarray:
+def expected_cost(probabilities: Any, costs: Any, *, multi_label: bool | None = None) -> np.ndarray:
     """The expected cost of every decision, `sum_j costs[i, j] * p[j]`.
 
     Args:
         probabilities: `(N, K)`, or `(N, 1)` or `(N,)` for the probability of class 1.
         costs: `(D, K)` or `(N, D, K)`; `costs[..., i, j]` is the cost of decision i for class j.
             For probabilities `(N, L)` of several yes-or-no labels, `(L, D, 2)` or `(N, L, D, 2)`.
+        multi_label: Whether the last axis of `probabilities` is one of yes-or-no labels. By
+            default, as the shape of the costs shows.
 
     Returns:
         `(N, D)` or `(N, L, D)`, in float64.
@@ -52,7 +56,7 @@ def expected_cost(probabilities: Any, costs: Any) -> np.ndarray:
         >>> kc.expected_cost([0.25], [[0, 8], [1, 0]]).tolist()
         [[2.0, 0.75]]
     """
-    return expectation(*checked_inputs(probabilities, costs))
+    return expectation(*checked_inputs(probabilities, costs, multi_label))
 
 
 def expectation(probabilities: Any, matrix: Any, xp: Any = np) -> Any:
@@ -147,7 +151,9 @@ def reweighted(probabilities: Any, ratios: Any, xp: Any = np) -> Any:
     return scaled / xp.sum(scaled, axis=-1, keepdims=True)
 
 
-def checked_inputs(probabilities: Any, costs: Any) -> tuple[np.ndarray, np.ndarray]:
+def checked_inputs(
+    probabilities: Any, costs: Any, multi_label: bool | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """A user's two, as float64 arrays with a column for each class."""
     name = "probabilities"
     probabilities, costs = named_costs.probabilities_and_costs(probabilities, costs)
@@ -155,20 +161,28 @@ def checked_inputs(probabilities: Any, costs: Any) -> tuple[np.ndarray, np.ndarr
     costs = checks.check_costs(costs).astype(np.float64, copy=False)
     classes = costs.shape[-1]
     checks.require((given >= 0) & (given <= 1 + 1e-6), given, name, "between 0 and 1")
-    # Two examples of two classes have the shapes of two labels, but their rows sum to 1.
-    are_two_classes = given.shape == (2, 2) and are_distributions(given).all()
-    if checks.are_for_labels(costs.shape, given.shape) and not are_two_classes:
-        costs = np.broadcast_to(costs, (*given.shape, *costs.shape[-2:]))
-    full = given
-    if classes == 2 and (given.ndim < 2 or given.shape == costs.shape[:-2]):
-        full = given[..., None]
+    if multi_label is None:
+        multi_label = are_of_labels(given, costs.shape)
+    lacks_class_axis = multi_label or given.ndim < 2 or given.shape == costs.shape[:-2]
+    full = given[..., None] if classes == 2 and lacks_class_axis else given
     if classes == 2 and full.shape[-1] == 1:
         full = both_classes(np.minimum(full, 1))
     if full.shape[-1:] != (classes,):
         raise ValueError(
-            f"`probabilities` must have shape (N, {classes}), as `costs` has {classes} classes; "
-            f"for several labels, give costs (L, D, 2). Received: shape {given.shape}."
+            f"`probabilities` must have shape (N, {classes}), as `costs` has {classes} classes. "
+            "For several yes-or-no labels, pass multi_label=True. If `costs` has a row for each "
+            "example, build matrices with `kc.costs.binary` or `kc.costs.from_costcla`. "
+            f"Received: shape {given.shape}."
         )
     checks.check_distributions(full, name)
-    checks.check_cost_shape(costs.shape, full.shape[:-1])
-    return full, costs
+    return full, cost_axes.spread_costs(costs, full.shape[:-1], multi_label)
+
+
+def are_of_labels(probabilities: np.ndarray, costs: tuple[int, ...]) -> bool:
+    """Whether the costs have a matrix for each column of `probabilities`, or for each value."""
+    if costs[-1] != 2 or probabilities.ndim < 2:
+        return False
+    # Two examples of two classes have the very shapes of two labels, but their rows sum to 1.
+    if probabilities.shape == (2, 2) and len(costs) == 3 and are_distributions(probabilities).all():
+        return False
+    return probabilities.shape == costs[:-2] or cost_axes.are_for_labels(costs, probabilities.shape)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils import checks, named_costs
+from keras_costsens._utils import checks, cost_axes, named_costs
 from keras_costsens._utils.labels import counted_labels, only_counted, require_some
 from keras_costsens.decisions import regrets, right_decisions
 from keras_costsens.leakage import refuse_leaked_decisions
@@ -81,10 +81,7 @@ def evaluate(
     require_some(weights)
     decisions = only_counted(decisions, weights, 0)
     decisions = checks.check_indices(decisions, "decisions", costs.shape[-2])
-    is_by_label = checks.are_for_labels(costs.shape, shape)
-    if is_by_label:
-        costs = np.broadcast_to(costs, (*shape, *costs.shape[-2:]))
-    checks.check_cost_shape(costs.shape, shape)
+    costs, multi_label = costs_and_kind(costs, shape, multi_label)
     costs = checks.check_costs(only_counted(costs, weights, 0) if costs.ndim > 2 else costs)
     if stakes is not None:
         stakes = checks.check_finite(stakes, "stakes")
@@ -95,10 +92,18 @@ def evaluate(
             )
     if not trust_costs:
         refuse_leaked_decisions(np.where(weights > 0, labels, -1), decisions, costs)
-    if is_by_label and multi_label is None:
-        multi_label = True
     by_label = is_multi_label(labels, costs, weights, multi_label)
     return weighted_evaluation(labels, decisions, costs, weights, stakes, by_label)
+
+
+def costs_and_kind(
+    costs: np.ndarray, shape: tuple[int, ...], multi_label: bool | None
+) -> tuple[np.ndarray, bool | None]:
+    """The costs spread over labels of that `shape`; and `multi_label`, where their axes show it."""
+    spread = cost_axes.spread_costs(costs, shape, multi_label)
+    if multi_label is None and costs.ndim < spread.ndim:
+        multi_label = cost_axes.are_for_labels(costs.shape, shape)
+    return spread, multi_label
 
 
 def is_multi_label(
@@ -113,7 +118,8 @@ def is_multi_label(
         )
     if declared is not None or not could_be:
         return bool(declared)
-    if costs.ndim > 2:
+    costs = np.nan_to_num(costs)  # where an example does not count
+    if costs.ndim > 2 and len(labels) > 1:  # one example would agree with itself
         first = costs[(0,) * (labels.ndim - 1)]
         if weights.all() and (first != first[0]).any() and (costs == first).all():
             return True  # each label has its own matrix

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from keras_costsens._utils import checks
+from keras_costsens._utils import checks, cost_axes
 from keras_costsens._utils.labels import counted_labels, only_counted
-from keras_costsens.decisions import are_distributions, both_classes
+from keras_costsens.decisions import are_distributions, are_of_labels, both_classes
 from keras_costsens.leakage import refuse_leaking_costs
 
 _BLOCK_VALUES = 2**20
@@ -55,7 +55,7 @@ class Predictions:
         if not shape or not scores.size:
             raise ValueError(f"`{name}` must hold at least one example. Received: {scores.shape}.")
         if costs is not None:
-            _check_costs_fit(costs, shape, classes, multi_label, name)
+            costs = _fitted_costs(costs, shape, classes, multi_label, name)
         labels, weights = counted_labels(labels, shape, classes, sample_weight, ignore_class, costs)
         scores = checked_scores(only_counted(scores, weights, 1 / classes), from_logits, name)
         count = shape[-1] if multi_label else 1
@@ -177,13 +177,14 @@ def has_class_axis(
         return not multi_label and classes in (scores.shape[-1], None)
     sums = labels.sum(axis=-1)
     is_one_hot = (sums == 1).all() or ((sums <= 1).all() and are_distributions(scores).all())
-    has_cost_for_each = costs is not None and costs.shape[:-2] == scores.shape
+    has_cost_for_each = costs is not None and are_of_labels(scores, costs.shape)
     return bool(is_one_hot and classes in (scores.shape[-1], None) and not has_cost_for_each)
 
 
-def _check_costs_fit(
+def _fitted_costs(
     costs: np.ndarray, shape: tuple[int, ...], classes: int, multi_label: bool, name: str
-) -> None:
+) -> np.ndarray:
+    """One matrix, one for each label, or one for each prediction."""
     checks.check_cost_shape(costs.shape)
     if costs.shape[-1] != classes:
         checks.refuse_packed_targets(costs)
@@ -191,5 +192,6 @@ def _check_costs_fit(
             f"`{name}` must have shape (N, {costs.shape[-1]}), as `costs` has {costs.shape[-1]} "
             f"classes; for several labels, give costs (L, D, 2). Received: {classes} classes."
         )
-    if not (multi_label and checks.are_for_labels(costs.shape, shape)):
-        checks.check_cost_shape(costs.shape, shape)
+    if cost_axes.are_for_labels(costs.shape, shape, multi_label):
+        return costs
+    return cost_axes.spread_costs(costs, shape, multi_label)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils import checks, named_costs
-from keras_costsens._utils.tensor_types import dtype_name, shapes_agree, tracing_framework
+from keras_costsens._utils import checks, cost_axes, named_costs
+from keras_costsens._utils.tensor_types import dtype_name, tracing_framework
 from keras_costsens.decisions import are_distributions
 from keras_costsens.leakage import refuse_leaking_costs
 
@@ -17,21 +17,26 @@ def pack(
     *,
     dtype: str | None = None,
     ignore_class: int | None = None,
+    multi_label: bool | None = None,
     trust_costs: bool = False,
 ) -> Any:
     """Stack labels on their cost matrices, as the `y` of `model.fit`.
 
     Args:
         labels: Class indices `(N,)` or `(N, 1)`, or one-hot or soft labels `(N, K)`. More leading
-            axes work too, as for sequences or for several yes-or-no labels. Beside one matrix,
-            a last axis of length K holds indices if they are integers and not all one-hot rows;
-            inside a graph, which cannot look, if they are integers and K is above 2.
+            axes work too, as for sequences, pixels or several yes-or-no labels. Unless the costs
+            show otherwise, a last axis of length K then holds indices if they are integers and not
+            all one-hot rows; inside a graph, which cannot look, if they are integers and K > 2.
         costs: `(D, K)` or `(N, D, K)`; `costs[..., i, j]` is the cost of decision i for class j.
-            For labels `(N, L)`, also `(L, D, 2)`. Beside a data frame, labels may be the names of
-            its columns. Costs that give the labels away are refused.
+            An example's steps or pixels share its matrix, or each have their own. For labels
+            `(N, L)`, also `(L, D, 2)`. Beside a data frame, labels may be the names of its columns.
+            Costs that give the labels away are refused.
         dtype: By default float32 for float32 costs, and float64 for others.
         ignore_class: A label, such as -1 for padding, whose examples become all zeros whatever
             their costs are. No loss or metric of this package counts them.
+        multi_label: Whether the last axis of `labels` is one of yes-or-no labels. By default it is
+            for labels `(N, L)` beside a stack of matrices of two classes. Pass False for a
+            sequence of two classes with a matrix for each example.
         trust_costs: Go on where the costs seem to give the label away, but are known in time.
 
     Returns:
@@ -53,9 +58,9 @@ def pack(
             if costs.ndim == 2 or ignore_class is None:
                 checks.check_finite(costs, "costs")
         in_graph = _pack_in_jax if framework == "jax" else _pack_in_tensorflow
-        return in_graph(labels, costs, dtype, ignore_class)
+        return in_graph(labels, costs, dtype, ignore_class, multi_label)
     labels, costs = checks.as_array(labels, "labels"), checks.as_array(costs, "costs")
-    targets = pack_arrays(labels, costs, dtype, ignore_class)
+    targets = pack_arrays(labels, costs, dtype, ignore_class, multi_label)
     checks.refuse_packed_targets(costs)
     if costs.ndim == targets.ndim and not trust_costs:
         one_hot, matrices = unpack(targets)
@@ -65,18 +70,18 @@ def pack(
 
 
 def pack_arrays(
-    labels: np.ndarray, costs: np.ndarray, dtype: str | None = None, ignore_class: int | None = None
+    labels: np.ndarray,
+    costs: np.ndarray,
+    dtype: str | None = None,
+    ignore_class: int | None = None,
+    multi_label: bool | None = None,
 ) -> np.ndarray:
     """`pack`, for costs whose origin is known."""
     checks.check_cost_shape(costs.shape)
     decisions, classes = costs.shape[-2:]
-    width = _label_width(labels.shape, costs.shape)
-    if width == classes and _are_indices(labels, costs.shape):
-        width = 0
-    if not width and checks.are_for_labels(costs.shape, labels.shape):
-        costs = np.broadcast_to(costs, (*labels.shape, decisions, classes))
+    width = _label_width(labels, costs.shape, multi_label)
     examples = labels.shape[:-1] if width else labels.shape
-    checks.check_cost_shape(costs.shape, examples)
+    costs = cost_axes.spread_costs(costs, examples, False if width else multi_label)
     dtype = dtype or _default_dtype(costs)
     shape = (*examples, 1 + decisions, classes)
     _check_fits_in_memory(shape, dtype)
@@ -130,21 +135,41 @@ def unpack(targets: Any) -> tuple[Any, Any]:
     return targets[..., 0, :], targets[..., 1:, :]
 
 
-def _label_width(labels: tuple[Any, ...], costs: tuple[Any, ...]) -> int:
+def _label_width(labels: Any, costs: tuple[Any, ...], multi_label: bool | None) -> int:
     """Length of the labels' class axis: K, 1 for a column of indices, or 0 where there is none."""
-    has_axis = len(labels) == len(costs) - 1 if len(costs) > 2 else len(labels) >= 2
-    return labels[-1] if has_axis and labels[-1] in (1, costs[-1]) else 0
+    shape, classes, cost_rank = tuple(labels.shape), costs[-1], len(costs) - 2
+    if multi_label or len(shape) <= max(cost_rank, 1) or shape[-1] not in (1, classes):
+        return 0
+    if shape[-1] == 1:
+        return 1
+    if cost_axes.are_for_labels(costs, shape, multi_label):
+        return classes if _are_two_one_hot_examples(labels) else 0
+    has_matrix_for_each_row = len(shape) == cost_rank + 1 > 1
+    if has_matrix_for_each_row and classes == 2 and multi_label is None:
+        return classes
+    return classes if _look_one_hot(labels, has_matrix_for_each_row) else 0
 
 
-def _are_indices(labels: np.ndarray, costs: tuple[int, ...]) -> bool:
-    """Whether a last axis of length K holds K steps or labels, in place of one-hot rows."""
-    is_for_labels = checks.are_for_labels(costs, labels.shape)
-    if len(costs) > 2 and not is_for_labels:
+def _look_one_hot(labels: Any, has_matrix_for_each_row: bool) -> bool:
+    """Whether a last axis of length K holds one-hot or soft rows, and not K steps or labels."""
+    is_float = "float" in dtype_name(labels)
+    if tracing_framework(labels):
+        # Two one-hot columns, if they were misread as indices, would pass for two labels unseen.
+        return is_float or has_matrix_for_each_row or labels.shape[-1] == 2
+    could_be_soft = is_float and ((labels >= 0) & (labels <= 1)).all()
+    return bool(could_be_soft or are_distributions(labels).all())
+
+
+def _are_two_one_hot_examples(labels: Any) -> bool:
+    """Two of those, each with its matrix, have the very shapes of two examples of two labels."""
+    if labels.shape[0] != 2 or not (tracing_framework(labels) or are_distributions(labels).all()):
         return False
-    if is_for_labels and len(labels) != costs[0]:
-        return True
-    could_be_soft = labels.dtype.kind == "f" and ((labels >= 0) & (labels <= 1)).all()
-    return not ((could_be_soft and not is_for_labels) or are_distributions(labels).all())
+    if "float" not in dtype_name(labels):
+        raise ValueError(
+            "`labels` of shape (2, 2) may be one-hot, with a matrix for each example, or be two "
+            "yes-or-no labels, with a matrix for each label. Pass multi_label=False or True."
+        )
+    return True
 
 
 def _check_fits_in_memory(shape: tuple[int, ...], dtype: str) -> None:
@@ -159,7 +184,7 @@ def _check_fits_in_memory(shape: tuple[int, ...], dtype: str) -> None:
 
 
 def _pack_in_tensorflow(
-    labels: Any, costs: Any, dtype: str | None, ignore_class: int | None
+    labels: Any, costs: Any, dtype: str | None, ignore_class: int | None, multi_label: bool | None
 ) -> Any:
     # tf.data runs TensorFlow whatever the Keras back end, so keras.ops will not do here.
     import tensorflow as tf
@@ -168,25 +193,27 @@ def _pack_in_tensorflow(
     if costs.shape.rank is None:
         raise ValueError("`costs` must have shape (..., D, K) with a known K. Received: no shape.")
     dtype = dtype or _default_dtype(costs)
-    packed, valid = _stack(labels, costs, dtype, ignore_class, tf.experimental.numpy)
+    packed, valid = _stack(labels, costs, dtype, ignore_class, multi_label, tf.experimental.numpy)
     last = costs.shape[-1] - 1
     message = f"`labels` must be whole numbers from 0 to {last}, or rows that sum to 1."
     with tf.control_dependencies([tf.debugging.Assert(tf.reduce_all(valid), [message])]):
         return tf.debugging.check_numerics(packed, "`costs` must be finite")
 
 
-def _pack_in_jax(labels: Any, costs: Any, dtype: str | None, ignore_class: int | None) -> Any:
+def _pack_in_jax(
+    labels: Any, costs: Any, dtype: str | None, ignore_class: int | None, multi_label: bool | None
+) -> Any:
     """A traced function cannot raise for a bad label, so that example becomes NaN."""
     import jax
 
     labels, costs = jax.numpy.asarray(labels), jax.numpy.asarray(costs)
     available = jax.dtypes.canonicalize_dtype(dtype or _default_dtype(costs)).name
-    packed, valid = _stack(labels, costs, available, ignore_class, jax.numpy)
+    packed, valid = _stack(labels, costs, available, ignore_class, multi_label, jax.numpy)
     return jax.numpy.where(valid[..., None, None], packed, math.nan)
 
 
 def _stack(
-    labels: Any, costs: Any, dtype: str, ignore_class: int | None, xp: Any
+    labels: Any, costs: Any, dtype: str, ignore_class: int | None, multi_label: bool | None, xp: Any
 ) -> tuple[Any, Any]:
     """Packed targets from tensors, and for each example whether its label is a valid one."""
     shape = tuple(costs.shape)
@@ -194,14 +221,10 @@ def _stack(
         raise ValueError(
             f"`costs` must have shape (..., D, K) with a known K. Received: shape {shape}."
         )
-    classes, width = shape[-1], _label_width(tuple(labels.shape), shape)
-    is_float, given = "float" in dtype_name(labels), tuple(labels.shape)
-    if is_float and len(shape) == 2 and given == (classes,):
-        width = classes  # one example of a data set that is not batched yet
-    is_for_labels = checks.are_for_labels(shape, given) and not (width and given[0] == shape[0])
-    # Two one-hot columns, if they were misread as indices, would pass for two labels unseen.
-    if is_for_labels or (width == classes > 2 and len(shape) == 2 and not is_float):
-        width = 0
+    classes, width = shape[-1], _label_width(labels, shape, multi_label)
+    is_one_row = "float" in dtype_name(labels) and tuple(labels.shape) == (classes,)
+    if is_one_row and len(shape) == 2 and not multi_label and tracing_framework(labels) != "jax":
+        width = classes  # one example of a tf.data set that is not batched yet
     labels, costs = xp.asarray(labels, dtype), xp.asarray(costs, dtype)
     if width == classes:
         marks = np.asarray(np.arange(classes) == ignore_class, dtype)
@@ -210,14 +233,8 @@ def _stack(
         indices = labels[..., 0] if width else labels
         ignored = indices == (math.nan if ignore_class is None else ignore_class)
         labels = xp.asarray(indices[..., None] == np.arange(classes, dtype=dtype), dtype)
-    examples = tuple(labels.shape[:-1])
-    if len(shape) == 2 or is_for_labels:
-        costs = costs + xp.zeros_like(labels)[..., None, :]
-    elif not shapes_agree(shape[:-2], examples):
-        raise ValueError(
-            f"`costs` must be one matrix, or one per example: leading axes {examples}. "
-            f"Received: shape {shape}."
-        )
+    costs = cost_axes.aligned(costs, tuple(labels.shape[:-1]), False if width else multi_label)
+    costs = costs + xp.zeros_like(labels)[..., None, :]
     packed = xp.concatenate([labels[..., None, :], costs], axis=-2)
     if ignore_class is not None:
         packed = xp.where(ignored[..., None, None], xp.zeros_like(packed), packed)

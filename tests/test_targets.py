@@ -77,7 +77,6 @@ def test_tf_data_refuses_bad_values(label, cost, name):
         ([0, 1], [[0, np.inf], [1, 0]], "`costs` must be finite"),
         ([0, 1, 1], [MATRIX] * 2, r"`costs`.*\(3, 2, 2\).*\(2, 2, 2\)"),
         ([0, 1], [1, 5], "`costs` must have shape"),
-        ([0] * 20, np.ones((20, 4)), "from_costcla"),
     ],
 )
 def test_bad_input_is_named(labels, costs, message):
@@ -123,7 +122,7 @@ def test_two_one_hot_columns_of_integers_stay_one_hot_in_a_graph():
     np.testing.assert_array_equal(packed, kc.pack([0, 1], MATRIX))
 
 
-@pytest.mark.parametrize("labels", [[0, 1, 1], [1, 1, 1], [1, -1, 0], [[0.2, 0.8]] * 2 + [[1, 0]]])
+@pytest.mark.parametrize("labels", [[0, 1, 1], [1, -1, 0], [[0.2, 0.8]] * 2 + [[1, 0]]])
 def test_packed_targets_are_not_taken_for_costs(labels):
     targets, p = kc.pack(labels, MATRIX, ignore_class=-1), [0.1, 0.5, 0.9]
     calls = [
@@ -142,3 +141,5 @@ def test_costs_whose_first_row_is_0_and_1_are_costs():
     review = np.array([[[0, 1], [0.15, 0.15], [0.3, 0]], [[0, 0], [0.15, 0.15], [0.3, 0]]])
     assert kc.decide([0.4, 0.4], review).tolist() == [1, 0]
     assert kc.decide([0.01, 0.99], review[[0, 0]]).tolist() == [0, 2]
+    for_all = np.array([[[0, 1], [0, 0.2], [refusal, 0]] for refusal in (0.1, 0.3, 0.2)])
+    assert kc.decide([0.1, 0.2, 0.9], for_all).tolist() == [1, 1, 2]

@@ -8,7 +8,7 @@ import numpy as np
 from keras_costsens._utils import checks, named_costs
 from keras_costsens._utils.labels import counted_labels, only_counted, require_some
 from keras_costsens._utils.splits import group_numbers
-from keras_costsens.evaluation import is_multi_label
+from keras_costsens.evaluation import costs_and_kind, is_multi_label
 from keras_costsens.limits.allocation import Limit, constraints_of
 from keras_costsens.predictions import Predictions, has_class_axis
 from keras_costsens.reports import amounts
@@ -143,13 +143,10 @@ def _read(
     else:
         could_be_labels = bool(multi_label)  # an axis of classes marks steps, as in the metrics
     shape = scores.shape[:-1]
-    if multi_label is None and checks.are_for_labels(matrices.shape, shape):
-        multi_label = True
-    elif could_be_labels or multi_label:
-        if multi_label is None:
-            checks.check_cost_shape(matrices.shape, shape)
-        indices, weights = counted_labels(labels, shape, 2, sample_weight, ignore_class, matrices)
-        multi_label = is_multi_label(indices, np.nan_to_num(matrices), weights, multi_label)
+    if could_be_labels or multi_label:
+        spread, multi_label = costs_and_kind(matrices, shape, multi_label)
+        indices, weights = counted_labels(labels, shape, 2, sample_weight, ignore_class, spread)
+        multi_label = is_multi_label(indices, spread, weights, multi_label)
     predictions = Predictions.of(
         scores,
         labels,
