@@ -11,7 +11,7 @@ from keras_costsens._keras import assertions, kinds, origins, portable, tensors
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
 from keras_costsens._utils.tensor_types import shapes_agree
-from keras_costsens.decisions import NO_DECISION, are_decidable, bayes_rule
+from keras_costsens.decisions import NO_DECISION, are_decidable, bayes_rule, regrets
 
 __all__ = ["Decide", "InverseLink"]
 
@@ -85,6 +85,8 @@ class Decide(keras.layers.Layer):
         outputs, costs = self._unpacked(inputs)
         kind, has_labels = self._kind or kinds.PROBABILITIES, self._lacks_class_axis(outputs, costs)
         kinds.refuse_second_squashing(kind, origins.head_of_tensor(outputs), "Decide")
+        if costs is self.costs:
+            costs = regrets(costs)  # float32 would lose them in a large constant
         outputs, costs = (
             ops.convert_to_tensor(part, self.compute_dtype) for part in (outputs, costs)
         )
@@ -98,9 +100,11 @@ class Decide(keras.layers.Layer):
                 "labels (N, L), and costs (L, D, 2) of its own. Received: "
                 f"shapes {tuple(outputs.shape)} and {tuple(costs.shape)}."
             )
-        is_packed = checks.are_packed_targets(costs, ops)
-        assertions.refuse_now(is_packed, checks.PACKED_AS_COSTS)
-        decidable = ops.logical_and(are_decidable(probabilities, costs, ops), ~is_packed)
+        decidable = are_decidable(probabilities, costs, ops)
+        if isinstance(inputs, list | tuple):
+            is_packed = checks.are_packed_targets(costs, ops)
+            assertions.refuse_now(is_packed, checks.PACKED_AS_COSTS)
+            decidable = ops.logical_and(decidable, ~is_packed)
         decisions = ops.cast(bayes_rule(probabilities, costs, ops), "int32")
         return ops.where(decidable, decisions, NO_DECISION)
 

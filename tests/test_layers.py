@@ -67,3 +67,14 @@ def test_packed_targets_are_not_taken_for_costs():
         layer([p, targets])
     if XLA:
         assert numpy(compiled(lambda *inputs: layer(inputs))(p, targets)).tolist() == [-1, -1]
+
+
+def test_a_large_constant_in_stored_costs_changes_no_decision_and_no_loss():
+    labels, _, p = problem(rows=2000, classes=4)
+    p, costs = p.astype("float32"), kc.costs.with_review(1 - np.eye(4), 0.3)
+    np.testing.assert_array_equal(numpy(kc.layers.Decide(costs + 1e7)(p)), kc.decide(p, costs))
+    for form in (labels, np.eye(4)[labels]):
+        assert float(kc.BD(costs + 1e7)(form, p)) == pytest.approx(float(kc.BD(costs)(form, p)))
+    costs[:, 3] += 1e7  # of a class that does not occur, so that the sum stays small
+    expected = kc.evaluate(labels % 3, kc.decide(p, costs), costs).total_cost
+    assert float(kc.metrics.TotalCost(costs=costs)(labels % 3, p)) == pytest.approx(expected, 1e-5)

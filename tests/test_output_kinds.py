@@ -186,3 +186,19 @@ def test_decide_refuses_a_head_that_does_not_fit():
         keras.Sequential([dense("softmax"), kc.layers.Decide(1 - np.eye(3), from_logits=True)])
     stored = kc.layers.Decide.from_config({"costs": (1 - np.eye(3)).tolist()})
     assert keras.Sequential([dense(), stored]).output_shape == (None,)
+
+
+@pytest.mark.parametrize(
+    "loss", [kc.BD(MATRIX, from_logits=True, ignore_class=255), SPARSE(True, ignore_class=255)]
+)
+def test_the_metrics_leave_out_the_class_that_the_loss_ignores(loss):
+    logits = np.c_[np.zeros_like(LOGITS), LOGITS]
+    model, labels = passing_on(2), np.r_[Y[:, 0], [255] * 100]
+    model.compile("sgd", loss, metrics=both_metrics())
+    check(model.evaluate(np.r_[logits, -logits[:100]], labels, 4100, verbose=0, return_dict=True))
+
+
+def test_a_metric_that_cannot_see_the_loss_names_its_own_argument():
+    with pytest.raises(ValueError, match=r"Savings\(from_logits=True\)") as caught:
+        Savings(costs=MATRIX)(Y, LOGITS)
+    assert "to the loss" not in str(caught.value)

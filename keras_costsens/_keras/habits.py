@@ -1,4 +1,4 @@
-"""Plain errors for two Keras habits that cannot work on packed targets.
+"""Plain errors for Keras habits that cannot work on packed targets, or on raw scores.
 
 On JAX and PyTorch, Keras runs the metrics before the loss, and fails first unless one of this
 package's stands before the stock one. It also fails first for `class_weight` on arrays.
@@ -6,7 +6,10 @@ package's stands before the stock one. It also fails first for `class_weight` on
 
 from typing import Any
 
-from keras_costsens._keras import tensors
+import keras
+
+from keras_costsens._keras import stock_metrics, tensors
+from keras_costsens._keras.kinds import OutputKind
 from keras_costsens._keras.origins import Origin
 from keras_costsens._keras.tensors import Tensor
 
@@ -16,13 +19,8 @@ def refuse_on_packed(y_true: Tensor, y_pred: Tensor, sample_weight: Any, origin:
         return
     if not tensors.is_packed(y_true, y_pred):
         return
-    for metric in filter(_is_stock, origin.metrics):
-        name = getattr(metric, "__name__", None) or f"{type(metric).__name__}()"
-        spelled = repr(metric) if isinstance(metric, str) else f"keras.metrics.{name}"
-        raise ValueError(
-            f"The metric {spelled} cannot read packed targets, which hold costs beside the labels. "
-            f"Compile with `kc.metrics.OnLabels({spelled})` in its place."
-        )
+    for metric in filter(stock_metrics.is_stock, origin.metrics):
+        _refuse(metric, "cannot read packed targets, which hold costs beside the labels")
     # Keras takes each row of a packed target for a one-hot label, and gives each a weight.
     weights, rows = tuple(getattr(sample_weight, "shape", ())), tuple(y_true.shape[:-1])
     if len(weights) == len(rows) and weights[-1] == rows[-1]:
@@ -33,9 +31,20 @@ def refuse_on_packed(y_true: Tensor, y_pred: Tensor, sample_weight: Any, origin:
         )
 
 
-def _is_stock(metric: Any) -> bool:
-    """Whether it is Keras's own, and no wrapper of a user's function."""
-    if isinstance(metric, str):
-        return True
-    function = getattr(metric, "_fn", metric)
-    return (getattr(function, "__module__", None) or "").startswith("keras.")
+def refuse_on_scores(kind: OutputKind, width: int, origin: Origin) -> None:
+    """Beside a loss on logits or a link's scores, a stock metric takes those for probabilities."""
+    for metric in filter(stock_metrics.is_stock, origin.metrics):
+        is_ranking = isinstance(metric, keras.metrics.AUC)  # any rising function of them will do
+        is_told = stock_metrics.wants_logits(metric) and (kind.from_logits or is_ranking)
+        takes_top = bool(getattr(metric, "top_k", None))
+        needs_order_only = width > 1 and (takes_top or stock_metrics.goes_by_order(metric))
+        if not (is_told or needs_order_only or stock_metrics.has_own_threshold(metric)):
+            _refuse(metric, f"takes probabilities, but the outputs are {kind}")
+
+
+def _refuse(metric: Any, cause: str) -> None:
+    name = getattr(metric, "__name__", None) or f"{type(metric).__name__}()"
+    spelled = repr(metric) if isinstance(metric, str) else f"keras.metrics.{name}"
+    raise ValueError(
+        f"The metric {spelled} {cause}. Compile with `kc.metrics.OnLabels({spelled})` in its place."
+    )

@@ -15,11 +15,6 @@ from keras_costsens._keras.origins import Head, Origin
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens.decisions import are_distributions
 
-REMEDY = (
-    "For logits, pass from_logits=True to the loss; the metrics, `Decide` and `kc.export` follow "
-    "the compiled loss, or take from_logits=True or link= themselves. For several yes-or-no "
-    "labels, pass multi_label=True. Otherwise end the model with a softmax or a sigmoid."
-)
 _SQUASHING = {
     "softmax": "a softmax",
     "sigmoid": "a sigmoid",
@@ -106,15 +101,33 @@ def squashed_twice(kind: OutputKind, head: Head, owner: str) -> str:
     )
 
 
-def refuse_other_than_probabilities(head: Head | None, width: int | None, owner: str) -> None:
+def refuse_other_than_probabilities(
+    head: Head | None, width: int | None, owner: str, is_loss: bool = False
+) -> None:
     """Raise where the last layer alone shows that `width` outputs are no distribution."""
     if head == "linear" or (head in ("sigmoid", "labels") and width != 1):
         cause = "a layer without an activation" if head == "linear" else "several sigmoids"
-        raise ValueError(f"{owner} takes probabilities, but the model ends in {cause}. {REMEDY}")
+        raise ValueError(
+            f"{owner} takes probabilities, but the model ends in {cause}. {remedy(owner, is_loss)}"
+        )
 
 
-def not_probabilities(owner: str) -> str:
-    return f"The outputs given to {owner} are not probabilities that sum to 1. {REMEDY}"
+def not_probabilities(owner: str, is_loss: bool = False) -> str:
+    return (
+        f"The outputs given to {owner} are not probabilities that sum to 1. "
+        f"{remedy(owner, is_loss)}"
+    )
+
+
+def remedy(owner: str, is_loss: bool = False) -> str:
+    """It names the arguments of `owner`, which in a custom step cannot see those of the loss."""
+    name = owner.strip("`")
+    link = "" if is_loss else " For the scores of a GEV loss, give it link=loss.link."
+    return (
+        f"For logits, pass from_logits=True to {owner} itself, as in `{name}(from_logits=True)`."
+        f"{link} For several yes-or-no labels, pass multi_label=True. Otherwise end the model with "
+        "a softmax or a sigmoid."
+    )
 
 
 def are_strays(probabilities: Tensor) -> Tensor:

@@ -84,6 +84,6 @@ def require_probabilities(function: Any, specs: Sequence[Any]) -> None:
     if len(bad):
         raise ValueError(
             f"On a trial input `model` gives {bad[0][:5].round(3)}, which are not probabilities, "
-            f"so the exported model would refuse them. {kinds.REMEDY} If real inputs do give "
-            "probabilities, pass from_logits=False."
+            f"so the exported model would refuse them. {kinds.remedy('`kc.export`')} If real "
+            "inputs do give probabilities, pass from_logits=False."
         )

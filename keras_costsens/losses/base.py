@@ -11,6 +11,7 @@ from keras_costsens._keras import assertions, counting, habits, kinds, origins, 
 from keras_costsens._keras.kinds import PROBABILITIES, OutputKind
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens._utils import checks
+from keras_costsens.decisions import regrets
 
 MEAN = "sum_over_batch_size"
 
@@ -74,6 +75,7 @@ class WideLoss(keras.losses.Loss):
                 tensors.vouch_for_logits(predictions)
         else:
             self._refuse_probabilities(predictions, origin.head)
+            habits.refuse_on_scores(self.output_kind, predictions.shape[-1], origin)
         if self.reduction in ("mean", MEAN):
             # As under Keras's own mask, the mean is over the examples that are present.
             weights = ops.divide_no_nan(weights, ops.mean(batch.present))
@@ -87,10 +89,10 @@ class WideLoss(keras.losses.Loss):
 
     def _require_probabilities(self, predictions: Tensor, head: origins.Head | None) -> None:
         owner = type(self).__name__
-        kinds.refuse_other_than_probabilities(head, predictions.shape[-1], owner)
+        kinds.refuse_other_than_probabilities(head, predictions.shape[-1], owner, is_loss=True)
         if head not in ("softmax", "sigmoid", "labels"):  # these need no check in every step
             strays = kinds.are_strays(tensors.probabilities(predictions, from_logits=False))
-            assertions.refuse(ops.any(strays), kinds.not_probabilities(owner))
+            assertions.refuse(ops.any(strays), kinds.not_probabilities(owner, is_loss=True))
 
     def _refuse_probabilities(self, scores: Tensor, head: origins.Head | None) -> None:
         owner = type(self).__name__
@@ -150,12 +152,17 @@ class CostLoss(WideLoss, abc.ABC):
         self.costs = checks.check_shared_costs(costs)
         self.multi_label |= self.costs.ndim == 3
 
+    def _regrets(self) -> np.ndarray | None:
+        """The losses with `costs` need no more, and float32 would lose them in a large constant."""
+        return None if self.costs is None else regrets(self.costs)
+
     @abc.abstractmethod
     def per_example(self, labels: Tensor, costs: Tensor, outputs: Tensor) -> Tensor:
         """One value per example, from labels `(..., K)` and costs `(..., D, K)`."""
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        labels, costs, outputs = tensors.read_costs(y_true, y_pred, self.costs, type(self).__name__)
+        owner = type(self).__name__
+        labels, costs, outputs = tensors.read_costs(y_true, y_pred, self._regrets(), owner)
         return self.per_example(self._smoothed(labels), costs, outputs)
 
     def get_config(self) -> dict[str, Any]:
@@ -171,4 +178,10 @@ def cross_entropy(labels: Tensor, outputs: Tensor, from_logits: bool) -> Tensor:
     """`-sum(labels * log(p))` for each example."""
     if tensors.known_logits(outputs, from_logits) is None:
         outputs = tensors.away_from_zero(outputs, ops.max(labels, axis=-1, keepdims=True))
-    return -ops.sum(labels * tensors.log_probabilities(outputs, from_logits), axis=-1)
+    return -weighted_logs(labels, tensors.log_probabilities(outputs, from_logits))[..., 0]
+
+
+def weighted_logs(weights: Tensor, logs: Tensor) -> Tensor:
+    """`sum(weights * logs)`, as `(..., 1)`. A class that is masked by -inf counts only if true."""
+    counted = ops.where(weights == 0, ops.zeros_like(logs), logs)
+    return ops.sum(weights * counted, axis=-1, keepdims=True)

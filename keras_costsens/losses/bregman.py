@@ -12,7 +12,7 @@ from keras_costsens._keras.slopes import with_slope
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
 from keras_costsens.divergence import Outcome, divergence, gains_of, norm, outcome_of
-from keras_costsens.losses.base import MEAN, CostLoss, cross_entropy
+from keras_costsens.losses.base import MEAN, CostLoss, cross_entropy, weighted_logs
 from keras_costsens.losses.cold_start import cold_start_settings
 
 
@@ -167,7 +167,7 @@ class EDBD(CostLoss):
         weighted = labels * (self._log_weights(gains) * self.cost_scale)[..., None]
         weight = ops.sum(weighted, axis=-1, keepdims=True)
         total = ops.sum(odds, axis=-1, keepdims=True)
-        value += weight * ops.log(total) - ops.sum(weighted * shifted, axis=-1, keepdims=True)
+        value += weight * ops.log(total) - weighted_logs(weighted, shifted)
         slope = odds * (slope + weight / total) - weighted
         return with_slope(value, slope, logits) / self.cost_scale
 
@@ -267,7 +267,7 @@ class BD(EDBD):
             return super().call(y_true, y_pred)
         # With one matrix, the gains under a class and their norm can be looked up.
         indices, is_class = tensors.read_indices(labels, classes)
-        gains = gains_of(ops.convert_to_tensor(self.costs, labels.dtype), ops)
+        gains = gains_of(ops.convert_to_tensor(self._regrets(), labels.dtype), ops)
         by_class = ops.transpose(gains)
         norms = ops.take(norm(by_class, self._current_n(), ops), indices, axis=0)
         outcome = Outcome(ops.take(by_class, indices, axis=0), tensors.nan_unless(is_class, norms))

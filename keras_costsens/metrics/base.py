@@ -45,8 +45,11 @@ class OutputMetric(keras.metrics.Metric):
         owner, origin = type(self).__name__, origins.of_predictions(y_pred)
         habits.refuse_on_packed(y_true, y_pred, sample_weight, origin)
         multi_label = self._is_multi_label(origin, y_true, y_pred)
+        ignore_class = self.ignore_class
+        if ignore_class is None:
+            ignore_class = kinds.loss_option(origin.loss, "ignore_class")
         batch = counting.read_batch(
-            y_true, y_pred, sample_weight, self.ignore_class, self.dtype, multi_label
+            y_true, y_pred, sample_weight, ignore_class, self.dtype, multi_label
         )
         kind = kinds.settle_kind(self._declared, origin, owner, self._default_kind())
         width = batch.outputs.shape[-1]

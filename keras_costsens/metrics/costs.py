@@ -8,7 +8,7 @@ from keras import ops
 from keras_costsens._keras import counting, tensors
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
-from keras_costsens.decisions import RULES, argmax_rule, bayes_rule, expectation
+from keras_costsens.decisions import RULES, argmax_rule, bayes_rule, expectation, regrets
 from keras_costsens.evaluation import savings
 from keras_costsens.metrics.base import OutputMetric
 
@@ -64,7 +64,7 @@ class _CostMetric(OutputMetric):
         probabilities = kind.probabilities(outputs)
         choices, classes = costs.shape[-2:]
         if self.rule == "bayes":
-            decisions = bayes_rule(probabilities, costs, ops)
+            decisions = bayes_rule(probabilities, self._deciding_costs(costs), ops)
         elif choices == classes:
             decisions = argmax_rule(probabilities, ops)
         else:
@@ -79,6 +79,12 @@ class _CostMetric(OutputMetric):
         # NaN has no cost; it must not be credited with some decision.
         self.total.assign_add(tensors.nan_unless(ops.all(probabilities == probabilities), total))
         self._accumulate(outcomes, batch)
+
+    def _deciding_costs(self, costs: Tensor) -> Tensor:
+        """Our own are reduced to regrets first, which float32 would lose in a large constant."""
+        if self.costs is None:
+            return costs
+        return ops.convert_to_tensor(regrets(self.costs), costs.dtype)
 
     def get_config(self) -> dict[str, Any]:
         costs = None if self.costs is None else self.costs.tolist()
@@ -97,7 +103,7 @@ class TotalCost(_CostMetric):
         link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
         multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
             costs, the packed targets or the compiled loss show.
-        ignore_class: A label whose examples do not count.
+        ignore_class: A label whose examples do not count. By default, that of the compiled loss.
         name: In the logs. By default the class's in snake case, and `_argmax` for that rule.
         dtype: Of the result: float32 or wider.
 
@@ -131,7 +137,7 @@ class AverageCost(_CostMetric):
         link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
         multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
             costs, the packed targets or the compiled loss show.
-        ignore_class: A label whose examples do not count.
+        ignore_class: A label whose examples do not count. By default, that of the compiled loss.
         name: In the logs. By default the class's in snake case, and `_argmax` for that rule.
         dtype: Of the result: float32 or wider.
 
@@ -173,7 +179,7 @@ class Savings(_CostMetric):
         link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
         multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
             costs, the packed targets or the compiled loss show.
-        ignore_class: A label whose examples do not count.
+        ignore_class: A label whose examples do not count. By default, that of the compiled loss.
         name: In the logs. By default the class's in snake case, and `_argmax` for that rule.
         dtype: Of the result: float32 or wider.
 

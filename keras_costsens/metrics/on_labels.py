@@ -1,12 +1,11 @@
 """Stock metrics on packed targets."""
 
-import re
 from typing import Any, Self
 
 import keras
 from keras import ops
 
-from keras_costsens._keras import tensors
+from keras_costsens._keras import stock_metrics, tensors
 from keras_costsens._keras.kinds import LOGITS, PROBABILITIES, OutputKind
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens.decisions import argmax_rule
@@ -14,46 +13,6 @@ from keras_costsens.metrics.base import OutputMetric
 
 _stock = keras.metrics
 _AUC_THRESHOLDS, _LARGEST_LOG_ODDS = 1000, 20
-# The classes of two-class metrics that do not say so in their names.
-_CONFUSION_METRICS = (
-    _stock.AUC,
-    _stock.FalseNegatives,
-    _stock.FalsePositives,
-    _stock.Precision,
-    _stock.PrecisionAtRecall,
-    _stock.Recall,
-    _stock.RecallAtPrecision,
-    _stock.SensitivityAtSpecificity,
-    _stock.SpecificityAtSensitivity,
-    _stock.TrueNegatives,
-    _stock.TruePositives,
-)
-
-
-def _label_form(metric: keras.metrics.Metric) -> str | None:
-    """The labels that a stock class or function takes: "sparse", "binary" or "categorical"."""
-    if isinstance(metric, _CONFUSION_METRICS):
-        return "binary"
-    function = getattr(metric, "_fn", None)
-    function = getattr(function, "func", function)  # of a functools.partial
-    for source in (*type(metric).__mro__, function, type(function)):
-        if getattr(source, "__module__", "").startswith("keras."):
-            name = getattr(source, "__name__", "").lower()
-            for form in ("sparse", "binary", "categorical"):
-                if form in name:
-                    return form
-            if "divergence" in name:
-                return "categorical"
-    return None
-
-
-def _goes_by_order(metric: keras.metrics.Metric) -> bool:
-    """Whether it only asks which classes score highest, as an accuracy does."""
-    function = getattr(metric, "_fn", None)
-    names = type(metric).__name__ + getattr(getattr(function, "func", function), "__name__", "")
-    if isinstance(metric, _stock.FBetaScore):
-        return metric.threshold is None
-    return bool(re.search("accuracy|iou", names.lower())) and _label_form(metric) != "binary"
 
 
 @register
@@ -87,7 +46,7 @@ class OnLabels(OutputMetric):
         link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
         multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
             packed targets or the compiled loss show.
-        ignore_class: A label whose examples do not count.
+        ignore_class: A label whose examples do not count. By default, that of the compiled loss.
         name: In the logs. By default the metric's own.
         dtype: float32 or wider.
 
@@ -132,18 +91,19 @@ class OnLabels(OutputMetric):
             dtype=dtype or metric.dtype,
         )
         self.metric = metric
-        self._form = _label_form(metric)
+        self._form = stock_metrics.label_form(metric)
         if isinstance(metric, _stock.FalsePositives | _stock.FalseNegatives):
             self._direction = "down"
         elif hasattr(metric, "_direction"):
             self._direction = metric._direction
-        elif isinstance(metric, (*_CONFUSION_METRICS, _stock.BinaryIoU)):
+        elif isinstance(metric, (*stock_metrics.CONFUSION_METRICS, _stock.BinaryIoU)):
             self._direction = "up"
 
     def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
-        batch, kind = self._read(y_true, y_pred, sample_weight, _goes_by_order(self.metric))
+        order_only = stock_metrics.goes_by_order(self.metric)
+        batch, kind = self._read(y_true, y_pred, sample_weight, order_only)
         labels, outputs = tensors.read_labels(batch.y_true, batch.outputs)
-        if self._wants_logits():
+        if stock_metrics.wants_logits(self.metric):
             scores = kind.log_probabilities(outputs)
             positive = scores[..., 1:] - scores[..., :1]
         else:
@@ -173,7 +133,7 @@ class OnLabels(OutputMetric):
         self.metric.update_state(labels, scores, sample_weight=weights)
 
     def _default_kind(self) -> OutputKind:
-        return LOGITS if self._wants_logits() else PROBABILITIES
+        return LOGITS if stock_metrics.wants_logits(self.metric) else PROBABILITIES
 
     def _is_per_class(self) -> bool:
         return bool(
@@ -181,14 +141,6 @@ class OnLabels(OutputMetric):
             or getattr(self.metric, "multi_label", False)
             or getattr(self.metric, "class_id", None) is not None
         )
-
-    def _wants_logits(self) -> bool:
-        function = getattr(self.metric, "_fn", None)
-        if function is None:
-            return bool(self.metric.get_config().get("from_logits"))
-        # The configuration of a wrapped function cannot be asked for unless it can be saved.
-        options = {**getattr(function, "keywords", {}), **self.metric._fn_kwargs}
-        return bool(options.get("from_logits") or getattr(function, "from_logits", False))
 
     def _as_expected(
         self, labels: Tensor, scores: Tensor, positive: Tensor, single: bool

@@ -53,7 +53,8 @@ def test_parquet_keeps_its_types(command, tmp_path):
     for name in ("out.parquet", "out.xlsx"):
         assert command("decide", MODEL, tmp_path / "in.parquet", "--out", tmp_path / name)[0] == 0
     written = pd.read_parquet(tmp_path / "out.parquet")[list(rows)]
-    pd.testing.assert_frame_equal(written.astype({"count": "Int64"}), rows)
+    stored = pd.read_parquet(tmp_path / "in.parquet")  # Parquet has no times in whole seconds
+    pd.testing.assert_frame_equal(written.astype({"count": "Int64"}), stored)
 
 
 def test_a_parquet_folder_is_decided_and_never_written_to(command, tmp_path):

@@ -71,3 +71,27 @@ def test_class_weight_on_a_data_set_gets_a_plain_error():
     data = tf.data.Dataset.from_tensor_slices((P, kc.pack(LABELS, COSTS))).batch(4)
     with pytest.raises(ValueError, match="`class_weight` cannot be used"):
         fit([], (data,), class_weight={0: 1.0, 1: 2.0, 2: 1.0})
+
+
+def evaluate_scores(loss, metric, width=1):
+    model = keras.Sequential([keras.Input((width,)), keras.layers.Identity()])
+    model.compile("sgd", loss, metrics=[metric])
+    scores = np.float32([[-3, -2, -4], [-2, -3, -4], [0.3, -1, -4], [0.1, 1, -4]])[:, :width]
+    return model.evaluate(scores, np.array([0, 0, 1, 1]), verbose=0)[1]
+
+
+@pytest.mark.any_backend
+@pytest.mark.parametrize("loss", [kc.GEVCanonical(0.3), kc.CE(from_logits=True)])
+@pytest.mark.parametrize("metric", ["AUC", "accuracy", "Recall"])
+def test_a_stock_metric_is_not_left_to_take_scores_for_probabilities(loss, metric):
+    with pytest.raises(ValueError, match=rf"OnLabels\('{metric}'\)"):
+        evaluate_scores(loss, metric)
+
+
+def test_a_stock_metric_that_is_right_on_scores_is_left_alone():
+    logits, gev = kc.CE(from_logits=True), kc.GEVCanonical(0.3)
+    assert evaluate_scores(gev, keras.metrics.AUC(from_logits=True)) == 1
+    assert evaluate_scores(logits, keras.metrics.BinaryAccuracy(threshold=0)) == 1
+    assert evaluate_scores(logits, keras.metrics.Recall(thresholds=0)) == 1
+    assert evaluate_scores(logits, "accuracy", width=3) == 0.5
+    assert evaluate_scores(logits, keras.metrics.SparseTopKCategoricalAccuracy(2), width=3) == 1

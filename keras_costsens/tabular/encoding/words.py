@@ -40,7 +40,7 @@ def terms_of(texts: list[str], key: str) -> tuple[np.ndarray, np.ndarray]:
     pairs = compute.binary_join_element_wise(words.take(firsts), words.take(firsts + 1), space)
     terms = pa.concat_arrays([words, pairs])
     is_term = compute.binary_length(terms).to_numpy() > 0
-    distinct = terms.filter(is_term).dictionary_encode()
+    distinct = terms.filter(pa.array(is_term)).dictionary_encode()
     hashes = np.array([hash_of(term, key) for term in distinct.dictionary.to_pylist()], np.int64)
     return np.concatenate([owners, owners[firsts]])[is_term], hashes[distinct.indices.to_numpy()]
 

@@ -14,7 +14,7 @@ _SPAN = re.compile(rf"(\d+\.?\d*|\.\d+) ?(?:({'|'.join(_DAYS)})s?)?")
 def stated_gap(gap: Any) -> str | None:
     """As text, from a number, a duration, or text such as "30 days". "" stays as it is."""
     if isinstance(gap, datetime.timedelta | np.timedelta64):
-        gap = f"{gap / np.timedelta64(1, 'D'):.12g} days"
+        gap = f"{np.timedelta64(gap) / np.timedelta64(1, 'D'):.12g} days"
     text = None if gap is None else str(gap).strip().lower()
     if text and not _SPAN.fullmatch(text):
         raise ValueError(

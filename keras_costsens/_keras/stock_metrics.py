@@ -1,0 +1,72 @@
+"""What Keras's own metrics take. One may be given as an object, as a function or by its name."""
+
+import re
+from typing import Any
+
+import keras
+
+# The classes of two-class metrics that do not say so in their names.
+CONFUSION_METRICS = (
+    keras.metrics.AUC,
+    keras.metrics.FalseNegatives,
+    keras.metrics.FalsePositives,
+    keras.metrics.Precision,
+    keras.metrics.PrecisionAtRecall,
+    keras.metrics.Recall,
+    keras.metrics.RecallAtPrecision,
+    keras.metrics.SensitivityAtSpecificity,
+    keras.metrics.SpecificityAtSensitivity,
+    keras.metrics.TrueNegatives,
+    keras.metrics.TruePositives,
+)
+
+
+def label_form(metric: keras.metrics.Metric) -> str | None:
+    """The labels that a stock class or function takes: "sparse", "binary" or "categorical"."""
+    if isinstance(metric, CONFUSION_METRICS):
+        return "binary"
+    function = getattr(metric, "_fn", None)
+    function = getattr(function, "func", function)  # of a functools.partial
+    for source in (*type(metric).__mro__, function, type(function)):
+        if getattr(source, "__module__", "").startswith("keras."):
+            name = getattr(source, "__name__", "").lower()
+            for form in ("sparse", "binary", "categorical"):
+                if form in name:
+                    return form
+            if "divergence" in name:
+                return "categorical"
+    return None
+
+
+def is_stock(metric: Any) -> bool:
+    """Whether it is Keras's own, and no wrapper of a user's function."""
+    if isinstance(metric, str):
+        return True
+    function = getattr(metric, "_fn", metric)
+    return (getattr(function, "__module__", None) or "").startswith("keras.")
+
+
+def goes_by_order(metric: Any) -> bool:
+    """Whether it only asks which of several classes score highest, as an accuracy does."""
+    if isinstance(metric, keras.metrics.FBetaScore):
+        return metric.threshold is None
+    function = getattr(metric, "_fn", metric)
+    function_name = getattr(getattr(function, "func", function), "__name__", "")
+    name = metric if isinstance(metric, str) else type(metric).__name__ + function_name
+    return bool(re.search("acc|iou", name.lower())) and "binary" not in name.lower()
+
+
+def wants_logits(metric: Any) -> bool:
+    function = getattr(metric, "_fn", None)
+    if function is None:
+        is_object = isinstance(metric, keras.metrics.Metric)
+        return is_object and bool(metric.get_config().get("from_logits"))
+    # The configuration of a wrapped function cannot be asked for unless it can be saved.
+    options = {**getattr(function, "keywords", {}), **metric._fn_kwargs}
+    return bool(options.get("from_logits") or getattr(function, "from_logits", False))
+
+
+def has_own_threshold(metric: Any) -> bool:
+    """Whether the user has moved it from one half, as one does to 0 for logits."""
+    threshold = getattr(metric, "init_thresholds", getattr(metric, "threshold", None))
+    return threshold is not None and threshold != 0.5
