@@ -127,6 +127,7 @@ _REGISTERING = (
     "metrics.on_labels",
     "layers",
     "models.calibrated",
+    "trained.pipeline",
     "tabular.model.keras_form.blended",
 )
 

@@ -32,6 +32,10 @@ class Batch(NamedTuple):
     def size(self) -> int:
         return len(keras.tree.flatten(self.targets)[0])
 
+    def parts(self, size: int) -> Iterator["Batch"]:
+        for start in range(0, keras.tree.flatten(self.features)[0].shape[0], size):
+            yield self.map(functools.partial(_rows_of, slice(start, start + size)))
+
 
 def are_arrays(data: Any) -> bool:
     """Whether `data` is `(x, y)` or `(x, y, weights)`, and no list of batches."""
@@ -77,9 +81,7 @@ class Batches:
 
     def __iter__(self) -> Iterator[Batch]:
         if self.arrays is not None:
-            for start in range(0, self.arrays.size, self._size):
-                rows = slice(start, start + self._size)
-                yield self.arrays.map(functools.partial(_rows_of, rows))
+            yield from self.arrays.parts(self._size)
             return
         elements = map(self._as_batch, self._data)
         first = next(elements, None)
@@ -115,7 +117,7 @@ class Batches:
                 f"`{self._name}` must yield (x, y) or (x, y, weights), with the labels in y. "
                 f"Received: {type(element).__name__}."
             )
-        return Batch(*element).map(_as_array)
+        return Batch(*map(_lists_as_arrays, element)).map(_as_array)
 
     def _stacked(self, examples: Iterable[Batch]) -> Iterator[Batch]:
         """Examples of one shape that follow each other, in batches."""
@@ -133,24 +135,33 @@ def joined(batches: list[Batch], join: Callable[[Any], np.ndarray] = np.concaten
     )
 
 
-def is_single_for(model: keras.Model) -> Callable[[Batch], bool]:
-    """Tells an example from a batch by the model's inputs, or by labels of another length."""
+def is_single_for(model: keras.Model, is_raw: bool = False) -> Callable[[Batch], bool]:
+    """Tells an example from a batch by the model's inputs, or by labels of another length.
+
+    With `is_raw` the features are yet to be preprocessed, and text then has no axis of tokens.
+    """
     ranks = sorted(len(each.shape) for each in getattr(model, "inputs", None) or ())
 
     def is_single(element: Batch) -> bool:
         own = sorted(len(each.shape) + 1 for each in keras.tree.flatten(element.features))
         target = keras.tree.flatten(element.targets)[0]
+        features = keras.tree.flatten(element.features)[0]
+        if is_raw and is_text(features):
+            return not features.ndim
         # Keras adds a last axis of length 1 where it is lacking, as for grey images.
         is_short = own == ranks and not _lacks_last_axis(model, element)
-        features = keras.tree.flatten(element.features)[0]
         return is_short or not target.ndim or target.shape[:1] != tuple(features.shape[:1])
 
     return is_single
 
 
+def is_text(array: Any) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype.kind in "OUS"
+
+
 def _lacks_last_axis(model: keras.Model, element: Batch) -> bool:
     features, expected = keras.tree.flatten(element.features)[0], model.inputs[0].shape
-    return expected[-1] == 1 != features.shape[-1]
+    return expected[-1] == 1 and features.shape[-1:] not in ((1,), ())
 
 
 class CostSample:
@@ -208,10 +219,15 @@ def _map(function: Callable[[Any], Any], part: Any) -> Any:
 
 
 def _lists_as_arrays(part: Any) -> Any:
-    """A list of numbers is an array. Only a list of arrays stands for several inputs or outputs."""
+    """A list of numbers or of texts is an array. A list of arrays is several inputs or outputs."""
+    if isinstance(part, dict):
+        return type(part)({key: _lists_as_arrays(each) for key, each in part.items()})
+    if type(part) is tuple and all(isinstance(each, list) for each in part):
+        return tuple(map(_lists_as_arrays, part))
     if not isinstance(part, list) or any(len(getattr(item, "shape", ())) for item in part[:1]):
         return part
-    return np.asarray(part)
+    # NumPy's own strings would all take the room of the longest.
+    return np.asarray(part, object if part and isinstance(part[0], str | bytes) else None)
 
 
 def _rows_of(rows: slice, array: Any) -> Any:
@@ -229,4 +245,7 @@ def _as_array(value: Any) -> Any:
         return value.to_numpy(float, na_value=np.nan)  # mixed columns would give objects
     if any(kind in type(value).__name__ for kind in ("Ragged", "Sparse", "Dataset")):
         return value
-    return np.asarray(value)
+    array = np.asarray(value)
+    return (
+        array.astype(object, copy=False) if is_text(array) else array
+    )  # Keras takes no other strings

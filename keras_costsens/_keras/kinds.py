@@ -88,6 +88,20 @@ def settle_kind(
     return kind
 
 
+def kind_after_step(
+    declared: OutputKind | None, origin: Origin, head: Head | None, owner: str
+) -> OutputKind:
+    """For a custom `predict_step` that ends in `head`. The loss knows only what goes into it."""
+    kind = declared or (PROBABILITIES if head in _SQUASHING else trained_kind(origin))
+    refuse_second_squashing(kind, head, owner)
+    return kind
+
+
+def trained_kind(origin: Origin) -> OutputKind:
+    """What the compiled loss says, unless the last layer gives probabilities all the same."""
+    return PROBABILITIES if origin.head in _SQUASHING else _kind_of_loss(origin) or PROBABILITIES
+
+
 def refuse_second_squashing(kind: OutputKind, head: Head | None, owner: str) -> None:
     if kind != PROBABILITIES and head in _SQUASHING:
         raise ValueError(squashed_twice(kind, head, owner))

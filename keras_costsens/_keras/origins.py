@@ -21,6 +21,7 @@ Head = Literal["softmax", "sigmoid", "squashed", "labels", "link", "linear"]
 
 _KERAS_CALLERS = (keras.Model.compute_loss.__code__, keras.Model.compute_metrics.__code__)
 _KEEPING_VALUES = ("Cast", "Dropout", "Flatten", "Reshape", "Squeeze")
+_RESHAPING = ("Identity", "Cast", "Squeeze", "Reshape", "StridedSlice")  # TensorFlow's names
 _HEAD_OF_OPERATION: dict[str, Head] = {
     "Softmax": "softmax",
     "Sigmoid": "sigmoid",
@@ -45,9 +46,9 @@ class Origin:
 def of_model(model: keras.Model, index: int = 0, names: list[str] | None = None) -> Origin:
     """That of the model's output at `index`. `names` are the keys of a dict of outputs."""
     loss = getattr(model, "loss", None)
-    names = names or getattr(model, "output_names", None)
+    names = names or _names_of(getattr(model, "_outputs_struct", None), model)
     if isinstance(loss, dict) and names:
-        loss = loss.get(names[index])
+        loss = loss.get(names[index]) if index < len(names) else None
     elif keras.tree.is_nested(loss):
         losses = keras.tree.flatten(loss)
         loss = losses[index] if index < len(losses) else None
@@ -67,18 +68,25 @@ def _metrics_of(model: keras.Model, index: int, names: list[str] | None) -> list
     return found
 
 
+def _names_of(outputs: Any, model: keras.Model) -> list[str] | None:
+    """In the order of `keras.tree.flatten`, which sorts a dict's keys unless it is ordered."""
+    if isinstance(outputs, dict) or hasattr(outputs, "_fields"):
+        return ["/".join(map(str, path)) for path, _ in keras.tree.flatten_with_path(outputs)]
+    return list(getattr(model, "output_names", None) or ()) or None
+
+
 def output_place(outputs: Any, model: keras.Model, output: str | int | None) -> tuple[int, Any]:
     """Where `output` is among the flattened `outputs` of `model`, and their names if any."""
     count = len(keras.tree.flatten(outputs))
-    names = sorted(outputs) if isinstance(outputs, dict) else getattr(model, "output_names", None)
-    names = list(names) if names and len(names) == count else None
+    names = _names_of(outputs, model)
+    names = names if names and len(names) == count else None
     if output is None and count == 1:
         return 0, names
     if names and output in names:
         return names.index(output), names
     if isinstance(output, int) and 0 <= output < count:
         return output, names
-    choices = names or list(range(count))
+    choices: list[Any] = [*(names or range(count))]
     raise ValueError(
         f"`model` has the outputs {choices}. Name the one with the classes, as in "
         f"output={choices[0]!r}. Received: output={output!r}."
@@ -111,6 +119,19 @@ def head_of_tensor(tensor: Tensor) -> Head | None:
     return "squashed" if hasattr(tensor, "_keras_logits") else None
 
 
+def reshaped_from(tensor: Tensor) -> list[Tensor]:
+    """`tensor`, and in a TensorFlow graph those before it that hold the same values."""
+    chain = [tensor]
+    while tracing_framework(tensor) == "tensorflow" and tensor.op.type in _RESHAPING:
+        tensor = tensor.op.inputs[0]
+        chain.append(tensor)
+    return chain
+
+
+def head_behind_reshaping(tensor: Tensor) -> Head | None:
+    return head_of_tensor(reshaped_from(tensor)[-1])
+
+
 def is_dry_run() -> bool:
     """Whether Keras is only finding shapes, for which on PyTorch it may pass tensors of ones."""
     return any(frame.f_code.co_name == "compute_output_spec" for frame in _callers())
@@ -133,7 +154,7 @@ def _in_calling_model(y_pred: Tensor) -> Origin:
         return Origin()
     for index, output in enumerate(keras.tree.flatten(outputs)):
         if output is y_pred:
-            return of_model(model, index, sorted(outputs) if isinstance(outputs, dict) else None)
+            return of_model(model, index, _names_of(outputs, model))
     return Origin()
 
 
@@ -144,11 +165,12 @@ def _keeps_values(operation: Any) -> bool:
 
 
 def _head_of_layer(layer: Any, index: int = 0) -> Head | None:
+    # Asked of the class, as a user's model may well have a layer of that name.
+    if hasattr(type(layer), "output_head"):
+        return layer.output_head
     if isinstance(layer, keras.Model):
         outputs = getattr(layer, "outputs", None) or []
         return of_symbolic(outputs[index]).head if index < len(outputs) else None
-    if hasattr(layer, "output_head"):
-        return layer.output_head
     if isinstance(layer, keras.layers.TimeDistributed):
         return _head_of_layer(layer.layer)
     if getattr(layer, "axis", -1) != -1:

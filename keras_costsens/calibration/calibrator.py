@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from keras_costsens._classes import costs_of_classes
 from keras_costsens._utils import checks, named_costs
 from keras_costsens._utils.named_probabilities import NamedProbabilities
-from keras_costsens.calibration.rows import check_calibration_rows
-from keras_costsens.calibration.selection import choose_map
+from keras_costsens.calibration.rows import checked_map
 from keras_costsens.predictions import (
     Predictions,
     checked_scores,
@@ -28,11 +27,14 @@ class Calibrator(BaseEstimator):
     as far as its gain is clear, so that a hundred rows do no harm. It loads no Keras.
 
     Args:
-        from_logits: Whether the scores are logits, or margins, in place of probabilities.
+        from_logits: Whether the scores are logits, or margins in any unit, in place of
+            probabilities. Scores that fall as their class gets likelier are turned round.
         multi_label: Whether scores `(N, L)` are for L yes-or-no labels. By default they are, if the
             labels have the same shape and are not one-hot.
         ignore_class: A label, such as -1 for padding, that does not count.
         trust_costs: Go on where the costs seem to give the label away, but are known in time.
+        trust_mix: Go on where the rows lack a class that the model often predicts, as it truly is
+            that rare.
 
     Attributes:
         method_: The richest kind of map that was taken: `"none"`, `"temperature"`, `"shared
@@ -58,11 +60,13 @@ class Calibrator(BaseEstimator):
         multi_label: bool | None = None,
         ignore_class: int | None = None,
         trust_costs: bool = False,
+        trust_mix: bool = False,
     ) -> None:
         self.from_logits = from_logits
         self.multi_label = multi_label
         self.ignore_class = ignore_class
         self.trust_costs = trust_costs
+        self.trust_mix = trust_mix
 
     def fit(self, scores: Any, labels: Any, costs: Any = None, sample_weight: Any = None) -> Self:
         """Learn the map, on rows that the model was not trained on and that have the true mix.
@@ -93,8 +97,7 @@ class Calibrator(BaseEstimator):
             ignore_class=self.ignore_class,
             name="scores",
         )
-        check_calibration_rows(predictions, self.trust_costs)
-        self.map_ = choose_map(predictions)
+        self.map_ = checked_map(predictions, self.trust_costs, self.trust_mix)
         self._has_labels, self._shape, self._names = multi_label, values.shape, classes
         self._has_axis = has_axis and values.shape[-1] > 1
         self.method_ = self.map_.method

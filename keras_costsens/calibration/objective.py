@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from keras_costsens.calibration.scaling import Scaling, floored_logs
+from keras_costsens.calibration.scaling import Scaling, Units, starting_logs
 from keras_costsens.costs import typical_regret
 from keras_costsens.decisions import regrets
 from keras_costsens.divergence import bregman
@@ -43,17 +43,16 @@ class Objective:
     costs: np.ndarray | None = None
 
     @classmethod
-    def of(cls, predictions: Predictions, floors: np.ndarray) -> Self:
+    def of(cls, predictions: Predictions, floors: np.ndarray, units: Units | None) -> Self:
         """Where the costs differ from row to row, a row weighs the root of its stakes.
 
         The full stakes would leave too few rows to learn from. EDBD goes by them all the same.
         """
         scores, weights, costs = predictions.scores, predictions.weights, predictions.costs
         logs = np.empty(scores.shape, np.float32, _layout(scores))
+        floors = floors.astype(scores.dtype)
         for rows in predictions.blocks():
-            logs[rows] = floored_logs(
-                scores[rows], floors.astype(scores.dtype), predictions.from_logits
-            )
+            logs[rows] = starting_logs(scores[rows], floors, predictions.from_logits, units)
         if costs is not None:
             costs = regrets(costs) / typical_regret(regrets(costs))
             stakes = np.broadcast_to(costs.max(axis=(-2, -1)), weights.shape)
@@ -62,10 +61,14 @@ class Objective:
                 weights = weights * roots
                 costs = costs / np.where(roots > 0, roots, 1)[..., None, None]
             costs = costs.astype(np.float32)
-        # Uneven weights are worth fewer rows (Kish's effective size), and get more of the prior.
+        return dataclasses.replace(cls.plain(logs, predictions.labels, weights), costs=costs)
+
+    @classmethod
+    def plain(cls, logs: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Self:
+        """Uneven weights count as fewer rows (Kish's effective size), so a prior counts more."""
         weights = weights / weights.max()
         weights = weights * weights.sum() / np.sum(weights**2)
-        return cls(logs, predictions.labels, weights.astype(np.float32), costs)
+        return cls(np.asarray(logs, np.float32, _layout(logs)), labels, weights.astype(np.float32))
 
     def take(self, rows: np.ndarray) -> Self:
         costs = self.costs[rows] if self.costs is not None and self.costs.ndim == 4 else self.costs

@@ -6,7 +6,7 @@ the scores are multi-label.
 """
 
 import dataclasses
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -15,6 +15,7 @@ from keras_costsens.decisions import expectation
 
 LEAST_PROBABILITY = 1e-37  # float32 still holds it in full precision
 LEAST_LOGIT = -1000.0  # for a class that is masked out, by minus infinity or by -1e9
+_LEAST_SCORE = -1e25
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +40,18 @@ class Scaling:
         return type(self)(self.slopes.astype(dtype), self.offsets.astype(dtype), mixing)
 
 
+class Units(NamedTuple):
+    """What makes logits of scores that are far from being those: `factors * scores + shifts`.
+
+    Attributes:
+        factors: `(L, 1)`; negative where the scores fall as their class gets likelier.
+        shifts: `(L, K)`.
+    """
+
+    factors: Any
+    shifts: Any
+
+
 def floors_of(scores: np.ndarray, from_logits: bool) -> np.ndarray:
     """`(L, K)`: the least log probability of each class, for scores like these `(N, L, K)`.
 
@@ -55,8 +68,19 @@ def floors_of(scores: np.ndarray, from_logits: bool) -> np.ndarray:
     return np.log(np.maximum(floors, LEAST_PROBABILITY))
 
 
-def floored_logs(scores: Any, floors: Any, from_logits: bool, xp: Any = np) -> Any:
+def starting_logs(
+    scores: Any, floors: Any, from_logits: bool, units: Units | None, xp: Any = np
+) -> Any:
     """The log probabilities that a map starts from."""
+    if units is None:
+        return floored_logs(scores, floors, from_logits, xp)
+    logits = scores if from_logits else floored_logs(scores, floors, False, xp)
+    # An infinite score must stay a number when it is turned round.
+    logits = xp.maximum(logits, _LEAST_SCORE) * units.factors + units.shifts
+    return floored_logs(logits, LEAST_LOGIT, True, xp)
+
+
+def floored_logs(scores: Any, floors: Any, from_logits: bool, xp: Any = np) -> Any:
     if not from_logits:
         return xp.maximum(xp.log(xp.maximum(scores, LEAST_PROBABILITY)), floors)
     shifted = xp.maximum(scores - xp.max(scores, axis=-1, keepdims=True), floors)
@@ -75,8 +99,11 @@ class CalibrationMap:
     scaling: Scaling
     floors: np.ndarray
     from_logits: bool
+    units: Units | None = None
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """In float64, from checked scores `(..., L, K)`."""
-        logs = floored_logs(scores.astype(np.float64), self.floors, self.from_logits)
-        return special.softmax(self.scaling.logits(logs), axis=-1)
+        return special.softmax(self.scaling.logits(self.starting_logs(scores)), axis=-1)
+
+    def starting_logs(self, scores: np.ndarray) -> np.ndarray:
+        return starting_logs(scores.astype(np.float64), self.floors, self.from_logits, self.units)

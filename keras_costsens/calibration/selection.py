@@ -15,6 +15,7 @@ from keras_costsens._utils.threads import one_blas_thread
 from keras_costsens.calibration.fitting import Prior, Terms, fit_terms, scaling_of
 from keras_costsens.calibration.objective import Objective
 from keras_costsens.calibration.scaling import LEAST_PROBABILITY, CalibrationMap, floors_of
+from keras_costsens.calibration.units import find_units
 from keras_costsens.predictions import Predictions
 
 FOLDS = 5
@@ -77,22 +78,23 @@ def choose_map(predictions: Predictions, seed: int = 0) -> CalibrationMap:
     counted = predictions.weights.any(axis=1)
     predictions = predictions if counted.all() else predictions.take(counted)
     floors = floors_of(predictions.scores, predictions.from_logits)
-    objective = Objective.of(predictions, floors)
-    units = np.unique(predictions.examples, return_inverse=True)[1]
-    method = "none"
+    examples = np.unique(predictions.examples, return_inverse=True)[1]
+    shape, from_logits = predictions.scores.shape, predictions.from_logits
+    method, units = "none", None
     terms: Terms = {}
-    if units.max() + 1 >= FOLDS and np.ptp(predictions.labels[predictions.weights > 0]):
+    if examples.max() + 1 >= FOLDS and np.ptp(predictions.labels[predictions.weights > 0]):
         with one_blas_thread():
-            found = list(_improvements(objective, units, seed))
+            units = find_units(predictions, floors, seed)
+            found = list(_improvements(Objective.of(predictions, floors, units), examples, seed))
             whole = [place for place, each in enumerate(found) if each.step == 1]
             for each in found[max(whole, default=0) :]:
                 richer = fit_terms(each.objective, each.trial.prior, each.trial.terms[0])
                 method, terms = each.method, _toward(terms, richer, each.step)
+    if units is not None and method in ("none", "temperature"):
+        method = "offsets" if units.shifts.any() else "temperature"
     if method == "none":
         floors = np.minimum(floors, np.log(LEAST_PROBABILITY))  # even a 0 stays as it is
-    return CalibrationMap(
-        method, scaling_of(terms, objective.logs.shape), floors, predictions.from_logits
-    )
+    return CalibrationMap(method, scaling_of(terms, shape), floors, from_logits, units)
 
 
 def _improvements(objective: Objective, units: np.ndarray, seed: int) -> Iterator[_Improvement]:

@@ -34,6 +34,7 @@ from keras_costsens.fitting.training import train
 from keras_costsens.models.standardizing import standardizing_layer
 from keras_costsens.reports.comparison import Comparison, Truth
 from keras_costsens.reports.report import StudyReport
+from keras_costsens.trained.adapter import TrainedModel
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Study:
                 for loss in losses:
                     advance(0, f"split {split_seed - seed + 1}, {loss}")
                     model, _ = self._train(loss, training, scaling, split_seed, folder, not short)
-                    comparison.add_probabilities(loss, predict(model, test), truth)
+                    comparison.add_probabilities(loss, _probabilities(model, test), truth)
                     advance()
                 if self.examples.in_memory:
                     tree = CostSensitiveTree(random_state=split_seed)
@@ -140,7 +141,10 @@ class Study:
             model, history = self._train(
                 loss, training, training.scaling(), seed, checkpoints, True
             )
-            probabilities, truth = predict(model, test), Truth(test.labels, test.costs, test.stakes)
+            probabilities, truth = (
+                _probabilities(model, test),
+                Truth(test.labels, test.costs, test.stakes),
+            )
             comparison = Comparison()
             comparison.add_probabilities(loss, probabilities, truth)
             comparison.add_constant(truth)
@@ -193,3 +197,7 @@ class Study:
         folder = Path(self.checkpoint_dir, hashlib.sha256(identity.encode()).hexdigest()[:16])
         yield folder
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _probabilities(model: keras.Model, examples: Examples) -> np.ndarray:
+    return predict(TrainedModel(model, "The study"), examples)

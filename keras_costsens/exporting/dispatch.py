@@ -4,14 +4,13 @@ from typing import Any
 
 import keras
 
-from keras_costsens._keras.kinds import declared_kind
 from keras_costsens._utils import checks, named_costs
 from keras_costsens._utils.files import StrPath, atomic_file
 from keras_costsens._utils.folders import SAVED_MODEL, atomic_folder
 from keras_costsens.exporting.converters import to_litert, to_onnx
 from keras_costsens.exporting.forecast import Forecast
 from keras_costsens.exporting.signatures import write_saved_model
-from keras_costsens.models.calibrated import own_output, stored_option
+from keras_costsens.trained.adapter import TrainedModel
 
 _CONVERTERS = {"onnx": to_onnx, "litert": to_litert}
 
@@ -26,6 +25,7 @@ def export(
     from_logits: bool | None = None,
     link: Any = None,
     multi_label: bool | None = None,
+    preprocess: bool = True,
     overwrite: bool = False,
 ) -> None:
     """Write `model` for another runtime, with its decisions. It appears whole or not at all.
@@ -51,6 +51,8 @@ def export(
         link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
         multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
             compiled loss says. The costs are then `(N, L, D, 2)`, and the decisions `(N, L)`.
+        preprocess: Whether a KerasHub task takes raw strings or pixels, as its `predict` does. If
+            not, it takes what its preprocessor gives, which ONNX and LiteRT mostly need.
         overwrite: Replace an exported model at `path`. Other files there are kept.
 
     Example:
@@ -68,19 +70,23 @@ def export(
             f"Export needs the TensorFlow back end, not {keras.config.backend()}. Save a .keras "
             "file, and load it in a process with KERAS_BACKEND=tensorflow."
         )
-    kind = declared_kind(from_logits, link)
+    trained = TrainedModel(
+        model,
+        "`kc.export`",
+        from_logits=from_logits,
+        link=link,
+        multi_label=multi_label,
+        output=output,
+    )
     is_tabular = getattr(model, "reads_frames", False)
-    output = own_output(model, output)
     if costs is not None:
-        names = stored_option(model, "class_names")
-        costs = checks.check_shared_costs(named_costs.for_classes(costs, names))
+        costs = checks.check_shared_costs(named_costs.for_classes(costs, trained.class_names))
     if checks.check_choice(format, "format", ("saved_model", *_CONVERTERS)) == "saved_model":
         with atomic_folder(path, SAVED_MODEL, overwrite) as folder:
             if is_tabular:
                 model.write_saved_model(folder, costs)
             else:
-                forecast = Forecast(model, kind, multi_label, output, costs)
-                write_saved_model(folder, model, forecast.endpoints())
+                write_saved_model(folder, model, Forecast(trained, costs, preprocess).endpoints())
         return
     if is_tabular:
         raise ValueError(
@@ -88,5 +94,20 @@ def export(
             "SavedModel, or save a model from `kc.fit` and decide with `kc.load`."
         )
     with atomic_file(path, overwrite) as file:
-        endpoint = Forecast(model, kind, multi_label, output, costs).portable_endpoint()
-        file.write_bytes(_CONVERTERS[format](model, endpoint))
+        file.write_bytes(_converted(model, Forecast(trained, costs, preprocess), format))
+
+
+def _converted(model: keras.Model, forecast: Forecast, format: str) -> bytes:
+    endpoint = forecast.portable_endpoint()
+    without = (
+        "To export it without its preprocessing, pass preprocess=False. The file then takes what "
+        "the task's `preprocessor` gives."
+    )
+    if forecast.is_raw and any(spec.dtype == "string" for spec in endpoint.inputs):
+        raise ValueError(f"{format!r} cannot hold the tokenizer of `model`. {without}")
+    try:
+        return _CONVERTERS[format](model, endpoint)
+    except ValueError as error:
+        if not forecast.is_raw:
+            raise
+        raise ValueError(f"{format!r} cannot hold `model` whole. {without} {error}") from error

@@ -1,6 +1,5 @@
 """Any Keras classifier as functions from its inputs to probabilities and decisions."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,14 +11,9 @@ from keras import ops
 from keras_costsens._keras import kinds, origins, tensors
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens._utils import checks
-from keras_costsens.decisions import is_finite
+from keras_costsens.decisions import is_finite, regrets
+from keras_costsens.exporting import inspection
 from keras_costsens.exporting.inputs import apart_from_costs, input_specs
-from keras_costsens.exporting.outputs import (
-    has_labels,
-    last_operation,
-    looks_for_nan,
-    require_probabilities,
-)
 from keras_costsens.exporting.signatures import (
     Endpoint,
     check_stored_costs,
@@ -27,44 +21,68 @@ from keras_costsens.exporting.signatures import (
     checked_probabilities,
     decision_outputs,
 )
+from keras_costsens.trained import pipeline
+from keras_costsens.trained.adapter import TrainedModel
 
 
 class Forecast:
-    """Checks what it can of `model`, and gives the endpoints to export."""
+    """Checks what it can of a model, and gives the endpoints to export.
+
+    Attributes:
+        is_raw: Whether they hold the model's preprocessing.
+    """
 
     def __init__(
-        self,
-        model: keras.Model,
-        declared: kinds.OutputKind | None,
-        multi_label: bool | None,
-        name: str | int | None,
-        stored_costs: np.ndarray | None,
+        self, trained: TrainedModel, stored_costs: np.ndarray | None, preprocess: bool
     ) -> None:
-        self._model, self._structure = model, input_specs(model)
-        self._dtype = tensors.wide_dtype(model.dtype_policy)
+        trained.require_built()
+        self._trained, self._stored_costs = trained, stored_costs
+        self.is_raw = preprocess and trained.has_preprocessing
+        self._structure = input_specs(trained.model, self.is_raw)
+        self._dtype = tensors.wide_dtype(trained.model.dtype_policy)
         self._features = features = keras.tree.flatten(self._structure)
-        outputs = tf.function(self._outputs).get_concrete_function(*features).structured_outputs
-        self._index, names = origins.output_place(outputs, model, name)
-        output = last_operation(tf.function(self._output).get_concrete_function(*features))
-        origin = origins.of_model(model, self._index, names)
-        origin = dataclasses.replace(origin, head=origin.head or output.head)
-        self._kind = kinds.settle_kind(declared, origin, "`kc.export`")
-        if multi_label is None and stored_costs is not None and stored_costs.ndim == 3:
-            multi_label = origin.head != "softmax" and len(output.shape) > 1
-        self._has_labels = has_labels(output, origin) if multi_label is None else multi_label
 
-        traced = tf.function(self._probabilities).get_concrete_function(*features)
-        if declared is None and self._kind == kinds.PROBABILITIES:
-            width = 1 if self._has_labels or len(output.shape) == 1 else output.shape[-1]
-            kinds.refuse_other_than_probabilities(origin.head, width, "`kc.export`")
-            require_probabilities(traced, features)
-        self._expects_nan = looks_for_nan(traced)
-        *steps, classes = traced.output_shapes[1:]
+        traced = tf.function(self._outputs).get_concrete_function(*features)
+        outputs = traced.structured_outputs
+        heads = [origins.head_behind_reshaping(each) for each in keras.tree.flatten(outputs)]
+        trained.choose_output(outputs, heads)
+        output = trained.chosen(outputs)
+        trained.settle_form(output.shape, lambda: self._shows_labels(output))
+        self._try_out(traced)
+        self._expects_nan = inspection.looks_for_nan(traced)
+
+        steps = output.shape[1:] if trained.lacks_class_axis else output.shape[1:-1]
+        classes = 2 if trained.width == 1 else trained.width
         costs = tf.TensorSpec((None, *steps, None, classes), self._dtype, name="costs")
         self._with_costs = [*apart_from_costs(features), costs]
-        self._stored_costs = stored_costs
         if stored_costs is not None:
             check_stored_costs(stored_costs, (*steps, classes))
+
+    def _shows_labels(self, output: Tensor) -> bool:
+        origin = self._trained.origin
+        if self._stored_costs is not None and self._stored_costs.ndim == 3:
+            return origin.head != "softmax"
+        return inspection.has_labels(output, origin)
+
+    def _try_out(self, traced: Any) -> None:
+        """There is no data here, so the checks on the values of the output run on made-up rows."""
+        trained = self._trained
+        inputs = inspection.made_up_inputs(self._features)
+        outputs = inspection.trial_outputs(traced, inputs)
+        scores = None if outputs is None else trained.chosen(outputs).numpy()
+        if self.is_raw == trained.has_preprocessing:
+            features = keras.tree.pack_sequence_as(self._structure, inputs)
+            trained.require_same_as_predict(features, scores)
+        if scores is None or trained.stated_kind is not None:
+            return
+        trained.refuse_squashed(scores)
+        if trained.kind == kinds.PROBABILITIES and not trained.are_probabilities(scores):
+            raise ValueError(
+                f"On a trial input `model` gives {scores.ravel()[:5].round(3)}, which are not "
+                "probabilities, so the exported model would refuse them. "
+                f"{kinds.remedy(trained.owner)} If real inputs do give probabilities, pass "
+                "from_logits=False."
+            )
 
     def endpoints(self) -> list[Endpoint]:
         """Those of a SavedModel."""
@@ -77,8 +95,7 @@ class Forecast:
 
         def serve(*inputs: Tensor) -> dict[str, Tensor]:
             if self._stored_costs is not None:
-                costs = tf.constant(self._stored_costs, self._dtype)
-                return checked_decisions(forecast(inputs), costs)
+                return checked_decisions(forecast(inputs), *self._costs_and_regrets())
             return {"probabilities": checked_probabilities(forecast(inputs), allow_nan=True)}
 
         def decide(*inputs: Tensor) -> dict[str, Tensor]:
@@ -99,7 +116,7 @@ class Forecast:
             return _nan_unless_inputs(is_finite, features, self._probabilities(*features))
 
         def serve(*inputs: Tensor) -> dict[str, Tensor]:
-            return decision_outputs(forecast(inputs), tf.constant(self._stored_costs, self._dtype))
+            return decision_outputs(forecast(inputs), *self._costs_and_regrets())
 
         def decide(*inputs: Tensor) -> dict[str, Tensor]:
             *features, costs = inputs
@@ -110,23 +127,20 @@ class Forecast:
             return Endpoint("serving_default", serve, self._features)
         return Endpoint("decide", decide, self._with_costs)
 
-    def _outputs(self, *inputs: Tensor) -> Any:
-        return self._model(keras.tree.pack_sequence_as(self._structure, inputs), training=False)
+    def _costs_and_regrets(self) -> list[Tensor]:
+        """The regrets decide. They are taken in float64, where a large constant does no harm."""
+        both = self._stored_costs, regrets(self._stored_costs)
+        return [tf.constant(each, self._dtype) for each in both]
 
-    def _output(self, *inputs: Tensor) -> Tensor:
-        output = keras.tree.flatten(self._outputs(*inputs))[self._index]
-        if not output.dtype.is_floating:
-            raise ValueError(
-                f"`model` must give probabilities. Received: outputs in {output.dtype.name}. "
-                "A model that ends in `kc.layers.Decide` exports by itself, with `model.export`."
-            )
-        return output
+    def _outputs(self, *inputs: Tensor) -> Any:
+        model, features = self._trained.model, keras.tree.pack_sequence_as(self._structure, inputs)
+        prepared = pipeline.preprocessed(model, features) if self.is_raw else features
+        return pipeline.predict_step(model, prepared)
 
     def _probabilities(self, *inputs: Tensor) -> Tensor:
-        output = ops.cast(self._output(*inputs), self._dtype)
-        if self._has_labels or len(output.shape) == 1:
-            output = output[..., None]
-        return self._kind.probabilities(output)
+        trained = self._trained
+        output = ops.cast(trained.chosen(self._outputs(*inputs)), self._dtype)
+        return trained.kind.probabilities(output[..., None] if trained.lacks_class_axis else output)
 
 
 def _is_number(values: Tensor, xp: Any) -> Tensor:

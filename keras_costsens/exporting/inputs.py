@@ -1,43 +1,104 @@
 """The names, shapes and types of a Keras model's inputs."""
 
+import functools
+import re
+import unicodedata
 import warnings
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from keras_costsens._keras.tensors import Tensor
+from keras_costsens.trained import pipeline
 
 
-def input_specs(model: keras.Model) -> Any:
-    """A named `tf.TensorSpec` for each input, nested as the model takes them."""
-    if not isinstance(model, keras.Model) or not model.built:
-        raise ValueError(f"`model` must be a Keras model that has been built. Received: {model!r}.")
+def input_specs(model: keras.Model, raw: bool) -> Any:
+    """A named `tf.TensorSpec` for each input, nested as the model takes them.
+
+    With `raw` they are those of its preprocessing, and otherwise those of its network.
+    """
+    inputs = _known_inputs(model, raw)
+    flat = keras.tree.flatten(inputs)
+    names = signature_names([each.name for each in flat]) if len(flat) > 1 else ["features"]
+    specs = [
+        tf.TensorSpec((None, *each.shape[1:]), each.dtype, name)
+        for each, name in zip(flat, names, strict=True)
+    ]
+    structure = keras.tree.pack_sequence_as(inputs, specs)
+    return _of_any_size(model, structure) if raw else structure
+
+
+def _known_inputs(model: keras.Model, raw: bool) -> Any:
+    is_calibrated = isinstance(model, pipeline.CalibratedPipeline)
+    if is_calibrated and raw == pipeline.has_preprocessing(model):
+        return _named_by_place(model.raw_inputs)
+    model = pipeline.innermost(model)
+    if raw and getattr(getattr(model, "preprocessor", None), "tokenizer", None) is not None:
+        return keras.KerasTensor((None,), "string")
     if getattr(model, "inputs", None):
-        inputs = model.inputs[0] if len(model.inputs) == 1 else model.input
-    elif shapes := (model.get_build_config() or {}).get("input_shape"):
-        inputs = _inputs_of_shapes(shapes, "features", model.input_dtype)
-    else:
-        raise ValueError(
-            "The input shape of `model` is unknown. Wrap it: "
-            "`inputs = keras.Input(shape); keras.Model(inputs, model(inputs))`."
-        )
-    alone = len(keras.tree.flatten(inputs)) == 1
-
-    def spec(tensor: Tensor) -> Any:
-        name = "features" if alone else tensor.name
-        return tf.TensorSpec((None, *tensor.shape[1:]), tensor.dtype, name)
-
-    return keras.tree.map_structure(spec, inputs)
+        return model.inputs[0] if len(model.inputs) == 1 else model.input
+    if shapes := (model.get_build_config() or {}).get("input_shape"):
+        return _named_by_place(_inputs_of_shapes(shapes, model.input_dtype))
+    raise ValueError(
+        "The input shape of `model` is unknown. Wrap it: "
+        "`inputs = keras.Input(shape); keras.Model(inputs, model(inputs))`."
+    )
 
 
-def _inputs_of_shapes(shapes: Any, name: str, dtype: str) -> Any:
+def _inputs_of_shapes(shapes: Any, dtype: str) -> Any:
     """The inputs of a subclassed model, which remembers only their shapes and their keys."""
     if isinstance(shapes, dict):
-        return {key: _inputs_of_shapes(shape, str(key), dtype) for key, shape in shapes.items()}
+        return {key: _inputs_of_shapes(shape, dtype) for key, shape in shapes.items()}
     if all(size is None or isinstance(size, int) for size in shapes):
-        return keras.KerasTensor(shapes, dtype, name=name)
-    return [_inputs_of_shapes(shape, f"{name}_{i}", dtype) for i, shape in enumerate(shapes)]
+        return keras.KerasTensor(shapes, dtype)
+    return [_inputs_of_shapes(shape, dtype) for shape in shapes]
+
+
+def _named_by_place(inputs: Any, name: str = "features") -> Any:
+    """By their keys, or else as `features_0` and so on."""
+    if isinstance(inputs, dict):
+        return {key: _named_by_place(part, str(key)) for key, part in inputs.items()}
+    if isinstance(inputs, list | tuple):
+        return type(inputs)(_named_by_place(part, f"{name}_{i}") for i, part in enumerate(inputs))
+    return keras.KerasTensor(inputs.shape, inputs.dtype, name=name)
+
+
+def _of_any_size(model: keras.Model, spec: Any) -> Any:
+    """Images have a free height and width, if the preprocessing resizes them."""
+    if not isinstance(spec, tf.TensorSpec) or len(spec.shape) != 4:
+        return spec
+    shape = [None] * 4
+    channels = 1 if keras.config.image_data_format() == "channels_first" else 3
+    shape[channels] = spec.shape[channels]
+    free = tf.TensorSpec(shape, spec.dtype, spec.name)
+    traced = tf.function(functools.partial(pipeline.preprocessed, model)).get_concrete_function(
+        free
+    )
+    return free if traced.outputs[0].shape[1:].is_fully_defined() else spec
+
+
+def signature_names(
+    names: Sequence[str],
+    prefix: str = "tensor",
+    reserved: Iterable[str] = (),
+    keywords: Sequence[str] = (),
+) -> list[str]:
+    """Identifiers, as TensorFlow needs them, which differ in more than the case of their letters.
+
+    `prefix` goes before one that would not start with a letter. None is `reserved` in any case of
+    its letters, and none is among the `keywords`.
+    """
+    chosen, taken = [], {"self", *reserved}
+    for given in names:
+        letters = unicodedata.normalize("NFKD", given).encode("ascii", "ignore").decode()
+        name = re.sub(r"\W", "_", letters)
+        name = name if name[:1].isalpha() else f"{prefix}_{name}"
+        while name.lower() in taken or name in keywords:
+            name += "_"
+        chosen.append(name)
+        taken.add(name.lower())
+    return chosen
 
 
 def apart_from_costs(features: list[Any]) -> list[Any]:

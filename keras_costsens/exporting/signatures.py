@@ -48,27 +48,26 @@ def checked_probabilities(probabilities: Tensor, allow_nan: bool = False) -> Ten
 
 
 def checked_decisions(
-    probabilities: Tensor, costs: Tensor, surcharges: Tensor | None = None
+    probabilities: Tensor, costs: Tensor, deciding_costs: Tensor | None = None
 ) -> dict[str, Tensor]:
-    """The outputs of a `decide` signature. Inputs that allow no decision stop the call.
-
-    `surcharges` are the prices of limits. They count in the decision, and not in its cost.
-    """
-    priced = costs if surcharges is None else costs + surcharges
-    finite = tf.reduce_all(is_finite(priced, ops))
+    """The outputs of a `decide` signature. Inputs that allow no decision stop the call."""
+    deciding_costs = costs if deciding_costs is None else deciding_costs
+    finite = tf.reduce_all(is_finite(deciding_costs, ops))
     with tf.control_dependencies([tf.debugging.Assert(finite, ["`costs` must be finite."])]):
-        costs, priced = tf.identity(costs), tf.identity(priced)
-    probabilities = checked_probabilities(probabilities)
-    outputs = decision_outputs(probabilities, costs)
-    if surcharges is not None:
-        outputs["decision"] = decision_outputs(probabilities, priced)["decision"]
-    return outputs
+        costs, deciding_costs = tf.identity(costs), tf.identity(deciding_costs)
+    return decision_outputs(checked_probabilities(probabilities), costs, deciding_costs)
 
 
-def decision_outputs(probabilities: Tensor, costs: Tensor) -> dict[str, Tensor]:
-    """For runtimes that cannot stop a call: an example that allows no decision gets -1, and NaN."""
-    decidable = are_decidable(probabilities, costs, ops)
-    decisions = ops.where(decidable, bayes_rule(probabilities, costs, ops), NO_DECISION)
+def decision_outputs(
+    probabilities: Tensor, costs: Tensor, deciding_costs: Tensor | None = None
+) -> dict[str, Tensor]:
+    """For runtimes that cannot stop a call: an example that allows no decision gets -1, and NaN.
+
+    `deciding_costs`, such as those with the prices of limits, count in the decision alone.
+    """
+    deciding_costs = costs if deciding_costs is None else deciding_costs
+    decidable = are_decidable(probabilities, deciding_costs, ops)
+    decisions = ops.where(decidable, bayes_rule(probabilities, deciding_costs, ops), NO_DECISION)
     expected = expectation(probabilities, costs, ops)
     return {
         "decision": ops.cast(decisions, "int64"),

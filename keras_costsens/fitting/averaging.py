@@ -19,7 +19,11 @@ def keep_average(optimizer: keras.optimizers.Optimizer, window: int | None, step
 def take_average(model: keras.Model) -> None:
     """Replace the weights by their average, if the optimiser keeps one."""
     model.optimizer.finalize_variable_values(model.trainable_variables)
-    # Keras averages the weights before it constrains them.
+    constrain(model)
+
+
+def constrain(model: keras.Model) -> None:
+    """Keras averages the weights before it constrains them."""
     for variable in model.trainable_variables:
         if variable.constraint is not None:
             variable.assign(variable.constraint(variable))

@@ -50,7 +50,7 @@ class Checkpoint(keras.callbacks.Callback):
                 "for large values, or lower the learning rate."
             )
         for name, value in logs.items():
-            self.history.setdefault(name, []).append(float(value))
+            self.history.setdefault(name, []).append(_plain(value))
         self.epochs_done, self.stopped = epoch + 1, bool(self.model.stop_training)
         if self.path is not None:
             self._write(self.path)
@@ -71,3 +71,12 @@ class Checkpoint(keras.callbacks.Callback):
 
 def _variables(model: keras.Model) -> list[keras.Variable]:
     return [*model.variables, *model.optimizer.variables]
+
+
+def _plain(value: Any) -> Any:
+    """A number; or a list, from a metric with a value for each class."""
+    return (
+        keras.ops.convert_to_numpy(value).tolist()
+        if keras.ops.is_tensor(value)
+        else np.asarray(value).tolist()
+    )

@@ -10,12 +10,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import keras
-import numpy as np
 
 from keras_costsens.callbacks import Sharpen
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.recipes import Recipe
-from keras_costsens.fitting.streams import Stream
+from keras_costsens.fitting.streams import Stream, bytes_of
 
 # These differ between two builds of one model, or come from compiling it.
 _INCIDENTAL = ("shared_object_id", "compile_config", "build_config")
@@ -145,5 +144,5 @@ def _arrays(examples: Examples) -> Iterator[Any]:
 def _digest(arrays: Iterable[Any]) -> str:
     digest = hashlib.sha256()
     for array in arrays:
-        digest.update(np.asarray(array).tobytes())
+        digest.update(bytes_of(array))
     return digest.hexdigest()

@@ -89,16 +89,24 @@ class Recipe:
         return keras.optimizers.Adam(self.learning_rate)
 
     def make_loss(
-        self, name: str, costs: np.ndarray, class_costs: Any = None, sampled: float = 1
+        self,
+        name: str,
+        costs: np.ndarray,
+        class_costs: Any = None,
+        sampled: float = 1,
+        **reading: Any,
     ) -> keras.losses.Loss:
-        """One of `LOSSES`. BD and CDCE use `class_costs`, by default the mean of `costs`."""
+        """One of `LOSSES`. BD and CDCE use `class_costs`, by default the mean of `costs`.
+
+        `reading` are the arguments that say what the outputs and the labels are.
+        """
         if checks.check_choice(name, "loss", LOSSES) == "CE":
-            return losses.CE(reduction=self.reduction)
+            return losses.CE(reduction=self.reduction, **reading)
         if name in ("BD", "CDCE"):
             mean = costs.reshape(-1, *costs.shape[-2:]).mean(axis=0)
             costs = mean if class_costs is None else class_costs
         scale = typical_regret(costs) if self.scale_costs else 1
-        options: dict[str, Any] = {"cost_scale": scale, "reduction": self.reduction}
+        options: dict[str, Any] = {"cost_scale": scale, "reduction": self.reduction, **reading}
         if name == "CDCE":
             return losses.CDCE(costs, **options)
         if name == "EDCE":

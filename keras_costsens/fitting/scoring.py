@@ -1,10 +1,11 @@
-"""How a model does on validation data: its loss, and what its decisions cost."""
+"""How a model does on validation data: its loss, what its decisions cost, and its metrics."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import keras
 import numpy as np
+from keras import ops
 
 from keras_costsens._keras import kinds
 from keras_costsens._keras.batches import Batch
@@ -12,9 +13,13 @@ from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.streams import Stream
 from keras_costsens.losses import EDCE, ExpectedCost
 from keras_costsens.metrics import AverageCost
+from keras_costsens.trained.adapter import TrainedModel
 
 # With fewer, the cheapest epoch is mostly the luckiest, and the loss is the better guide.
 _FEWEST_EXAMPLES_FOR_COST = 300
+# A small model takes many rows in a call, whose overhead would outweigh a batch. A large one would
+# run out of memory, so the rows times the weights stay below this.
+_MOST_ROWS_TIMES_WEIGHTS = 2**28
 
 
 class Scores(NamedTuple):
@@ -23,44 +28,60 @@ class Scores(NamedTuple):
     loss: Any
     cost: float | None = None
     is_cost_reliable: bool = False
+    metrics: Mapping[str, Any] = {}
 
 
-def predict(model: keras.Model, examples: Examples) -> np.ndarray:
+def predict(trained: TrainedModel, examples: Examples, batch_size: int = 1) -> np.ndarray:
     """The model's outputs. An eager call spares a trace for each of many short-lived models."""
-    batches = (model(batch, training=False) for batch in examples.feature_batches())
-    return np.concatenate([keras.ops.convert_to_numpy(outputs) for outputs in batches])
+    size = max(batch_size, _MOST_ROWS_TIMES_WEIGHTS // max(trained.model.count_params(), 1))
+    outputs = []
+    for features in examples.feature_batches():
+        for part in Batch(features, None).parts(size):
+            outputs.append(ops.convert_to_numpy(trained.outputs_for_loss(part.features)))
+    return np.concatenate(outputs)
 
 
-def scorer(model: keras.Model, loss: keras.losses.Loss, validation: Any) -> Callable[[], Scores]:
-    """Scores the weights that `model` has at the call. A function stands in for the loss."""
+def scorer(
+    trained: TrainedModel,
+    loss: keras.losses.Loss,
+    validation: Any,
+    batch_size: int,
+    has_metrics: bool,
+) -> Callable[[], Scores]:
+    """Scores the weights that the model has at the call. A function stands in for the loss."""
     if callable(validation):
         return lambda: Scores(validation())
-    metric = _cost_metric(loss, validation.packed)
+    model, cost = trained.model, _cost_metric(loss, validation.packed)
 
     def scores() -> Scores:
-        total = 0.0
-        if metric is not None:
-            metric.reset_state()
-        for batch, outputs in _predicted(model, validation):
-            value = keras.ops.mean(loss(batch.targets, outputs, batch.weights))
-            total += batch.size * float(value)
-            if metric is not None:
-                metric.update_state(batch.targets, outputs, batch.weights)
-        mean_loss = total / len(validation)
-        if metric is None:
-            return Scores(mean_loss)
-        is_reliable = len(validation) >= _FEWEST_EXAMPLES_FOR_COST
-        return Scores(mean_loss, float(metric.result()), is_reliable)
+        total, metrics = 0.0, {}
+        model.reset_metrics()
+        if cost is not None:
+            cost.reset_state()
+        for batch, outputs in _predicted(trained, validation, batch_size):
+            total += batch.size * float(ops.mean(loss(batch.targets, outputs, batch.weights)))
+            if cost is not None:
+                cost.update_state(batch.targets, outputs, batch.weights)
+            if has_metrics:
+                _, targets, weights = batch._replace(features=None).map(ops.convert_to_tensor)
+                outputs = ops.convert_to_tensor(outputs)
+                metrics = model.compute_metrics(batch.features, targets, outputs, weights)
+        metrics = {name: value for name, value in metrics.items() if name != "loss"}
+        average_cost = None if cost is None else float(cost.result())
+        is_reliable = cost is not None and len(validation) >= _FEWEST_EXAMPLES_FOR_COST
+        return Scores(total / len(validation), average_cost, is_reliable, metrics)
 
     return scores
 
 
-def _predicted(model: keras.Model, data: Examples | Stream) -> Iterator[tuple[Batch, Any]]:
+def _predicted(
+    trained: TrainedModel, data: Examples | Stream, batch_size: int
+) -> Iterator[tuple[Batch, Any]]:
     if isinstance(data, Stream):
         for batch in data.batches:
-            yield batch, model.predict_on_batch(batch.features)
+            yield batch, trained.outputs_for_loss(batch.features)
     else:
-        yield Batch(data.features, data.targets, data.weights), predict(model, data)
+        yield Batch(data.features, data.targets, data.weights), predict(trained, data, batch_size)
 
 
 def _cost_metric(loss: Any, packed: bool) -> AverageCost | None:

@@ -47,6 +47,8 @@ class Stopper(keras.callbacks.Callback):
         logs["val_loss"] = float(loss.mean())
         if scores.cost is not None:
             logs["val_cost"] = scores.cost
+        for name, value in scores.metrics.items():
+            logs[f"val_{name}"] = keras.ops.convert_to_numpy(value).tolist()
         # The cost moves in steps, and may stand still for long while the model learns.
         if _is_progress(score, self.best) or _is_progress(loss, self.least_loss):
             self.last_progress = epoch

@@ -6,18 +6,20 @@ from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 from keras_costsens._keras.batches import (
     Batch,
     Batches,
     CostSample,
     are_packed,
-    is_single_for,
+    is_text,
     joined,
     refuse_single_pass,
 )
 from keras_costsens._utils import checks
 from keras_costsens.fitting.examples import Examples
+from keras_costsens.trained.adapter import TrainedModel
 
 _SHUFFLE_BUFFER = 4096
 _SHARE_OF_MEMORY = 0.2  # splitting and feeding make copies
@@ -32,8 +34,8 @@ class Stream:
 
     in_memory = False
 
-    def __init__(self, data: Any, batches: Batches, identify: bool) -> None:
-        self._data, self.batches = data, batches
+    def __init__(self, data: Any, batches: Batches, identify: bool, as_tf_data: bool) -> None:
+        self._data, self.batches, self._as_tf_data = data, batches, as_tf_data
         self._examples = self._steps = self.digest = 0
         self._costs: CostSample | None = None
         for batch in batches:
@@ -69,22 +71,38 @@ class Stream:
     def feed(self, batch_size: int, steps: int, seed: int, epochs: range) -> dict[str, Any]:
         """A data set that is batched stays as it is."""
         if not self.batches.were_single:
-            return {"x": self._data}
+            return {"x": self._tf_data() if self._as_tf_data else self._data}
         if not hasattr(self._data, "shuffle"):
             raise ValueError("`data` yields single examples. Put it into a PyTorch `DataLoader`.")
         return {"x": self._data.shuffle(_SHUFFLE_BUFFER, seed + 1).batch(batch_size).prefetch(2)}
 
+    def _tf_data(self) -> tf.data.Dataset:
+        def parts(batch: Batch) -> Any:
+            return keras.utils.pack_x_y_sample_weight(*batch)
+
+        def spec(array: np.ndarray) -> tf.TensorSpec:
+            dtype = tf.string if is_text(array) else array.dtype
+            return tf.TensorSpec((None, *array.shape[1:]), dtype)
+
+        signature = keras.tree.map_structure(spec, parts(next(iter(self.batches))))
+        data = tf.data.Dataset.from_generator(
+            lambda: map(parts, self.batches), output_signature=signature
+        )
+        return data.apply(tf.data.experimental.assert_cardinality(self._steps))
+
 
 def read_data(
-    data: Any, model: keras.Model, batch_size: int, name: str, whole: bool, identify: bool
+    data: Any, trained: TrainedModel, batch_size: int, name: str, whole: bool, identify: bool
 ) -> Examples | Stream:
     """With `whole`, a data set is read into memory, as one must be of which a part is held out."""
     if isinstance(data, Examples):
         return data
     refuse_single_pass(data, name)
-    batches = Batches(data, is_single_for(model), batch_size, name)
+    batches = trained.batches(data, batch_size, name)
     if batches.arrays is None and not whole:
-        return Stream(data, batches, identify)
+        # A KerasHub task maps its preprocessing over a tf.data set, and takes no other stream.
+        must_convert = trained.has_preprocessing and not isinstance(data, tf.data.Dataset)
+        return Stream(data, batches, identify, must_convert)
     arrays = batches.arrays or _read_whole(batches)
     if keras.tree.is_nested(arrays.targets):
         raise ValueError(f"`{name}` must have one array of targets. Give others to `model.fit`.")
@@ -103,7 +121,7 @@ def _has_costs(batch: Batch) -> bool:
 
 
 def _checked_features(array: np.ndarray) -> np.ndarray:
-    return array if array.dtype.kind in "OUS" else checks.check_finite(array, "features")
+    return array if is_text(array) else checks.check_finite(array, "features")
 
 
 def _read_whole(batches: Batches) -> Batch:
@@ -125,8 +143,11 @@ def _read_whole(batches: Batches) -> Batch:
 def _digests(batch: Batch) -> Iterator[int]:
     arrays = [array for array in keras.tree.flatten(batch) if array is not None]
     for row in zip(*arrays, strict=True):
-        parts = (
-            repr(part.tolist()).encode() if part.dtype == object else part.tobytes()
-            for part in map(np.asarray, row)
-        )
+        parts = map(bytes_of, row)
         yield int.from_bytes(hashlib.sha256(b"".join(parts)).digest()[:16])
+
+
+def bytes_of(values: Any) -> bytes:
+    """Of an array of strings, their content and not their addresses."""
+    array = np.asarray(values)
+    return repr(array.tolist()).encode() if array.dtype == object else array.tobytes()

@@ -10,7 +10,7 @@ from keras import ops
 from keras_costsens._keras import kinds, tensors
 from keras_costsens._keras.origins import Head
 from keras_costsens._keras.tensors import Tensor, register
-from keras_costsens.calibration.scaling import CalibrationMap, Scaling, floored_logs
+from keras_costsens.calibration.scaling import CalibrationMap, Scaling, Units, starting_logs
 
 
 @register
@@ -27,6 +27,7 @@ class Calibration(keras.layers.Layer):
         class_names: Those of the columns, by which a data frame of costs is matched.
         ignore_class: The label that did not count, for `kc.assess` to leave out too.
         source: The place and the name of the output that it stands behind, among several.
+        has_units: Whether the inputs are first made into logits, as in `Units`.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class Calibration(keras.layers.Layer):
         class_names: Sequence[Any] | None = None,
         ignore_class: int | None = None,
         source: Sequence[Any] | None = None,
+        has_units: bool = False,
         dtype: Any = None,
         **kwargs: Any,
     ) -> None:
@@ -56,6 +58,10 @@ class Calibration(keras.layers.Layer):
         self.slopes = self._add_fixed("slopes", self.shape)
         self.offsets = self._add_fixed("offsets", self.shape)
         self.mixing = self._add_fixed("mixing", (shape[1], shape[1])) if has_mixing else None
+        self.has_units = has_units
+        if has_units:
+            self.factors = self._add_fixed("factors", (shape[0], 1))
+            self.shifts = self._add_fixed("shifts", self.shape)
 
     def _add_fixed(self, name: str, shape: tuple[int, ...]) -> keras.Variable:
         return self.add_weight(shape=shape, initializer="zeros", trainable=False, name=name)
@@ -76,10 +82,17 @@ class Calibration(keras.layers.Layer):
             scaling.mixing is not None,
             single,
             multi_label,
+            has_units=fitted.units is not None,
             **options,
             **kinds.kind_to_config(kind),
         )
-        arrays = [fitted.floors, scaling.slopes, scaling.offsets, scaling.mixing]
+        arrays = [
+            fitted.floors,
+            scaling.slopes,
+            scaling.offsets,
+            scaling.mixing,
+            *(fitted.units or ()),
+        ]
         layer.set_weights([np.asarray(array) for array in arrays if array is not None])
         return layer
 
@@ -102,7 +115,10 @@ class Calibration(keras.layers.Layer):
             None if weight is None else ops.convert_to_tensor(weight)
             for weight in (self.floors, self.slopes, self.offsets, self.mixing)
         )
-        logs = floored_logs(scores, floors, self._kind.from_logits, ops)
+        units = None
+        if self.has_units:
+            units = Units(*map(ops.convert_to_tensor, (self.factors, self.shifts)))
+        logs = starting_logs(scores, floors, self._kind.from_logits, units, ops)
         probabilities = ops.softmax(Scaling(*parts).logits(logs, ops))
         probabilities = tensors.nan_unless(is_number, probabilities)  # a floor could hide NaN
         if not self.single:
@@ -122,6 +138,7 @@ class Calibration(keras.layers.Layer):
             "class_names",
             "ignore_class",
             "source",
+            "has_units",
         )
         own = {name: getattr(self, name) for name in names}
         return {**super().get_config(), **own, **kinds.kind_to_config(self._kind)}
@@ -135,14 +152,3 @@ def map_as_model(
     scores = keras.Input(shape, name="scores")
     layer = Calibration.of(fitted, kind, multi_label or shape[-1] == 1, multi_label)
     return keras.Model(scores, layer(scores))
-
-
-def stored_option(model: keras.Model, name: str) -> Any:
-    """What `kc.calibrate` was told or found, if the model ends in its layer; or else None."""
-    last = model.layers[-1] if getattr(model, "layers", None) else None
-    return getattr(last, name) if isinstance(last, Calibration) else None
-
-
-def own_output(model: keras.Model, output: str | int | None) -> str | int | None:
-    """`output`; or None if it names the one that `kc.calibrate` has kept of several."""
-    return None if output in (stored_option(model, "source") or ()) else output

@@ -1,1 +1,3 @@
-"""Calibrating and judging a Keras model that is trained already, from one pass over some data."""
+"""A Keras model that is trained already: one adapter for it, `calibrate` and `assess`."""
+
+import keras  # noqa: F401  (first, for the registration in the package's __init__)

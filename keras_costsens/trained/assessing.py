@@ -12,8 +12,8 @@ from keras_costsens.predictions import Predictions
 from keras_costsens.reports.report import Report
 from keras_costsens.reports.tallied import judge_tally
 from keras_costsens.reports.tally import Tally
+from keras_costsens.trained.adapter import TrainedModel
 from keras_costsens.trained.forward import ForwardPass
-from keras_costsens.trained.outputs import Declared
 
 _ROWS_AT_ONCE, _VALUES_AT_ONCE = 512, 2**20
 
@@ -41,7 +41,8 @@ def assess(
     bounded. The intervals resample whole examples, however many pixels or steps they have.
 
     Args:
-        model: A trained classifier, which has not seen `data`.
+        model: A trained classifier, which has not seen `data`. It runs as its `predict` does, so a
+            KerasHub task takes raw strings or pixels.
         data: `(x, y)` or `(x, y, weights)`, a tf.data set, a `PyDataset` or a PyTorch loader, with
             plain or packed targets. What is masked or has a weight of 0 does not count.
         costs: `(D, K)`, or `(L, D, 2)` for several labels; beside arrays, also `(N, D, K)`. By
@@ -73,11 +74,18 @@ def assess(
         0.5
     """
     seed = checks.check_count(seed, "seed", 0)
-    declared = Declared(
-        "`kc.assess`", from_logits, link, multi_label, ignore_class, output, class_names
+    trained = TrainedModel(
+        model,
+        "`kc.assess`",
+        from_logits=from_logits,
+        link=link,
+        multi_label=multi_label,
+        ignore_class=ignore_class,
+        output=output,
+        class_names=getattr(data, "class_names", None) if class_names is None else class_names,
     )
-    forward = ForwardPass(model, data, costs, declared, batch_size)
-    order = named_costs.class_places(costs, forward.class_names)
+    forward = ForwardPass(trained, data, costs, batch_size)
+    order = named_costs.class_places(costs, trained.class_names)
     tally = None
     for predictions in _in_longer_parts(forward.predictions("Assessing", progress)):
         if predictions.costs is None:
@@ -86,7 +94,7 @@ def assess(
                 "1 - np.eye(K))` where every mistake costs 1, or data with packed targets."
             )
         if tally is None:
-            names = _names(costs, predictions.costs.shape, forward.class_names)
+            names = _names(costs, predictions.costs.shape, trained.class_names)
             tally = Tally(*names, seed, pooling=True)
         if order is not None and order != sorted(order):
             predictions = _in_order(predictions, order)

@@ -6,13 +6,14 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_costsens._keras.batches import is_text
 from keras_costsens._utils.sampling import Sample
-from keras_costsens.calibration.rows import check_calibration_rows
-from keras_costsens.calibration.selection import choose_map
+from keras_costsens.calibration.rows import checked_map
 from keras_costsens.models.calibrated import Calibration
 from keras_costsens.predictions import Predictions
+from keras_costsens.trained.adapter import TrainedModel
 from keras_costsens.trained.forward import ForwardPass
-from keras_costsens.trained.outputs import Declared
+from keras_costsens.trained.pipeline import CalibratedPipeline
 
 _MOST_ROWS, _MOST_VALUES = 200_000, 64_000_000
 
@@ -29,6 +30,7 @@ def calibrate(
     output: str | int | None = None,
     class_names: Sequence[Any] | None = None,
     trust_costs: bool = False,
+    trust_mix: bool = False,
     batch_size: int = 32,
     progress: bool = True,
 ) -> keras.Model:
@@ -39,6 +41,7 @@ def calibrate(
 
     Args:
         model: A trained classifier. It is not changed, and shares its layers with the result.
+            It runs as its `predict` does, so a KerasHub task takes raw strings or pixels.
         data: `(x, y)` or `(x, y, weights)`, a tf.data set, a `PyDataset` or a PyTorch loader, with
             plain or packed targets. It must have the true mix of classes, and be new to the model.
         costs: As for `kc.assess`, and optional. They tell which examples matter most.
@@ -51,6 +54,8 @@ def calibrate(
         class_names: Those of the model's columns, by which a data frame of `costs` is matched. By
             default, those of a data set from Keras's `image_dataset_from_directory` and its kin.
         trust_costs: Go on where the costs seem to give the label away, but are known in time.
+        trust_mix: Go on where the rows lack a class that the model often predicts, as it truly is
+            that rare.
         batch_size: For arrays, and for a data set that is not batched.
         progress: Show a bar on standard error.
 
@@ -75,26 +80,36 @@ def calibrate(
             "A tabular model reads data frames, which a layer behind it would lose. Use "
             "`kc.Calibrator().fit(model.predict(frame), labels)`."
         )
-    declared = Declared(
-        "`kc.calibrate`", from_logits, link, multi_label, ignore_class, output, class_names
+    trained = TrainedModel(
+        model,
+        "`kc.calibrate`",
+        from_logits=from_logits,
+        link=link,
+        multi_label=multi_label,
+        ignore_class=ignore_class,
+        output=output,
+        class_names=getattr(data, "class_names", None) if class_names is None else class_names,
     )
-    forward = ForwardPass(model, data, costs, declared, batch_size)
-    predictions = _sampled(forward, progress)
-    check_calibration_rows(predictions, trust_costs)
-    form, fitted = forward.form, choose_map(predictions)
+    forward = ForwardPass(trained, data, costs, batch_size)
     layer = Calibration.of(
-        fitted,
-        form.kind,
-        form.width == 1,
-        form.multi_label,
-        class_names=forward.class_names,
-        ignore_class=forward.ignore_class,
-        source=forward.source,
+        checked_map(_sampled(forward, progress), trust_costs, trust_mix),
+        trained.kind,
+        trained.width == 1,
+        bool(trained.multi_label),
+        class_names=trained.class_names,
+        ignore_class=trained.ignore_class,
+        source=trained.source,
         name=f"calibration_{len(model.layers)}",  # a model may be loaded and calibrated again
     )
+    name = f"{model.name}_calibrated"
+    if (
+        trained.has_preprocessing
+        or trained.has_custom_step
+        or isinstance(model, CalibratedPipeline)
+    ):
+        return CalibratedPipeline(model, layer, trained.index, _inputs_of(forward), name=name)
     inputs, outputs = _graph_of(model, forward)
-    calibrated = layer(keras.tree.flatten(outputs)[forward.index])
-    return keras.Model(inputs, calibrated, name=f"{model.name}_calibrated")
+    return keras.Model(inputs, layer(trained.chosen(outputs)), name=name)
 
 
 def _sampled(forward: ForwardPass, progress: bool) -> Predictions:
@@ -112,15 +127,22 @@ def _graph_of(model: keras.Model, forward: ForwardPass) -> tuple[Any, Any]:
     if getattr(model, "inputs", None):
         inputs = model.inputs[0] if isinstance(model, keras.Sequential) else model.input
         return inputs, model.outputs if is_stock else model(inputs)
+    inputs = _inputs_of(forward)
+    return inputs, model(inputs)
+
+
+def _inputs_of(forward: ForwardPass) -> Any:
+    """As the data has them. It does not say which lengths are free, so those that varied are."""
+    trained, features = forward.trained, forward.first_features
 
     def as_input(path: tuple[Any, ...], array: Any) -> keras.KerasTensor:
-        """A subclassed model does not say which lengths are free, so those that varied are."""
-        dtype = array.dtype.name if array.dtype.kind in "iub" else model.input_dtype
-        name = "_".join(map(str, path)) if path and isinstance(path[0], str) else None
         shape = forward.feature_shapes[path]
-        return keras.Input(shape, dtype="string" if array.dtype.kind in "OUS" else dtype, name=name)
+        # Raw pixels may come as bytes, and are served as floats.
+        is_image = trained.has_preprocessing and len(shape) == 3
+        is_whole = array.dtype.kind in "iub" and not is_image
+        dtype = array.dtype.name if is_whole else trained.model.input_dtype
+        name = "_".join(map(str, path)) if path and isinstance(path[0], str) else None
+        return keras.Input(shape, dtype="string" if is_text(array) else dtype, name=name)
 
-    features = forward.first_features
     flat = [as_input(*pair) for pair in keras.tree.flatten_with_path(features)]
-    inputs = keras.tree.pack_sequence_as(features, flat)
-    return inputs, model(inputs)
+    return keras.tree.pack_sequence_as(features, flat)

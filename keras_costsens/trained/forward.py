@@ -1,8 +1,7 @@
 """One pass of a model over labelled data. A prediction never leaves the batch of its label."""
 
-import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import keras
@@ -10,15 +9,15 @@ import numpy as np
 from keras import ops
 
 from keras_costsens._keras import kinds, origins
-from keras_costsens._keras.batches import Batch, Batches, are_arrays, is_single_for
+from keras_costsens._keras.batches import Batch
 from keras_costsens._keras.tensors import Tensor, is_packed
-from keras_costsens._utils import checks, named_costs
+from keras_costsens._utils import checks, cost_axes, named_costs
 from keras_costsens._utils.labels import only_counted, spread_weights
 from keras_costsens._utils.progress import progress_bar
-from keras_costsens.models.calibrated import own_output, stored_option
 from keras_costsens.predictions import Predictions
 from keras_costsens.targets import unpack
-from keras_costsens.trained.outputs import Declared, OutputForm
+from keras_costsens.trained import pipeline
+from keras_costsens.trained.adapter import TrainedModel, without_gradients
 
 
 class _Mask(keras.layers.Layer):
@@ -32,96 +31,90 @@ class _Mask(keras.layers.Layer):
 
 
 class _WithMasks(keras.Model):
-    """Gives a model's outputs and their masks, which `predict_on_batch` would drop."""
+    """Gives a model's outputs and their masks, which `predict_on_batch` would drop.
+
+    Attributes:
+        heads: What the graph of a custom step shows of each output, once it has run.
+    """
 
     def __init__(self, model: keras.Model) -> None:
         super().__init__(name="with_masks", autocast=False)
         self.model, self.mask = model, _Mask(name="mask")
-        self.jit_compile, self.run_eagerly = model.jit_compile, model.run_eagerly
+        inner = pipeline.innermost(model)
+        self.jit_compile, self.run_eagerly = inner.jit_compile, inner.run_eagerly
+        self.heads: tuple[origins.Head | None, ...] = ()
+        self.built = True  # or Keras would trace the model once more, to build it
 
-    def call(self, features: Any) -> tuple[Any, list[Tensor]]:
-        outputs = self.model(features, training=False)
-        return outputs, [self.mask(output) for output in keras.tree.flatten(outputs)]
+    def call(self, prepared: Any) -> tuple[Any, list[Tensor]]:
+        outputs = pipeline.predict_step(self.model, prepared)
+        flat = keras.tree.flatten(outputs)
+        if pipeline.has_custom_step(self.model):
+            self.heads = tuple(map(origins.head_behind_reshaping, flat))
+        return outputs, [self.mask(output) for output in flat]
 
 
 class ForwardPass:
-    """Runs the first batch at once, which settles the attributes.
+    """Runs the first batch at once, which settles the attributes of `trained`.
 
     Attributes:
-        index: Of the output, among the flattened ones.
-        form: What it holds.
-        source: The place and the name of its targets, where the data has several.
-        class_names: Those of its columns, if they are known.
-        ignore_class: As declared, or else as the model has it.
         first_features: Of the first batch.
         feature_shapes: By their path in that structure; None for a length that has varied.
     """
 
-    def __init__(
-        self, model: keras.Model, data: Any, costs: Any, declared: Declared, batch_size: int
-    ) -> None:
-        if not isinstance(model, keras.Model) or not model.built:
-            raise ValueError(f"`model` must be a trained Keras model. Received: {model!r}.")
-        if getattr(model, "reads_frames", False) and are_arrays(data):
-            data = (model.encoded(data[0]), *data[1:])
-        self.class_names = _class_names(model, data, declared.class_names)
+    def __init__(self, trained: TrainedModel, data: Any, costs: Any, batch_size: int) -> None:
+        trained.require_built()
+        self.trained = trained
         self.feature_shapes: dict[tuple[Any, ...], tuple[int | None, ...]] = {}
-        self._runner = _WithMasks(model)
-        size = checks.check_count(batch_size, "batch_size")
-        self._batches = Batches(data, is_single_for(model), size)
+        self._runner = _WithMasks(trained.model)
+        self._batches = trained.batches(data, batch_size)
         self._rest = iter(self._batches)
         self._first = first, outputs, _ = self._run(next(self._rest))
         self.first_features = first.features
 
-        self.index, names = origins.output_place(outputs, model, own_output(model, declared.output))
-        self.source = stored_option(model, "source") or (self.index, names and names[self.index])
-        scores, targets = keras.tree.flatten(outputs)[self.index], self._own(first.targets)
-        origin = origins.of_model(model, self.index, names)
-        of_loss = kinds.loss_option(origin.loss, "ignore_class")
-        sources = declared.ignore_class, of_loss, stored_option(model, "ignore_class")
-        stated = next((label for label in sources if label is not None), None)
-        self.ignore_class = checks.check_ignore_class(stated)
-        if costs is None and not is_packed(targets, scores) and kinds.is_ours(origin.loss):
-            costs = kinds.loss_option(origin.loss, "costs")
-        self._costs = None
-        if costs is not None:
-            self._costs = checks.as_array(named_costs.for_classes(costs, self.class_names), "costs")
-            checks.check_cost_shape(self._costs.shape)
+        trained.choose_output(outputs, self._runner.heads)
+        scores, targets = trained.chosen(outputs), self._own(first.targets)
+        trained.require_same_as_predict(first.features, scores)
+        self._costs = self._checked_costs(costs, is_packed(targets, scores))
+        trained.settle_form(scores.shape, lambda: self._shows_labels(scores, targets))
+        trained.refuse_squashed(scores)
+        if trained.kind == kinds.PROBABILITIES and not trained.are_probabilities(scores):
+            raise ValueError(kinds.not_probabilities(trained.owner))
+
         leading = () if self._costs is None else self._costs.shape[:-2]
-        arrays = self._batches.arrays
-        has_row_costs = arrays is not None and leading[:1] == (arrays.size,)
-        has_label_costs = leading == scores.shape[-1:] and not has_row_costs
-        self.form = OutputForm.of(scores, targets, origin, declared, has_label_costs)
-        self._has_row_costs = bool(leading) and not (self.form.multi_label and len(leading) == 1)
-        if self._has_row_costs and not has_row_costs:
+        self._has_row_costs = bool(leading) and not (trained.multi_label and len(leading) == 1)
+        if self._has_row_costs and leading[0] != self._rows():
             raise ValueError(
                 "`costs` for each example must go with arrays of as many rows. A data set may "
                 "shuffle, so let it carry them: `kc.pack(labels, costs)` makes such targets."
             )
-        self._check_class_names()
 
     def predictions(self, title: str, progress: bool) -> Iterator[Predictions]:
         """Those of each batch, whose examples are numbered from 0."""
         start = 0
         with progress_bar(title, self._batches.count(), progress) as advance:
             for batch, outputs, masks in itertools.chain([self._first], map(self._run, self._rest)):
-                scores = keras.tree.flatten(outputs)[self.index]
-                yield self._checked(batch, scores, masks[self.index], start)
+                scores = self.trained.chosen(outputs)
+                yield self._checked(batch, scores, masks[self.trained.index], start)
                 start += len(scores)
                 advance(1, f"{start:,} examples")
+
+    def _rows(self) -> int | None:
+        """Of arrays. A data set does not say."""
+        return None if self._batches.arrays is None else self._batches.arrays.size
 
     def _run(self, batch: Batch) -> tuple[Batch, Any, list[np.ndarray]]:
         for path, array in keras.tree.flatten_with_path(batch.features):
             shape = tuple(array.shape[1:])
             sizes = zip(self.feature_shapes.get(path, shape), shape, strict=True)
             self.feature_shapes[path] = tuple(new if old == new else None for old, new in sizes)
-        with _without_gradients():
-            outputs, masks = self._runner.predict_on_batch(batch.features)
+        prepared = self.trained.prepare(batch.features)
+        with without_gradients():
+            outputs, masks = self._runner.predict_on_batch(prepared)
         return batch, outputs, masks
 
     def _own(self, part: Any) -> Any:
         """Of targets or weights for several outputs, those of this one."""
-        place, name = self.source
+        place, name = self.trained.source
         if isinstance(part, dict) and name in part:
             return part[name]
         parts = keras.tree.flatten(part)
@@ -129,64 +122,62 @@ class ForwardPass:
             raise ValueError("`data` has several targets, and none is named after that output.")
         return parts[place if len(parts) > 1 else 0]
 
-    def _check_class_names(self) -> None:
-        if self.form.multi_label:
-            self.class_names = None
-        classes = max(self.form.width, 2)
-        if self.class_names is not None and len(self.class_names) != classes:
+    def _checked_costs(self, costs: Any, are_in_targets: bool) -> np.ndarray | None:
+        loss = self.trained.origin.loss
+        if costs is None and not are_in_targets and kinds.is_ours(loss):
+            costs = kinds.loss_option(loss, "costs")
+        if costs is None:
+            return None
+        matrices = checks.as_array(
+            named_costs.for_classes(costs, self.trained.class_names), "costs"
+        )
+        checks.check_cost_shape(matrices.shape)
+        return matrices
+
+    def _shows_labels(self, scores: np.ndarray, targets: np.ndarray) -> bool:
+        """Whether the columns of `scores` are yes-or-no labels, by the targets, costs or model."""
+        origin = self.trained.origin
+        if is_packed(targets, scores):
+            return targets.ndim > scores.ndim + 1
+        if targets.shape != scores.shape or origin.head == "softmax":
+            return False
+        is_likely = kinds.is_multi_label(origin) or origin.head == "sigmoid"
+        if self._costs is not None and cost_axes.are_for_labels(self._costs.shape, scores.shape):
+            # Two one-hot examples, each with its matrix, have the same shapes.
+            return is_likely or (self._rows(), scores.shape[-1]) != (2, 2)
+        if origin.head == "labels" or kinds.is_ours(origin.loss):
+            return kinds.is_multi_label(origin)
+        if is_likely and scores.shape[-1] == 2:
             raise ValueError(
-                f"The model has {classes} classes, and the data {len(self.class_names)}: "
-                f"{self.class_names[:10]}. Its labels would stand for the wrong ones. A folder of "
-                "examples needs a subfolder for each class, even an empty one."
+                "Two sigmoids may be two classes or two yes-or-no labels. Give "
+                f"{self.trained.owner} multi_label=True, or end the model with a softmax."
             )
+        return is_likely
 
     def _checked(
         self, batch: Batch, scores: np.ndarray, mask: np.ndarray, start: int
     ) -> Predictions:
-        labels, costs, form = self._own(batch.targets), self._costs, self.form
+        labels, costs, trained = self._own(batch.targets), self._costs, self.trained
         if costs is not None and self._has_row_costs:
             costs = costs[start : start + len(scores)]
-        scores = scores[..., None] if form.lacks_class_axis else scores
+        scores = scores[..., None] if trained.lacks_class_axis else scores
         shape = scores.shape[:-1]
         weights = spread_weights(self._own(batch.weights), shape) * spread_weights(mask, shape)
         if is_packed(labels, scores):
             labels, packed_costs = unpack(labels)
             weights = weights * labels.any(axis=-1)
             costs = packed_costs if costs is None else costs
-        elif labels.dtype.kind in "OU" and self.class_names is not None:
-            labels = named_costs.indices_of(labels, self.class_names, "labels")
-        if form.kind.link is not None:
-            scores = form.kind.link.inverse(only_counted(scores, weights, 0))
+        elif labels.dtype.kind in "OU" and trained.class_names is not None:
+            labels = named_costs.indices_of(labels, trained.class_names, "labels")
+        if trained.kind.link is not None:
+            scores = trained.kind.link.inverse(only_counted(scores, weights, 0))
         return Predictions.of(
             scores,
             labels,
             costs,
-            multi_label=form.multi_label,
-            from_logits=form.kind.from_logits,
+            multi_label=bool(trained.multi_label),
+            from_logits=trained.kind.from_logits,
             sample_weight=weights,
-            ignore_class=self.ignore_class,
+            ignore_class=trained.ignore_class,
             name="model(x)",
         )
-
-
-def _without_gradients() -> contextlib.AbstractContextManager[Any]:
-    """On PyTorch, `predict_on_batch` would keep every activation for a backward pass."""
-    if keras.config.backend() != "torch":
-        return contextlib.nullcontext()
-    import torch
-
-    return torch.no_grad()
-
-
-def _class_names(model: keras.Model, data: Any, given: Sequence[Any] | None) -> list[Any] | None:
-    """Those given, or of a Keras data set from folders, or those that the model has stored."""
-    names = getattr(data, "class_names", None) if given is None else given
-    stored = stored_option(model, "class_names")
-    if names is None:
-        return stored
-    names = np.asarray(names).tolist()
-    if stored not in (None, names):
-        raise ValueError(
-            f"The model was calibrated for the classes {stored}, but the data has {names}."
-        )
-    return names

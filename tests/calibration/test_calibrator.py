@@ -180,12 +180,21 @@ def test_a_frame_of_labels_is_matched_by_name():
     np.testing.assert_allclose(found[[*"abc"]].mean(), [0.1, 0.5, 0.9], atol=0.05)
 
 
-def test_rows_that_lack_a_class_get_a_warning():
+def test_a_class_that_the_rows_lack_is_not_erased_unasked():
     scores, labels = np.exp(LOGS[:300]), LABELS[:300]
-    with pytest.warns(UserWarning, match=r"No label is of the classes \[3\]"):
-        kc.Calibrator().fit(scores[labels < 3], labels[labels < 3])
+    some = scores[labels < 3], labels[labels < 3]
+    with pytest.raises(ValueError, match=r"classes \[3\].*trust_mix=True"):
+        kc.Calibrator().fit(*some)
+    assert kc.Calibrator(trust_mix=True).fit(*some).predict_proba(scores)[:, 3].mean() < 0.02
+    with pytest.raises(ValueError, match=r"labels \[1\] never vary"):
+        kc.Calibrator().fit(scores[:, :3], (labels[:, None] == [0, -1, 2]), None)
     with pytest.warns(UserWarning, match="of one class"):
         assert kc.Calibrator().fit(scores, 0 * labels).method_ == "none"
+
+
+def test_a_class_that_the_model_hardly_expects_may_be_lacking():
+    smoothed = np.c_[0.95 * np.exp(LOGS), np.full(len(LOGS), 0.05)]
+    assert kc.Calibrator().fit(smoothed, LABELS).predict_proba(smoothed)[:, 4].mean() < 0.01
 
 
 P = np.exp(LOGS[:200])
@@ -217,7 +226,7 @@ def test_a_mistake_is_named(options, arguments, cause):
 @pytest.mark.parametrize("scores, later", [(P, P[:, :3]), (P, P[:, 0]), (P[:, 0], P[:, :2])])
 def test_scores_of_another_shape_are_refused(scores, later):
     with pytest.raises(ValueError, match="as for `fit`"):
-        kc.Calibrator().fit(scores, Y % 2).predict_proba(later)
+        kc.Calibrator(trust_mix=True).fit(scores, Y % 2).predict_proba(later)
 
 
 def test_it_loads_no_keras():

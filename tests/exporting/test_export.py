@@ -208,3 +208,24 @@ def test_a_link_is_applied_once(tmp_path):
     for model, options in ((predictor, {"link": link}), (small(), {"from_logits": True})):
         with pytest.raises(ValueError, match="probabilities already"):
             served(model, tmp_path, **options)
+
+
+def test_any_name_of_an_input_becomes_an_identifier(tmp_path):
+    names = {"loan amount": "loan_amount", "loan_amount": "loan_amount_", "Größe (m)": "Groe__m_"}
+    names |= {"self": "self_"}
+    inputs = [keras.Input((1,), name=name) for name in names]
+    model = keras.Model(inputs, small()(keras.layers.concatenate(inputs)))
+    kc.export(model, tmp_path)
+    loaded, columns = tf.saved_model.load(tmp_path), np.split(X, 4, axis=1)
+    found = loaded.signatures["serving_default"](**dict(zip(names.values(), columns, strict=True)))
+    np.testing.assert_allclose(found["probabilities"], model(columns), atol=1e-6)
+
+
+def test_a_large_constant_in_the_stored_costs_changes_no_decision(tmp_path):
+    model = keras.Sequential([keras.Input((4,)), keras.layers.Softmax()])
+    costs = kc.costs.with_review(1 - np.eye(4), 0.3) + 1e7
+    kc.export(model, tmp_path, costs=costs)
+    loaded = tf.saved_model.load(tmp_path)
+    found = loaded.serving_default(X)
+    np.testing.assert_array_equal(found["decision"], kc.decide(model(X), costs))
+    np.testing.assert_allclose(found["expected_cost"], kc.expected_cost(model(X), costs), 1e-6)

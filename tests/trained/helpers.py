@@ -2,6 +2,8 @@ import keras
 import numpy as np
 from scipy import special
 
+import keras_costsens as kc
+
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(0, 1.5, (640, 3)).astype("float32")
 Y = (X + RANDOM.gumbel(size=X.shape)).argmax(axis=1)
@@ -52,3 +54,28 @@ def data_set(form, *arrays):
 
 
 FORMS = ["arrays", "tf.data", "single", "PyDataset", "loader"]
+
+
+def reloaded(model, folder):
+    model.save(folder / "model.keras")
+    return keras.saving.load_model(folder / "model.keras")
+
+
+def served(model, folder, format, features, **options):
+    path = folder / format
+    kc.export(model, path, format, **options)
+    if format == "onnx":
+        import onnxruntime
+
+        session = onnxruntime.InferenceSession(path)
+        names = [output.name for output in session.get_outputs()]
+        return dict(zip(names, session.run(None, {"features": features}), strict=True))
+    if format == "litert":
+        from ai_edge_litert.interpreter import Interpreter
+
+        return Interpreter(str(path)).get_signature_runner()(features=features)
+    import tensorflow as tf
+
+    loaded = tf.saved_model.load(path)
+    outputs = loaded.signatures["serving_default"](features=tf.constant(features))
+    return {name: values.numpy() for name, values in outputs.items()}

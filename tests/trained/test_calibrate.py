@@ -8,7 +8,7 @@ from scipy import special
 
 import keras_costsens as kc
 from tests.helpers import numpy
-from tests.trained.helpers import COSTS, TRUTH, X, Y, data_set, overconfident
+from tests.trained.helpers import COSTS, TRUTH, X, Y, data_set, overconfident, reloaded, served
 
 pytestmark = pytest.mark.any_backend
 LABELS = np.random.default_rng(1).logistic(size=X.shape) < X
@@ -16,11 +16,6 @@ LABELS = np.random.default_rng(1).logistic(size=X.shape) < X
 
 def calibrate(model, data, costs=None, **options):
     return kc.calibrate(model, data, costs, progress=False, batch_size=320, **options)
-
-
-def reloaded(model, folder):
-    model.save(folder / "model.keras")
-    return keras.saving.load_model(folder / "model.keras")
 
 
 @pytest.mark.parametrize("activation", ["softmax", None])
@@ -76,6 +71,8 @@ def test_a_link_is_applied_once():
         (special.softmax(3 * X, axis=1).round(2).reshape(64, 10, 3), Y.reshape(64, 10), False),
         (special.expit(3 * X[:, :1]).round(1), LABELS[:, 0], False),
         (3 * X + [0, 2, 4], LABELS, True),
+        (X * [1e4, -1, 1], LABELS, True),
+        (special.softmax(-X, axis=1), Y, False),
     ],
 )
 def test_the_layer_gives_what_the_calibrator_does(tmp_path, scores, labels, from_logits):
@@ -98,27 +95,6 @@ def test_a_subclassed_model_with_sequences_of_any_length(tmp_path):
     model(batches[0][0])
     calibrated = reloaded(calibrate(model, batches, from_logits=True), tmp_path)
     assert np.abs(numpy(calibrated({"steps": X[None]})) - TRUTH).mean() < 0.03
-
-
-def served(model, folder, format, features, **options):
-    path = folder / format
-    kc.export(model, path, format, **options)
-    if format == "onnx":
-        import onnxruntime
-
-        session = onnxruntime.InferenceSession(path)
-        names = [output.name for output in session.get_outputs()]
-        return dict(zip(names, session.run(None, {"features": features}), strict=True))
-    if format == "litert":
-        from ai_edge_litert.interpreter import Interpreter
-
-        return Interpreter(str(path)).get_signature_runner()(features=features)
-    import tensorflow as tf
-
-    loaded = tf.saved_model.load(path)
-    return {
-        k: v.numpy() for k, v in loaded.signatures["serving_default"](features=features).items()
-    }
 
 
 @pytest.mark.tensorflow

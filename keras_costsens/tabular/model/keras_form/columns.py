@@ -2,7 +2,6 @@
 
 import keyword
 import re
-import unicodedata
 from collections.abc import Callable, Sequence, Set
 from typing import Any
 
@@ -11,6 +10,7 @@ import tensorflow as tf
 from keras import ops
 
 from keras_costsens._utils.checks import SUM_TOLERANCE
+from keras_costsens.exporting.inputs import signature_names
 from keras_costsens.tabular.encoding.features import (
     LARGEST_CODE,
     NO_CODE,
@@ -34,17 +34,9 @@ _ISO_DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([t ]\d\d:\d\d(:\d\d(\.
 
 def input_names(columns: Sequence[Column]) -> dict[str, str]:
     """Each column's name in the signatures. TensorFlow takes identifiers only."""
-    chosen: dict[str, str] = {}
-    taken = {"costs", "self"}
-    for column in columns:
-        letters = unicodedata.normalize("NFKD", column.name).encode("ascii", "ignore").decode()
-        name = re.sub(r"\W", "_", letters)
-        name = name if name[:1].isalpha() else f"column_{name}"
-        while name.lower() in taken or keyword.iskeyword(name):
-            name += "_"
-        chosen[column.name] = name
-        taken.add(name.lower())
-    return chosen
+    names = [column.name for column in columns]
+    chosen = signature_names(names, "column", reserved=["costs"], keywords=keyword.kwlist)
+    return dict(zip(names, chosen, strict=True))
 
 
 def input_specs(columns: Sequence[Column]) -> list[tf.TensorSpec]:

@@ -82,9 +82,10 @@ def _export(
             each.unknown: each.amounts(ops.cast(layer(encoded)[:, 0, 0], "float64"), ops)
             for layer, each in zip(trees, estimates, strict=True)
         }
-        surcharges = costs.surcharges(values, costs.prices, zeros, ops) if costs.prices else None
-        matrices = costs.evaluate(values, zeros, ops, amounts)
-        return checked_decisions(probabilities, matrices, surcharges)
+        priced = matrices = costs.evaluate(values, zeros, ops, amounts)
+        if costs.prices:
+            priced = matrices + costs.surcharges(values, costs.prices, zeros, ops)
+        return checked_decisions(probabilities, matrices, priced)
 
     def decide(*inputs: Tensor) -> dict[str, Tensor]:
         return checked_decisions(forecast(*inputs[:-1])[1], inputs[-1])
