@@ -1,10 +1,17 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST := $(VENV)-oldest
 # Two processes run the tests. More threads in each would spend their time waiting for one another.
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+PYTEST := $(ONE_THREAD) $(BIN)/pytest -n 2
+# The tests that lean most on other libraries. OLDEST_TESTS=tests/tabular runs others.
+OLDEST_TESTS ?= tests/pretrained tests/trained tests/exporting/test_export.py \
+	tests/fitting/test_fine_tuning.py tests/test_output_kinds.py tests/test_stored.py \
+	tests/calibration tests/tabular/io tests/tabular/test_api.py tests/tabular/model/test_text.py \
+	tests/tabular/problem/test_gap.py tests/tabular/estimator/test_estimator.py
 
-.PHONY: demo test test-backends test-slow lint
+.PHONY: demo test test-backends test-slow test-oldest lint
 
 demo: $(VENV)/.installed
 	$(BIN)/keras-costsens compare german_credit
@@ -20,6 +27,11 @@ test-backends: $(VENV)/.installed-dev
 
 test-slow: $(VENV)/.installed-dev
 	$(PYTEST) --dist worksteal -m slow
+
+# Without keras-hub its tests would skip unseen, hence the import.
+test-oldest: $(OLDEST)/.installed
+	$(OLDEST)/bin/python -c "import keras_hub"
+	$(ONE_THREAD) $(OLDEST)/bin/pytest -n 2 --dist loadfile -rsfE $(OLDEST_TESTS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -39,3 +51,11 @@ $(VENV)/.installed-dev: setup.cfg | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
 	$(BIN)/python -m compileall -qq -j 0 keras_costsens $(VENV)/lib || true
 	touch $@ $(VENV)/.installed
+
+# Each lower bound in setup.cfg becomes a pin. keras-hub does not import on the newest Keras.
+$(OLDEST)/.installed: setup.cfg | $(VENV)/.installed-dev
+	$(PYTHON) -m venv --clear --without-pip $(OLDEST)
+	sed -n 's/^ *\([a-z0-9_-]*\)>=/\1==/p' setup.cfg > $(OLDEST)/pins.txt
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(OLDEST) \
+		--constraint $(OLDEST)/pins.txt --editable ".[test]" keras-hub huggingface_hub safetensors
+	touch $@

@@ -51,7 +51,8 @@ def evaluate(
         labels: Class indices `(N,)`, or one-hot labels `(N, K)`. Sequences and maps have more
             axes, as `(N, T)` and `(N, H, W)`.
         decisions: Decision indices, one for each label.
-        costs: `(D, K)` or `(N, D, K)`. For several labels, also `(L, D, 2)`.
+        costs: `(D, K)` or `(N, D, K)`, or one for each label. For several yes-or-no labels, also
+            `(L, D, 2)`.
         stakes: `(N,)`, ranks the examples for `top_accuracy`. By default, each one's largest
             regret.
         sample_weight: `(N,)`, or one for each label: how much each counts.

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -34,6 +35,10 @@ def outside(relative):
 def reference_values(name):
     lines = outside(f"../reference/{name}.jsonl").read_text().splitlines()
     return [json.loads(line) for line in lines]
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
 
 
 def run_python(code, *arguments, **options):

@@ -21,13 +21,9 @@ from scipy import special
 
 import keras_costsens as kc
 from keras_costsens.cli import main
-from tests.helpers import ROOT, outside, run_python
+from tests.helpers import ROOT, examples, outside, run_python
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def examples(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
 
 
 def run_commands(page, folder, *more):
@@ -159,7 +155,7 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch, capsy
 
 @pytest.mark.parametrize(
     "page",
-    [p for p in PAGES if examples(p) and "tutorial" not in p.name],
+    [p for p in PAGES if examples(p) and "tutorial" not in p.name and p.stem != "pretrained"],
     ids=lambda page: page.name,
 )
 @pytest.mark.slow

@@ -27,13 +27,23 @@ DRAWN = {"CE by root of stakes": "#d88a00", "`for_costs`": "#7fa6dd", "`train`":
 
 
 def run(name: str, table: str, size: str, split: int, part: str) -> dict[str, float]:
+    return costs_of(name, stakes_data.load(table, split), SIZES[size], RECIPE, split, part)
+
+
+def costs_of(
+    name: str,
+    parts: dict[str, stakes_data.Part],
+    hidden: Sequence[int],
+    recipe: kc.fitting.Recipe,
+    split: int,
+    part: str,
+) -> dict[str, float]:
     """The method's cost per row; for plain cross entropy, also that after calibration."""
-    parts = stakes_data.load(table, split)
     training, validation, judged = parts["training"], parts["validation"], parts[part]
-    model = network(training, SIZES[size], split)
+    model = network(training, hidden, split)
     options = {"validation": (validation.features, validation.targets), "seed": split}
     data = training.features, training.targets
-    fit(model, METHODS[name], RECIPE, data, training.stakes, **options)
+    fit(model, METHODS[name], recipe, data, training.stakes, **options)
 
     def cost(probabilities: np.ndarray) -> float:
         decisions = kc.decide(probabilities, judged.costs)

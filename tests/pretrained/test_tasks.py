@@ -11,7 +11,7 @@ import keras_costsens as kc
 from tests.trained.helpers import data_set, reloaded, served
 
 keras_hub = pytest.importorskip("keras_hub", exc_type=ImportError)
-pytestmark = [pytest.mark.any_backend, pytest.mark.keras_hub]
+pytestmark = pytest.mark.any_backend
 
 RANDOM = np.random.default_rng(0)
 WORDS = ["good", "bad", "film", "très", "long"]

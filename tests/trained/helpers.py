@@ -1,5 +1,6 @@
 import keras
 import numpy as np
+import pytest
 from scipy import special
 
 import keras_costsens as kc
@@ -43,8 +44,7 @@ def data_set(form, *arrays):
     if form == "PyDataset":
         return Shuffled(*arrays)
     if form == "loader":
-        import torch
-
+        torch = pytest.importorskip("torch")
         rows = torch.utils.data.TensorDataset(*map(torch.as_tensor, arrays))
         return torch.utils.data.DataLoader(rows, 64, shuffle=True)
     import tensorflow as tf
