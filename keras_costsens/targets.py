@@ -66,6 +66,7 @@ def pack(
         one_hot, matrices = unpack(targets)
         is_one_hot = one_hot.max(axis=-1) == 1
         refuse_leaking_costs(np.where(is_one_hot, one_hot.argmax(axis=-1), -1), matrices)
+    checks.note_packed_targets(targets)
     return targets
 
 
@@ -162,14 +163,9 @@ def _look_one_hot(labels: Any, has_matrix_for_each_row: bool) -> bool:
 
 def _are_two_one_hot_examples(labels: Any) -> bool:
     """Two of those, each with its matrix, have the very shapes of two examples of two labels."""
-    if labels.shape[0] != 2 or not (tracing_framework(labels) or are_distributions(labels).all()):
+    if labels.shape[0] != 2:
         return False
-    if "float" not in dtype_name(labels):
-        raise ValueError(
-            "`labels` of shape (2, 2) may be one-hot, with a matrix for each example, or be two "
-            "yes-or-no labels, with a matrix for each label. Pass multi_label=False or True."
-        )
-    return True
+    return bool(tracing_framework(labels) or are_distributions(labels).all())
 
 
 def _check_fits_in_memory(shape: tuple[int, ...], dtype: str) -> None:

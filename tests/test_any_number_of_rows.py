@@ -54,7 +54,8 @@ def test_several_labels(decisions, count):
         labels, p, costs = draw((rows, count), decisions, 2, (count,))
         full = np.broadcast_to(costs, (rows, *costs.shape))
         paid = check(labels, p, p[..., 1], costs, full)
-        np.testing.assert_array_equal(kc.pack(labels, costs), packed(labels, full))
+        options = {"multi_label": True} if rows == count == 2 else {}
+        np.testing.assert_array_equal(kc.pack(labels, costs, **options), packed(labels, full))
         assert kc.report(labels, p[..., 1], costs).to_dict()["total_cost"] == pytest.approx(paid)
 
 
@@ -101,12 +102,20 @@ def test_multi_label_says_whose_matrices_those_of_two_classes_are(rows):
     check(labels, p, p[..., 1], costs, tags, multi_label=True)
 
 
-def test_two_rows_that_can_be_read_both_ways_ask():
-    labels, costs = np.array([[0, 1], [1, 0]]), kc.costs.binary(fp=1, fn=[2, 3])
-    with pytest.raises(ValueError, match="multi_label=False or True"):
-        kc.pack(labels, costs)
-    np.testing.assert_array_equal(kc.pack(labels, costs, multi_label=False), kc.pack([1, 0], costs))
+def test_multi_label_settles_two_rows_that_can_be_read_both_ways():
+    labels, costs = np.array([[0, 1], [1, 0]]), kc.costs.binary(fp=1, fn=[2, 9])
+    np.testing.assert_array_equal(kc.pack(labels, costs), kc.pack([1, 0], costs))
     assert kc.pack(labels, costs, multi_label=True).shape == (2, 2, 3, 2)
+    assert kc.decide([[0.8, 0.2]] * 2, costs).tolist() == [0, 1]
+    assert kc.decide([[0.8, 0.2]] * 2, costs, multi_label=True).tolist() == [[1, 1]] * 2
+
+
+def test_one_row_of_packed_targets_is_no_cost_matrix():
+    targets = kc.pack([0, 0, 1], [[0, 5], [1, 0]])
+    for rows in (slice(1), slice(2), slice(3)):
+        with pytest.raises(ValueError, match="packed targets"):
+            kc.decide(np.full(3, 0.5)[rows], targets[rows])
+        assert kc.decide(np.full(3, 0.5)[rows], kc.unpack(targets[rows])[1]).all()
 
 
 def test_a_row_of_costs_for_each_example_is_named():

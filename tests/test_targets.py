@@ -122,7 +122,7 @@ def test_two_one_hot_columns_of_integers_stay_one_hot_in_a_graph():
     np.testing.assert_array_equal(packed, kc.pack([0, 1], MATRIX))
 
 
-@pytest.mark.parametrize("labels", [[0, 1, 1], [1, -1, 0], [[0.2, 0.8]] * 2 + [[1, 0]]])
+@pytest.mark.parametrize("labels", [[0, 1, 1], [1, 1, 1], [1, -1, 0], [[0.2, 0.8]] * 2 + [[1, 0]]])
 def test_packed_targets_are_not_taken_for_costs(labels):
     targets, p = kc.pack(labels, MATRIX, ignore_class=-1), [0.1, 0.5, 0.9]
     calls = [

@@ -222,12 +222,14 @@ def _lists_as_arrays(part: Any) -> Any:
     """A list of numbers or of texts is an array. A list of arrays is several inputs or outputs."""
     if isinstance(part, dict):
         return type(part)({key: _lists_as_arrays(each) for key, each in part.items()})
-    if type(part) is tuple and all(isinstance(each, list) for each in part):
+    # NumPy's own strings would all take the room of the longest. A PyTorch loader gives a tuple.
+    if isinstance(part, list | tuple) and part and isinstance(part[0], str | bytes):
+        return np.asarray(part, object)
+    if type(part) is tuple and all(isinstance(each, list | tuple) for each in part):
         return tuple(map(_lists_as_arrays, part))
     if not isinstance(part, list) or any(len(getattr(item, "shape", ())) for item in part[:1]):
         return part
-    # NumPy's own strings would all take the room of the longest.
-    return np.asarray(part, object if part and isinstance(part[0], str | bytes) else None)
+    return np.asarray(part)
 
 
 def _rows_of(rows: slice, array: Any) -> Any:

@@ -38,7 +38,7 @@ def refuse_on_scores(kind: OutputKind, width: int, origin: Origin) -> None:
         is_told = stock_metrics.wants_logits(metric) and (kind.from_logits or is_ranking)
         takes_top = bool(getattr(metric, "top_k", None))
         needs_order_only = width > 1 and (takes_top or stock_metrics.goes_by_order(metric))
-        if not (is_told or needs_order_only or stock_metrics.has_own_threshold(metric)):
+        if not (is_told or needs_order_only or stock_metrics.takes_raw_scores(metric)):
             _refuse(metric, f"takes probabilities, but the outputs are {kind}")
 
 

@@ -50,23 +50,32 @@ def goes_by_order(metric: Any) -> bool:
     """Whether it only asks which of several classes score highest, as an accuracy does."""
     if isinstance(metric, keras.metrics.FBetaScore):
         return metric.threshold is None
-    function = getattr(metric, "_fn", metric)
-    function_name = getattr(getattr(function, "func", function), "__name__", "")
-    name = metric if isinstance(metric, str) else type(metric).__name__ + function_name
-    return bool(re.search("acc|iou", name.lower())) and "binary" not in name.lower()
+    name = _name_of(metric)
+    return bool(re.search("acc|iou", name)) and "binary" not in name
 
 
 def wants_logits(metric: Any) -> bool:
     function = getattr(metric, "_fn", None)
     if function is None:
-        is_object = isinstance(metric, keras.metrics.Metric)
+        is_object = isinstance(metric, keras.metrics.Metric | keras.losses.Loss)
         return is_object and bool(metric.get_config().get("from_logits"))
     # The configuration of a wrapped function cannot be asked for unless it can be saved.
     options = {**getattr(function, "keywords", {}), **metric._fn_kwargs}
     return bool(options.get("from_logits") or getattr(function, "from_logits", False))
 
 
-def has_own_threshold(metric: Any) -> bool:
-    """Whether the user has moved it from one half, as one does to 0 for logits."""
+def takes_raw_scores(metric: Any) -> bool:
+    """Whether it is a hinge, or has a threshold that is no probability, as 0 is for logits."""
     threshold = getattr(metric, "init_thresholds", getattr(metric, "threshold", None))
-    return threshold is not None and threshold != 0.5
+    if threshold is None:
+        return "hinge" in _name_of(metric)
+    return not any(0 < each < 1 for each in keras.tree.flatten(threshold))
+
+
+def _name_of(metric: Any) -> str:
+    """That of its class and of its function, in lower case."""
+    if isinstance(metric, str):
+        return metric.lower()
+    function = getattr(metric, "_fn", metric)
+    function = getattr(function, "func", function)  # of a functools.partial
+    return (type(metric).__name__ + getattr(function, "__name__", "")).lower()

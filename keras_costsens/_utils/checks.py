@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,9 @@ PACKED_AS_COSTS = (
     "Take them apart with `labels, costs = kc.unpack(targets)`. If they are costs whose first row "
     "happens to sum to 1 in every example, put another decision first."
 )
+# The live results of `kc.pack`, by their id. Where all the labels are the same, their values cannot
+# tell them from costs.
+_PACKED: weakref.WeakValueDictionary[int, np.ndarray] = weakref.WeakValueDictionary()
 
 
 def as_array(value: Any, name: str) -> np.ndarray:
@@ -129,8 +133,14 @@ def check_costs(costs: Any, examples: tuple[int, ...] | None = None) -> np.ndarr
     return array
 
 
+def note_packed_targets(targets: np.ndarray) -> None:
+    _PACKED[id(targets)] = targets
+
+
 def refuse_packed_targets(costs: np.ndarray) -> None:
-    if are_packed_targets(costs):
+    packed = _PACKED.get(id(costs if costs.base is None else costs.base))
+    is_view_of_packed = packed is not None and packed.shape[-2:] == costs.shape[-2:]
+    if is_view_of_packed or are_packed_targets(costs):
         raise ValueError(PACKED_AS_COSTS)
 
 

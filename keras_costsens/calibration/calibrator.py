@@ -33,8 +33,8 @@ class Calibrator(BaseEstimator):
             labels have the same shape and are not one-hot.
         ignore_class: A label, such as -1 for padding, that does not count.
         trust_costs: Go on where the costs seem to give the label away, but are known in time.
-        trust_mix: Go on where the rows lack a class that the model often predicts, as it truly is
-            that rare.
+        trust_mix: Take a class that the rows lack to be that rare. By default it is left as it was,
+            and the call stops if the model often predicts it.
 
     Attributes:
         method_: The richest kind of map that was taken: `"none"`, `"temperature"`, `"shared

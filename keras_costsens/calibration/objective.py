@@ -14,6 +14,7 @@ from keras_costsens.predictions import Predictions
 
 _BLOCK_VALUES = 2**16  # a block stays in the processor's cache through all its steps
 _LOWEST_LOGIT = -50  # below it, products become subnormal and many times slower
+_IMPOSSIBLE = 1e30
 _SHARPNESS, _EDBD_WEIGHT = 4, 8
 _FEW_CLASSES = 16
 
@@ -35,12 +36,15 @@ class Objective:
         labels: Class indices, `(N, L)`.
         weights: `(N, L)`.
         costs: As in `Predictions`, and scaled so that a typical mistake costs 1.
+        absent: `(L, K)`: classes that the rows say nothing about. The loss is that of the labels
+            given that they are none of these, so no term learns that they are rare.
     """
 
     logs: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
     costs: np.ndarray | None = None
+    absent: np.ndarray | None = None
 
     @classmethod
     def of(cls, predictions: Predictions, floors: np.ndarray, units: Units | None) -> Self:
@@ -73,7 +77,7 @@ class Objective:
     def take(self, rows: np.ndarray) -> Self:
         costs = self.costs[rows] if self.costs is not None and self.costs.ndim == 4 else self.costs
         logs = np.asarray(self.logs[rows], order=_layout(self.logs))
-        return type(self)(logs, self.labels[rows], self.weights[rows], costs)
+        return type(self)(logs, self.labels[rows], self.weights[rows], costs, self.absent)
 
     def row_losses(self, scaling: Scaling) -> np.ndarray:
         """`(N,)`, with their weights."""
@@ -121,6 +125,8 @@ class Objective:
             logs, labels = self.logs[rows], self.labels[rows]
             own = (*np.indices(labels.shape, sparse=True), labels)
             logits = scaling.logits(logs)
+            if self.absent is not None:
+                logits[:, self.absent] = -_IMPOSSIBLE
             logits -= logits.max(axis=-1, keepdims=True)
             probabilities = np.maximum(logits, _LOWEST_LOGIT)
             np.exp(probabilities, out=probabilities)

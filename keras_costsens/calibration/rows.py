@@ -23,7 +23,7 @@ def checked_map(predictions: Predictions, trust_costs: bool, trust_mix: bool) ->
         raise ValueError(f"Calibration needs {FOLDS} examples or more. Received: {examples}.")
     if not trust_costs:
         predictions.refuse_leaking_costs()
-    fitted = choose_map(predictions)
+    fitted = choose_map(predictions, spare_absent=not trust_mix)
     if not np.ptp(predictions.labels[counted]):
         warnings.warn("All the labels are of one class, so nothing is changed.", stacklevel=3)
     elif not trust_mix:
@@ -38,7 +38,7 @@ def checked_map(predictions: Predictions, trust_costs: bool, trust_mix: bool) ->
 
 
 def _refuse_absent_classes(predictions: Predictions, fitted: CalibrationMap) -> None:
-    """The map would erase a class that the model often predicts, and that no row has."""
+    """Where the model often predicts such a class, both sparing and erasing it may be far off."""
     is_absent = predictions.base_rates() == 0
     if not is_absent.any():
         return
@@ -54,7 +54,7 @@ def _refuse_absent_classes(predictions: Predictions, fitted: CalibrationMap) -> 
     if len(is_absent) > 1:
         lacking = f"The labels {labels[:10].tolist()} never vary, though the model expects them to"
     raise ValueError(
-        f"{lacking}. Calibration would erase them. Give rows with the true mix of classes: the "
-        "end of a file that is sorted by class, which `validation_split` takes, lacks some. If "
-        "they truly are that rare, pass trust_mix=True."
+        f"{lacking}. Give rows with the true mix of classes: the end of a file that is sorted by "
+        "class, which `validation_split` takes, lacks some. If they truly are that rare, pass "
+        "trust_mix=True."
     )

@@ -73,8 +73,13 @@ class _Folds:
         return np.bincount(self._judged_units, np.concatenate(losses))
 
 
-def choose_map(predictions: Predictions, seed: int = 0) -> CalibrationMap:
-    """The map for these rows. Those of one example stay in one fold, as they share their luck."""
+def choose_map(
+    predictions: Predictions, seed: int = 0, spare_absent: bool = False
+) -> CalibrationMap:
+    """The map for these rows. Those of one example stay in one fold, as they share their luck.
+
+    With `spare_absent`, a class that no row has gets only what all the classes share.
+    """
     counted = predictions.weights.any(axis=1)
     predictions = predictions if counted.all() else predictions.take(counted)
     floors = floors_of(predictions.scores, predictions.from_logits)
@@ -85,7 +90,10 @@ def choose_map(predictions: Predictions, seed: int = 0) -> CalibrationMap:
     if examples.max() + 1 >= FOLDS and np.ptp(predictions.labels[predictions.weights > 0]):
         with one_blas_thread():
             units = find_units(predictions, floors, seed)
-            found = list(_improvements(Objective.of(predictions, floors, units), examples, seed))
+            objective = Objective.of(predictions, floors, units)
+            if spare_absent and (absent := predictions.base_rates() == 0).any():
+                objective = dataclasses.replace(objective, absent=absent)
+            found = list(_improvements(objective, examples, seed))
             whole = [place for place, each in enumerate(found) if each.step == 1]
             for each in found[max(whole, default=0) :]:
                 richer = fit_terms(each.objective, each.trial.prior, each.trial.terms[0])

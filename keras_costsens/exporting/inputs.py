@@ -1,6 +1,7 @@
 """The names, shapes and types of a Keras model's inputs."""
 
 import functools
+import keyword
 import re
 import unicodedata
 import warnings
@@ -20,10 +21,15 @@ def input_specs(model: keras.Model, raw: bool) -> Any:
     """
     inputs = _known_inputs(model, raw)
     flat = keras.tree.flatten(inputs)
-    names = signature_names([each.name for each in flat]) if len(flat) > 1 else ["features"]
+    # Those that are identifiers already come first, and so stay as they are.
+    names = signature_names(
+        sorted((each.name for each in flat), key=lambda n: not n.isidentifier())
+    )
     specs = [
-        tf.TensorSpec((None, *each.shape[1:]), each.dtype, name)
-        for each, name in zip(flat, names, strict=True)
+        tf.TensorSpec(
+            (None, *each.shape[1:]), each.dtype, names[each.name] if len(flat) > 1 else "features"
+        )
+        for each in flat
     ]
     structure = keras.tree.pack_sequence_as(inputs, specs)
     return _of_any_size(model, structure) if raw else structure
@@ -34,7 +40,7 @@ def _known_inputs(model: keras.Model, raw: bool) -> Any:
     if is_calibrated and raw == pipeline.has_preprocessing(model):
         return _named_by_place(model.raw_inputs)
     model = pipeline.innermost(model)
-    if raw and getattr(getattr(model, "preprocessor", None), "tokenizer", None) is not None:
+    if raw and pipeline.has_tokenizer(model):
         return keras.KerasTensor((None,), "string")
     if getattr(model, "inputs", None):
         return model.inputs[0] if len(model.inputs) == 1 else model.input
@@ -79,24 +85,20 @@ def _of_any_size(model: keras.Model, spec: Any) -> Any:
 
 
 def signature_names(
-    names: Sequence[str],
-    prefix: str = "tensor",
-    reserved: Iterable[str] = (),
-    keywords: Sequence[str] = (),
-) -> list[str]:
-    """Identifiers, as TensorFlow needs them, which differ in more than the case of their letters.
+    names: Sequence[str], prefix: str = "arg", reserved: Iterable[str] = ()
+) -> dict[str, str]:
+    """An identifier for each, as TensorFlow needs, which differs from the rest in more than case.
 
-    `prefix` goes before one that would not start with a letter. None is `reserved` in any case of
-    its letters, and none is among the `keywords`.
+    `prefix` goes before one that would not start with a letter.
     """
-    chosen, taken = [], {"self", *reserved}
+    chosen, taken = {}, {"self", *reserved}
     for given in names:
         letters = unicodedata.normalize("NFKD", given).encode("ascii", "ignore").decode()
         name = re.sub(r"\W", "_", letters)
         name = name if name[:1].isalpha() else f"{prefix}_{name}"
-        while name.lower() in taken or name in keywords:
+        while name.lower() in taken or keyword.iskeyword(name):
             name += "_"
-        chosen.append(name)
+        chosen[given] = name
         taken.add(name.lower())
     return chosen
 

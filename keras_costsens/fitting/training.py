@@ -30,7 +30,7 @@ def train(
     recipe: str | Recipe = "recommended",
     *,
     validation: Any = None,
-    metrics: Sequence[Any] = (),
+    metrics: Sequence[Any] | None = None,
     seed: int = 0,
     callbacks: Sequence[keras.callbacks.Callback] = (),
     checkpoint_dir: StrPath | None = None,
@@ -55,7 +55,8 @@ def train(
             better). By default a part of `data`, for which a data set is read into memory once.
             Give it for a data set that is large or is augmented at random: that is then streamed.
         metrics: To log, also on the validation data, in place of any that were compiled before.
-            Keras's own, such as `"accuracy"`, are put into `kc.metrics.OnLabels`.
+            They follow the sample weights, as the loss does. Keras's own, such as `"accuracy"`,
+            are put into `kc.metrics.OnLabels`.
         seed: Fixes the validation split and the order of the batches.
         callbacks: More Keras callbacks. Their logs have all that is returned.
         checkpoint_dir: Save there after each epoch, and resume from there.
@@ -91,6 +92,7 @@ def train(
     given_loss = loss
     if isinstance(loss, str):
         loss = _named_loss(loss, recipe, data, trained.loss_options())
+    metrics = list(metrics or ())
     if kinds.is_ours(loss) or data.packed:
         metrics = [OnLabels(each) if stock_metrics.is_stock(each) else each for each in metrics]
     batch_size = min(recipe.batch_size, len(data))
@@ -108,7 +110,7 @@ def train(
     optimizer = recipe.make_optimizer()
     keep_average(optimizer, recipe.averaged_steps, steps * recipe.epochs)
     # Without `metrics`, Keras would keep the earlier ones, and KerasHub would add an accuracy.
-    options = {"metrics": list(metrics), "jit_compile": xla}
+    options = {"metrics": [], "weighted_metrics": metrics, "jit_compile": xla}
     model.compile(optimizer=optimizer, loss=stage.loss, steps_per_execution=stride, **options)
     _create_variables(trained, data)
 
@@ -140,6 +142,7 @@ def train(
     if stopper:
         stopper.restore_best(model)
     # A later `fit` must not meet the average, the second stage or the stride of this one.
+    model.reset_metrics()  # once it is compiled anew, the next `evaluate` would not
     model.compile(optimizer=recipe.make_optimizer(), loss=loss, **options)
     model.optimizer.build(model.trainable_variables)  # or loading the saved model would warn
     return checkpoint.history

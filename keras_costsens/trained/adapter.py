@@ -11,7 +11,7 @@ import keras
 import numpy as np
 
 from keras_costsens._keras import kinds, origins
-from keras_costsens._keras.batches import Batches, are_arrays, is_single_for
+from keras_costsens._keras.batches import Batches, are_arrays, is_single_for, is_text
 from keras_costsens._keras.origins import Head
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens._utils import checks
@@ -76,6 +76,13 @@ class TrainedModel:
         """A batch of raw arrays, as the arrays that the network takes."""
         if not self.has_preprocessing:
             return features
+        if pipeline.has_tokenizer(self.model) and not any(
+            map(is_text, keras.tree.flatten(features))
+        ):
+            raise ValueError(
+                "The task has a tokenizer, so it takes raw strings, as its `predict` does. For "
+                "inputs that are tokenised already, set `task.preprocessor = None`."
+            )
         import tensorflow as tf
 
         tensors = keras.tree.map_structure(tf.convert_to_tensor, features)

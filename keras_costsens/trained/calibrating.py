@@ -54,8 +54,8 @@ def calibrate(
         class_names: Those of the model's columns, by which a data frame of `costs` is matched. By
             default, those of a data set from Keras's `image_dataset_from_directory` and its kin.
         trust_costs: Go on where the costs seem to give the label away, but are known in time.
-        trust_mix: Go on where the rows lack a class that the model often predicts, as it truly is
-            that rare.
+        trust_mix: Take a class that the rows lack to be that rare. By default it is left as it was,
+            and the call stops if the model often predicts it.
         batch_size: For arrays, and for a data set that is not batched.
         progress: Show a bar on standard error.
 

@@ -94,6 +94,11 @@ def has_preprocessing(model: keras.Model) -> bool:
     return not is_stock or getattr(model, "preprocessor", None) is not None
 
 
+def has_tokenizer(model: keras.Model) -> bool:
+    preprocessor = getattr(innermost(model), "preprocessor", None)
+    return getattr(preprocessor, "tokenizer", None) is not None
+
+
 def has_custom_step(model: keras.Model) -> bool:
     return not _module_of(model.predict_step).startswith("keras.")
 

@@ -192,9 +192,15 @@ def test_a_class_that_the_rows_lack_is_not_erased_unasked():
         assert kc.Calibrator().fit(scores, 0 * labels).method_ == "none"
 
 
-def test_a_class_that_the_model_hardly_expects_may_be_lacking():
-    smoothed = np.c_[0.95 * np.exp(LOGS), np.full(len(LOGS), 0.05)]
-    assert kc.Calibrator().fit(smoothed, LABELS).predict_proba(smoothed)[:, 4].mean() < 0.01
+@pytest.mark.parametrize("rows", [100, 200, 500])
+def test_a_lacking_class_that_a_good_model_seldom_predicts_there_is_left_as_it_was(rows):
+    random = np.random.default_rng(0)
+    labels = random.integers(4, size=4000)
+    logits = 3 * (3 * np.eye(4)[labels] + random.normal(size=(4000, 4)))  # the true ones
+    some = np.flatnonzero(labels != 3)[:rows]
+    found = kc.Calibrator(from_logits=True).fit(logits[some], labels[some]).predict_proba(logits)
+    recalls = [np.mean(each[labels == 3].argmax(axis=1) == 3) for each in (found, logits)]
+    assert recalls[0] == pytest.approx(recalls[1], abs=0.02)
 
 
 P = np.exp(LOGS[:200])

@@ -211,8 +211,8 @@ def test_a_link_is_applied_once(tmp_path):
 
 
 def test_any_name_of_an_input_becomes_an_identifier(tmp_path):
-    names = {"loan amount": "loan_amount", "loan_amount": "loan_amount_", "Größe (m)": "Groe__m_"}
-    names |= {"self": "self_"}
+    names = {"loan amount": "loan_amount_", "loan_amount": "loan_amount"}
+    names |= {"1st größe": "arg_1st_groe", "class": "class_"}
     inputs = [keras.Input((1,), name=name) for name in names]
     model = keras.Model(inputs, small()(keras.layers.concatenate(inputs)))
     kc.export(model, tmp_path)

@@ -65,3 +65,12 @@ def test_early_stopping_sees_the_validation_cost_and_may_restore_its_weights():
 def test_a_metric_may_have_a_value_for_each_class():
     history = train(overconfident(), metrics=[keras.metrics.F1Score()])
     assert np.shape(history["f1_score"]) == np.shape(history["val_f1_score"]) == (2, 3)
+
+
+def test_the_metrics_follow_the_weights_and_keep_nothing_for_a_later_evaluate():
+    model, weights = overconfident(), np.arange(640) % 2
+    data = X, kc.pack(np.where(weights, Y, 0), COSTS), weights
+    history = train(model, data, validation=data, metrics=["accuracy", kc.metrics.AverageCost()])
+    assert history["val_average_cost"] == pytest.approx(history["val_cost"])
+    accuracy = model.evaluate(-X, TARGETS, verbose=0, return_dict=True)["accuracy"]
+    assert accuracy == pytest.approx(np.mean(numpy(model(-X)).argmax(axis=1) == Y))

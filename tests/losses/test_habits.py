@@ -95,3 +95,8 @@ def test_a_stock_metric_that_is_right_on_scores_is_left_alone():
     assert evaluate_scores(logits, keras.metrics.Recall(thresholds=0)) == 1
     assert evaluate_scores(logits, "accuracy", width=3) == 0.5
     assert evaluate_scores(logits, keras.metrics.SparseTopKCategoricalAccuracy(2), width=3) == 1
+    assert evaluate_scores(logits, "hinge") == evaluate_scores("mse", "hinge")
+    stock_loss = keras.losses.BinaryCrossentropy(from_logits=True)
+    assert evaluate_scores(logits, stock_loss) == pytest.approx(0.3436, abs=1e-4)
+    with pytest.raises(ValueError, match="OnLabels"):
+        evaluate_scores(logits, keras.metrics.Recall(thresholds=0.2))

@@ -8,6 +8,7 @@ import tensorflow as tf
 from scipy import special
 
 import keras_costsens as kc
+from tests.helpers import STORED
 from tests.trained.helpers import data_set, reloaded, served
 
 keras_hub = pytest.importorskip("keras_hub", exc_type=ImportError)
@@ -84,9 +85,16 @@ def test_assess_judges_what_predict_gives(case):
     task, features, probabilities, labels = case
     forms = [(features, labels), data_set("single", features, labels)]
     if isinstance(features, list):
-        forms.append((pd.Series(features), labels))
+        as_a_loader_gives = [(tuple(features[:2]), labels[:2]), (tuple(features[2:]), labels[2:])]
+        forms += [(pd.Series(features), labels), as_a_loader_gives]
     for data in forms:
         assert total_cost(task, data) == cost_of(labels, probabilities)
+
+
+def test_tokens_in_place_of_strings_are_named(text):
+    task, features, _, labels = text
+    with pytest.raises(ValueError, match=r"task\.preprocessor = None"):
+        total_cost(task, (task.preprocessor(features), labels))
 
 
 def test_a_calibrated_task_reloads_and_still_takes_raw_inputs(case, tmp_path):
@@ -171,3 +179,11 @@ def test_train_takes_raw_inputs_and_scores_what_predict_gives(make, features, fo
     assert history["val_loss"][best] == pytest.approx(loss, rel=1e-4)
     assert history["val_accuracy"][best] == np.mean(logits.argmax(axis=1) == labels)
     assert kc.fitting.train(task, data, recipe=recipe, progress=False, **options) == history
+
+
+def test_a_stored_calibrated_task():
+    """With its vocabulary, and a calibration that rescales and turns its logits."""
+    model = keras.saving.load_model(STORED / "calibrated_task_v7.keras")
+    stored = np.load(STORED / "calibrated_task_v7.npz")
+    found = model.predict(stored["texts"].tolist(), verbose=0)
+    np.testing.assert_allclose(found, stored["probabilities"], atol=2e-3)

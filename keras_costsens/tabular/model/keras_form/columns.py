@@ -1,6 +1,5 @@
 """Reading raw columns inside a TensorFlow graph, as `Encoding.positions` does outside one."""
 
-import keyword
 import re
 from collections.abc import Callable, Sequence, Set
 from typing import Any
@@ -34,9 +33,7 @@ _ISO_DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([t ]\d\d:\d\d(:\d\d(\.
 
 def input_names(columns: Sequence[Column]) -> dict[str, str]:
     """Each column's name in the signatures. TensorFlow takes identifiers only."""
-    names = [column.name for column in columns]
-    chosen = signature_names(names, "column", reserved=["costs"], keywords=keyword.kwlist)
-    return dict(zip(names, chosen, strict=True))
+    return signature_names([column.name for column in columns], "column", reserved=["costs"])
 
 
 def input_specs(columns: Sequence[Column]) -> list[tf.TensorSpec]:
