@@ -132,6 +132,15 @@ def head_behind_reshaping(tensor: Tensor) -> Head | None:
     return head_of_tensor(reshaped_from(tensor)[-1])
 
 
+def may_have_masks(model: keras.Model) -> bool:
+    """False where its graph shows one row of outputs for each example, and no mask on those."""
+    outputs = getattr(model, "outputs", None)
+    return not outputs or any(
+        len(output.shape) != 2 or getattr(output, "_keras_mask", None) is not None
+        for output in outputs
+    )
+
+
 def is_dry_run() -> bool:
     """Whether Keras is only finding shapes, for which on PyTorch it may pass tensors of ones."""
     return any(frame.f_code.co_name == "compute_output_spec" for frame in _callers())

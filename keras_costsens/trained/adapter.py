@@ -58,6 +58,7 @@ class TrainedModel:
         self.has_preprocessing = pipeline.has_preprocessing(model)
         self.has_custom_step = pipeline.has_custom_step(model)
         self.class_names = self._checked_names(class_names)
+        self._preprocess: Callable[[Any], Any] | None = None
         # A calibrated model has kept that one output alone.
         self._output = None if output in (self._stored("source") or ()) else output
 
@@ -86,15 +87,11 @@ class TrainedModel:
         import tensorflow as tf
 
         tensors = keras.tree.map_structure(tf.convert_to_tensor, features)
+        if self._preprocess is None:
+            self._preprocess = _traced(
+                functools.partial(pipeline.preprocessed, self.model), tensors
+            )
         return keras.tree.map_structure(lambda part: part.numpy(), self._preprocess(tensors))
-
-    @functools.cached_property
-    def _preprocess(self) -> Callable[[Any], Any]:
-        """In a TensorFlow graph on any back end, as in a task's `predict` and in an export."""
-        import tensorflow as tf
-
-        function = functools.partial(pipeline.preprocessed, self.model)
-        return tf.function(function, reduce_retracing=True)
 
     def outputs_for_loss(self, features: Any) -> Any:
         """Those that `fit` gives to the loss, which a custom `predict_step` has not changed."""
@@ -213,6 +210,19 @@ class TrainedModel:
                 f"The model was calibrated for the classes {stored}, but the data has {names}."
             )
         return names
+
+
+def _traced(preprocess: Callable[[Any], Any], tensors: Any) -> Callable[[Any], Any]:
+    """As a TensorFlow graph on any back end, like that of a task's `predict` and of an export."""
+    import tensorflow as tf
+
+    def of_any_length(tensor: Tensor) -> tf.TensorSpec:
+        return tf.TensorSpec((None, *tensor.shape[1:]), tensor.dtype)
+
+    function = tf.function(preprocess, reduce_retracing=True)
+    # Tracing a tokenizer takes a second, which a last, shorter batch would spend again.
+    function.get_concrete_function(keras.tree.map_structure(of_any_length, tensors))
+    return function
 
 
 def _are_close(expected: np.ndarray, found: np.ndarray) -> bool:

@@ -65,13 +65,16 @@ class ForwardPass:
         trained.require_built()
         self.trained = trained
         self.feature_shapes: dict[tuple[Any, ...], tuple[int | None, ...]] = {}
-        self._runner = _WithMasks(trained.model)
+        # A second graph of a large model takes seconds to trace, so it is made only if need be.
+        inner = pipeline.innermost(trained.model)
+        is_plain = not (origins.may_have_masks(inner) or pipeline.has_custom_step(inner))
+        self._runner = None if is_plain else _WithMasks(trained.model)
         self._batches = trained.batches(data, batch_size)
         self._rest = iter(self._batches)
         self._first = first, outputs, _ = self._run(next(self._rest))
         self.first_features = first.features
 
-        trained.choose_output(outputs, self._runner.heads)
+        trained.choose_output(outputs, None if self._runner is None else self._runner.heads)
         scores, targets = trained.chosen(outputs), self._own(first.targets)
         trained.require_same_as_predict(first.features, scores)
         self._costs = self._checked_costs(costs, is_packed(targets, scores))
@@ -94,7 +97,8 @@ class ForwardPass:
         with progress_bar(title, self._batches.count(), progress) as advance:
             for batch, outputs, masks in itertools.chain([self._first], map(self._run, self._rest)):
                 scores = self.trained.chosen(outputs)
-                yield self._checked(batch, scores, masks[self.trained.index], start)
+                mask = None if masks is None else masks[self.trained.index]
+                yield self._checked(batch, scores, mask, start)
                 start += len(scores)
                 advance(1, f"{start:,} examples")
 
@@ -102,15 +106,16 @@ class ForwardPass:
         """Of arrays. A data set does not say."""
         return None if self._batches.arrays is None else self._batches.arrays.size
 
-    def _run(self, batch: Batch) -> tuple[Batch, Any, list[np.ndarray]]:
+    def _run(self, batch: Batch) -> tuple[Batch, Any, list[np.ndarray] | None]:
         for path, array in keras.tree.flatten_with_path(batch.features):
             shape = tuple(array.shape[1:])
             sizes = zip(self.feature_shapes.get(path, shape), shape, strict=True)
             self.feature_shapes[path] = tuple(new if old == new else None for old, new in sizes)
         prepared = self.trained.prepare(batch.features)
         with without_gradients():
-            outputs, masks = self._runner.predict_on_batch(prepared)
-        return batch, outputs, masks
+            if self._runner is not None:
+                return batch, *self._runner.predict_on_batch(prepared)
+            return batch, pipeline.predict_on_batch(self.trained.model, prepared), None
 
     def _own(self, part: Any) -> Any:
         """Of targets or weights for several outputs, those of this one."""
@@ -155,7 +160,7 @@ class ForwardPass:
         return is_likely
 
     def _checked(
-        self, batch: Batch, scores: np.ndarray, mask: np.ndarray, start: int
+        self, batch: Batch, scores: np.ndarray, mask: np.ndarray | None, start: int
     ) -> Predictions:
         labels, costs, trained = self._own(batch.targets), self._costs, self.trained
         if costs is not None and self._has_row_costs:

@@ -130,5 +130,12 @@ def predict_step(model: keras.Model, prepared: Any) -> Any:
     return model.predict_step(state, data)[0]
 
 
+def predict_on_batch(model: keras.Model, prepared: Any) -> Any:
+    """`predict_step` on arrays, in the function that the model keeps compiled for `predict`."""
+    if isinstance(model, CalibratedPipeline):
+        return ops.convert_to_numpy(model.calibrated(predict_on_batch(model.pipeline, prepared)))
+    return keras.Model.predict_on_batch(model, prepared)  # a task's own would preprocess again
+
+
 def _module_of(method: Any) -> str:
     return getattr(method, "__module__", None) or ""

@@ -87,6 +87,13 @@ def test_masked_steps_do_not_count():
     assert found["predictions"] == np.count_nonzero(tokens)
 
 
+def test_masked_examples_do_not_count():
+    is_present = np.arange(640) % 4 > 0
+    layers = [keras.layers.Masking(), *overconfident().layers]
+    found = assess(keras.Sequential([keras.Input((3,)), *layers]), (X * is_present[:, None], Y))
+    assert totals(found) == cost_of(sample_weight=is_present)
+
+
 def test_several_inputs_and_outputs():
     inputs = {"a": keras.Input((3,)), "b": keras.Input((3,))}
     outputs = {"size": keras.layers.Dense(1)(inputs["b"]), "kind": overconfident()(inputs["a"])}

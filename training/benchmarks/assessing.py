@@ -40,24 +40,25 @@ def seconds(call: Callable[[], object]) -> float:
 
 
 def measure(job: Callable[[int], tuple], rows: int, rounds: int) -> list[str]:
-    """The two take turns, after one call of each. The ratio is the median over the rounds."""
+    """The two take turns. The first calls trace the model; of the later ones, the median counts."""
     task, features = job(rows)
     data = features, RANDOM.integers(CLASSES, size=rows)
     predict = functools.partial(task.predict, features, verbose=0)
     assess = functools.partial(kc.assess, task, data, COSTS, progress=False)
-    times = np.array([[seconds(predict), seconds(assess)] for _ in range(1 + rounds)])[1:]
-    ratio = np.median(times[:, 1] / times[:, 0])
-    return [f"{rows:,}", *(f"{each:.1f} s" for each in np.median(times, axis=0)), f"{ratio:.2f}"]
+    first, *later = (np.array([seconds(predict), seconds(assess)]) for _ in range(1 + rounds))
+    ratios = np.median([b / a for a, b in later]), first[1] / first[0]
+    times = (f"{each:.1f} s" for each in np.median(later, axis=0))
+    return [f"{rows:,}", *times, *(f"{ratio:.2f}" for ratio in ratios)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[250, 1000])
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     jobs = {"MiniLM, 64 tokens": text_job, "ResNet-18, 224 x 224 pixels": image_job}
     print_markdown(
-        ["Model", "Rows", "`predict`", "`kc.assess`", "Ratio"],
+        ["Model", "Rows", "`predict`", "`kc.assess`", "Ratio", "In the first calls"],
         ([name, *measure(job, n, args.rounds)] for name, job in jobs.items() for n in args.rows),
     )
 
