@@ -183,5 +183,5 @@ def cross_entropy(labels: Tensor, outputs: Tensor, from_logits: bool) -> Tensor:
 
 def weighted_logs(weights: Tensor, logs: Tensor) -> Tensor:
     """`sum(weights * logs)`, as `(..., 1)`. A class that is masked by -inf counts only if true."""
-    counted = ops.where(weights == 0, ops.zeros_like(logs), logs)
+    counted = ops.where(weights == 0, weights, logs)
     return ops.sum(weights * counted, axis=-1, keepdims=True)
