@@ -114,7 +114,8 @@ class ForwardPass:
         prepared = self.trained.prepare(batch.features)
         with without_gradients():
             if self._runner is not None:
-                return batch, *self._runner.predict_on_batch(prepared)
+                outputs, masks = self._runner.predict_on_batch(prepared)
+                return batch, outputs, masks
             return batch, pipeline.predict_on_batch(self.trained.model, prepared), None
 
     def _own(self, part: Any) -> Any:
