@@ -84,7 +84,7 @@ def warn_of_totals(frame: pd.DataFrame) -> None:
 def _ends_in_totals(frame: pd.DataFrame) -> bool:
     if len(frame) < 3 or not any(map(is_label, frame.iloc[-1].tolist())):
         return False
-    return len(frame) - 1 in find_totals(frame, at_end=True)
+    return len(frame) - 1 in find_totals([frame.reset_index(drop=True)])
 
 
 def _totals_message(frame: pd.DataFrame) -> str:

@@ -150,15 +150,17 @@ class RawTable:
 
     def chunks(self, most_rows: int = 50_000, trim: bool = True) -> Iterator[pd.DataFrame]:
         """The rows, from the first. With `trim`, a file's totals and notes are left out."""
-        width = len(self.columns)
-        size = max(min(most_rows, _CHUNK_CELLS // max(width, 1)), 1)
-        gatherer = Gatherer(width, self._needed, self._format.line_width)
-        margins = Margins(self.header, self._format.has_margins)
-        frames = (
-            each.set_axis(self.columns, axis=1) for each in self._format.frames(gatherer, size)
+        size = max(min(most_rows, _CHUNK_CELLS // max(len(self.columns), 1)), 1)
+        gatherer = self._gatherer()
+        frames = self._frames(gatherer, size)
+        margins = Margins(
+            self.header,
+            self._format.has_margins,
+            whole_table=lambda: self._frames(self._gatherer(), size),
+            misfits=gatherer.faults,
         )
         if trim and not self.is_frame:
-            frames = (each for each in margins.trim(frames))
+            frames = margins.trim(frames)
         rows = last = 0
         for frame in frames:
             faulty = frame.index.intersection(list(gatherer.faults))
@@ -170,7 +172,7 @@ class RawTable:
                 last = frame.index[-1]
                 yield frame
         self.left_out = margins.notes()
-        self._remarks = gatherer.notes(rows, last)
+        self._remarks = [*margins.remarks(), *gatherer.notes(rows, last)]
 
     def columns_aside(self, frame: pd.DataFrame) -> list[str]:
         """Those without a name, and the nearly empty ones beyond an empty column."""
@@ -185,6 +187,12 @@ class RawTable:
                 aside.append(name)
             past_gap |= in_table and not filled
         return aside
+
+    def _gatherer(self) -> Gatherer:
+        return Gatherer(len(self.columns), self._needed, self._format.line_width)
+
+    def _frames(self, gatherer: Gatherer, size: int) -> Iterator[pd.DataFrame]:
+        return (each.set_axis(self.columns, axis=1) for each in self._format.frames(gatherer, size))
 
     def _refuse_unreadable(self, frame: pd.DataFrame) -> None:
         """Errors and raw bytes have a spelling, and so would pass for categories."""

@@ -6,11 +6,9 @@ import io
 import json
 import zipfile
 
+import odfdo
 import openpyxl
 import xlwt
-from odf import opendocument, table, text
-from odf.number import Hours, TimeStyle
-from odf.style import Style
 
 
 class Padded(int):
@@ -26,6 +24,10 @@ class Failed(str):
 
 
 FORMATS = {Padded: "000000", Span: "[h]:mm:ss", datetime.time: "hh:mm:ss"}
+CLOCK = (
+    '<number:time-style style:name="hours"><number:hours/></number:time-style>',
+    '<style:style style:name="clock" style:family="table-cell" style:data-style-name="hours"/>',
+)
 
 
 def as_csv(rows, encoding="utf-8", **options):
@@ -63,38 +65,34 @@ def as_xls(rows, merged=()):
     return out.getvalue()
 
 
-def ods_attributes(value):
+def ods_cell(value):
+    shown = f"{value:06}" if isinstance(value, Padded) else str(value)
     if isinstance(value, Failed):
-        return {"valuetype": "float", "value": 0, "formula": "of:=1/0"}
+        return odfdo.Cell(0, shown, formula="of:=1/0")
     if isinstance(value, Span):
-        return {"valuetype": "time", "timevalue": f"PT{value * 24:.0f}H00M00S"}
+        return odfdo.Cell(datetime.timedelta(value))
     if isinstance(value, datetime.time):
-        return {"valuetype": "time", "timevalue": f"{value:PT%HH%MM%SS}", "stylename": "clock"}
-    return {} if isinstance(value, str) else {"valuetype": "float", "value": value}
+        return odfdo.Cell(
+            datetime.timedelta(hours=value.hour, minutes=value.minute), shown, style="clock"
+        )
+    return odfdo.Cell(value, shown)
 
 
 def as_ods(rows, repeats=1, merged=()):
-    book, sheet = opendocument.OpenDocumentSpreadsheet(), table.Table(name="one")
-    book.automaticstyles.addElement(clock := TimeStyle(name="hours"))
-    clock.addElement(Hours())
-    book.automaticstyles.addElement(Style(name="clock", family="table-cell", datastylename="hours"))
-    spans = {
-        (top, left): {
-            "numberrowsspanned": bottom - top + 1,
-            "numbercolumnsspanned": right - left + 1,
-        }
-        for top, bottom, left, right in merged
-    }
-    for number, row in enumerate(rows):
-        sheet.addElement(line := table.TableRow(numberrowsrepeated=repeats if number else 1))
-        for place, value in enumerate(row):
-            kind = ods_attributes(value) | spans.get((number, place), {})
-            line.addElement(cell := table.TableCell(**kind))
-            cell.addElement(text.P(text=f"{value:06}" if isinstance(value, Padded) else str(value)))
-        line.addElement(table.TableCell(numbercolumnsrepeated=16_000))
-    sheet.addElement(table.TableRow(numberrowsrepeated=1_000_000))  # as LibreOffice ends a sheet
-    book.spreadsheet.addElement(sheet)
-    book.write(out := io.BytesIO())
+    book, sheet = odfdo.Document("spreadsheet"), odfdo.Element.from_tag("table:table")
+    sheet.name = "one"
+    book.content.get_element("//office:automatic-styles").extend(map(odfdo.Element.from_tag, CLOCK))
+    cells = [list(map(ods_cell, row)) for row in rows]
+    for top, bottom, left, right in merged:
+        cells[top][left].set_attribute("table:number-rows-spanned", str(bottom - top + 1))
+        cells[top][left].set_attribute("table:number-columns-spanned", str(right - left + 1))
+    lines = [odfdo.Row(repeated=repeats if number else 1) for number in range(len(rows))]
+    for line, own in zip(lines, cells, strict=True):
+        line.extend([*own, odfdo.Cell(repeated=16_000)])
+    sheet.extend([*lines, odfdo.Row(repeated=1_000_000)])  # as LibreOffice ends a sheet
+    book.body.clear()
+    book.body.append(sheet)
+    book.save(out := io.BytesIO())
     return out.getvalue()
 
 
@@ -119,7 +117,12 @@ def edited(book, *changes):
         return text
 
     archive = zipfile.ZipFile(io.BytesIO(book))
-    return zipped(**{edit(name): edit(archive.read(name).decode()) for name in archive.namelist()})
+    return zipped(
+        **{
+            edit(name): edit(archive.read(name).decode(errors="ignore"))
+            for name in archive.namelist()
+        }
+    )
 
 
 SHEETS = {"xlsx": as_xlsx, "xls": as_xls, "ods": as_ods}

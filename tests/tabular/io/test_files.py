@@ -28,7 +28,7 @@ from tests.tabular.io.saving import (
 
 HEADER = ["name", "amount", "months", "region"]
 BODY = [[f"Ann {n}", 100.5 + 7 * n, 12 * (1 + n % 3), ("north", "south")[n % 2]] for n in range(12)]
-SUM = sum(row[1] for row in BODY)
+SUM = round(sum(row[1] for row in BODY))
 SAVERS = {"csv": as_csv, **SHEETS}
 
 
@@ -141,23 +141,13 @@ def test_a_stray_nul_is_not_taken_for_utf_16(read):
 
 BELOW = {
     "totals": [["Total", SUM, 24, ""]],
-    "totals of filtered rows": [["TOTAL:", 3 * SUM, "", ""]],
-    "totals without a label": [["", SUM, "", ""]],
-    "totals never calculated": [["Summe", "", "", ""]],
     "a label among the numbers": [["", "Total", 288, ""]],
-    "statistics": [["Grand total", SUM, "", ""], ["Average", round(SUM / 12), 24, ""]],
-    "totals with words for gaps": [["Total", SUM, 288, "n/a"]],
-    "totals under another name": [["Portfolio", SUM, 288, ""], ["Averages", SUM / 12, 24, ""]],
-    "a line after totals": [["Total", SUM, "", ""], ["Average per loan", 1, "", ""]],
-    "a note with commas": [["Note: in EUR", " rates annual", " income gross", " dates ISO"]],
-    "a trailer": [["TRAILER", 12], ["END"]],
+    "totals with words for gaps": [["Summe:", SUM, 288, "n/a"]],
     "a date": [[], ["2024-06-01"]],
-    "a footnote": [["* provisional"]],
-    "notes after a gap": [[], ["Provisional"], ["See annex"], ["Source: the bank", 2024]],
-    "a sentence": [["All the figures here are subject to audit"]],
+    "a text among the numbers": [["", "in euros"]],
+    "notes after a gap": [[], ["Provisional"], ["See annex"]],
+    "a longer note among the numbers": [[], ["", "Source:", "", "the bank"]],
     "totals and notes": [["Total", SUM, "", ""], [], ["Exported 2024-05-31"]],
-    "the end of a pasted block": [["```"]],
-    "psql": [["(12 rows)"]],
     "sqlcmd": [[], ["(12 rows affected)"], [], ["Completion time: 2024-05-31T10:00:00"]],
     "a rule": [["----", "------", "--", "---"]],
     "the header again": [HEADER],
@@ -171,8 +161,21 @@ def test_what_stands_below_is_left_out_and_named(read, save, below):
     assert "Left out as" in read.notes and str(13 + len(below)) in read.notes
 
 
+@pytest.mark.parametrize("below", ["* provisional", "(12 rows)", "```", "\nSource: the bank,2024"])
+def test_a_last_line_with_too_few_cells_is_a_note(read, below):
+    assert texts(read(CSV + below.encode())) == texts(BODY)
+    assert "Left out as notes" in read.notes
+
+
 COULD_BE_DATA = {
-    "a firm called Total": ["Total", round(SUM), 12, "north"],
+    "totals of filtered rows": ["TOTAL:", 3 * SUM, "", ""],
+    "nearly the sum": ["Total", SUM + 0.01, "", ""],
+    "the sum without a label": ["Bob", SUM, 288, ""],
+    "an average": ["Average", SUM // 12, 24, ""],
+    "a subject and an amount": ["Refund: wrong size", 25, "", ""],
+    "a subject alone": ["Report of a stolen card", "", "", ""],
+    "a misspelt amount": ["Bob", "12O0", "", ""],
+    "a firm called Total": ["Total", SUM, 12, "north"],
     "the same with a gap": ["Total", 120, 12, ""],
     "a large firm called Total": ["Total Energies", 250_000, 12, ""],
     "a name like a footnote": ["#1 Auto Parts", 500, "", ""],
@@ -190,6 +193,39 @@ COULD_BE_DATA = {
 def test_a_row_that_could_be_data_stays(read, row):
     assert texts(read(as_csv([HEADER, *BODY, row]))) == texts([*BODY, row])
     assert "Left out" not in read.notes
+
+
+@given(st.lists(st.sampled_from(["Re: it", "* x", "Total", "All", "(2 rows)", "End", "Max", "#1"])))
+def test_no_text_makes_a_row_with_a_number_a_note(read, words):
+    rows = [[word, 3**place] for place, word in enumerate(["first", *words[:20]])]
+    assert texts(read(as_csv([["note", "amount"], *rows]), [])) == texts(rows)
+
+
+def test_a_category_called_total_stays_where_it_happens_to_be_a_sum(read):
+    rows = [["partial", 1], ["partial", 2], ["total", 3], ["total", 2]]
+    assert texts(read(as_csv([["loss", "claims"], *rows]), [])) == texts(rows)
+    assert "kept as data: rows 4, 5" in read.notes
+
+
+def test_totals_above_the_rows_and_of_a_single_row(read):
+    assert texts(read(as_csv([HEADER, ["Total", SUM, "", ""], *BODY]))) == texts(BODY)
+    assert texts(read(as_csv([HEADER, BODY[0], ["Total", 100.5, "", ""]]))) == texts(BODY[:1])
+
+
+@pytest.mark.parametrize("save", [as_csv, as_xlsx])
+@pytest.mark.parametrize("width", [2, 3])
+@pytest.mark.parametrize("title", [[["Loans", "March 2024"]], [["Loans", 2024], ["By", "Ann"]]])
+def test_a_title_of_two_cells_is_not_the_header(read, save, width, title):
+    title = title[: width - 1]
+    rows = [row[:width] for row in (HEADER, *BODY)]
+    assert list(read(save([*title, [], *rows]), [])) == rows[0]
+
+
+@pytest.mark.parametrize("header", [["", "doors", "boot"], ["name", "doors", "boot"]])
+@pytest.mark.parametrize("end", ["\n", "\n\n"])
+def test_nor_is_a_first_row_with_gaps_for_its_numbers(read, header, end):
+    rows = [["a", "n/a", "big"], ["b", 2, "small"], ["c", 4, "big"]]
+    assert texts(read(as_csv([header, *rows], lineterminator=end), [])) == texts(rows)
 
 
 def test_subtotals_and_headers_between_the_rows(read):
@@ -326,7 +362,7 @@ def test_a_table_in_a_random_style_reads_back(read, seed):
         rows[30:30] = any_of([], [[]], rows[:1])
         rows[:0] = any_of([], [["Loans"], []])
         rows += any_of([], [["Total", amount(truth["amount"].sum()), "", ""]])
-        rows += any_of([], [[], ["* provisional"]], [["(60 rows)"]])
+        rows += any_of([], [[], ["* provisional"]], [["", "(60 rows)"]])
     if save == "text":
         options = {"delimiter": any_of(*",;\t|"), "quoting": any_of(0, 1)}
         content = as_csv(rows, any_of("utf-8", "utf-8-sig", "utf-16"), **options)

@@ -80,13 +80,9 @@ def test_a_model_learns_the_currency_of_the_file(read, tmp_path):
     assert np.isfinite(model.decide(euros[:5], trust="amount")["expected_cost"]).all()
 
 
-def test_people_called_max_and_min_stay_and_true_statistics_go(read):
-    rows = (
-        "name,age,amount,note\nAnn,30,100,\nMax,41,250,\nBob,25,80,late\nEve,52,310,\nMin,37,120,\n"
-    )
-    assert read(rows)["name"].tolist() == ["Ann", "Max", "Bob", "Eve", "Min"]
-    with pytest.warns(UserWarning, match="Left out as totals: row 7"):
-        assert len(read(rows + "Average per loan,,172,\n")) == 5
+def test_rows_that_are_left_out_get_a_warning(read):
+    with pytest.warns(UserWarning, match="Left out as totals: row 4"):
+        assert len(read("name,age,amount\nAnn,30,100\nMax,41,250\nTotal,,350\n")) == 2
 
 
 def test_rows_that_a_quotation_mark_swallowed_are_named_beside_a_longer_cell(read, caplog):

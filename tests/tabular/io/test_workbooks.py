@@ -50,6 +50,13 @@ def test_an_ods_column_may_give_its_cells_the_style_of_a_clock(read):
     assert read(book)["a"] == ["09:30:00", "17:00:00"]
 
 
+def test_ods_text_keeps_its_white_space_and_loses_its_comments(read):
+    parts = 'a<text:s text:c="2"/><text:span>b<text:tab/></text:span>c</text:p><text:p>d</text:p>'
+    comment = "<office:annotation><text:p>ask Ann</text:p></office:annotation>"
+    changes = ('office:string-value="x"', ""), (">x</text:p>", f">{parts}{comment}")
+    assert read(edited(as_ods([["a"], ["x"]]), *changes))["a"] == ["a  b\tc\nd"]
+
+
 @every_format
 def test_a_merged_value_holds_for_its_rows(read, save):
     rows = [

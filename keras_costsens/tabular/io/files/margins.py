@@ -1,33 +1,23 @@
-"""What stands in and below a table and is no row of it: totals, notes, rules, repeated headers.
+"""What stands in and below a table and is no row of it: rules, repeated headers, totals, notes.
 
-A row that has a date, or a category that other rows have, is data. So is any row in doubt, which
-then meets the checks on its cells like any other.
+Any other row is data, and meets the checks on its cells.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from pyarrow import compute
 
-from keras_costsens.tabular.io.cells import names, spelling
+from keras_costsens.tabular.io.cells import dates, names, numbers, spelling
 from keras_costsens.tabular.io.files.rows import row_listing
 from keras_costsens.tabular.io.files.sheet_rows import ErrorCell
-from keras_costsens.tabular.io.files.totals import Body, find_totals, row_texts
+from keras_costsens.tabular.io.files.totals import find_totals, labelled_rows
 
 _LONGEST_FOOTER = 100
 _RULE = r"[-=_+| ]*[-=_]{3}[-=_+| ]*"
-_CLOSING_LINE = (
-    r"\(?\d[\d,.]* (rows?|records?|zeilen?|lignes?|filas?)\b.*|(row|record) ?(count|s)\W+\d+"
-    r"|(completion time|elapsed|time):.*|end( of .*)?|eof|page \d.*|```"
-)
-_MARKED = (
-    r"[*†‡©¹²³].*|# .*|--.*|//.*|[(\[]\w[)\]] .*|\d\) .*|[\w ]{2,30}: .*|(notes?|sources?):?"
-    r"|trailer|(generated|exported|printed|created|downloaded|updated|confidential|copyright"
-    r"|report)\b.*"
-)
 
 
 class Margins:
@@ -36,29 +26,47 @@ class Margins:
     Args:
         header: As the file spells it.
         has_footnotes: Whether the format is one in which people write below a table.
+        whole_table: Gives all the chunks afresh. It is called once, if a row is labelled as totals.
+        misfits: The numbers of the lines that have too few or too many cells.
     """
 
-    def __init__(self, header: Sequence[str], has_footnotes: bool) -> None:
+    def __init__(
+        self,
+        header: Sequence[str],
+        has_footnotes: bool,
+        whole_table: Callable[[], Iterable[pd.DataFrame]],
+        misfits: Container[int],
+    ) -> None:
         self._header = [names.plain(name) for name in header]
         self._has_footnotes = has_footnotes
+        self._whole_table = whole_table
+        self._misfits = misfits
+        self._totals: set[int] | None = None
+        self._inexact: list[int] = []
         self._rows: dict[str, list[int]] = defaultdict(list)
 
     def trim(self, chunks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         """A chunk waits until enough rows follow it that it cannot be part of a footer."""
         pending: list[pd.DataFrame] = []
         for chunk in chunks:
-            pending.append(self._without_headers(chunk) if self._has_footnotes else chunk)
+            chunk = self._without_headers(chunk) if self._has_footnotes else chunk
+            pending.append(self._without_totals(chunk))
             while sum(map(len, pending[1:])) >= 2 * _LONGEST_FOOTER:
-                frame = pending.pop(0)
-                yield self._drop(frame, find_totals(frame, at_end=False), "totals")
+                yield pending.pop(0)
         if pending:
             frame = pd.concat(pending)
-            if self._has_footnotes and len(frame):
-                frame = self._drop(frame, _footnotes(frame), "notes below the table")
-            yield self._drop(frame, find_totals(frame, at_end=True), "totals")
+            notes = self._footnotes(frame) if self._has_footnotes else []
+            yield self._drop(frame, notes, "notes below the table")
 
     def notes(self) -> list[str]:
         return [f"Left out as {kind}: {row_listing(rows)}." for kind, rows in self._rows.items()]
+
+    def remarks(self) -> list[str]:
+        left_out = {row for rows in self._rows.values() for row in rows}
+        kept = [row for row in self._inexact if row not in left_out]
+        if not kept:
+            return []
+        return [f"Labelled as totals, but no exact sums, and so kept as data: {row_listing(kept)}."]
 
     def _drop(self, frame: pd.DataFrame, places: list[int], kind: str) -> pd.DataFrame:
         if not places:
@@ -71,7 +79,9 @@ class Margins:
         start = re.escape(self._header[named].split()[0])
         headers = []
         for row in _matching(frame.iloc[:, named], rf"(?i)^[\s\pZ\x{{feff}}]*\"?{start}"):
-            cells = [names.plain(text.strip('\ufeff"')) for text in row_texts(frame, row)]
+            cells = [
+                names.plain(text.strip('\ufeff"')) for text in spelling.stripped(frame.iloc[row])
+            ]
             pairs = zip(cells, self._header, strict=True)
             # In a table of one column, its name could be a value.
             if len(cells) > 1 and all(cell == name for cell, name in pairs if name):
@@ -84,45 +94,58 @@ class Margins:
         ]
         return self._drop(frame, rules, "a ruled line")
 
+    def _without_totals(self, frame: pd.DataFrame) -> pd.DataFrame:
+        labelled = list(labelled_rows(frame))
+        if labelled and self._totals is None:
+            self._totals = set(find_totals(self._whole_table()))
+        totals = [row for row in labelled if frame.index[row] in (self._totals or ())]
+        self._inexact += frame.index[labelled].drop(frame.index[totals]).tolist()
+        return self._drop(frame, totals, "totals")
 
-def _footnotes(frame: pd.DataFrame) -> list[int]:
-    """The places of the notes after the last row that looks like data."""
-    last = row_texts(frame, len(frame) - 1)
-    if 2 * last.count("") < len(last) and not _is_marked(last[0]):
-        return []
-    tail = frame.iloc[-3 * _LONGEST_FOOTER :]
-    body = Body(tail)
-    start = len(tail)
-    while start and not body.has_ordinary_value(start - 1) and body.count_figures(start - 1) < 2:
-        start -= 1
-    notes: list[int] = []
-    for row in range(max(start, len(tail) - _LONGEST_FOOTER), len(tail)):
-        steps = np.diff(tail.index[max(row - 2, 0) : row + 1])
-        is_apart = bool(notes) or (len(steps) == 2 and steps[1] > steps[0])
-        if _is_note(tail, row, body, is_apart):
+    def _footnotes(self, frame: pd.DataFrame) -> list[int]:
+        """The places of the last lines, as far back as they do not fit the columns.
+
+        The signs are a text in a column of numbers or dates, the wrong number of cells, and a blank
+        row above. A line with one cell needs one sign, and a longer line two.
+        """
+        start = len(frame)
+        while start > max(len(frame) - _LONGEST_FOOTER, 1) and _is_sparse(frame, start - 1):
+            start -= 1
+        body = frame.iloc[:start].iloc[-_LONGEST_FOOTER:]
+        spacing = np.diff(body.index).min() if len(body) > 1 else np.inf
+        notes = []
+        for row in reversed(range(start, len(frame))):
+            column, *others = np.flatnonzero(spelling.stripped(frame.iloc[row]))
+            cell = frame.iloc[[row], column]
+            among_values = _are_values(body.iloc[:, column])
+            if isinstance(cell.item(), ErrorCell) or (among_values and not _is_text(cell)):
+                break
+            is_apart = self._has_blank_row(frame.index[start - 1 : row + 1], spacing)
+            if among_values + (frame.index[row] in self._misfits) + is_apart <= bool(others):
+                break
             notes.append(row)
-    return [len(frame) - len(tail) + row for row in notes]
+        return notes[::-1]
+
+    def _has_blank_row(self, rows: pd.Index, spacing: float) -> bool:
+        """Whether these lie farther apart than the table's own, with those that were left out."""
+        left_out = [row for each in self._rows.values() for row in each if rows[0] < row < rows[-1]]
+        return bool((np.diff(sorted([*rows, *left_out])) > spacing).any())
 
 
-def _is_note(frame: pd.DataFrame, row: int, body: Body, is_apart: bool) -> bool:
-    """Whether a row is marked as a note, or is a text that its column could not hold."""
-    cells = row_texts(frame, row)
-    column = next((place for place, text in enumerate(cells) if text), None)
-    if column is None or isinstance(frame.iat[row, column], ErrorCell):
-        return False
-    text = cells[column]
-    if len(cells) == 1:
-        return bool(re.fullmatch(_CLOSING_LINE, text, re.IGNORECASE))
-    usual = row_texts(frame, 0)[column] if row else ""
-    if _is_marked(text) and not _is_marked(usual):
-        return True
-    if body.count_figures(row) or 2 * cells.count("") < len(cells):
-        return False
-    return is_apart or column in body.figures or len(text.split()) > max(len(usual.split()), 2) + 3
+def _is_sparse(frame: pd.DataFrame, row: int) -> bool:
+    filled = np.count_nonzero(spelling.stripped(frame.iloc[row]))
+    return 0 < 2 * filled <= frame.shape[1]
 
 
-def _is_marked(text: str) -> bool:
-    return bool(re.fullmatch(f"{_MARKED}|{_CLOSING_LINE}", text, re.IGNORECASE | re.DOTALL))
+def _are_values(cells: pd.Series) -> bool:
+    """Whether they are all numbers, or all dates."""
+    readings = (read(cells) for read in (numbers.read, dates.read))
+    return any(not each.unreadable.any() and not each.missing.all() for each in readings)
+
+
+def _is_text(cell: pd.Series) -> bool:
+    """A count such as "40 rows" is one too."""
+    return bool(numbers.read(cell, words=False).unreadable[0] and dates.read(cell).unreadable[0])
 
 
 def _matching(cells: pd.Series, pattern: str) -> list[int]:

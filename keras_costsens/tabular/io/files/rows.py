@@ -1,15 +1,17 @@
 """What the readers of all formats share: finding the header, and gathering rows into frames."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from keras_costsens.tabular.io.cells import names
+from keras_costsens.tabular.io.cells import names, spelling
 
 HEADER_WITHIN = 100
 LONGEST_CELL = 1_000_000
+_VALUE = re.compile(r"\W*\d[\d\W]*")
 
 
 class FileRow(NamedTuple):
@@ -30,16 +32,41 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Iterable[FileRow], expected: Iterable[str]) -> Header:
-    """The first row with the most expected names, unless it is a narrow title."""
+    """The first row with the most expected names, unless it is a title."""
     wanted = {names.plain(name) for name in expected}
-    candidates = []
-    for number, cells in itertools.islice(rows, HEADER_WITHIN):
-        filled = [name for name in map(names.plain, cells) if name]
-        candidates.append(Header(len(wanted.intersection(filled)), len(filled), number))
-    widest = max((header.width for header in candidates), default=0)
-    if not widest:
+    filled = [
+        FileRow(number, [name for name in map(names.plain, cells) if name])
+        for number, cells in itertools.islice(rows, HEADER_WITHIN)
+    ]
+    filled = [row for row in filled if row.cells]
+    if not filled:
         return Header(-1, 0, 0)
-    return max(candidates, key=lambda header: (header.matches, 2 * header.width > widest))
+    widest = max(len(row.cells) for row in filled)
+    below_title = _row_below_title(filled, widest)
+    return max(
+        (Header(len(wanted.intersection(cells)), len(cells), number) for number, cells in filled),
+        key=lambda each: (each.matches, each.number == below_title, 2 * each.width > widest),
+    )
+
+
+def _row_below_title(rows: Sequence[FileRow], widest: int) -> int | None:
+    """The number of the first full row after the top one, if it is plainly a header.
+
+    It has only words, and two of three signs: it is wider than the rows above, a blank row sets it
+    apart from them, and the row below it has numbers.
+    """
+    for above, row, below in zip(rows, rows[1:], rows[2:], strict=False):
+        if len(row.cells) == widest:
+            is_wider = len(above.cells) < widest
+            is_apart = row.number - above.number > below.number - row.number
+            signs = is_wider + is_apart + _has_values(below)
+            return row.number if signs >= 2 and not _has_values(row) else None
+    return None
+
+
+def _has_values(row: FileRow) -> bool:
+    """Whether a cell is a number or a date, or stands for a missing one."""
+    return any(cell in spelling.MISSING or _VALUE.fullmatch(cell) for cell in row.cells)
 
 
 def trimmed(header: Sequence[Any], first_rows: Sequence[FileRow]) -> list[Any]:
