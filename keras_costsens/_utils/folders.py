@@ -21,10 +21,8 @@ _GRAPH = "saved_model.pb"
 # A reader starts at one of these, so they are the first to go and the last to arrive.
 _ENTRY_POINTS = (_GRAPH, "model.json")
 _SIGNS_OF_A_MODEL = (_GRAPH, "model.keras", "model.json")
-_REPORT_FILES, _REPORT_KEYS = (
-    ("report.json", "report.html"),
-    ('"format_version"', '"baseline_cost"'),
-)
+REPORT_FILES = ("report.json", "report.html")
+_REPORT_KEYS = ('"format_version"', '"baseline_cost"')
 
 
 def _holds(path: Path, *texts: str) -> bool:
@@ -65,7 +63,7 @@ def _report_files(folder: Path) -> list[Path]:
     if any((folder / name).exists() for name in _SIGNS_OF_A_MODEL):
         raise FileExistsError(f"{folder} holds a model, whose report stays. Choose another folder.")
     is_ours = _holds(folder / "report.json", *_REPORT_KEYS)
-    return [folder / name for name in _REPORT_FILES] if is_ours else []
+    return [folder / name for name in REPORT_FILES] if is_ours else []
 
 
 @dataclasses.dataclass(frozen=True)
@@ -96,8 +94,8 @@ class Layout:
 
 SAVED_MODEL = Layout((_GRAPH,), _saved_model_files)
 MODEL_FOLDER = Layout(("model.json", "model.keras", f"saved_model/{_GRAPH}"), _model_folder_files)
-FOLDER_WITH_REPORT = Layout((*MODEL_FOLDER.names, *_REPORT_FILES), _model_folder_files)
-REPORT_FOLDER = Layout(_REPORT_FILES, _report_files, "report", _REPORT_FILES)
+FOLDER_WITH_REPORT = Layout((*MODEL_FOLDER.names, *REPORT_FILES), _model_folder_files)
+REPORT_FOLDER = Layout(REPORT_FILES, _report_files, "report", REPORT_FILES)
 
 
 def model_files(path: StrPath) -> list[Path]:

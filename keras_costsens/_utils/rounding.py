@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-_FEWEST_ALIKE = 5
+FEWEST_ALIKE = 5  # a value, a category or a word that fewer rows have is never stored
 
 
 def is_rare(value: float, values: np.ndarray) -> bool:
     """Whether it is that of a few rows, and so may tell whose it is."""
-    return bool(0 < np.count_nonzero(values == value) < _FEWEST_ALIKE)
+    return bool(0 < np.count_nonzero(values == value) < FEWEST_ALIKE)
 
 
 def round_toward(value: float, direction: int, room: float) -> float:

@@ -1,13 +1,15 @@
 """A report as its two files, report.json and report.html, and as a notebook shows it."""
 
 import dataclasses
+import hashlib
 import html
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from keras_costsens._utils.files import StrPath
-from keras_costsens._utils.folders import REPORT_FOLDER, atomic_folder
+from keras_costsens._utils.folders import REPORT_FILES, REPORT_FOLDER, atomic_folder
 from keras_costsens._utils.json_text import to_json
 
 
@@ -51,21 +53,42 @@ class ReportFiles:
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class SavedReport(ReportFiles):
-    """The report in a model folder. It is parsed only when asked for, as deciding needs none."""
+    """The report in a model folder. It is parsed only when asked for, as deciding needs none.
 
-    content: bytes
-    page: bytes
+    Attributes:
+        digests: By file, those that the model has recorded; None before format version 7.
+    """
+
+    folder: Path
+    files: Mapping[str, bytes]
+    digests: Mapping[str, str] | None
 
     @classmethod
-    def of(cls, folder: Path) -> "SavedReport | None":
-        files = [folder / "report.json", folder / "report.html"]
-        return cls(*map(Path.read_bytes, files)) if all(map(Path.is_file, files)) else None
+    def of(cls, folder: Path, digests: Mapping[str, str] | None) -> "SavedReport | None":
+        if not all((folder / name).is_file() for name in REPORT_FILES):
+            return None
+        return cls(folder, {name: (folder / name).read_bytes() for name in REPORT_FILES}, digests)
 
     def to_dict(self) -> dict[str, Any]:
-        return json.loads(self.content)
+        text = self._text("report.json")
+        try:
+            return json.loads(text)
+        except ValueError as error:
+            raise ValueError(f"{self.folder / 'report.json'} is damaged: {error}.") from None
 
     def to_html(self) -> str:
-        return self.page.decode()
+        return self._text("report.html")
+
+    def _text(self, name: str) -> str:
+        content = self.files[name]
+        if self.digests is not None and hashlib.sha256(content).hexdigest() != self.digests.get(
+            name
+        ):
+            raise ValueError(
+                f"{self.folder / name} is damaged, or is the report of another model. Restore it "
+                "or delete it: the model decides without it."
+            )
+        return content.decode(errors="replace")
 
     @property
     def summary(self) -> str:

@@ -13,6 +13,7 @@ from keras_costsens.reports.evaluation_data import EvaluationData
 from keras_costsens.reports.resampling import savings_over
 
 _MOST_VALUES, _BINS, _MOST_UNBINNED = 20, 5, 10
+_FEWEST_ROWS = 10  # the figures of fewer would tell of single people
 _Z = 1.96
 
 
@@ -69,7 +70,7 @@ def segments_of(
 
     segments = []
     for column, values in columns.items():
-        for value, rows in _parts(values):
+        for value, rows in _pooled(_parts(values)):
             design = Design(data.weights[rows], numbered(units[rows]))
             saving = savings_over({"": baseline[rows]}, paid[rows], design, seed)[""]
             segment = Segment(
@@ -110,6 +111,18 @@ def _share(hits: np.ndarray, weights: np.ndarray, units: np.ndarray) -> Share:
     middle = (share * rows + _Z**2 / 2) / (rows + _Z**2)
     half = _Z * np.sqrt(rows * share * (1 - share) + _Z**2 / 4) / (rows + _Z**2)
     return Share(share, [max(float(middle - half), 0.0), min(float(middle + half), 1.0)])
+
+
+def _pooled(parts: list[tuple[str, np.ndarray]]) -> list[tuple[str, np.ndarray]]:
+    """The small parts make one. If that is small too, it takes in the smallest of the others."""
+    by_size = sorted(parts, key=lambda part: part[1].sum())
+    sizes = np.array([rows.sum() for _, rows in by_size])
+    if sizes[0] >= _FEWEST_ROWS:
+        return parts
+    count = max(np.sum(sizes < _FEWEST_ROWS), np.sum(np.cumsum(sizes) < _FEWEST_ROWS) + 1)
+    pool = dict(by_size[:count])
+    kept = [(name, rows) for name, rows in parts if name not in pool]
+    return [*kept, ("(small groups)", np.any(list(pool.values()), axis=0))]
 
 
 def _parts(values: pd.Series) -> list[tuple[str, np.ndarray]]:

@@ -12,21 +12,21 @@ import pandas as pd
 
 from keras_costsens._utils import checks
 from keras_costsens._utils.choices import TABLE_EPOCHS
-from keras_costsens._utils.files import StrPath, user_path
+from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.folders import (
     FOLDER_WITH_REPORT,
     MODEL_FOLDER,
     atomic_folder,
     model_files,
 )
-from keras_costsens.reports.saved import ReportFiles, SavedReport
+from keras_costsens.reports.saved import ReportFiles
 from keras_costsens.tabular.io.added_columns import added_names
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.raw_table import TableFile
 from keras_costsens.tabular.model.deciding import files, frames
 from keras_costsens.tabular.model.deciding.reasons import Reasons
 from keras_costsens.tabular.model.fitted import FittedModel, Settings
-from keras_costsens.tabular.model.folder import read_folder
+from keras_costsens.tabular.model.folder import read_folder, read_with_report
 from keras_costsens.tabular.model.members.blend import describe_blend
 from keras_costsens.tabular.problem.assumptions import stated_ranges
 from keras_costsens.tabular.problem.statement import COST_FIELDS, FIELDS, FOR_TRAINING, Problem
@@ -190,8 +190,7 @@ def load(folder: StrPath) -> "Model":
 
             kc.load("model").decide(new_loans)
     """
-    fitted = read_folder(folder)
-    return Model(fitted, SavedReport.of(user_path(folder)), model_files(folder))
+    return Model(*read_with_report(folder), model_files(folder))
 
 
 class Model:
@@ -365,9 +364,9 @@ class Model:
         with atomic_folder(path, layout, overwrite) as folder:
             from keras_costsens.tabular.model.keras_form.export import write_folder
 
-            write_folder(self._fitted, folder)
-            if self.report:
+            if self.report:  # first, so that model.json records its digests
                 self.report.write_into(folder)
+            write_folder(self._fitted, folder)
 
     def to_keras(self) -> Any:
         """The probabilities as a Keras model.

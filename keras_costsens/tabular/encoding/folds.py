@@ -87,7 +87,7 @@ class Folds:
         counts = np.bincount(labels, self.weights, self.classes)
         self.prior = (counts + 0.5) / (rows + self.classes / 2)
         self.directions = directions or {}
-        self._table = table
+        self._table = table = table.sorted()
         self._times = times
         self._gap = gap
         if times is None:
@@ -101,7 +101,7 @@ class Folds:
         self.judging = np.where(latest, self.weights, 0) if looks_ahead else self.weights
 
         recognised = [] if quick else [name for name in table.values if is_text(table[name])]
-        self._encode(list(dict.fromkeys([*text, *recognised])))
+        self._encode(sorted({*text, *recognised}))
         if not quick:
             self._add_usual_values()
 

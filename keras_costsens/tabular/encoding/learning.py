@@ -6,7 +6,7 @@ from collections.abc import Collection, Container, Sequence
 
 import numpy as np
 
-from keras_costsens._utils.rounding import is_rare, round_toward
+from keras_costsens._utils.rounding import FEWEST_ALIKE, is_rare, round_toward
 from keras_costsens.tabular.encoding.features import (
     TARGET,
     WORDS,
@@ -167,10 +167,8 @@ def _one_hot(name: str, cells: Categories, key: str | None) -> Feature:
 
 def _commonest(cells: Categories) -> list[str]:
     counts = cells.counts()
-    codes = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    if len(codes) > MAX_LEVELS or len(codes) > max(counts.sum() / 2, 20):
-        codes = codes[counts[codes] >= 5][:MAX_LEVELS]
-    return [cells.levels[code] for code in codes]
+    codes = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
+    return [cells.levels[code] for code in codes if counts[code] >= FEWEST_ALIKE]
 
 
 def _with_means(feature: Feature, positions: np.ndarray) -> Feature:

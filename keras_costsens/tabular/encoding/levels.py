@@ -10,19 +10,20 @@ from collections.abc import Sequence
 import numpy as np
 from siphash24 import siphash24
 
+from keras_costsens._utils.rounding import FEWEST_ALIKE
 from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.io.cells.spelling import Categories
 
 MISSING, UNSEEN = -1, -2
 HASH_MARK, HASH_BUCKETS = "#", 2**63 - 1
 _MOST_READABLE = 20
-_FEW_ROWS, _MOST_RARE = 5, 2
+_MOST_RARE = 2
 
 
 def key_for(cells: Categories) -> str | None:
     """That of a column with many categories, or several rare ones."""
     counts = cells.counts()
-    rare = np.count_nonzero((counts > 0) & (counts < _FEW_ROWS))
+    rare = np.count_nonzero((counts > 0) & (counts < FEWEST_ALIKE))
     if np.count_nonzero(counts) <= _MOST_READABLE and rare <= _MOST_RARE:
         return None
     return new_key(cells)

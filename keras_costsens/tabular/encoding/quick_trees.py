@@ -24,7 +24,8 @@ def quick_trees(
     values: np.ndarray, categorical: Sequence[int], labels: np.ndarray, held: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Probabilities for the `held` rows, which also stop the training; and each feature's gain."""
-    import lightgbm  # slow to import, and `evaluate` seldom needs it
+    # It is slow to import, and `evaluate` seldom needs it.
+    from keras_costsens.tabular.encoding.boosting import lightgbm
 
     classes = labels.max() + 1
     objective = {"objective": "multiclass", "num_class": classes}

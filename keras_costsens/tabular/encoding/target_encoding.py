@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from keras_costsens._utils.rounding import FEWEST_ALIKE
 from keras_costsens.tabular.encoding.features import LARGEST_CODE, LevelTable, as_codes
 from keras_costsens.tabular.encoding.learning import bin_edges
 from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN, as_stored, key_for
@@ -35,10 +36,7 @@ class TargetEncoder:
 
     def __init__(self, column: str, cells: Categories, outcomes: Targets) -> None:
         self.column, self._targets = column, outcomes
-        counts = cells.counts()
-        # Where most cells are unique, they will not come again, and need not be stored.
-        mostly_unique = np.count_nonzero(counts == 1) > counts.sum() / 2
-        kept = counts >= (2 if mostly_unique else 1)
+        kept = cells.counts() >= FEWEST_ALIKE
         self._levels = [level for level, keep in zip(cells.levels, kept, strict=True) if keep]
         self._key = key_for(cells)
         self._size = len(self._levels) + 2
@@ -102,8 +100,7 @@ def target_encoders(
 
 
 def _has_many_that_repeat(counts: np.ndarray) -> bool:
-    repeats = counts.max(initial=0) >= 5 or counts[counts > 1].sum() >= counts.sum() / 10
-    return bool(np.count_nonzero(counts) > MOST_ONE_HOT_LEVELS and repeats)
+    return bool(np.count_nonzero(counts) > MOST_ONE_HOT_LEVELS and counts.max() >= FEWEST_ALIKE)
 
 
 def _are_codes(numbers: np.ndarray, outcomes: Targets, parts: np.ndarray) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from pyarrow import compute
 from scipy import sparse, special, stats
 
+from keras_costsens._utils.rounding import FEWEST_ALIKE
 from keras_costsens._utils.threads import one_blas_thread, thread_limit
 from keras_costsens.tabular.encoding import words
 from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN, new_key
@@ -121,7 +122,7 @@ def _rates(targets: Targets, rows: np.ndarray) -> np.ndarray:
 
 
 def term_matrix(cells: Categories) -> Any:
-    """Each row's TF-IDF, as a sparse matrix; None if no two rows share a term."""
+    """Each row's TF-IDF, as a sparse matrix; None if every term is rare."""
     return _terms(cells, new_key(cells), outputs=1)[2]
 
 
@@ -147,11 +148,11 @@ def _terms(cells: Categories, key: str, outputs: int) -> tuple[np.ndarray, np.nd
 def _vocabulary(
     owners: np.ndarray, hashes: np.ndarray, counts: np.ndarray, outputs: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The terms that two rows or more have, and their inverse document frequencies."""
+    """The terms that enough rows have, and their inverse document frequencies."""
     terms, places = np.unique(hashes, return_inverse=True)
     rows = counts @ words.occurrences(owners, places, (len(counts), len(terms)))
     commonest = np.argsort(-rows, kind="stable")[: min(_MOST_TERMS, _MOST_WEIGHTS // outputs)]
-    kept = np.sort(commonest[rows[commonest] >= 2])
+    kept = np.sort(commonest[rows[commonest] >= FEWEST_ALIKE])
     idf = 1 + np.log((1 + counts.sum()) / (1 + rows[kept]))
     return terms[kept], idf.astype(np.float16).astype(np.float64)
 

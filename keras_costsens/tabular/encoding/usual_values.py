@@ -10,15 +10,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from keras_costsens._utils.rounding import FEWEST_ALIKE
 from keras_costsens.tabular.encoding.features import LARGEST_CODE, LevelTable, as_codes, log_like
-from keras_costsens.tabular.encoding.levels import as_stored, key_for
+from keras_costsens.tabular.encoding.levels import as_stored, new_key
 from keras_costsens.tabular.encoding.quick_trees import balanced_sample, is_clear_gain, quick_trees
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed import TypedTable
 
 _FEWEST_LEVELS = 20  # with fewer, trees split on the category and then on the number
 _FEWEST_VALUES = 20
-_FEWEST_ROWS = 2  # for a level to have a usual value
+_FEWEST_ROWS = 2  # outside a fold, for a level to have a usual value there
 # What bounds the work in a wide or a long table.
 _MOST_CATEGORIES = 20
 _MOST_NUMBERS = 100
@@ -77,7 +78,7 @@ def _as_categories(cells: np.ndarray | Categories) -> Categories | None:
         # In the order of the numbers, which is how `as_codes` counts them.
         cells = as_codes(cells)
     counts = cells.counts()
-    repeated = counts[counts > _FEWEST_ROWS]
+    repeated = counts[counts >= FEWEST_ALIKE]
     return cells if len(repeated) > _FEWEST_LEVELS and 2 * repeated.sum() > len(cells) else None
 
 
@@ -111,11 +112,11 @@ def out_of_fold(table: TypedTable, pair: Pair, folds: np.ndarray) -> np.ndarray:
 
 
 def usual_table(table: TypedTable, pairs: Sequence[Pair]) -> LevelTable:
-    """For new rows, and pairs of one category. A level with too few rows is not stored."""
+    """For new rows, and pairs of one category."""
     cells = _cells(table, pairs[0].category)
     usual = np.column_stack([_trimeans(log_like(table[n], scale), cells) for n, _, scale in pairs])
-    (kept,) = np.nonzero(cells.counts() >= _FEWEST_ROWS)
-    key = key_for(cells)
+    (kept,) = np.nonzero(cells.counts())
+    key = new_key(cells)
     levels = as_stored([cells.levels[code] for code in kept], key)
     order = sorted(range(len(levels)), key=levels.__getitem__)  # the alphabet's would be a clue
     return LevelTable(
@@ -124,7 +125,10 @@ def usual_table(table: TypedTable, pairs: Sequence[Pair]) -> LevelTable:
 
 
 def _cells(table: TypedTable, name: str) -> Categories:
-    return table[name] if isinstance(table[name], Categories) else as_codes(table[name])
+    """A rare level is not stored, and so counts as missing."""
+    cells = table[name] if isinstance(table[name], Categories) else as_codes(table[name])
+    is_common = cells.lookup(cells.counts() >= FEWEST_ALIKE, False)
+    return Categories(np.where(is_common, cells.codes, -1), cells.levels)
 
 
 def _trimeans(logs: np.ndarray, cells: Categories) -> np.ndarray:

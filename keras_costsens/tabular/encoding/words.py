@@ -7,6 +7,7 @@ import base64
 import dataclasses
 import functools
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,23 +17,30 @@ from pyarrow import compute
 from keras_costsens.tabular.encoding.levels import hash_of
 from keras_costsens.tabular.io.cells.spelling import Categories
 
-# Applied to tidy text, here and inside exported models, both by RE2. Chinese, Japanese and Thai are
-# written without spaces, so each of their characters counts as a word.
-SPACING = ((r"[^\pL\pM\pN]+", " "), (r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]", r" \0 "))
+# These scripts are written without spaces, so each of their characters counts as a word.
+SPACELESS = ("Han", "Hiragana", "Katakana", "Thai", "Khmer", "Lao", "Myanmar")
 # A model's scores are coded in even bins over this range, so that trees can start from them.
 SCORE_EDGES = np.linspace(-16.0, 16.0, 17)
 
 
-def words_of(texts: list[str]) -> pa.ListArray:
+def spacing(spaceless: Sequence[str]) -> list[tuple[str, str]]:
+    """The patterns that part the words of tidy text, by RE2 here and in exported models."""
+    characters = "".join(rf"\p{{{script}}}" for script in spaceless)
+    return [(r"[^\pL\pM\pN]+", " "), (f"[{characters}]", r" \0 ")]
+
+
+def words_of(texts: list[str], spaceless: Sequence[str] = SPACELESS) -> pa.ListArray:
     spaced = pa.array(texts, pa.large_string())
-    for pattern, replacement in SPACING:
+    for pattern, replacement in spacing(spaceless):
         spaced = compute.replace_substring_regex(spaced, pattern, replacement)
     return compute.ascii_split_whitespace(compute.ascii_trim_whitespace(spaced))
 
 
-def terms_of(texts: list[str], key: str) -> tuple[np.ndarray, np.ndarray]:
+def terms_of(
+    texts: list[str], key: str, spaceless: Sequence[str] = SPACELESS
+) -> tuple[np.ndarray, np.ndarray]:
     """For each word and each pair of neighbours: the place of its text, and its hash."""
-    lists = words_of(texts)
+    lists = words_of(texts, spaceless)
     words = lists.flatten()
     owners = compute.list_parent_indices(lists).to_numpy()
     (firsts,) = np.nonzero(owners[1:] == owners[:-1])
@@ -84,6 +92,7 @@ class TextModel:
         weights: For each term, its inverse document frequency and its coefficients, as float16.
         bias: One for two classes, and otherwise one for each.
         if_missing: The logits of a missing text, likewise.
+        spaceless: The scripts whose characters it takes as words.
     """
 
     column: str
@@ -92,6 +101,7 @@ class TextModel:
     weights: str
     bias: list[float]
     if_missing: list[float]
+    spaceless: Sequence[str] = SPACELESS
 
     @functools.cached_property
     def vocabulary(self) -> np.ndarray:
@@ -106,7 +116,8 @@ class TextModel:
     def scores(self, cells: Categories) -> np.ndarray:
         """`(N, outputs)`."""
         texts = cells.levels
-        matrix = tf_idf(*terms_of(texts, self.key), len(texts), self.vocabulary, self.table[:, 0])
+        terms = terms_of(texts, self.key, self.spaceless)
+        matrix = tf_idf(*terms, len(texts), self.vocabulary, self.table[:, 0])
         logits = matrix @ self.table[:, 1:] + self.bias
         return scores_from(np.vstack([logits, self.if_missing]))[cells.codes]
 

@@ -36,7 +36,7 @@ def judge_model(
     rival: np.ndarray | None = None,
 ) -> Report:
     """The costs and limits are those of the rows. `rival` are another model's decisions."""
-    pipeline = Pipeline(model, ColumnReader(), watch=True)
+    pipeline = Pipeline(model, ColumnReader(trust=rows.problem.trust), watch=True)
     decided = pipeline.decide_cells(rows.cells)
     probabilities = decided.probabilities
     estimates = model.estimated(decided.positions)

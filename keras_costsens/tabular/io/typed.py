@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from keras_costsens.tabular.io.cells.names import plain
 from keras_costsens.tabular.io.cells.spelling import Categories
 
 
@@ -20,7 +21,7 @@ class Column:
         unit: Their currency, unit or "%".
         span: The least and the greatest of their usual dates, or of the sizes of their numbers.
         zoned: Whether their times had a zone; None if that is not known.
-        median: Of those sizes, to two digits; None if they spread too widely to show a unit.
+        median: Of those sizes, to two digits; None if they were few.
     """
 
     name: str
@@ -62,6 +63,11 @@ class TypedTable:
     def select(self, names: Sequence[str]) -> "TypedTable":
         columns = [column for column in self.columns if column.name in names]
         return TypedTable(columns, {name: self.values[name] for name in names}, self.rows)
+
+    def sorted(self) -> "TypedTable":
+        """With the columns in the order of their names, so that a file's order changes nothing."""
+        columns = sorted(self.columns, key=lambda column: (plain(column.name), column.name))
+        return TypedTable(columns, {each.name: self[each.name] for each in columns}, self.rows)
 
     def beside(self, other: "TypedTable") -> "TypedTable":
         """With more columns of the same rows."""

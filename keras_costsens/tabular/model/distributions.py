@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from keras_costsens._utils.rounding import rounded_outward
+from keras_costsens._utils.rounding import FEWEST_ALIKE, rounded_outward
 from keras_costsens.tabular.encoding.levels import Places, as_stored, key_for, new_key
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed import Column
@@ -100,7 +100,7 @@ def _design_effect(places: np.ndarray, groups: np.ndarray, shares: np.ndarray) -
 def _commonest(cells: Categories) -> list[str]:
     counts = cells.counts()
     codes = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
-    least = max(_LEAST_SHARE * len(cells), 2)
+    least = max(_LEAST_SHARE * len(cells), FEWEST_ALIKE)
     return [cells.levels[code] for code in codes if counts[code] >= least]
 
 

@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 
 from keras_costsens._utils.files import StrPath, user_path
+from keras_costsens._utils.folders import REPORT_FILES
 from keras_costsens._utils.json_text import from_plain, to_json
 from keras_costsens._utils.version import VERSION
 from keras_costsens.limits.allocation import Limit
+from keras_costsens.reports.saved import SavedReport
 from keras_costsens.tabular.io.typed import Column
 from keras_costsens.tabular.model.drift import Profile
 from keras_costsens.tabular.model.estimates import Estimate
@@ -54,9 +56,8 @@ def write_description(model: FittedModel, inputs: Mapping[str, str] | None, fold
     description = {
         "format_version": FORMAT_VERSION,
         "written_by": f"keras-costsens {VERSION}",
-        "files": {
-            file.relative_to(folder).as_posix(): _digest(file) for file in files if file.is_file()
-        },
+        "files": _digests(files, folder),
+        "report_files": _digests([folder / name for name in REPORT_FILES], folder),
         "problem": model.problem.to_dict(),
         "settings": model.settings,
         "training": model.training,
@@ -71,6 +72,10 @@ def write_description(model: FittedModel, inputs: Mapping[str, str] | None, fold
 
 
 def read_folder(path: StrPath) -> FittedModel:
+    return read_with_report(path)[0]
+
+
+def read_with_report(path: StrPath) -> tuple[FittedModel, SavedReport | None]:
     folder = user_path(path)
     if not (folder / "model.json").is_file():
         if (folder / "model.keras").is_file():
@@ -83,7 +88,10 @@ def read_folder(path: StrPath) -> FittedModel:
         description = json.loads((folder / "model.json").read_text(encoding="utf-8-sig"))
         version = from_plain(int, description["format_version"], "format_version")
         if version <= FORMAT_VERSION:
-            return _read(migrated(description, folder), folder)
+            digests = from_plain(
+                dict[str, str] | None, description.get("report_files"), "report_files"
+            )
+            return _read(migrated(description, folder), folder), SavedReport.of(folder, digests)
     except _DAMAGE as error:
         cause = f"{type(error).__name__}: {str(error)[:200]}"
         raise ValueError(f"The model folder {path} is damaged ({cause}).") from error
@@ -119,6 +127,10 @@ def _read(description: dict[str, Any], folder: Path) -> FittedModel:
         raise ValueError("model.keras belongs to another model than model.json")
     _check_parts(model)
     return model
+
+
+def _digests(files: Sequence[Path], folder: Path) -> dict[str, str]:
+    return {file.relative_to(folder).as_posix(): _digest(file) for file in files if file.is_file()}
 
 
 def _digest(file: Path) -> str:

@@ -12,13 +12,13 @@ from keras_costsens._utils.choices import TABLE_EPOCHS
 from keras_costsens.tabular.encoding.seen_rows import packed
 from keras_costsens.tabular.io.cells.ranges import usual_range
 
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
 LONE_NETWORK = "TabularModel"  # the Keras class of one, up to version 5
 Plain = dict[str, Any]
 
 
 def migrated(description: Plain, folder: Path) -> Plain:
-    """The content of model.json. Version 2 reads as 3 does, whose further keys are all optional."""
+    """The content of model.json. Versions 3 and 7 only added keys, which are optional."""
     version = description["format_version"]
     if version < 1:
         raise ValueError(f"there is no format version {version}")
@@ -42,6 +42,8 @@ def migrated_config(config: Plain) -> Plain:
     encoding.setdefault("target_encodings", encoding.pop("tallies", []))
     for feature in encoding["features"]:
         feature.setdefault("source", None if feature.get("statistic") is None else "target")
+    for text in encoding.get("texts", ()):
+        text.setdefault("spaceless", ["Han", "Hiragana", "Katakana", "Thai"])  # of version 6
     # Version 1 stored no usual ranges. Its bin edges are quantiles, and so serve as well.
     edges = {
         each["column"]: each["edges"]

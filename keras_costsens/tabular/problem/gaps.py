@@ -6,19 +6,28 @@ from typing import Any
 
 import numpy as np
 
-_DAYS = {"h": 1 / 24, "hour": 1 / 24, "d": 1, "day": 1, "w": 7, "week": 7, "mo": 30.4375}
-_DAYS |= {"month": 30.4375, "y": 365.25, "year": 365.25}
-_SPAN = re.compile(rf"(\d+\.?\d*|\.\d+) ?(?:({'|'.join(_DAYS)})s?)?")
+_SECOND = 1 / 86_400
+_DAYS = {
+    **dict.fromkeys(["s", "sec", "second"], _SECOND),
+    **dict.fromkeys(["min", "minute"], 60 * _SECOND),
+    **dict.fromkeys(["h", "hour"], 1 / 24),
+    **dict.fromkeys(["d", "day"], 1),
+    **dict.fromkeys(["w", "week"], 7),
+    **dict.fromkeys(["mo", "month"], 30.4375),
+    **dict.fromkeys(["y", "year"], 365.25),
+}
+_SPAN = re.compile(rf"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) ?(?:({'|'.join(_DAYS)})s?)?")
 
 
 def stated_gap(gap: Any) -> str | None:
     """As text, from a number, a duration, or text such as "30 days". "" stays as it is."""
     if isinstance(gap, datetime.timedelta | np.timedelta64):
-        gap = f"{np.timedelta64(gap) / np.timedelta64(1, 'D'):.12g} days"
+        days = np.timedelta64(gap) / np.timedelta64(1, "D")
+        gap = f"{days / _SECOND:.12g} seconds" if days < _DAYS["hour"] else f"{days:.12g} days"
     text = None if gap is None else str(gap).strip().lower()
     if text and not _SPAN.fullmatch(text):
         raise ValueError(
-            "`gap` must be a number of 0 or more, or a span such as 36h, 7d, 2 weeks or 3 months. "
+            "`gap` must be a number of 0 or more, or a span such as 90s, 36h, 7d or 3 months. "
             f"Received: {gap!r}."
         )
     return text

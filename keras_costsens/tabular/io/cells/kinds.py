@@ -90,10 +90,17 @@ def _despite(kind: str, present: pd.Series, bad: np.ndarray) -> Verdict | None:
     """For a column most of whose cells are of that kind."""
     if not bad.any():
         return Verdict(kind)
-    cell, distinct = spelling.where(present, bad.argmax()), present[~bad].nunique()
-    problem = f"Column {present.name!r} holds {kind}s, but {cell} is not one"
+    row, distinct = bad.argmax(), present[~bad].nunique()
     if distinct > _MOST_CODES:
-        raise ValueError(f"{problem}. Correct or empty that cell, or {_DECLARE}.")
+        raise ValueError(
+            f"Column {present.name!r} holds {kind}s, but {spelling.where(present, row)} is not "
+            f"one. Correct or empty that cell, or {_DECLARE}."
+        )
     if bad.mean() < 0.05 or distinct > 5:
-        return Verdict("category", f"{problem}, so it is read as categories.")
+        # A warning is stored with the report, so it does not quote the cell.
+        return Verdict(
+            "category",
+            f"Column {present.name!r} holds {kind}s, but the cell in row {present.index[row]} is "
+            "not one, so it is read as categories.",
+        )
     return None

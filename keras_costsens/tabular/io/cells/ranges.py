@@ -8,32 +8,24 @@ import numpy as np
 from keras_costsens._utils.rounding import rounded_outward
 from keras_costsens.tabular.io.typed import Column
 
+FEWEST_ROWS = 30  # fewer may all be those of one customer, or of one attack
+_FEWEST_VALUES = 10  # other than 0, among those rows
 _TIMES, _DAYS = 10, 3653  # how far beyond a span numbers and dates may lie
-_FEWEST_OUTSIDE = 3
-# Of values that are ten times training's, only half lie beyond ten times its median.
-_TIMES_MEDIAN, _MOST_BEYOND, _FEWEST_SHIFTED = 7, 0.2, 30
+_TIMES_MEDIAN = 7  # of values that are ten times training's, only half exceed ten times its median
 
 
 def usual_range(values: np.ndarray, kind: str) -> Sequence[float] | None:
-    """It leaves out the twentieth at each end, and is rounded outward."""
+    """It leaves out the hundredth at each end, and is rounded outward."""
     sizes = np.sort(_sizes(values, kind)).clip(-1e300, 1e300)
     if not len(sizes):
         return None
-    return rounded_outward(sizes, sizes[len(sizes) // 20], sizes[-1 - len(sizes) // 20])
+    return rounded_outward(sizes, sizes[len(sizes) // 100], sizes[-1 - len(sizes) // 100])
 
 
 def median_of(values: np.ndarray) -> float | None:
-    """Of the numbers' sizes, if few of them lie far from it on either side."""
+    """Of the numbers' sizes, to two digits."""
     sizes = _sizes(values, "number").clip(max=1e300)
-    if len(sizes) < _FEWEST_SHIFTED:
-        return None
-    median = float(f"{np.median(sizes):.2g}")
-    return median if max(_beyond(sizes, median)) <= _MOST_BEYOND * len(sizes) else None
-
-
-def _beyond(sizes: np.ndarray, median: float) -> tuple[int, int]:
-    """How many are far smaller, and how many far larger."""
-    return int(np.sum(sizes < median / _TIMES_MEDIAN)), int(np.sum(sizes > median * _TIMES_MEDIAN))
+    return float(f"{np.median(sizes):.2g}") if len(sizes) >= _FEWEST_VALUES else None
 
 
 def _sizes(values: np.ndarray, kind: str) -> np.ndarray:
@@ -43,10 +35,19 @@ def _sizes(values: np.ndarray, kind: str) -> np.ndarray:
 
 @dataclasses.dataclass(frozen=True)
 class RangeCounts:
-    """Of `count` values, how many lie far `outside` a column's span, and far from its median."""
+    """How some rows' values lie, beside those of training.
 
-    outside: int = 0
+    Attributes:
+        count: Of the values that have a size.
+        unusual: Those outside the column's span.
+        outside: Those far outside it.
+        smaller, larger: Those far from its median; or if it has none, far outside the span.
+    """
+
+    rows: int = 0
     count: int = 0
+    unusual: int = 0
+    outside: int = 0
     smaller: int = 0
     larger: int = 0
 
@@ -56,19 +57,20 @@ class RangeCounts:
             return cls()
         (low, high), sizes = column.span, _sizes(values, column.kind)
         if column.kind == "date":
-            outside = (sizes < low - _DAYS) | (sizes > high + _DAYS)
+            smaller, larger = sizes < low - _DAYS, sizes > high + _DAYS
         else:
-            outside = (sizes < low / _TIMES) | (sizes > high * _TIMES)
-        smaller, larger = _beyond(sizes, column.median) if column.median else (0, 0)
-        return cls(int(np.count_nonzero(outside)), len(sizes), smaller, larger)
+            smaller, larger = sizes < low / _TIMES, sizes > high * _TIMES
+        outside = smaller | larger
+        if column.median:
+            smaller = sizes < column.median / _TIMES_MEDIAN
+            larger = sizes > column.median * _TIMES_MEDIAN
+        unusual = (sizes < low) | (sizes > high)
+        counts = map(np.count_nonzero, (unusual, outside, smaller, larger))
+        return cls(len(values), len(sizes), *counts)
 
     def __add__(self, other: "RangeCounts") -> "RangeCounts":
-        return RangeCounts(
-            self.outside + other.outside,
-            self.count + other.count,
-            self.smaller + other.smaller,
-            self.larger + other.larger,
-        )
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return RangeCounts(*(mine + theirs for mine, theirs in pairs))
 
     @property
     def are_most(self) -> bool:
@@ -76,10 +78,9 @@ class RangeCounts:
 
     @property
     def are_shifted(self) -> bool:
-        """It takes many rows, as a few may all be those of one large customer."""
-        return self.count >= _FEWEST_SHIFTED and 2 * max(self.smaller, self.larger) > self.count
+        """Most are far from the median, and a third are such as training hardly had."""
+        return 2 * max(self.smaller, self.larger) > self.count and 3 * self.unusual > self.count
 
     @property
     def are_telling(self) -> bool:
-        """One or two rows may just be unusual."""
-        return self.are_shifted or (self.are_most and self.outside >= _FEWEST_OUTSIDE)
+        return self.are_shifted and self.rows >= FEWEST_ROWS and self.count >= _FEWEST_VALUES

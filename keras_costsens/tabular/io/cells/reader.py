@@ -52,6 +52,7 @@ class ColumnReader:
         self._chosen: dict[str, str] = {}  # where they allow several that differ
         self._day_first: set[str] = set()
         self._zoned: dict[str, bool | None] = {}
+        self.trust = trust
         self._checks = UnitChecks(trust)
         self._warnings: list[str] = []
 

@@ -9,6 +9,8 @@ from keras_costsens.tabular.io.cells import names, units
 from keras_costsens.tabular.io.cells.ranges import RangeCounts
 from keras_costsens.tabular.io.typed import Column
 
+_FEWEST_TO_NOTE = 3
+
 
 class UnitChecks:
     """Sums over the chunks. The columns in `trust` may differ from training.
@@ -59,16 +61,11 @@ class UnitChecks:
 
     def _describe_range(self, name: str) -> str:
         counts = self._counts[name]
-        if not counts.are_most:
-            side = "larger" if counts.larger > counts.smaller else "smaller"
-            return (
-                f"Column {name!r}: {max(counts.larger, counts.smaller):,} of {counts.count:,} "
-                f"values are about ten times {side} than training's median "
-                f"({self._columns[name].median:g}), or more."
-            )
+        side = "larger" if counts.larger > counts.smaller else "smaller"
         return (
-            f"Column {name!r}: {counts.outside:,} of {counts.count:,} values are over ten times "
-            f"larger or smaller than was usual in training ({_range(self._columns[name])})."
+            f"Column {name!r}: {max(counts.larger, counts.smaller):,} of {counts.count:,} values "
+            f"are about ten times {side} than was usual in training, or more (it had "
+            f"{_range(self._columns[name])})."
         )
 
     def notes(self) -> list[str]:
@@ -77,7 +74,8 @@ class UnitChecks:
             unit = self.units.get(name)
             if column.span and unit not in (None, units.PERCENT) and not column.unit:
                 notes.append(f"Column {name!r} is in {unit!r}, which is taken as training's unit.")
-            if self._counts[name].are_telling:
+            counts = self._counts[name]
+            if counts.are_telling or (counts.are_most and counts.outside >= _FEWEST_TO_NOTE):
                 notes.append(self._describe_range(name))
         if infinite := [
             f"{count:,} in {name!r}" for name, count in self._infinite.items() if count

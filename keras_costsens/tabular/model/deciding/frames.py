@@ -76,6 +76,11 @@ def decide_frame(
         if changes.has_costs:
             raise ValueError("Give either `costs`, or `cost_fp` and `cost_fn`; not both.")
         model = with_values(model, values, notes)
+        if by_price and model.require_costs().limits:
+            raise ValueError(
+                "The limits have no prices under an array of `costs`, so `by_price=True` would "
+                "lift them. Leave it out, and they hold within the call."
+            )
     is_changed = changes.has_costs or bool(changes.numbers)
     model = revised(model, changes, header, notes, by_price=by_price or not (whole or is_changed))
     notes.notes.clear()  # the caller knows the costs that it has given

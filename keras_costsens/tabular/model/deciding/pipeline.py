@@ -114,8 +114,9 @@ class Pipeline:
         return decided
 
     def finish(self, notes: Notes) -> list[drift.Move]:
-        """Raise if a column seems to have another unit than in training, and note the rest."""
+        """Raise if a column seems to have another unit, or to be lost. Note the rest."""
         self._reader.refuse_other_scales()
+        self._unseen.refuse_empty_columns(self._reader.trust)
         moves = self._drift.moves() if self._drift else []
         notes.warn(*self._reader.warnings, *drift.messages(moves))
         notes.note(*self._unseen.notes())

@@ -23,7 +23,7 @@ from keras_costsens.tabular.encoding.features import (
     values_of,
 )
 from keras_costsens.tabular.encoding.levels import HASH_BUCKETS, HASH_MARK, MISSING, UNSEEN, Places
-from keras_costsens.tabular.encoding.words import SPACING, TextModel, scores_from
+from keras_costsens.tabular.encoding.words import TextModel, scores_from, spacing
 from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.io.typed import Column
 from keras_costsens.tabular.problem.scores import LARGEST_SCORE
@@ -97,7 +97,7 @@ def _of_words(model: TextModel, text: tf.Tensor) -> tf.Tensor:
     """As `TextModel.scores`."""
     text = _tidy(tf.strings.regex_replace(text, r"\x00", " "))  # lowering would stop at a NUL
     is_missing = _is_among(text, spelling.NEVER_WORDS)[:, None]
-    for pattern, replacement in SPACING:
+    for pattern, replacement in spacing(model.spaceless):
         text = tf.strings.regex_replace(text, pattern, replacement)
     terms = tf.strings.ngrams(tf.strings.split(text), [1, 2])
     hashes = tf.strings.to_hash_bucket_strong(terms.flat_values, HASH_BUCKETS, _key(model.key))

@@ -3,10 +3,10 @@
 The loss is the squared error. One on logarithms or ranks would learn too little of a skewed amount.
 """
 
-import lightgbm
 import numpy as np
 
 from keras_costsens._utils.rounding import rounded_outward
+from keras_costsens.tabular.encoding.boosting import lightgbm
 from keras_costsens.tabular.encoding.features import Encoding
 from keras_costsens.tabular.encoding.folds import Folds
 from keras_costsens.tabular.model.estimates import Estimate
@@ -25,6 +25,9 @@ def learn_estimates(
     rows: LabelledRows, folds: Folds, encoding: Encoding, positions: np.ndarray
 ) -> list[Estimate]:
     """One for each amount. Where the features do not help, it is the amount's mean."""
+    # An amount that followed a column with a direction could turn a decision against it.
+    has_direction = [feature.column in rows.directions for feature in encoding.features]
+    positions = np.where(has_direction, 0, positions)
     estimates = []
     for unknown, values in real_amounts(rows.costs, rows.cells, rows.labels).items():
         own = rows.labels == rows.costs.classes.index(unknown.truth)
@@ -39,9 +42,14 @@ def learn_estimates(
         forest = None
         if scale:
             targets = (values - mean) / scale
-            forest = _trees(
-                encoding, positions[own], targets, weights, folds.index[own], folds.seed
-            )
+            splits = [
+                (
+                    np.flatnonzero(folds.training(fold)[own]),
+                    np.flatnonzero(folds.index[own] == fold),
+                )
+                for fold in np.unique(folds.index[own])
+            ]
+            forest = _trees(encoding, positions[own], targets, weights, splits, folds.seed)
         span = rounded_outward(values, values.min(), values.max())
         estimates.append(Estimate(unknown, forest or _no_trees(), mean, scale, span))
     return estimates
@@ -52,11 +60,10 @@ def _trees(
     positions: np.ndarray,
     targets: np.ndarray,
     weights: np.ndarray,
-    fold: np.ndarray,
+    folds: list[tuple[np.ndarray, np.ndarray]],
     seed: int,
 ) -> Forest | None:
     """The style with the least error out of fold, if that is below the mean's."""
-    folds = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
     if min(len(trained) for trained, _ in folds) < _FEWEST_ROWS:
         return None
     positions, categorical = encoding.for_lightgbm(positions)

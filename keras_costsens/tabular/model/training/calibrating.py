@@ -6,6 +6,7 @@ import numpy as np
 
 from keras_costsens.calibration.calibrator import Calibrator
 from keras_costsens.tabular.encoding.features import Encoding, Feature
+from keras_costsens.tabular.io.cells.names import listing
 from keras_costsens.tabular.model.members.blend import Blend, MemberSpec
 from keras_costsens.tabular.model.members.calibration import Calibration, ScoreLayout
 from keras_costsens.tabular.model.training.members import Blended
@@ -22,6 +23,12 @@ def calibrated_scores(rows: LabelledRows) -> Blended:
     calibrator.fit(
         by_class(scores, min(columns)), rows.labels, rows.typical_costs, rows.sample_weight
     )
+    if calibrator.map_.units is not None:  # probabilities get some only to be turned round
+        raise ValueError(
+            f"The scores in {listing(names)} fall as their class gets likelier, so they seem to be "
+            "another class's. Call each column after its class, as in "
+            f"'probability_{rows.costs.classes[0]}'."
+        )
     count = len(rows.classes)
     scaling = calibrator.map_.scaling
     mixing = np.zeros((count, count)) if scaling.mixing is None else scaling.mixing

@@ -4,12 +4,12 @@ import dataclasses
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import lightgbm
 import numpy as np
 
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens._utils.threads import thread_limit
 from keras_costsens.decisions import both_classes
+from keras_costsens.tabular.encoding.boosting import lightgbm
 from keras_costsens.tabular.encoding.folds import FOLDS, Folds
 from keras_costsens.tabular.model.members.blend import MemberSpec
 from keras_costsens.tabular.model.members.tree_layout import VALUE, start_logits
