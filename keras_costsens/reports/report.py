@@ -30,7 +30,7 @@ class Split:
         time, group: The columns.
         train_rows: Of the model that was measured.
         refit_rows: Of the saved one, if it was trained again.
-        automatic: Whether a trial chose the column, as the user had named none.
+        automatic: Whether the column was found, as the user had named none.
         gap: The span of time between the training rows and these.
     """
 

@@ -55,7 +55,7 @@ def balanced_sample(labels: np.ndarray, size: int) -> np.ndarray:
     return np.concatenate([order[labels[order] == label][:each] for label in classes])
 
 
-def held_part(rows: np.ndarray, groups: np.ndarray | None, parts: int) -> np.ndarray:
+def held_part(rows: np.ndarray, groups: np.ndarray | None, parts: int, part: int = 0) -> np.ndarray:
     """A mask of one in so many `parts` of these shuffled rows. A group stays together."""
     units = np.arange(len(rows)) if groups is None else pd.factorize(groups[rows])[0]
-    return units % parts == 0
+    return units % parts == part

@@ -70,6 +70,7 @@ def occurrences(texts: np.ndarray, terms: np.ndarray, shape: tuple[int, int]) ->
     from scipy import sparse  # slow to import, for the models without text
 
     matrix = sparse.csr_array((np.ones(len(texts)), (texts, terms)), shape)
+    matrix.sum_duplicates()  # SciPy 1.13 leaves them apart
     matrix.data[:] = 1
     return matrix
 

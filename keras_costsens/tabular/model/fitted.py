@@ -48,7 +48,7 @@ class Training:
         label_values: For each class, the values of the label that make it.
         version, date: Of the package, and of the day. Format version 5 and earlier have no date.
         named: Whether the columns had names. If not, new rows are matched by place.
-        time, group: The columns that rows were held out by, whether given or chosen by a trial.
+        time, group: The columns that rows were held out by, whether given or found.
         class_shares: The mix of classes that the probabilities are for.
         has_unit_costs: Whether no costs were given, so that every mistake costs 1.
         estimator: The further arguments of the `CostSensitiveClassifier`, if it was one.

@@ -31,7 +31,7 @@ class HoldOut:
 
     Attributes:
         test_source: The file that the last `test_rows` rows are from, if the user gave one.
-        automatic: Whether a trial chose the table's time or group.
+        automatic: Whether the table's time or group was found, and not given.
     """
 
     table: LabelledRows
@@ -81,7 +81,7 @@ class HoldOut:
     def splits(self, count: int, seed: int) -> Iterator[tuple[LabelledRows, LabelledRows]]:
         """Training and test rows, about 3:1 unless the test rows were given."""
         if self.method == "random":
-            pairs = _at_random(self.table.labels, count, seed)
+            pairs = _at_random(self.table, count, seed)
         else:
             pairs = map(self._by_rule, range(seed, seed + count))
         for rows, held in pairs:
@@ -100,7 +100,7 @@ class HoldOut:
         if self.table.gap:
             details.append(f"after a gap of {self._gap}")
         if self.automatic:
-            details.append("a random split would flatter")
+            details.append(f"a random split {'would' if problem.group else 'could'} flatter")
         rows = f"{len(test):,} held-out rows ({'; '.join(details)})"
         return Split(
             self.method,
@@ -119,6 +119,8 @@ class HoldOut:
             if self.table.gap:
                 aims.append(f"a gap of {self._gap} lies between the two sides")
             return [f"So that {' and '.join(aims)}, the measuring left out {dropped:,} rows."]
+        if self.method == "random" and (copies := len(self.table) - len(self.table.originals)):
+            return [f"{copies:,} rows are copies of others, and are held out together with them."]
         if not self.test_source and not 0.15 < share < 0.35:
             return [f"Holding out by {self.method} takes {share:.0%} of the rows, not a quarter."]
         return []
@@ -167,16 +169,22 @@ def _is_same(first: Any, second: Any) -> bool:
 
 
 def _at_random(
-    labels: np.ndarray, count: int, seed: int
+    table: LabelledRows, count: int, seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Stratified by label. A class of one row is trained on."""
+    """Stratified by label. A class of one row is trained on, and a copy goes with its original."""
+    originals, units = table.originals, table.units
+    labels = table.labels[originals]
     alone = np.bincount(labels)[labels] == 1
     rows = np.flatnonzero(~alone)
     labels = labels[rows]
     test_rows = max(math.ceil(len(rows) / 4), len(np.unique(labels)))
     splitter = StratifiedShuffleSplit(count, test_size=test_rows, random_state=seed)
     for training, test in splitter.split(labels, labels):
-        yield np.concatenate([rows[training], np.flatnonzero(alone)]), rows[test]
+        if units is None:
+            yield np.concatenate([rows[training], np.flatnonzero(alone)]), rows[test]
+        else:
+            held = np.isin(units, rows[test])
+            yield np.flatnonzero(~held), np.flatnonzero(held)
 
 
 def _latest(times: np.ndarray, name: str | None) -> np.ndarray:

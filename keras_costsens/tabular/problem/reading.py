@@ -71,8 +71,9 @@ def read_rows(
     cells = reader.learn(frame[list(dict.fromkeys([*features, *priced]))], kinds)
     costs = dataclasses.replace(costs, learnt=cells.select(priced).columns)
     refuse_telling_gaps(costs, cells, labels.indices)
-    # With scores there are no other features, and a policy is checked against the other columns.
-    others = table.columns if problem.probability and problem.policy else problem.ignore
+    # With scores there are no other features, but the checks look at the other columns.
+    is_checked = problem.probability and (training or problem.policy)
+    others = table.columns if is_checked else problem.ignore
     rows = LabelledRows(
         problem=problem,
         cells=cells,

@@ -14,6 +14,7 @@ from keras_costsens.tabular.encoding.folds import Folds
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed import TypedTable
 from keras_costsens.tabular.problem import outcomes
+from keras_costsens.tabular.problem.copies import copy_numbers
 from keras_costsens.tabular.problem.costs import Costs, Unknown
 from keras_costsens.tabular.problem.gaps import gap_size
 from keras_costsens.tabular.problem.limits import fractions_of
@@ -68,6 +69,29 @@ class LabelledRows:
     @property
     def features(self) -> TypedTable:
         return self.cells.select(self.feature_names)
+
+    @property
+    def readable(self) -> TypedTable:
+        """The features and the ignored columns, in the order of their names."""
+        return (self.features.beside(self.ignored) if self.ignored else self.features).sorted()
+
+    @functools.cached_property
+    def units(self) -> np.ndarray | None:
+        """A number for each row, the same for those that no split may part: groups, or copies."""
+        if self.groups is not None or self.problem.probability:
+            return self.groups
+        columns = [
+            cells.codes if isinstance(cells, Categories) else cells
+            for cells in self.features.values.values()
+        ]
+        return copy_numbers([*columns, *([] if self.times is None else [self.times])], self.labels)
+
+    @property
+    def originals(self) -> np.ndarray:
+        """The places of the rows that are no copies of earlier ones."""
+        if self.groups is not None or self.units is None:
+            return np.arange(len(self))
+        return np.unique(self.units, return_index=True)[1]
 
     @property
     def has_dates(self) -> bool:
@@ -144,7 +168,7 @@ class LabelledRows:
             self.typical_costs,
             random_state,
             self.sample_weight,
-            self.groups,
+            self.units,
             self.times,
             gap=self.gap,
             text=self.problem.text,
@@ -164,7 +188,7 @@ class LabelledRows:
             decisions=costs.decisions,
             weights=self.weights if weights is None else weights,
             ratios=self.ratios,
-            groups=self.groups,
+            groups=self.units,
             times=self.times,
             dated=self.has_dates,
             policy=self.policy,

@@ -114,5 +114,5 @@ def _profile(
         )
         others = [*held_out.alternatives, trained.shares, *trained.alternatives]
         decisions = dataclasses.replace(held_out, alternatives=others)
-    seen = SeenRows.of(model.blend.encoding.positions(cells))
+    seen = SeenRows.of(model.blend.encoding.positions(cells)[rows.originals])
     return Profile(len(cells), seen, columns, decisions)

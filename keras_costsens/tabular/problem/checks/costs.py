@@ -24,7 +24,8 @@ def _refuse_leaks(table: LabelledRows, trusted: Sequence[str]) -> None:
     cells, labels, classes = table.cells, table.labels, table.costs.classes
 
     def leak_in(values: np.ndarray) -> str | None:
-        return by_one_value(values, labels, classes) or by_ranking(values, labels)
+        sign = by_ranking(values, labels)
+        return by_one_value(values, labels, classes) or (sign.text if sign else None)
 
     columns = [each.name for each in table.costs.columns if not names.is_among(each.name, trusted)]
     evidence = {name: text for name in columns if (text := leak_in(cells[name]))}
@@ -36,10 +37,10 @@ def _refuse_leaks(table: LabelledRows, trusted: Sequence[str]) -> None:
         if not leaks and is_unchecked and (text := leak_in(formula.values(cells, "The cost"))):
             reasons, leaks = [f"{formula.text!r} ({text})"], formula.columns
     if leaks:
-        raise leaking_costs(reasons, leaks)
+        raise _leaking_costs(reasons, leaks)
 
 
-def leaking_costs(reasons: Sequence[str], columns: Sequence[str]) -> ValueError:
+def _leaking_costs(reasons: Sequence[str], columns: Sequence[str]) -> ValueError:
     outcome = f"`outcome={list(columns)}`" if len(columns) == 1 else "that column in `outcome`"
     return ValueError(
         f"The costs give the label away, through {', '.join(reasons)}. The decisions would see "

@@ -1,4 +1,4 @@
-"""The columns by which rows may have to be held out: repeated customers or firms, and dates."""
+"""Columns that name a customer, a firm or another entity: repeated ones, and identifiers."""
 
 import re
 
@@ -9,7 +9,7 @@ from keras_costsens.tabular.encoding.text_learning import is_text
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed import Column
-from keras_costsens.tabular.problem.checks.single_columns import LATE_DATE_AUC, by_ranking
+from keras_costsens.tabular.problem.checks.dates import is_time
 from keras_costsens.tabular.problem.rows import LabelledRows
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index|row|no|nr)\.?$|^id[\W_])|[a-z]I[Dd]$")
@@ -18,15 +18,9 @@ _ENTITY_NAME = re.compile(
     r"|issuer|symbol|ticker|merchant|store|shop|applicant|employee|student|subject|e-?mail)"
     r"([\W_]?(name|number|code))?"
 )
-_BIRTH_NAME = re.compile(r"(?i)birth|built|manufactur|(^|[\W_])(dob|born|model)($|[\W_])")
-_TIME_NAME = re.compile(
-    r"(?i)date|time|day|week|month|quarter|year|period|vintage|cohort|(^|[\W_])(dt|ts|at|step)$"
-)
-# Numbers that spell a time: years, as in 202406 or 20240630, and Unix seconds or milliseconds.
-_TIME_RANGES = ((1950, 2100), (195001, 210012), (19500101, 21001231), (6e8, 4e9), (6e11, 4e12))
 _FEWEST_ENTITIES, _FEWEST_UNNAMED, _LEAST_REPEATED = 20, 30, 0.3
 _LEAST_ALIKE, _LEAST_Z = 0.1, 5
-_MOST_GAPS, _ONE_TO_ONE = 0.1, 0.8
+_ONE_TO_ONE = 0.8
 
 
 def repeated_entities(table: LabelledRows, test_rows: int = 0) -> list[str]:
@@ -36,7 +30,9 @@ def repeated_entities(table: LabelledRows, test_rows: int = 0) -> list[str]:
     last `test_rows` are the ones to be held out, only an entity on both sides counts.
     """
     ranks, found = {}, {}
-    for column, values in _columns(table):
+    cells = table.readable
+    for column in cells.columns:
+        values = cells[column.name]
         codes = _codes(column, values)
         if codes is None:
             continue
@@ -79,44 +75,12 @@ def entity_warnings(entities: list[str]) -> list[str]:
     ]
 
 
-def event_dates(table: LabelledRows) -> list[str]:
-    """The columns that may say when a row happened."""
-    dates = {
-        column.name: values
-        for column, values in _columns(table)
-        if _is_time(column, values)
-        and not _BIRTH_NAME.search(column.name)
-        and np.isnan(values).mean() <= _MOST_GAPS
-        and np.nanmin(values) < np.nanmax(values)
-    }
-
-    def follows_the_outcome(days: np.ndarray) -> bool:
-        """As the day of the last payment does, which may be why it is ignored."""
-        spans = [days - other for other in dates.values() if np.mean(days > other) > 0.5]
-        return any(by_ranking(each, table.labels, least=LATE_DATE_AUC) for each in [days, *spans])
-
-    return [
-        name
-        for name, days in dates.items()
-        if name in table.feature_names or not follows_the_outcome(days)
-    ]
-
-
-def _is_time(column: Column, values: np.ndarray) -> bool:
-    """A date; or a number that is named as a time, and spells one or rises through the file."""
-    if column.kind != "number" or not _TIME_NAME.search(column.name):
-        return column.kind == "date"
-    known = values[~np.isnan(values)]
-    spells_one = any(((known >= low) & (known <= high)).all() for low, high in _TIME_RANGES)
-    return bool(spells_one or (np.diff(known) >= 0).all())
-
-
 def identifier_warnings(table: LabelledRows) -> list[str]:
     found = []
     for column in table.features.columns:
         values = table.cells[column.name]
         has_words = column.name in table.problem.text or is_text(values)
-        if not (_is_time(column, values) or has_words) and _is_identifier(column.name, values):
+        if not (is_time(column, values) or has_words) and _is_identifier(column.name, values):
             # Words that do not repeat are left out unasked; numbers are not.
             ending = ". Leave it out with `ignore`"
             if column.kind == "category":
@@ -143,11 +107,6 @@ def _is_identifier(name: str, values: np.ndarray | Categories) -> bool:
     dense, rising = np.ptp(present) < 2 * len(present), (np.diff(present) > 0).all()
     one_length = present.min() >= 1e6 and len(np.unique(np.floor(np.log10(present)))) == 1
     return bool(dense or rising or one_length or _ID_NAME.search(name))
-
-
-def _columns(table: LabelledRows) -> list[tuple[Column, np.ndarray]]:
-    parts = [table.features, *([table.ignored] if table.ignored else [])]
-    return [(column, part[column.name]) for part in parts for column in part.columns]
 
 
 def _codes(column: Column, values: np.ndarray | Categories) -> np.ndarray | None:

@@ -1,57 +1,56 @@
-"""Finding all the features that give a label away, alone or with others."""
+"""Telling a leak from an easy table.
 
-import re
-from collections.abc import Iterator, Sequence
+Both have columns that show a sign on their own. But a leak is a cliff: without those columns, the
+label is far harder to predict. In an easy table, the other columns do nearly as well.
+"""
+
+import itertools
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 import numpy as np
 from scipy import stats
 
-from keras_costsens.reports.calibration import mean_auc
+from keras_costsens.reports.calibration import class_aucs, mean_auc
 from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
 from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_part, quick_trees
 from keras_costsens.tabular.encoding.target_encoding import MOST_ONE_HOT_LEVELS
 from keras_costsens.tabular.encoding.text_learning import is_text
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.cells.spelling import Categories
-from keras_costsens.tabular.problem.checks.costs import leaking_costs
 from keras_costsens.tabular.problem.checks.single_columns import (
     LATE_DATE_AUC,
-    TELLING_AUC,
+    Sign,
     by_marks,
     by_ranking,
     by_words,
-    parts_one_class,
 )
 from keras_costsens.tabular.problem.rows import LabelledRows
 
-_MOST_ROWS, _MOST_VALUES, _MOST_ROUNDS = 20_000, 1_000_000, 40
-_MOST_DIVISORS, _FEWEST_ROWS = 3, 10
-_LEAST_ACCURACY = 0.9  # among many classes, an ordinary model reaches a high AUC too
-_LEAST_GAIN = 0.05  # as a share of all the columns'
-_SURE_AUC = 0.95
+_MOST_ROWS, _MOST_VALUES, _FOLDS = 10_000, 500_000, 3
+_MOST_DIVISORS = 3
+# Without their leaks, public tables reached an AUC of 0.91 at most, and easy ones 0.97 at least.
+_EASY_AUC = 0.94
+_NEARLY_PERFECT_AUC, _CLIFF_AUC, _FEW = 0.98, 0.9, 1 / 6  # the last is a share of the columns
+_ROUNDING, _MOST_ROWS_ADD_UP = 1e-4, 0.9
 _CLOSE_CORRELATION, _ROWS_TO_CORRELATE = 0.9, 1000
 
 
 def refuse_leaks(table: LabelledRows, groups: np.ndarray | None) -> None:
     """Raise, naming them all. A column is judged on other `groups` than it is learnt from."""
-    priced = [column.name for column in table.costs.columns]
+    exempt = [column.name for column in table.costs.columns]
     suspects = [
         name
-        for name in table.feature_names
-        if name not in priced and not table.problem.trusts(name)
+        for name in table.features.sorted().values
+        if name not in exempt and not table.problem.trusts(name)
     ]
-    evidence = {name: text for name in suspects if (text := _alone(table, name, groups))}
-    others = [name for name in suspects if name not in evidence]
-    together = list(_together(table, others, priced, groups))
-    evidence |= {name: "with other columns" for name in together if name not in priced}
-    evidence |= _in_pairs(table, [name for name in others if name not in evidence], groups)
-    if together and not evidence:
-        raise leaking_costs([f"{together[0]!r} (with other columns)"], together)
+    signs = {name: sign for name in suspects if (sign := _alone(table, name, groups))}
+    signs |= _in_pairs(table, [name for name in suspects if name not in signs], groups)
+    if not signs:
+        return
+    evidence = _leaks(table, signs, [name for name in suspects if name not in signs], groups)
     if not evidence:
         return
-    stems = {_stem(name) for name in evidence} - {None}
-    kin = [name for name in others if name not in evidence and _stem(name) in stems]
-    evidence |= dict.fromkeys(kin, "named like one of those")
+    evidence |= _summands(table, evidence, suspects)
     by_reason = {
         text: [name for name in evidence if evidence[name] == text] for text in evidence.values()
     }
@@ -60,9 +59,67 @@ def refuse_leaks(table: LabelledRows, groups: np.ndarray | None) -> None:
     ignore = [*(table.problem.ignore if table.problem._seen else ()), *evidence]
     raise ValueError(
         f"The label is given away by {'; '.join(reasons)}. A column that really is known before "
-        "the outcome can be named in `trust`. Leave out the others with "
-        f"`ignore={ignore}`"
+        "the outcome can be named in `trust`. Leave out the others, and any more that are known "
+        f"only afterwards, with `ignore={ignore}`"
     )
+
+
+def _leaks(
+    table: LabelledRows, signs: Mapping[str, Sign], others: Sequence[str], groups: np.ndarray | None
+) -> dict[str, str]:
+    """Each one's evidence. A sign counts if it is sure, or if the `others` cannot tell as much."""
+    rows = balanced_sample(table.labels, min(_MOST_ROWS, _MOST_VALUES // max(len(others), 1)))
+    labels = table.labels[rows]
+    rounds = _without_the_best(table, rows, others, groups)
+
+    def found(probabilities: np.ndarray) -> dict[str, str]:
+        return {
+            name: sign.text
+            for name, sign in signs.items()
+            if sign.is_sure or _auc_of(sign, rows, labels, probabilities) < _EASY_AUC
+        }
+
+    probabilities, best = next(rounds)
+    evidence = found(probabilities)
+    if mean_auc(labels, probabilities) < _NEARLY_PERFECT_AUC:
+        return evidence
+    # Leaks hide one another: the cliff may come only once a few more columns are gone.
+    more: list[str] = []
+    while best and len(more) < _FEW * len(others) - 1:
+        more.append(best)
+        probabilities, best = next(rounds)
+        if class_aucs(labels, probabilities).max() < _CLIFF_AUC:
+            return found(probabilities) | dict.fromkeys(more, "with other columns")
+    return evidence
+
+
+def _summands(
+    table: LabelledRows, leaks: Container[str], suspects: Sequence[str]
+) -> dict[str, str]:
+    """The other parts of a leak that is an exact sum, as the interest is of all that was paid."""
+    rows = balanced_sample(table.labels, _ROWS_TO_CORRELATE)
+    numbers = [
+        name
+        for name in suspects
+        if table.cells.kind(name) == "number" and np.isfinite(table.cells[name][rows]).all()
+    ]
+    found: dict[str, str] = {}
+    for total in (name for name in numbers if name in leaks and len(numbers) > 2):
+        parts = np.array([name for name in numbers if name != total])
+        values = np.column_stack([table.cells[name][rows] for name in parts])
+        is_part = np.linalg.lstsq(values, table.cells[total][rows])[0].round() == 1
+        adds_up = np.isclose(values @ is_part, table.cells[total][rows], rtol=_ROUNDING)
+        if adds_up.mean() >= _MOST_ROWS_ADD_UP:
+            found |= {part: f"part of the sum {total!r}" for part in parts[is_part].tolist()}
+    return {name: text for name, text in found.items() if name not in leaks}
+
+
+def _auc_of(sign: Sign, rows: np.ndarray, labels: np.ndarray, probabilities: np.ndarray) -> float:
+    """How well the rows that the sign tells are ranked above those of the other classes."""
+    is_own = labels == sign.label
+    judged = np.ones(len(rows), bool) if sign.marked is None else sign.marked[rows] | ~is_own
+    scores = probabilities[judged, sign.label]
+    return mean_auc(is_own[judged].astype(int), np.column_stack([-scores, scores]))
 
 
 def later_date_warnings(table: LabelledRows) -> list[str]:
@@ -86,88 +143,107 @@ def _later_dates(table: LabelledRows) -> list[str]:
     return later
 
 
-def _alone(table: LabelledRows, name: str, groups: np.ndarray | None) -> str | None:
+def _alone(table: LabelledRows, name: str, groups: np.ndarray | None) -> Sign | None:
+    """The first sure sign, or else the first of any."""
+    first = None
+    for sign in filter(None, _signs(table, name, groups)):
+        if sign.is_sure:
+            return sign
+        first = first or sign
+    return first
+
+
+def _signs(table: LabelledRows, name: str, groups: np.ndarray | None) -> Iterator[Sign | None]:
     values, labels = table.cells[name], table.labels
-    found = by_ranking(values, labels, groups) or by_marks(values, labels, table.costs.classes)
-    has_words = name in table.problem.text or is_text(values)
+    yield by_ranking(values, labels, groups)
+    yield by_marks(values, labels, table.costs.classes)
     # Where there are only texts and identifiers, to read them is the task, however easy it is.
     others = (table.cells[other] for other in table.feature_names if other != name)
-    if not found and has_words and not all(map(_has_many_categories, others)):
-        found = by_words(values, labels, groups)
-    if found or name not in _later_dates(table):
-        return found
-    if by_ranking(values - table.times, labels, groups, LATE_DATE_AUC):
-        return f"later than {table.problem.time!r}, by a time that goes with the label"
-    return None
+    has_words = name in table.problem.text or is_text(values)
+    if has_words and not all(map(_has_many_categories, others)):
+        yield by_words(values, labels, groups)
+    for text, derived in _derived(table, name):
+        sign = by_ranking(derived, labels, groups)
+        yield sign and sign._replace(text=text)
+    if name in _later_dates(table):
+        sign = by_ranking(values - table.times, labels, groups, LATE_DATE_AUC)
+        text = f"later than {table.problem.time!r}, by a time that goes with the label"
+        yield sign and Sign(text, sign.label, is_sure=True)
 
 
-def _stem(name: str) -> str | None:
-    """The first two words of a longer name."""
-    words = re.split(r"[\W_]+", name.lower())
-    return " ".join(words[:2]) if len(words) > 2 else None
+def _derived(table: LabelledRows, name: str) -> Iterator[tuple[str, np.ndarray]]:
+    """A leak often hides in a share of the amount, or in the time since an earlier date."""
+    own = table.cells[name]
+    if table.cells.kind(name) == "number":
+        for amount in _amounts(table)[:_MOST_DIVISORS]:
+            with np.errstate(all="ignore"):
+                shares = own / table.cells[amount]
+            yield f"as a share of {amount!r}", np.where(np.isfinite(shares), shares, np.nan)
+    elif table.cells.kind(name) == "date":
+        dates = [each.name for each in table.cells.sorted().columns if each.kind == "date"]
+        earlier = (d for d in dates if np.sum(own > table.cells[d]) > np.sum(own < table.cells[d]))
+        for date in itertools.islice(earlier, _MOST_DIVISORS):
+            yield f"by the time since {date!r}", own - table.cells[date]
 
 
-def _together(
-    table: LabelledRows, suspects: Sequence[str], priced: Sequence[str], groups: np.ndarray | None
-) -> Iterator[str]:
-    """Quick trees lose their most useful column, again and again, while they are nearly perfect.
-
-    So the columns that would stand in for a leak are found too. The `priced` ones stay, as a leak
-    is often set against the amount. One is named only if nothing else explains the result.
-    """
-    # Remembering a customer is no leak, but a matter of how the rows are held out.
-    suspects = [name for name in suspects if not _has_many_categories(table.cells[name])]
-    amounts = [
-        name
-        for name in priced
-        if not (table.problem.trusts(name) and by_ranking(table.cells[name], table.labels))
+def _amounts(table: LabelledRows) -> list[str]:
+    """The columns of the costs, but for a trusted one that tells the label by itself."""
+    return [
+        column.name
+        for column in table.costs.columns
+        if not (
+            table.problem.trusts(column.name) and by_ranking(table.cells[column.name], table.labels)
+        )
     ]
-    size = min(_MOST_ROWS, _MOST_VALUES // max(len(suspects), 1))
-    rows = balanced_sample(table.labels, size)
-    held = held_part(rows, groups, 3)
-    labels = np.unique(table.labels[rows], return_inverse=True)[1]
-    if min(_minority(labels[held]), _minority(labels[~held])) < _FEWEST_ROWS:
-        return
-    try:
-        values, categorical, owners = _features(table.take(rows), suspects, amounts)
-    except NoFeaturesError:
-        return
-    for _ in range(_MOST_ROUNDS):
-        probabilities, gains = quick_trees(values, categorical, labels, held)
-        if not _is_nearly_perfect(labels[held], probabilities):
-            return
-        shares = {name: gains[owners == name].sum() / gains.sum() for name in [*suspects, *amounts]}
-        best = max(suspects, key=shares.__getitem__, default=None)
-        if best is None or shares[best] < min(_LEAST_GAIN, 1 / len(shares)):
-            best = max(shares, key=shares.__getitem__)
-        if best in amounts:
-            if not table.problem.trusts(best):
-                yield best
-            return
-        yield best
-        values[:, owners == best] = 0
 
 
 def _in_pairs(
     table: LabelledRows, suspects: Sequence[str], groups: np.ndarray | None
-) -> dict[str, str]:
+) -> dict[str, Sign]:
     """Two numbers that nearly agree, as what was due and what was paid. Trees miss the gap."""
-    numbers = [each.name for each in table.cells.select(suspects).columns if each.kind == "number"]
+    numbers = [name for name in suspects if table.cells.kind(name) == "number"]
     if len(numbers) < 2:
         return {}
     rows = balanced_sample(table.labels, _ROWS_TO_CORRELATE)
     ranks = [stats.rankdata(np.nan_to_num(table.cells[name][rows])) for name in numbers]
     with np.errstate(all="ignore"):
         closeness = np.tril(np.nan_to_num(np.corrcoef(ranks)), -1)
-    found: dict[str, str] = {}
+    found: dict[str, Sign] = {}
     for name, others in zip(numbers, closeness, strict=True):
         partner = numbers[others.argmax()]
         if others.max() >= _CLOSE_CORRELATION:
             with np.errstate(invalid="ignore"):
-                gaps = table.cells[name] - table.cells[partner]
-            if by_ranking(gaps, table.labels, groups):
-                found |= dict.fromkeys([partner, name], "by their difference; one may be enough")
+                differences = table.cells[name] - table.cells[partner]
+            if sign := by_ranking(differences, table.labels, groups):
+                sign = sign._replace(text="by their difference; one may be enough")
+                found |= dict.fromkeys([partner, name], sign)
     return found
+
+
+def _without_the_best(
+    table: LabelledRows, rows: np.ndarray, suspects: Sequence[str], groups: np.ndarray | None
+) -> Iterator[tuple[np.ndarray, str | None]]:
+    """Probabilities out of fold, and the trees' most useful suspect, which the next round lacks."""
+    # Remembering a customer is no leak, but a matter of how the rows are held out.
+    suspects = [name for name in suspects if not _has_many_categories(table.cells[name])]
+    classes, labels = np.unique(table.labels[rows], return_inverse=True)
+    folds = [held_part(rows, groups, _FOLDS, fold) for fold in range(_FOLDS)]
+    probabilities = np.zeros((len(rows), len(table.classes)))
+    try:
+        values, categorical, owners = _features(table.take(rows), suspects)
+    except NoFeaturesError:
+        yield probabilities, None
+        return
+    while True:
+        gains = np.zeros(len(owners))
+        for held in filter(np.any, folds):
+            probabilities[np.ix_(held, classes)], own = quick_trees(
+                values, categorical, labels, held
+            )
+            gains += own
+        best = max(suspects, key=lambda name: gains[owners == name].sum(), default=None)
+        yield probabilities, best
+        values[:, owners == best] = 0
 
 
 def _has_many_categories(values: np.ndarray | Categories) -> bool:
@@ -175,40 +251,12 @@ def _has_many_categories(values: np.ndarray | Categories) -> bool:
 
 
 def _features(
-    table: LabelledRows, suspects: Sequence[str], amounts: Sequence[str]
+    table: LabelledRows, suspects: Sequence[str]
 ) -> tuple[np.ndarray, list[int], np.ndarray]:
-    """The values for the trees, which of them are categories, and the column behind each.
-
-    Trees are slow to learn a ratio or a difference, so they get those that leaks usually hide in.
-    """
-    cells = table.cells.select([*suspects, *amounts])
+    """The values for the trees, which of them are categories, and the column behind each."""
+    cells = table.cells.select([*suspects, *_amounts(table)]).sorted()
     encoding = learn_encoding(cells)
     values, categorical = encoding.for_lightgbm(encoding.positions(cells))
-    blocks, owners = [values], [feature.column for feature in encoding.features]
-    dates = [column.name for column in table.cells.columns if column.kind == "date"]
-    for column in table.cells.select(suspects).columns:
-        own = cells[column.name]
-        with np.errstate(all="ignore"):
-            if column.kind == "number":
-                derived = [own / cells[name] for name in amounts[:_MOST_DIVISORS]]
-            elif column.kind == "date":
-                # The time between two dates counts against the later one.
-                gaps = [own - table.cells[name] for name in dates[:_MOST_DIVISORS]]
-                derived = [gap for gap in gaps if np.sum(gap > 0) > np.sum(gap < 0)]
-            else:
-                derived = []
-        blocks += [np.where(np.isfinite(each), each, np.nan) for each in derived]
-        owners += [column.name] * len(derived)
-    return np.column_stack(blocks), categorical, np.array(owners)
-
-
-def _minority(labels: np.ndarray) -> int:
-    return len(labels) - np.bincount(labels, minlength=1).max()
-
-
-def _is_nearly_perfect(labels: np.ndarray, probabilities: np.ndarray) -> bool:
-    auc = mean_auc(labels, probabilities)
-    doubt = 2 * np.sqrt(auc * (1 - auc) / _minority(labels))
-    is_accurate = np.mean(probabilities.argmax(axis=1) == labels) >= _LEAST_ACCURACY
-    ranks_all = auc >= TELLING_AUC and auc - doubt >= _SURE_AUC and is_accurate
-    return bool(ranks_all or parts_one_class(labels, probabilities))
+    derived = [(name, each) for name in suspects for _, each in _derived(table, name)]
+    owners = [feature.column for feature in encoding.features] + [name for name, _ in derived]
+    return np.column_stack([values, *(each for _, each in derived)]), categorical, np.array(owners)

@@ -1,4 +1,6 @@
-"""A policy that was drawn by lot and moves the label: a trial, in which deciding has an effect."""
+"""Today's decisions in a table, and whether they were a trial in which deciding has an effect."""
+
+from itertools import chain
 
 import numpy as np
 from scipy import stats
@@ -6,6 +8,7 @@ from scipy import stats
 from keras_costsens.reports.calibration import mean_auc
 from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
 from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_part, quick_trees
+from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.problem.rows import LabelledRows
 
 _CHANCE, _MOST_ROWS = 1e-3, 20_000
@@ -13,9 +16,36 @@ _LEAST_AUC, _LEAST_Z = 0.53, 3
 
 
 def refuse_trial(table: LabelledRows) -> None:
-    column, policy = table.problem.policy, table.policy
-    if not column or policy is None or table.problem.trusts(column):
+    column = table.problem.policy
+    if column and table.policy is not None and not table.problem.trusts(column):
+        _refuse_trial(table, column, table.policy)
+
+
+def refuse_unnamed_policy(table: LabelledRows) -> None:
+    """Raise for a feature that holds the decisions' own names. An ignored one may be a trial."""
+    decisions = [spelling.tidy(str(name)) for name in table.costs.decisions]
+    # A sound feature may well hold the names of the classes, numbers, or yes and no.
+    ordinary = {*map(spelling.tidy, chain(table.costs.classes, *table.label_values)), "yes", "no"}
+    if all(name in ordinary or name.isdigit() for name in decisions):
         return
+    for name, cells in table.readable.values.items():
+        if not isinstance(cells, spelling.Categories) or table.problem.trusts(name):
+            continue
+        places = [decisions.index(each) if each in decisions else -1 for each in cells.levels]
+        policy = cells.lookup(places, -1)
+        (rows,) = np.nonzero(policy >= 0)
+        if len(set(places) - {-1}) < 2 or 2 * len(rows) <= len(table):
+            continue
+        if name in table.feature_names:
+            raise ValueError(
+                f"Column {name!r} holds the names of the decisions, so it seems to be today's "
+                "policy or the arm of a trial, which new rows will not have. Give it as "
+                f"`policy={name!r}`. If it is known before the decision, give `trust={[name]}`"
+            )
+        _refuse_trial(table.take(rows), name, policy[rows])
+
+
+def _refuse_trial(table: LabelledRows, column: str, policy: np.ndarray) -> None:
     found = stats.contingency.crosstab(policy, table.labels)
     (arms, classes), counts = found.elements, found.count
     if min(counts.shape) < 2 or stats.chi2_contingency(counts).pvalue > _CHANCE:
@@ -28,7 +58,7 @@ def refuse_trial(table: LabelledRows) -> None:
         for arm, rate in zip(arms, rates, strict=True)
     ]
     raise ValueError(
-        f"The decision seems to change the outcome. `policy` {column!r} looks drawn by lot, as the "
+        f"The decision seems to change the outcome. {column!r} looks drawn at random, as the "
         f"other columns do not predict it, yet {table.costs.classes[classes[-1]]!r} is "
         f"{' and '.join(by_arm)}. All figures assume that a row's outcome is the same under every "
         "decision, so they would be wrong: compare the trial's arms instead. If the policy only "

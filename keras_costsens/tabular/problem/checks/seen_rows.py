@@ -51,4 +51,5 @@ def check_test_file(whole: LabelledRows, first: int, source: str) -> None:
         blocks.append(learn_encoding(features).positions(features))
     if blocks:
         positions = np.column_stack(blocks)
-        refuse_seen_rows(SeenRows.of(positions[:first]), positions[first:], source)
+        trained = positions[whole.take(np.arange(first)).originals]
+        refuse_seen_rows(SeenRows.of(trained), positions[first:], source)

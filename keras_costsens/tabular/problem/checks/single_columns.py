@@ -1,6 +1,7 @@
 """Signs that one column, on its own, is known only after the outcome. Each gives its evidence."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_pa
 from keras_costsens.tabular.encoding.text_learning import quick_probabilities, term_matrix
 from keras_costsens.tabular.io.cells.spelling import Categories
 
-TELLING_AUC = 0.98
+_TELLING_AUC = 0.98
 LATE_DATE_AUC = 0.65  # enough for a date that comes after the event
 _SAMPLE = 20_000
 _TEXT_SAMPLE = 4000
@@ -18,28 +19,56 @@ _ALL, _NEARLY_ALL, _MOST, _RARE = 0.995, 0.95, 0.8, 0.3  # shares of rows
 _FEWEST_ROWS = 30
 _FEW_CLASSES, _PERFECT_AUC = 5, 0.998
 _FEW_LEVELS = 20
+_FILLED = "filled in"  # an easy table has telling values, but has them in every class
+_EXACT = 0.999  # an accuracy
+
+
+class Sign(NamedTuple):
+    """Evidence that a column tells a class.
+
+    Attributes:
+        label: The class that it tells best.
+        is_sure: Whether it settles the label, as no column of a merely easy table does.
+        marked: A mask of the rows that it tells, if those are not the whole class.
+    """
+
+    text: str
+    label: int
+    is_sure: bool = False
+    marked: np.ndarray | None = None
 
 
 def by_ranking(
     values: np.ndarray | Categories,
     labels: np.ndarray,
     groups: np.ndarray | None = None,
-    least: float = TELLING_AUC,
-) -> str | None:
+    least: float = _TELLING_AUC,
+) -> Sign | None:
     """It is judged on other `groups` than it is learnt from, so that remembering one is no help."""
     if len(labels) < _FEWEST_ROWS or np.sort(np.bincount(labels))[:-1].sum() < _FEWEST_ROWS / 3:
         return None  # so few rows can be ranked by luck
     rows = balanced_sample(labels, _SAMPLE)
-    judged, probabilities = _by_tree(values[rows], labels[rows], ~held_part(rows, groups, 2))
-    if not len(judged):
+    values, labels, seen = values[rows], labels[rows], ~held_part(rows, groups, 2)
+    judged = ~seen & np.isin(labels, labels[seen])  # a tiny class may be on one side only
+    if not judged.any():
         return None
-    if (auc := mean_auc(judged, probabilities)) >= least:
-        return f"AUC {auc:.3f} on its own"
-    return "it tells one class from the others" if parts_one_class(judged, probabilities) else None
+    probabilities = _by_tree(values, labels, seen, leaves=16 + 2 * labels.max())[judged]
+    classes, counts = np.unique(labels[judged], return_counts=True)
+    aucs = class_aucs(labels[judged], probabilities)
+    is_large = np.minimum(counts, counts.sum() - counts) >= _FEWEST_ROWS
+    best = int((aucs + is_large).argmax())
+    if aucs.mean() >= least:
+        fitted = _by_tree(values, labels, np.ones(len(rows), bool), leaves=labels.max() + 2)
+        is_exact = bool(np.mean(fitted.argmax(axis=1) == labels) >= _EXACT)
+        return Sign(f"AUC {aucs.mean():.3f} on its own", classes[best], is_exact)
+    # Among many classes, an easy one is usual.
+    if 2 < len(classes) <= _FEW_CLASSES and is_large[best] and aucs[best] >= _PERFECT_AUC:
+        return Sign("it tells one class from the others", classes[best])
+    return None
 
 
-def by_words(cells: Categories, labels: np.ndarray, groups: np.ndarray | None) -> str | None:
-    """As a note that is written after the outcome. An honest text often reaches `TELLING_AUC`."""
+def by_words(cells: Categories, labels: np.ndarray, groups: np.ndarray | None) -> Sign | None:
+    """As a note that is written after the outcome. An honest text often reaches an AUC of 0.98."""
     rows = balanced_sample(labels, _TEXT_SAMPLE)
     labels = np.unique(labels[rows], return_inverse=True)[1]
     sizes = np.bincount(labels)
@@ -48,39 +77,32 @@ def by_words(cells: Categories, labels: np.ndarray, groups: np.ndarray | None) -
     counts = np.array([(matrix[labels == label] > 0).sum(axis=0) for label in range(len(sizes))])
     is_common = counts >= np.maximum(_MOST * sizes, _FEWEST_ROWS)[:, None]
     if (is_common & (counts >= _ALL * counts.sum(axis=0))).any():
-        return "one word or phrase is in most rows of a class, and in almost no others"
+        return Sign(
+            "one word or phrase is in most rows of a class, and in almost no others", 0, True
+        )
     if np.sort(sizes)[:-1].sum() < 2 * _FEWEST_ROWS:
         return None
     held = held_part(rows, groups, 2)
     auc = mean_auc(labels[held], quick_probabilities(matrix, labels, held))
-    return f"AUC {auc:.3f} by its words" if auc >= _PERFECT_AUC else None
-
-
-def parts_one_class(labels: np.ndarray, probabilities: np.ndarray) -> bool:
-    """Whether one of a few classes is ranked without fault. Among many, an easy one is usual."""
-    counts = np.unique(labels, return_counts=True)[1]
-    is_large = np.minimum(counts, len(labels) - counts) >= _FEWEST_ROWS
-    is_perfect = class_aucs(labels, probabilities) >= _PERFECT_AUC
-    return 2 < len(counts) <= _FEW_CLASSES and bool((is_large & is_perfect).any())
+    return Sign(f"AUC {auc:.3f} by its words", 0, True) if auc >= _PERFECT_AUC else None
 
 
 def _by_tree(
-    values: np.ndarray | Categories, labels: np.ndarray, seen: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The labels of the unseen rows, and their probabilities by a small tree on this column."""
+    values: np.ndarray | Categories, labels: np.ndarray, seen: np.ndarray, leaves: int
+) -> np.ndarray:
+    """Each row's probabilities, by a small tree that learns from this column of the `seen` rows."""
     from sklearn.tree import DecisionTreeClassifier  # large, and `evaluate` may not need it
 
-    judged = ~seen & np.isin(labels, labels[seen])  # a tiny class may be on one side only
     if isinstance(values, Categories):
         cells = values.codes
     else:
         ranks = pd.Series(values).rank(method="dense").fillna(0).to_numpy()[:, None]
-        tree = DecisionTreeClassifier(max_leaf_nodes=16 + 2 * labels.max(), random_state=0)
+        tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0)
         cells = tree.fit(ranks[seen], labels[seen]).apply(ranks)
     cells = np.unique(cells, return_inverse=True)[1]
     counts = np.full((cells.max() + 1, labels.max() + 1), 0.1)
     np.add.at(counts, (cells[seen], labels[seen]), 1)
-    return labels[judged], (counts / counts.sum(axis=1, keepdims=True))[cells[judged]]
+    return (counts / counts.sum(axis=1, keepdims=True))[cells]
 
 
 def by_one_value(values: np.ndarray, labels: np.ndarray, classes: Sequence[str]) -> str | None:
@@ -97,7 +119,7 @@ def by_one_value(values: np.ndarray, labels: np.ndarray, classes: Sequence[str])
 
 def by_marks(
     values: np.ndarray | Categories, labels: np.ndarray, classes: Sequence[str]
-) -> str | None:
+) -> Sign | None:
     """As only loans that went bad have a settlement, or recoveries above 0."""
     shares = np.bincount(labels, minlength=len(classes)) / len(labels)
     # The commoner a class is, the purer its marked rows can be by nature.
@@ -107,7 +129,8 @@ def by_marks(
         label = int(counts.argmax())
         purity = counts[label] / max(counts.sum(), 1)
         if counts[label] >= _FEWEST_ROWS and purity >= max(purities[label], least):
-            return f"{text} almost only in class {classes[label]!r}"
+            evidence = f"{text} almost only in class {classes[label]!r}"
+            return Sign(evidence, label, text == _FILLED, marked)
     return None
 
 
@@ -116,7 +139,7 @@ def _marks(
 ) -> Iterator[tuple[str, np.ndarray, float]]:
     """Ways to mark some rows: the words for it, the rows, and how pure they must be at least."""
     missing = values.codes < 0 if isinstance(values, Categories) else np.isnan(values)
-    yield "filled in", ~missing, _NEARLY_ALL
+    yield _FILLED, ~missing, _NEARLY_ALL
     yield "missing", missing, _ALL
     if not isinstance(values, Categories):
         yield "not 0", np.abs(values) > 0, _NEARLY_ALL

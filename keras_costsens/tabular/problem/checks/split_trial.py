@@ -1,6 +1,5 @@
-"""Whether a random split would flatter, beside one by a date or by a repeated entity."""
+"""Whether a random split would flatter, beside one by a repeated entity."""
 
-import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 
 from keras_costsens.tabular.encoding.folds import Folds
 from keras_costsens.tabular.encoding.learning import NoFeaturesError
-from keras_costsens.tabular.encoding.quick_trees import quick_trees
+from keras_costsens.tabular.encoding.quick_trees import is_clear_gain, quick_trees
 from keras_costsens.tabular.problem.rows import LabelledRows
 
 _MOST_ROWS, _MOST_VALUES, _MOST_TRIED = 60_000, 2_000_000, 6
@@ -16,28 +15,18 @@ _LEAST_LIKELIHOOD = 1e-4  # so that a class of a few rows does not outweigh the 
 _LEAST_LOSS, _LEAST_Z = 0.1, 3  # as a share of the random split's gain, and in standard errors
 
 
-@dataclasses.dataclass(frozen=True, order=True)
-class Trial:
-    """Holding out with `column` as the `role` loses that share of what a random split gains."""
-
-    loss: float
-    role: str = dataclasses.field(compare=False)
-    column: str = dataclasses.field(compare=False)
-
-
-def clear_losses(table: LabelledRows, role: str, columns: Sequence[str]) -> list[Trial]:
-    """The trials in which quick trees do clearly worse than under a random split."""
-    trials, at_random = [], {}
+def flattering_entities(table: LabelledRows, columns: Sequence[str]) -> list[str]:
+    """Those by which trees do clearly worse than under a random split; the worst first."""
+    losses, at_random = {}, {}
     for column in columns[:_MOST_TRIED]:
-        ruled = table.with_role(role, column)
-        units = np.arange(len(ruled)) if ruled.groups is None else pd.factorize(ruled.groups)[0]
+        ruled = table.with_role("group", column)
+        units = pd.factorize(ruled.groups)[0]
         rows = _sample(units, min(_MOST_ROWS, _MOST_VALUES // max(len(table.feature_names), 1)))
         if (sample := rows.tobytes()) not in at_random:
             at_random[sample] = _gains(table.take(rows))
-        loss = _loss(at_random[sample], _gains(ruled.take(rows)), units[rows])
-        if loss >= _LEAST_LOSS:
-            trials.append(Trial(loss, role, column))
-    return trials
+        losses[column] = _loss(at_random[sample], _gains(ruled.take(rows)), units[rows])
+    ranked = sorted(losses, key=lambda column: -losses[column])
+    return [column for column in ranked if losses[column] >= _LEAST_LOSS]
 
 
 def _sample(units: np.ndarray, size: int) -> np.ndarray:
@@ -47,36 +36,26 @@ def _sample(units: np.ndarray, size: int) -> np.ndarray:
     return np.flatnonzero(ranks[units] <= count * size / len(units))
 
 
-def _loss(at_random: np.ndarray, by_rule: np.ndarray, units: np.ndarray) -> float:
+def _loss(at_random: np.ndarray, by_entity: np.ndarray, units: np.ndarray) -> float:
     """The share of the gain that is lost; 0 if that may be chance."""
-    judged, gain = ~np.isnan(by_rule), at_random.mean()
-    places = pd.factorize(units[judged])[0]
-    losses = [0.0]
-    # The latest rows may be harder to foresee than to fill in, or harder than the rest either way.
-    for promised in (at_random[judged], gain):
-        by_unit = np.bincount(places, promised - by_rule[judged])
-        if gain > 0 and by_unit.mean() > _LEAST_Z * by_unit.std() / len(by_unit) ** 0.5:
-            losses.append(float(by_unit.sum() / judged.sum() / gain))
-    return max(losses)
+    by_unit = np.bincount(pd.factorize(units)[0], at_random - by_entity)
+    if at_random.mean() <= 0 or not is_clear_gain(by_unit, _LEAST_Z):
+        return 0.0
+    return float(by_unit.sum() / at_random.sum())
 
 
 def _gains(table: LabelledRows) -> np.ndarray:
-    """Each row's log likelihood out of fold, less that of the base rates.
-
-    The folds are those that `fit` would tune on. So under a time, all but the latest rows get NaN.
-    """
+    """Each row's log likelihood in the folds that `fit` tunes on, less that of the base rates."""
     labels = np.unique(table.labels, return_inverse=True)[1]
     if not labels.any():
         return np.zeros(len(labels))
     costs = 1 - np.eye(labels.max() + 1)
     try:
-        folds = Folds(
-            table.features, labels, costs, 0, groups=table.groups, times=table.times, quick=True
-        )
+        folds = Folds(table.features, labels, costs, 0, groups=table.units, quick=True)
     except NoFeaturesError:
         return np.zeros(len(labels))
-    likelihoods = np.full(len(labels), np.nan)
-    for fold in np.unique(folds.index[folds.judging > 0]):
+    likelihoods = np.empty(len(labels))
+    for fold in np.unique(folds.index):
         held = folds.index == fold
         values, categorical = folds.encoding.for_lightgbm(folds.positions_without(fold))
         probabilities, _ = quick_trees(values, categorical, labels, held)

@@ -1,18 +1,17 @@
 """All the checks on rows to train on, in the order in which each depends on the others."""
 
 from keras_costsens._utils.notes import Notes
-from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.problem.checks.costs import check_costs, odd_costs
+from keras_costsens.tabular.problem.checks.dates import latest_date, refuse_day_numbers
 from keras_costsens.tabular.problem.checks.entities import (
     entity_warnings,
-    event_dates,
     identifier_warnings,
     repeated_entities,
 )
 from keras_costsens.tabular.problem.checks.leakage import later_date_warnings, refuse_leaks
-from keras_costsens.tabular.problem.checks.policy import refuse_trial
+from keras_costsens.tabular.problem.checks.policy import refuse_trial, refuse_unnamed_policy
 from keras_costsens.tabular.problem.checks.seen_rows import check_test_file
-from keras_costsens.tabular.problem.checks.split_trial import clear_losses
+from keras_costsens.tabular.problem.checks.split_trial import flattering_entities
 from keras_costsens.tabular.problem.rows import LabelledRows
 
 
@@ -25,55 +24,53 @@ def screened(table: LabelledRows, test: LabelledRows | None, notes: Notes) -> La
         check_test_file(whole, len(table), str(test.source))
     refuse_trial(whole)
     notes.warn(*odd_costs(table.costs, table.typical_costs))
-    if problem.probability:  # a calibration can neither remember a customer nor find a leak
-        return whole
     wants_random = "" in (problem.time, problem.group) and not (
         problem.time or problem.group or test
     )
+    is_chosen = bool(problem.time or problem.group or test or wants_random)
+    if problem.probability:  # a calibration can neither remember a customer nor find a leak
+        return whole if is_chosen else _by_date(whole, notes)
+    refuse_unnamed_policy(table)
+    refuse_day_numbers(table)
     entities = [] if problem.group else repeated_entities(whole, len(test) if test else 0)
     if problem.group:
         refuse_leaks(table, table.groups)
-    elif problem.time or test or wants_random:
-        # The user has chosen the split, and to remember an entity is no leak.
+    elif is_chosen:
+        # To remember an entity is no leak.
         own = repeated_entities(table) if test else entities
-        refuse_leaks(table, table.with_role("group", own[0]).groups if own else None)
+        refuse_leaks(table, (table.with_role("group", own[0]) if own else table).units)
     else:
-        whole, entities = _with_rule(table, entities, notes)
+        whole, entities = _by_entity(table, entities, notes), []
+        # An entity can look like a leak, and a date can be one. Hence this order.
+        refuse_leaks(whole, whole.units)
+        whole = _by_date(whole, notes)
+        if later_date_warnings(whole):
+            refuse_leaks(whole, whole.units)
     notes.warn(*later_date_warnings(whole), *identifier_warnings(table))
     if problem.group != "" and not wants_random:
         notes.warn(*entity_warnings(entities))
     return whole
 
 
-def _with_rule(
-    table: LabelledRows, entities: list[str], notes: Notes
-) -> tuple[LabelledRows, list[str]]:
-    """With the time or the group that loses most, if any; and the entities that still flatter."""
-    by_entity = clear_losses(table, "group", entities)
-    # Entities come before leaks, which they resemble, and leaks before dates, which may be some.
-    grouped = table.with_role("group", max(by_entity).column) if by_entity else table
-    refuse_leaks(grouped, grouped.groups)
-    dates = event_dates(table)
-    by_date = clear_losses(table, "time", dates)
-    if not by_entity and not by_date:
-        if dates:
-            notes.note(
-                f"The rows are held out at random, as a trial by {names.listing(dates, 'or', 4)} "
-                "gave no clearly worse result. A small change over time would not show in that; "
-                "give `time` to see it."
-            )
-        return table, []
-    worst = max([*by_entity, *by_date])
-    ruled = table.with_role(worst.role, worst.column)
-    if worst.role == "time" and later_date_warnings(ruled):
-        refuse_leaks(ruled, grouped.groups)
+def _by_entity(table: LabelledRows, entities: list[str], notes: Notes) -> LabelledRows:
+    flattering = flattering_entities(table, entities)
+    if not flattering:
+        return table
     notes.note(
-        f"The rows are held out by {worst.column!r}, as under `{worst.role}`: quick trees did "
-        f"clearly worse that way than at random. For a random split, give `{worst.role}=''`."
+        f"The rows are held out by {flattering[0]!r}, as under `group`: in a trial, trees did "
+        "clearly worse that way than at random. If new rows will have the same ones, give `time`, "
+        "or for a random split `group=''`."
     )
-    if worst.role == "group" and by_date:
-        notes.note(
-            f"They did so by {max(by_date).column!r} too. `group` and `time` can go together."
-        )
-    flattering = [trial.column for trial in sorted(by_entity, reverse=True)]
-    return ruled, flattering if worst.role == "time" else []
+    return table.with_role("group", flattering[0])
+
+
+def _by_date(table: LabelledRows, notes: Notes) -> LabelledRows:
+    """No trial could clear a date: a drift too slow to show in the table still flatters."""
+    date = latest_date(table)
+    if date is None:
+        return table
+    notes.note(
+        f"The latest rows are held out, by {date!r}, since new rows will be later still. Name "
+        "another column with `time`, or for a random split give `time=''`."
+    )
+    return table.with_role("time", date)
