@@ -25,5 +25,5 @@ def percent(value: float) -> str:
 
 def span(interval: Sequence[float], spell: Callable[[float], str]) -> str:
     if math.isnan(interval[0]):
-        return "no interval: among so few rows, some resamples leave nothing to save"
+        return "no interval: the rows are too few or too alike"
     return f"95% interval {spell(interval[0])} to {spell(interval[1])}"

@@ -1,8 +1,11 @@
 """How the rows of a report were drawn, which is how the bootstrap must draw them again."""
 
 import dataclasses
+from typing import Self
 
 import numpy as np
+
+FEWEST_OUTSIDE = 10  # rows outside the commonest class, for any interval
 
 
 @dataclasses.dataclass(frozen=True)
@@ -14,6 +17,8 @@ class Design:
         units: Numbers from 0. The rows of one unit are not independent.
         times: Numbers; or if `dated`, days since 1970.
         strata: Numbers from 0, for parts of the rows whose shares in the population are known.
+        labels: Their classes, if each row has one.
+        has_intervals: Whether the rows are enough for any.
     """
 
     weights: np.ndarray
@@ -21,6 +26,18 @@ class Design:
     times: np.ndarray | None = None
     dated: bool = False
     strata: np.ndarray | None = None
+    labels: np.ndarray | None = None
+    has_intervals: bool = True
+
+    def part(self, rows: np.ndarray) -> Self:
+        """For a period or a segment, in which the mix of classes is not known."""
+        is_enough = self.labels is None or are_enough(np.bincount(self.labels[rows]))
+        units = numbered(self.units[rows])
+        return type(self)(self.weights[rows], units, has_intervals=self.has_intervals and is_enough)
+
+
+def are_enough(class_sizes: np.ndarray) -> bool:
+    return bool(class_sizes.sum() - class_sizes.max() >= FEWEST_OUTSIDE)
 
 
 def numbered(groups: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +12,8 @@ from keras_costsens.evaluation import Evaluation, outcome_costs, savings, weight
 from keras_costsens.limits.constraints import Constraint, Prices, surcharges
 from keras_costsens.limits.solver import InfeasibleError, solve
 from keras_costsens.predictions import Predictions
-from keras_costsens.reports.design import Design, numbered
+from keras_costsens.reports.design import Design, are_enough, numbered
+from keras_costsens.reports.unseen_rows import Outcomes, chances_of, costs_by_class
 
 _MOST_TIGHTENINGS = 20
 
@@ -202,7 +203,27 @@ class EvaluationData:
 
     def design(self) -> Design:
         strata = None if self.ratios is None else self.labels
-        return Design(self.weights, self.units(), self.times, self.dated, strata)
+        return Design(
+            self.weights,
+            self.units(),
+            self.times,
+            self.dated,
+            strata,
+            self.labels,
+            has_intervals=are_enough(np.bincount(self.labels)),
+        )
+
+    def outcomes(
+        self, probabilities: np.ndarray, choices: np.ndarray, rivals: Mapping[str, np.ndarray]
+    ) -> Outcomes:
+        """Of these decisions, of the `rivals`' decisions, and of the baseline."""
+        weights = self.weights[:, None]
+        if self.ratios is not None:
+            weights = weights * self.ratios / self.ratios[self.labels, None]
+        theirs = {name: costs_by_class(self.costs, each) * weights for name, each in rivals.items()}
+        theirs["baseline"] = (self.lot(self.constant)[:, None] @ self.costs)[:, 0] * weights
+        paid = costs_by_class(self.costs, choices) * weights
+        return Outcomes(chances_of(probabilities, self.labels), paid, theirs)
 
     def predictions(self, probabilities: np.ndarray) -> Predictions:
         """Without the costs."""

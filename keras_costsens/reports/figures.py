@@ -123,19 +123,28 @@ def figures_of(
         others["recalibrated"] = data.decide(better[:, 0]).indices
     if data.given is None and _costs_differ(data):
         others["costs alone"] = data.decide_by_costs_alone()
-    rivals = {name: data.paid(each) for name, each in others.items() if each is not None}
-    over = savings_over({**rivals, "baseline": data.baselines}, paid, design, seed)
+    theirs = {name: each for name, each in others.items() if each is not None}
+    outcomes = data.outcomes(probabilities, choices, theirs)
+    rivals = {name: data.paid(each) for name, each in theirs.items()}
+    over = savings_over({**rivals, "baseline": data.baselines}, paid, design, seed, outcomes)
+    without_limits = None
     if data.constraints:
         free = dataclasses.replace(data, constraints=(), prices=None)
-        paid_if_free = free.paid(free.decide(probabilities).indices)
-        over |= savings_over({"unlimited": free.decision_costs}, paid_if_free, design, seed)
+        if_free = free.decide(probabilities).indices
+        without_limits = savings_over(
+            {"baseline": free.decision_costs},
+            free.paid(if_free),
+            design,
+            seed,
+            free.outcomes(probabilities, if_free, {}),
+        )["baseline"]
     by_class = CrossTable(len(data.decisions), len(data.classes))
     by_class.add(choices, data.labels, data.weights, paid)
     policies = {}
     for name in ("policy", "rival"):
-        if (theirs := others[name]) is not None:
+        if name in theirs:
             changes = CrossTable(len(data.decisions), len(data.decisions))
-            changes.add(theirs, choices, data.weights, data.paid(theirs) - paid)
+            changes.add(theirs[name], choices, data.weights, rivals[name] - paid)
             policies[name] = policy_of(changes, data.decisions, over[name])
     brier_scores = calibration.brier_scores(probabilities, data.labels)
     lot = np.average(data.lot(constant), axis=0, weights=data.weights).tolist()
@@ -158,9 +167,9 @@ def figures_of(
         policy=policies.get("policy"),
         rival=policies.get("rival"),
         limits=limit_uses(probabilities, chosen, data, over["baseline"].cost),
-        without_limits=over.get("unlimited"),
+        without_limits=without_limits,
         likeliest_first=over.get("likeliest"),
-        periods=by_period(design, paid, data.baselines[:, constant]),
+        periods=by_period(design, paid, data.baselines[:, constant], outcomes),
         brier=float(np.average(brier_scores, weights=data.weights)),
         calibration=calibration.calibration_bins(predictions),
         miscalibration=over.get("recalibrated"),

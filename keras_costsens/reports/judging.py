@@ -1,11 +1,13 @@
 """From evaluation data and the decisions on it to a report, with its warnings."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from keras_costsens.predictions import Predictions
 from keras_costsens.reports.calibration import mean_auc
+from keras_costsens.reports.design import FEWEST_OUTSIDE, are_enough
 from keras_costsens.reports.evaluation_data import Choices, EvaluationData
 from keras_costsens.reports.figures import Figures, figures_of
 from keras_costsens.reports.limits import limit_warnings
@@ -44,6 +46,20 @@ def _too_good(figures: Figures, columns: Sequence[str]) -> str:
     )
 
 
+def _too_few(figures: Figures, classes: Sequence[str]) -> list[str]:
+    sizes = Counter(dict.fromkeys(classes, 0))
+    for cell in figures.breakdown:
+        sizes[cell.truth] += cell.rows
+    if are_enough(np.array(list(sizes.values()))):
+        return []
+    (commonest, size), (second, _), *others = sizes.most_common()
+    kind = f"outside class {commonest!r}" if others else f"of class {second!r}"
+    return [
+        f"No interval is shown, as none would hold. That would take {FEWEST_OUTSIDE} rows {kind} "
+        f"among those judged, and there are {sizes.total() - size}."
+    ]
+
+
 def warnings_on(
     wording: Wording,
     predictions: Predictions,
@@ -62,6 +78,7 @@ def warnings_on(
         )
     elif figures.is_nearly_perfect:
         found.append(_too_good(figures, suspects))
+    found += _too_few(figures, classes)
     if figures.miscalibration:
         found.append(wording.calibration())
         if mean_auc(labels, predictions.probabilities()[counted]) < _BACKWARDS_AUC:

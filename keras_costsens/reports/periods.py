@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from keras_costsens.reports.design import Design
+from keras_costsens.reports.unseen_rows import NO_INTERVAL, Outcomes, normal_ends, widened
 
 _MOST_PERIODS = 16
-_Z = 1.96
 # From the finest: pandas's name for a period, and how to spell its start.
 _CALENDAR = (
     ("h", "%Y-%m-%d %H:00"),
@@ -33,21 +33,25 @@ class Period:
     saved_interval: Sequence[float]
 
 
-def by_period(design: Design, paid: np.ndarray, baseline: np.ndarray) -> list[Period]:
-    """The intervals are normal ones. There are no periods without times, or with only one."""
+def by_period(
+    design: Design, paid: np.ndarray, baseline: np.ndarray, outcomes: Outcomes | None = None
+) -> list[Period]:
+    """The intervals start from normal ones. There are no periods without two times or more."""
     if design.times is None:
         return []
     names, places = periods_of(design.times, design.dated)
-    periods, units = [], design.units
+    periods = []
     for place, name in enumerate(names):
         rows = places == place
         total, constant = float(paid[rows].sum()), float(baseline[rows].sum())
-        own = np.unique(units[rows], return_inverse=True)[1]
-        gains = np.bincount(own, (baseline - paid)[rows])
-        margin = _Z * gains.std(ddof=1) * len(gains) ** 0.5 if len(gains) > 1 else np.nan
-        saved = constant - total
-        interval = [saved - margin, saved + margin]
-        periods.append(Period(name, int(rows.sum()), total, constant, saved, interval))
+        part, gains = design.part(rows), (baseline - paid)[rows]
+        ends = normal_ends(np.bincount(part.units, gains)) if part.has_intervals else NO_INTERVAL
+        possible = chances = None
+        if outcomes is not None:
+            possible = outcomes.rivals["baseline"][rows] - outcomes.paid[rows]
+            chances = outcomes.chances[rows]
+        interval = widened(constant - total, ends, gains, possible, chances)
+        periods.append(Period(name, int(rows.sum()), total, constant, constant - total, interval))
     return periods if len(periods) > 1 else []
 
 

@@ -1,4 +1,4 @@
-"""How much of a saving could be luck: percentile intervals from the bootstrap."""
+"""How much of a saving could be luck: intervals from the bootstrap."""
 
 import dataclasses
 import math
@@ -11,6 +11,7 @@ from scipy import stats
 from keras_costsens.evaluation import savings
 from keras_costsens.reports.design import Design
 from keras_costsens.reports.periods import periods_of
+from keras_costsens.reports.unseen_rows import NO_INTERVAL, Outcomes, widened
 
 _RESAMPLES, _LEVELS = 1000, (2.5, 97.5)
 _FEWEST_PERIODS = 3.5
@@ -19,7 +20,7 @@ LARGEST_SHARE = 2
 
 @dataclasses.dataclass(frozen=True)
 class Saving:
-    """Of some decisions, over a rival that costs `cost`. The intervals are of 95%."""
+    """Of some decisions, over a rival that costs `cost`. The intervals are of 95%, or NaN."""
 
     cost: float
     saved: float
@@ -35,7 +36,11 @@ class Saving:
 
 
 def savings_over(
-    rivals: Mapping[str, np.ndarray], paid: np.ndarray, design: Design, seed: int
+    rivals: Mapping[str, np.ndarray],
+    paid: np.ndarray,
+    design: Design,
+    seed: int,
+    outcomes: Outcomes | None = None,
 ) -> dict[str, Saving]:
     """Paired: the decisions and their rivals meet the same resamples.
 
@@ -43,6 +48,7 @@ def savings_over(
         rivals: Each one's cost in each row. Of `(N, M)`, every resample takes its cheapest column;
             of `(N, L, M)`, it takes that of each of the L labels.
         paid: The cost of the decisions in each row.
+        outcomes: What might have been, beside those rivals for which it is known.
     """
     blocks = [paid[:, None], *(costs.reshape(len(paid), -1) for costs in rivals.values())]
     table, ends = np.hstack(blocks), np.cumsum([block.shape[1] for block in blocks])
@@ -60,14 +66,42 @@ def savings_over(
         shares = [savings(rival - gain, rival) for rival, gain in zip(theirs, gains, strict=True)]
         saved = float(difference(cost, total[0]))
         share = float(savings(cost - saved, cost))
-        result[name] = Saving(
+        saving = Saving(
             cost=float(cost),
             saved=saved,
-            saved_interval=_widest(saved, gains, stretches),
+            saved_interval=_widest(saved, gains, stretches)
+            if design.has_intervals
+            else NO_INTERVAL,
             savings=share,
-            savings_interval=_widest(share, shares, stretches),
+            savings_interval=_widest(share, shares, stretches)
+            if design.has_intervals
+            else NO_INTERVAL,
         )
+        columns = table[:, start:end].reshape(len(table), -1, choices)
+        cheapest = columns.sum(axis=0).argmin(axis=-1)
+        by_row = columns[:, np.arange(len(cheapest)), cheapest].sum(axis=1)
+        result[name] = _with_unseen_rows(saving, by_row, paid, outcomes, name)
     return result
+
+
+def _with_unseen_rows(
+    saving: Saving, rival: np.ndarray, paid: np.ndarray, outcomes: Outcomes | None, name: str
+) -> Saving:
+    def interval(estimate: float, ends: Sequence[float], factor: float, unit: float) -> list[float]:
+        """For an estimate to which a row adds `factor` times its rival's cost, less its own."""
+        terms = (factor * rival - paid) / unit
+        if outcomes is None or name not in outcomes.rivals:
+            return widened(estimate, ends, terms)
+        possible = (factor * outcomes.rivals[name] - outcomes.paid) / unit
+        return widened(estimate, ends, terms, possible, outcomes.chances)
+
+    of_share = NO_INTERVAL
+    if saving.cost:
+        ratio = (saving.cost - saving.saved) / saving.cost
+        low, high = interval(saving.savings, saving.savings_interval, ratio, abs(saving.cost))
+        of_share = low, (min(high, 1.0) if paid.min() >= 0 and saving.cost > 0 else high)
+    of_amount = interval(saving.saved, saving.saved_interval, 1, 1)
+    return dataclasses.replace(saving, saved_interval=of_amount, savings_interval=list(of_share))
 
 
 def _cheapest(totals: np.ndarray, choices: int) -> Any:

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from keras_costsens.reports.design import Design, numbered
 from keras_costsens.reports.evaluation_data import EvaluationData
 from keras_costsens.reports.resampling import savings_over
+from keras_costsens.reports.unseen_rows import Z
 
 _MOST_VALUES, _BINS, _MOST_UNBINNED = 20, 5, 10
 _FEWEST_ROWS = 10  # the figures of fewer would tell of single people
-_Z = 1.96
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,16 +62,18 @@ def segments_of(
     baseline = data.baselines[:, data.constant]
     is_wrong = paid > data.decision_costs.min(axis=1)
     watched = probabilities.argmax(axis=1) if len(data.classes) > 2 else np.ones_like(choices)
-    units = data.units()
+    whole, outcomes = data.design(), data.outcomes(probabilities, choices, {})
 
     def share(hits: np.ndarray, rows: np.ndarray) -> Share:
-        return _share(hits[rows], data.weights[rows], units[rows])
+        return _share(hits[rows], data.weights[rows], whole.units[rows])
 
     segments = []
     for column, values in columns.items():
         for value, rows in _pooled(_parts(values)):
-            design = Design(data.weights[rows], numbered(units[rows]))
-            saving = savings_over({"": baseline[rows]}, paid[rows], design, seed)[""]
+            design = whole.part(rows)
+            saving = savings_over(
+                {"baseline": baseline[rows]}, paid[rows], design, seed, outcomes.take(rows)
+            )["baseline"]
             segment = Segment(
                 column=str(column),
                 value=value,
@@ -108,8 +109,8 @@ def _share(hits: np.ndarray, weights: np.ndarray, units: np.ndarray) -> Share:
         rows = min(share * (1 - share) / variance, 1 / np.sum(weights**2))
     else:  # nothing shows how alike the rows of a group are, so it counts as one
         rows = 1 / np.sum(np.bincount(units, weights) ** 2)
-    middle = (share * rows + _Z**2 / 2) / (rows + _Z**2)
-    half = _Z * np.sqrt(rows * share * (1 - share) + _Z**2 / 4) / (rows + _Z**2)
+    middle = (share * rows + Z**2 / 2) / (rows + Z**2)
+    half = Z * np.sqrt(rows * share * (1 - share) + Z**2 / 4) / (rows + Z**2)
     return Share(share, [max(float(middle - half), 0.0), min(float(middle + half), 1.0)])
 
 

@@ -1,6 +1,7 @@
 """The report from a tally: for sequences, maps and several labels, and for data that streams."""
 
 import dataclasses
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -16,13 +17,14 @@ from keras_costsens.evaluation import (
 from keras_costsens.predictions import Predictions
 from keras_costsens.reports import amounts, calibration
 from keras_costsens.reports.cross_tables import breakdown_of, policy_of, rates_of
-from keras_costsens.reports.design import Design, numbered
+from keras_costsens.reports.design import Design, are_enough, numbered
 from keras_costsens.reports.figures import Figures, LabelCost
 from keras_costsens.reports.judging import warnings_on
 from keras_costsens.reports.periods import by_period
 from keras_costsens.reports.report import Report, Split
 from keras_costsens.reports.resampling import Saving, savings_over
 from keras_costsens.reports.tally import ExampleSums, Tally
+from keras_costsens.reports.unseen_rows import Outcomes, chances_of, costs_by_class
 from keras_costsens.reports.wording import Wording
 
 
@@ -41,7 +43,9 @@ def judge_tally(
     counted = sums.weights > 0
     sums = ExampleSums._make(part[counted] for part in sums)
     units = np.arange(len(sums.paid)) if groups is None else numbered(groups[counted])
-    design = Design(sums.weights, units, None if times is None else times[counted], dated)
+    has_intervals = are_enough(tally.by_class.rows.sum(axis=0))
+    own_times = None if times is None else times[counted]
+    design = Design(sums.weights, units, own_times, dated, has_intervals=has_intervals)
     sample, choices = tally.sample()
     if not (trust_costs or tally.are_decisions_given):
         sample.refuse_leaking_costs()
@@ -49,9 +53,17 @@ def judge_tally(
     if groups is not None:
         sample = dataclasses.replace(sample, examples=groups[sample.examples])
     rivals = {"policy": sums.policy} if tally.changes else {}
-    over = savings_over({**rivals, "baseline": sums.outcomes}, sums.paid, design, seed)
+    constants = np.broadcast_to(sums.outcomes.sum(axis=0).argmin(axis=1), choices.shape)
+    outcomes = _outcomes(sample, choices, {"baseline": constants}, tally.counted_rows / len(sample))
+    over = savings_over({**rivals, "baseline": sums.outcomes}, sums.paid, design, seed, outcomes)
     if not tally.are_decisions_given:
-        drawn = Design(sample.weights.sum(axis=1), numbered(sample.examples), sample_times, dated)
+        drawn = Design(
+            sample.weights.sum(axis=1),
+            numbered(sample.examples),
+            sample_times,
+            dated,
+            has_intervals=has_intervals,
+        )
         over |= _over_other_probabilities(sample, choices, drawn, float(sums.paid.sum()), seed)
     figures = _figures(tally, sums, design, sample, choices, over)
     figures = dataclasses.replace(figures, grouped=groups is not None)
@@ -79,6 +91,21 @@ def judge_tally(
         notes=notes,
         currency=currency,
     )
+
+
+def _outcomes(
+    sample: Predictions, choices: np.ndarray, rivals: Mapping[str, np.ndarray], scale: float = 1
+) -> Outcomes:
+    """Each prediction of the sample stands for `scale` of them, as its weight does."""
+    counted = sample.weights > 0
+
+    def costs_of(decisions: np.ndarray) -> np.ndarray:
+        assert sample.costs is not None
+        weights = sample.weights[counted, None] / scale
+        return costs_by_class(sample.costs, decisions)[counted] * weights
+
+    chances = scale * chances_of(sample.probabilities()[counted], sample.labels[counted])
+    return Outcomes(chances, costs_of(choices), {n: costs_of(each) for n, each in rivals.items()})
 
 
 def _figures(
@@ -142,11 +169,10 @@ def _over_other_probabilities(
     if not others:
         return {}
     outcomes = outcome_costs(sample.labels, costs) * sample.weights[..., None]
-    rivals = {
-        name: chosen_values(outcomes, bayes_rule(probabilities, costs)).sum(axis=1)
-        for name, probabilities in others.items()
-    }
-    found = savings_over(rivals, chosen_values(outcomes, choices).sum(axis=1), design, seed)
+    theirs = {name: bayes_rule(probabilities, costs) for name, probabilities in others.items()}
+    rivals = {name: chosen_values(outcomes, each).sum(axis=1) for name, each in theirs.items()}
+    paid = chosen_values(outcomes, choices).sum(axis=1)
+    found = savings_over(rivals, paid, design, seed, _outcomes(sample, choices, theirs))
     # The sample estimates the difference; the cost that it is a difference from is known.
     return {
         name: dataclasses.replace(each, cost=total + each.saved) for name, each in found.items()

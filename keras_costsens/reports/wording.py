@@ -166,7 +166,7 @@ class Wording:
                 each.value,
                 count(each.rows),
                 *(_with_interval(each.decision_rates[d]) for d in decisions),
-                f"{self.money(each.saved)} ({' to '.join(map(self.money, each.saved_interval))})",
+                self._saved(each),
             ]
             for each in segments
         ]
@@ -186,6 +186,11 @@ class Wording:
             ([column, *wrong, "Forecast", "Came true"], second),
         ]
 
+    def _saved(self, segment: Segment) -> str:
+        low, high = segment.saved_interval
+        interval = "no interval" if math.isnan(low) else f"{self.money(low)} to {self.money(high)}"
+        return f"{self.money(segment.saved)} ({interval})"
+
     def _quoted(self, name: str) -> str:
         return repr(self.name(name))
 
@@ -201,7 +206,7 @@ class Wording:
         return f"{text}; the model {change}{self._how_sure(added, judges_luck=True)}"
 
     def _against(self, saving: Saving, rival: str, judges_luck: bool = True) -> str:
-        if not any([saving.saved, *saving.saved_interval]):
+        if not saving.saved and math.isnan(saving.saved_interval[0]):
             return f"cost the same as {rival}."
         amount = self.money(abs(saving.saved))
         if saving.has_share:
@@ -212,7 +217,7 @@ class Wording:
     def _how_sure(self, saving: Saving, judges_luck: bool) -> str:
         """The end of a sentence on that saving, or on that loss."""
         low, high = saving.saved_interval
-        if low == high:
+        if math.isnan(low):
             return "; the rows are too few or too alike to say how sure that is."
         interval = span([low, high] if saving.saved >= 0 else [-high, -low], self.money)
         if not judges_luck:

@@ -7,13 +7,13 @@ import numpy as np
 
 from keras_costsens.decisions import bayes_rule, rows_of
 from keras_costsens.reports.evaluation_data import Choices, EvaluationData
+from keras_costsens.reports.unseen_rows import NO_INTERVAL, normal_ends, widened
 from keras_costsens.tabular.model.fitted import FittedModel
 from keras_costsens.tabular.problem.rows import LabelledRows
 
 _MOST_ROWS_SCORED, _MOST_VALUES = 400_000, 200_000_000  # over all the columns and shuffles
 _MOST_COSTS = 1_000_000  # expected ones, held at once
 _MOST_SHUFFLES, _FEWEST_ROWS = 5, 100
-_Z = 1.96
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,12 +55,14 @@ def importances(
         choices = bayes_rule(model.blend.probabilities(shuffled), costs, surcharges=added)
         return outcomes[np.arange(len(rows)), choices]
 
+    has_intervals = data.design().has_intervals
     found, before = [], paid()
     for column in encoding.columns:
         own = np.flatnonzero([feature.column == column.name for feature in encoding.features])
         shuffled[:, own] = positions[np.ix_(donors, own)]
         rises = len(data) / len(rows) * np.bincount(units, paid() - before)
         shuffled[:, own] = positions[np.ix_(rows, own)]
-        cost, margin = float(rises.sum()), float(_Z * rises.std() * len(rises) ** 0.5)
-        found.append(Importance(column.name, cost, [cost - margin, cost + margin]))
+        ends = normal_ends(rises) if has_intervals else NO_INTERVAL
+        cost = float(rises.sum())
+        found.append(Importance(column.name, cost, widened(cost, ends, rises)))
     return sorted(found, key=lambda each: -each.cost)

@@ -25,6 +25,8 @@ from keras_costsens.tabular.problem.rows import LabelledRows
 from keras_costsens.tabular.problem.scores import by_class, checked_scores, score_columns
 from keras_costsens.tabular.problem.statement import Problem
 
+_FOUND_ROLES = ("time", "group")  # those that `fit` may find by itself
+
 
 def report_on_scores(source: Any, problem: Problem, seed: int, vary: Ranges) -> Report:
     notes = Notes()
@@ -64,7 +66,8 @@ def report_on_model(
         problem = _as_at_fit(changes.replace(label=label), model, table.columns, notes)
         costs = model.require_costs()
         costs = dataclasses.replace(costs, decisions=list(map(str, costs.decisions)))
-        rows = read_like(table, problem, features, costs, model.training.label_values, notes)
+        found = [r for r in _FOUND_ROLES if not (getattr(changes, r) or getattr(model.problem, r))]
+        rows = read_like(table, problem, features, costs, model.training.label_values, notes, found)
         _check(rows, notes, model.problem.trust)
         _refuse_seen(model, rows, notes, "the model")
         rival = None if against is None else _decisions_of(against, rows, table, problem, notes)
@@ -80,7 +83,7 @@ def _decisions_of(
     """Another model's, under the costs and limits of `rows`. It reads the table in its own way."""
     order = _class_order(other, rows)
     features = other.blend.encoding.columns
-    rows = read_like(table, problem, features, rows.costs, rows.label_values, Notes())
+    rows = read_like(table, problem, features, rows.costs, rows.label_values, Notes(), _FOUND_ROLES)
     _refuse_seen(other, rows, notes, "the other model")
     if other.costs and set(other.costs.entries) != set(rows.costs.entries):
         notes.note("The other model has other costs. Here both decide by those of the first.")

@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import chain
 from typing import Any
 
@@ -98,8 +98,12 @@ def read_like(
     costs: Costs,
     label_values: Sequence[Sequence[str]],
     notes: Notes,
+    found: Container[str] = (),
 ) -> LabelledRows:
-    """More rows for the features, classes and costs of another table, or of a model."""
+    """More rows for the features, classes and costs of another table, or of a model.
+
+    The roles that `fit` has `found` by itself may have empty cells, as they might then.
+    """
     codes = [name for name in problem.categorical if names.lookup(name, problem.by)]
     problem = problem.replace(**dict.fromkeys(FOR_TRAINING, ())).replace(categorical=codes)
     problem = _spelled_as_in(table, problem)
@@ -127,7 +131,7 @@ def read_like(
         source=table.origin.name,
         unknown_rows=len(whole) - len(frame),
     )
-    return _with_roles(rows, table, frame, reader, notes)
+    return _with_roles(rows, table, frame, reader, notes, found)
 
 
 def read_test_rows(source: Any, like: LabelledRows, notes: Notes) -> LabelledRows:
@@ -277,9 +281,14 @@ def _check_features(rows: LabelledRows) -> None:
 
 
 def _with_roles(
-    rows: LabelledRows, table: RawTable, frame: pd.DataFrame, reader: ColumnReader, notes: Notes
+    rows: LabelledRows,
+    table: RawTable,
+    frame: pd.DataFrame,
+    reader: ColumnReader,
+    notes: Notes,
+    may_lack: Container[str] = (),
 ) -> LabelledRows:
-    """The rows with the columns of their roles, all of them checked."""
+    """The rows with the columns of their roles, all checked. Some roles `may_lack` values."""
     problem, cells = rows.problem, rows.cells
     roles = {role: name for role in ("time", "group", "weight") if (name := getattr(problem, role))}
     # One that has been read keeps the name that it was read under.
@@ -291,7 +300,7 @@ def _with_roles(
         if per not in [*read, *unread]:
             cells = cells.beside(reader.learn_keys(frame[[per]]))
     for role, name in roles.items():
-        _check_role(frame[name], cells[read.get(name, name)], role)
+        _check_role(frame[name], cells[read.get(name, name)], role, role in may_lack)
     policy = None
     if problem.policy:
         # A policy may call a class by any of its values.
@@ -324,9 +333,11 @@ def _without_weightless(rows: LabelledRows, notes: Notes) -> LabelledRows:
         return dataclasses.replace(rows.take(np.flatnonzero(weights)), fractions=None)
 
 
-def _check_role(column: pd.Series, values: np.ndarray | spelling.Categories, role: str) -> None:
+def _check_role(
+    column: pd.Series, values: np.ndarray | spelling.Categories, role: str, may_lack: bool
+) -> None:
     missing = values.codes < 0 if isinstance(values, spelling.Categories) else ~np.isfinite(values)
-    if missing.any():
+    if missing.all() or (missing.any() and not may_lack):
         raise ValueError(
             f"`{role}` {column.name!r} needs a value in every row, but has "
             f"{spelling.where(column, missing.argmax())} (rows without one: {missing.sum():,})."

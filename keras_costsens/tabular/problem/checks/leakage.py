@@ -110,7 +110,7 @@ def _summands(
         is_part = np.linalg.lstsq(values, table.cells[total][rows])[0].round() == 1
         adds_up = np.isclose(values @ is_part, table.cells[total][rows], rtol=_ROUNDING)
         if adds_up.mean() >= _MOST_ROWS_ADD_UP:
-            found |= {part: f"part of the sum {total!r}" for part in parts[is_part].tolist()}
+            found |= dict.fromkeys(parts[is_part].tolist(), f"part of the sum {total!r}")
     return {name: text for name, text in found.items() if name not in leaks}
 
 
