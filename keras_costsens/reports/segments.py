@@ -120,7 +120,7 @@ def _pooled(parts: list[tuple[str, np.ndarray]]) -> list[tuple[str, np.ndarray]]
     sizes = np.array([rows.sum() for _, rows in by_size])
     if sizes[0] >= _FEWEST_ROWS:
         return parts
-    count = max(np.sum(sizes < _FEWEST_ROWS), np.sum(np.cumsum(sizes) < _FEWEST_ROWS) + 1)
+    count = max(int(np.sum(sizes < _FEWEST_ROWS)), int(np.sum(sizes.cumsum() < _FEWEST_ROWS)) + 1)
     pool = dict(by_size[:count])
     kept = [(name, rows) for name, rows in parts if name not in pool]
     return [*kept, ("(small groups)", np.any(list(pool.values()), axis=0))]

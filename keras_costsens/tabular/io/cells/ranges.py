@@ -65,7 +65,7 @@ class RangeCounts:
             smaller = sizes < column.median / _TIMES_MEDIAN
             larger = sizes > column.median * _TIMES_MEDIAN
         unusual = (sizes < low) | (sizes > high)
-        counts = map(np.count_nonzero, (unusual, outside, smaller, larger))
+        counts = (int(np.count_nonzero(each)) for each in (unusual, outside, smaller, larger))
         return cls(len(values), len(sizes), *counts)
 
     def __add__(self, other: "RangeCounts") -> "RangeCounts":

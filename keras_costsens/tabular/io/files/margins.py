@@ -133,7 +133,7 @@ class Margins:
 
 
 def _is_sparse(frame: pd.DataFrame, row: int) -> bool:
-    filled = np.count_nonzero(spelling.stripped(frame.iloc[row]))
+    filled = sum(map(bool, spelling.stripped(frame.iloc[row])))
     return 0 < 2 * filled <= frame.shape[1]
 
 
