@@ -80,6 +80,14 @@ def test_a_model_folder_of_version_6():
     np.testing.assert_allclose(in_keras, added.filter(like="probability"), atol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["folder_v6_khmer", "folder_v7"])
+def test_a_folder_with_its_report_and_a_script_that_version_7_splits_anew(name):
+    expected = pd.read_csv(STORED / f"{name}_decisions.csv")
+    model = kc.load(STORED / name)
+    pd.testing.assert_frame_equal(model.decide(expected), expected.loc[:, "decision":], rtol=1e-4)
+    assert model.report.summary.startswith("On 150 held-out rows") and model.report.to_html()
+
+
 def test_an_older_folder_with_no_limit_on_the_epochs_can_be_fitted_again(tmp_path):
     path = shutil.copytree(STORED / "folder_v2", tmp_path / "model") / "model.json"
     description = json.loads(path.read_text())

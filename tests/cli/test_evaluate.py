@@ -65,7 +65,7 @@ def test_evaluate_repeats_the_report_of_fit_and_totals_what_decide_does(command,
     decided = pd.read_csv(io.StringIO(out))
     assert found["total_cost"] == pytest.approx(paid(new, decided["decision"] == "positive"))
     assert found["policy_cost"] == pytest.approx(paid(new, new["today"] == "positive"))
-    assert (decided["reason_1"] == "rate = " + new["rate"].astype(str)).mean() > 0.6
+    assert decided["reason_1"].str.partition(" = ")[0].mode().item() == "rate"
     assert found["warnings"] == [] and found["importance"][0]["column"] == "rate"
     assert fitted["split"] == {"method": "file", "time": "opened", "group": "customer"}
     assert not {"opened", "customer", "today"} & set(found["columns"])

@@ -21,7 +21,7 @@ LIMITS = ["--limit", "review", "10%", "--budget", "approve", "amount", "2e6"]
 def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("limits")
     book(2000, 0).drop(columns=["risk", "when"]).to_csv(folder / "old.csv", index=False)
-    arguments = [*COSTS, *LIMITS, "--members", "trees", "--quiet", "--out", folder / "m"]
+    arguments = [*COSTS, *LIMITS, "--time=", "--members", "trees", "--quiet", "--out", folder / "m"]
     assert main(list(map(str, ["fit", folder / "old.csv", *arguments]))) == 0
     return folder / "m"
 

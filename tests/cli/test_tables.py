@@ -29,8 +29,8 @@ def save(table, path):
 def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("loans")
     source = save(TABLE, folder / "loans.csv")
-    arguments = [*BINARY, "--ignore", "months", "--no-refit", "--epochs=20", "--out", f"{folder}/m"]
-    assert main(["fit", str(source), *arguments]) == 0
+    arguments = [*BINARY, "--ignore", "months", "--time=", "--no-refit", "--epochs=20"]
+    assert main(["fit", str(source), *arguments, "--out", f"{folder}/m"]) == 0
     return folder / "m"
 
 

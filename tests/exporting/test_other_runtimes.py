@@ -115,7 +115,7 @@ def test_a_model_that_decides_exports_by_itself(tmp_path, format):
     else:
         (decisions,) = runner(path, format)(features=X, costs=costs).values()
     np.testing.assert_array_equal(decisions, kc.decide(fitted.predict_proba(X), costs))
-    with pytest.raises(ValueError, match="exports by itself"):
+    with pytest.raises(ValueError, match="without its `Decide` layer"):
         kc.export(model, tmp_path / "other")
 
 

@@ -88,14 +88,14 @@ def test_the_intervals_of_a_few_groups_cover_the_truth_and_the_next_sample():
     )
     for key, values in (("savings_interval", truth), ("next_savings_interval", next_ones)):
         low, high = np.transpose([each[key] for each in found])
-        assert 0.88 < np.mean((low <= values) & (values <= high)) < 1
+        assert np.mean((low <= values) & (values <= high)) >= 0.9 and np.median(high - low) < 0.5
 
 
 def test_a_few_early_rows_do_not_count_as_periods():
     labels, p = forecasts(600)
     dated = kc.report(labels, p, COSTS, times=[1, 2, 3] + [4] * 597).to_dict()
     assert dated["saved_interval"] == kc.report(labels, p, COSTS).to_dict()["saved_interval"]
-    assert kc.report(labels[:40], labels[:40], COSTS).to_dict()["next_savings_interval"][1] <= 1
+    assert kc.report(labels[:80], labels[:80], COSTS).to_dict()["next_savings_interval"][1] <= 1
 
 
 def test_limits_or_decisions_that_were_made_already():
@@ -159,7 +159,7 @@ def test_names_are_matched_and_stay_text():
 def test_the_first_sentence_says_how_sure_the_saving_is():
     labels, p = forecasts(3000)
     assert "unlikely to be luck" in kc.report(labels, p, COSTS).summary
-    assert "could be luck" in kc.report(labels[:25], p[:25], COSTS).summary
+    assert "could be luck" in kc.report(labels[:50], p[:50] ** 0.5, COSTS).summary
     assert "more than always deciding" in kc.report(labels, (1 - p) / 5, COSTS).summary
     assert "backwards" in kc.report(labels, 1 - p, COSTS).warnings[1]
     assert "nearly perfect" in kc.report(labels, labels, COSTS).warnings[0]

@@ -112,3 +112,11 @@ def test_a_word_among_numbers_stands_beside_their_bins():
 def test_the_moments_of_one_day_are_binned_evenly():
     table = scored().assign(when=pd.date_range("2024-05-01", periods=900, freq="min"))
     assert [each["rows"] for each in segments(table, by="when").values()] == [180] * 5
+
+
+@pytest.mark.parametrize("small", [["X"], ["X"] * 6 + ["Y"] * 6])
+def test_no_figure_is_of_fewer_than_ten_rows(small):
+    table = scored().assign(sex=small + ["M"] * 400 + ["F"] * (500 - len(small)))
+    rows = {value: each["rows"] for value, each in segments(table, by="sex").items()}
+    assert min(rows.values()) >= 10 and sum(rows.values()) == 900
+    assert "(small groups)" in rows and "F" in rows and "X" not in rows

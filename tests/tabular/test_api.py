@@ -3,12 +3,16 @@
 import datetime
 import json
 import pickle
+import runpy
+import sys
+import types
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import keras_costsens as kc
+from keras_costsens.tabular.encoding import boosting
 from tests.helpers import STORED, loan_problem, loan_table
 
 OLD = loan_table(600).assign(ref=np.arange(600))
@@ -74,7 +78,7 @@ def test_two_models_give_the_paired_difference(model):
     gains = paid(NEW, weaker.decide(NEW)) - paid(NEW, model.decide(NEW))
     assert against["saved"] == pytest.approx(gains.sum()) and against["saved"] > 0
     margin = 1.96 * gains.std() * len(gains) ** 0.5
-    assert np.diff(against["saved_interval"]) == pytest.approx(2 * margin, rel=0.15)
+    assert 1 <= np.diff(against["saved_interval"]) / (2 * margin) < 1.25
     assert model.evaluate(NEW, against=model).to_dict()["against"]["saved_interval"] == [0, 0]
 
 
@@ -197,3 +201,18 @@ def test_slips_name_their_cause(model, tmp_path):
         kc.Problem(numbers=[1])
     with pytest.raises(ValueError, match="`refit` must be"):
         kc.fit(NEW, like=model, refit="no")
+
+
+def test_the_order_of_the_columns_changes_nothing(model):
+    turned = kc.fit(OLD[OLD.columns[::-1]], like=model)
+    pd.testing.assert_frame_equal(turned.decide(NEW), model.decide(NEW), check_exact=True)
+
+
+def test_lightgbm_without_openmp_says_what_to_install(monkeypatch):
+    def refuse(*arguments):
+        raise OSError("Library not loaded: libomp.dylib")
+
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    monkeypatch.setattr(sys, "meta_path", [types.SimpleNamespace(find_spec=refuse)])
+    with pytest.raises(OSError, match="brew install libomp"):
+        runpy.run_path(boosting.__file__)

@@ -120,7 +120,7 @@ def test_another_unit_is_refused(training, cells, message):
         (["36 months"], [24], [24], ""),
         (["14%", "9%"], [0.14], [0.14], ""),
         ([12, 36], ["36 months"], [36], "is in 'months'"),
-        ([0.05, 0.2], [5.0, 9.0, 20.0], [5, 9, 20], "3 of 3 values are over ten times"),
+        ([0.05, 0.2], [5.0, 9.0, 20.0], [5, 9, 20], "3 of 3 values are about ten times"),
         ([0.05, 0.2], [0.1, 0.1, 20.0], [0.1, 0.1, 20], ""),
         ([1, 2], ["inf", "1", "1"], [np.inf, 1, 1], "Infinite cells.* 1 in 'x'"),
     ],
@@ -141,7 +141,7 @@ def test_what_is_taken_and_what_gets_a_note(training, cells, expected, note):
 )
 def test_categories(training, cells, expected):
     encoding = learn_encoding(
-        ColumnReader().learn(pd.DataFrame({"x": training}), {"x": "category"})
+        ColumnReader().learn(pd.DataFrame({"x": training * 5}), {"x": "category"})
     )
     table = ColumnReader().read(pd.DataFrame({"x": cells}), encoding.columns)
     assert encoding.positions(table)[:, 0].tolist() == expected

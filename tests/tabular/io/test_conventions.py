@@ -96,7 +96,7 @@ def test_decide_does_not_depend_on_the_chunks(command, tmp_path, monkeypatch, ce
 
 def test_the_keras_model_passes_on_what_the_reader_has_to_say():
     frame = pd.DataFrame({"size": [*"12345678" * 5, "n/k"], "x": range(41)})
-    with pytest.warns(UserWarning, match="'n/k' in row 40 is not one"):
+    with pytest.warns(UserWarning, match="the cell in row 40 is not one"):
         model = kc.models.tabular(frame)
     with pytest.warns(UserWarning, match="unseen category.*1 in 'size'"):
         model.encode(frame[:1].assign(size="9"))

@@ -16,9 +16,11 @@ from hypothesis import strategies as st
 import keras_costsens as kc
 from keras_costsens.cli import main
 from keras_costsens.tabular.encoding.learning import learn_encoding
+from keras_costsens.tabular.encoding.levels import Places, hash_of
 from keras_costsens.tabular.encoding.seen_rows import SeenRows
+from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.io.cells.reader import ColumnReader
-from tests.helpers import STORED, loan_table, seeds
+from tests.helpers import STORED, loan_problem, loan_table, seeds
 
 RICHEST, POOREST, LARGEST_LOSS = 7_654_321.0, 1_234.56, 987_654.0
 
@@ -59,6 +61,41 @@ def test_no_file_holds_a_name_or_someones_exact_amount(folder):
     assert not re.search(rb"(?i)example\.org|(manager|doctor)\d|\b0*777[01]\d{3}\b", whole)
     for amount in (RICHEST, POOREST, LARGEST_LOSS):
         assert f"{amount:.9g}".encode() not in whole and np.float64(amount).tobytes() not in whole
+
+
+def test_nothing_is_stored_for_a_category_or_a_word_of_fewer_than_five_rows():
+    table = people(1200, 0)
+    table.loc[:3, "région"] = "Jane Doe"
+    cues = np.where(table["status"] == "default", "late", "early")
+    table["note"] = [f"{cue} again at branch {n % 100} x{n // 4}" for n, cue in enumerate(cues)]
+    fitted = kc.fit(table, loan_problem(group="", trust="*"), members="trees")._fitted
+    encoding = fitted.blend.encoding
+    parts = [*encoding.features, *encoding.target_encodings, *encoding.usual_values]
+    parts = [each for each in [*parts, *fitted.profile.columns] if each.levels]
+    assert {"email", "région"} <= {each.column for each in parts}
+    for part in (each for each in parts if each.column in ("email", "région", "doctor")):
+        cells = spelling.categories(table[part.column])
+        is_found = Places(part.levels, part.key).of(cells) >= 0
+        assert cells.counts()[cells.codes[is_found]].min() >= 5
+    (text,) = encoding.texts
+    assert [hash_of(word, text.key) in text.vocabulary for word in ("late", "x7")] == [True, False]
+
+
+@pytest.mark.parametrize("name", ["report.json", "report.html"])
+@pytest.mark.parametrize("is_foreign", [True, False])
+def test_a_foreign_or_damaged_report_is_named_and_stops_no_decision(tmp_path, name, is_foreign):
+    path = shutil.copytree(STORED / "folder_v7", tmp_path / "m") / name
+    path.write_bytes((STORED / "folder_v6_khmer" / name).read_bytes() if is_foreign else b"{")
+    model = kc.load(path.parent)
+    assert len(model.decide({"note": "a", "x": 1})) == 1
+    with pytest.raises(ValueError, match=f"{name} is damaged, or is the report of another"):
+        model.report.save(tmp_path / "copy")
+
+
+def test_a_damaged_report_of_an_older_folder_is_named(tmp_path):
+    (shutil.copytree(STORED / "folder_v6_khmer", tmp_path / "m") / "report.json").write_text("{")
+    with pytest.raises(ValueError, match=r"report\.json is damaged"):
+        kc.load(tmp_path / "m").report.to_dict()
 
 
 @pytest.mark.filterwarnings("ignore:Cells with")

@@ -37,7 +37,7 @@ def target_encoder(numbers, labels, weights, classes):
 @pytest.mark.parametrize("classes", [2, 4])
 def test_statistics_are_scikit_learns_and_a_weight_repeats_a_row(classes):
     random = np.random.default_rng(0)
-    numbers, labels = random.integers(80, size=900), random.integers(classes, size=900)
+    numbers, labels = np.arange(900) % 80, random.integers(classes, size=900)
     weights = random.integers(1, 4, 900)
     encoded = target_encoder(numbers, labels, weights * 1.0, classes).encoding()
     found = encoded.array[encoded.places(ColumnReader().learn(customers(range(81)))["customer"])]
@@ -68,7 +68,7 @@ def test_no_label_reaches_its_own_part_or_leaves_an_unusable_one(seed, classes):
 
 @pytest.mark.parametrize("members, classes", [("trees", 2), ("trees", 3), ("networks", 2)])
 def test_a_thousand_categories_are_learnt(members, classes):
-    numbers = np.arange(4000) % 1000
+    numbers = np.arange(5000) % 1000
     truth = np.random.default_rng(0).integers(classes, size=1000)
     loss = "CE" if members == "networks" else "auto"
     model = kc.CostSensitiveClassifier(loss, 0, epochs=15, members=members)
@@ -102,8 +102,10 @@ def test_groups_tune_the_model_for_groups_that_it_has_not_seen():
     X = pd.DataFrame(random.normal(size=(600, 3)))
     truth = random.integers(2, size=600)  # nothing to learn, but each firm can be remembered
 
+    rows = X.iloc[firms] + random.normal(0, 1e-6, (3000, 3))  # or they would be copies
+
     def loss_on_new_firms(groups):
-        model = trees().fit(X.iloc[firms], truth[firms], groups=groups)
+        model = trees().fit(rows, truth[firms], groups=groups)
         return log_loss(truth[300:], model.predict_proba(X[300:]))
 
     assert loss_on_new_firms([f"firm {firm}" for firm in firms]) < 0.72

@@ -92,3 +92,14 @@ def test_the_report_gives_the_cost_over_the_model_without_directions():
 def test_a_direction_that_cannot_hold_is_refused(fields, options, message):
     with pytest.raises(ValueError, match=message):
         kc.fit(applicants(0, 200), FREE.replace(**fields), **options)
+
+
+def test_a_learnt_amount_does_not_follow_a_column_with_a_direction():
+    table = applicants(0)[["debt", "shop", "bad"]].dropna()
+    table["loss"] = 2 + np.sin(20 * table["debt"]) + table["shop"] / 70
+    problem = kc.Problem("bad", positive=1, cost_fn="loss", cost_fp=2, outcome="loss")
+    model = kc.fit(table, problem.replace(increasing="debt", group=""), **QUICK)
+    grid = pd.DataFrame({"debt": np.tile(np.linspace(0, 1, 50), 2), "shop": np.repeat([5, 65], 50)})
+    decided = model.decide(grid)
+    low, high = (decided["expected_cost_0"] / decided["probability_1"]).to_numpy().reshape(2, 50)
+    assert np.ptp(low) < 1e-9 and high[0] > low[0] + 0.2

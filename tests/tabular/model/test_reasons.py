@@ -54,15 +54,19 @@ def test_a_column_of_the_costs_is_a_reason_if_it_moves_the_threshold(model):
 
 
 def test_the_pushes_are_the_shapley_values_of_the_lead(model):
+    columns = ["a", "b", "noise"]
+
     def probabilities(positions):
-        p = special.expit(positions[:, 0] * positions[:, 1] / 30 - positions[:, 2] / 5)
+        owners = [feature.column for feature in model.blend.encoding.features]
+        a, b, noise = (positions[:, owners.index(name)] for name in columns)
+        p = special.expit(a * b / 30 - noise / 5)
         return np.column_stack([1 - p, p])
 
     blend = types.SimpleNamespace(
         encoding=model.blend.encoding, probabilities=probabilities, reads_scores=False
     )
     known = dataclasses.replace(model, blend=blend)
-    rows, columns = planted(5, 1)[0], ["a", "b", "noise"]
+    rows = planted(5, 1)[0]
     decided = Pipeline(known, ColumnReader()).decide(rows)
     typical = pd.DataFrame({name: typical_values(known, 32)[name] for name in columns})
 
@@ -78,10 +82,10 @@ def test_the_pushes_are_the_shapley_values_of_the_lead(model):
         for turn, name in enumerate(order):
             exact[:, columns.index(name)] += (worth(order[: turn + 1]) - worth(order[:turn])) / 6
     exact *= np.where(decided.choices, 1, -1)[:, None]
-    pushes = Reasons(known).pushes(decided)
-    np.testing.assert_allclose(pushes[:, :3], exact, atol=0.06)
-    np.testing.assert_allclose(pushes[:, :3].sum(axis=1), exact.sum(axis=1), atol=1e-6)
-    assert np.abs(pushes[:, 3:]).max() < 1e-5 and np.abs(exact).max() > 0.3
+    pushes = pd.DataFrame(Reasons(known).pushes(decided), columns=[c.name for c in known.columns])
+    np.testing.assert_allclose(pushes[columns], exact, atol=0.06)
+    np.testing.assert_allclose(pushes[columns].sum(axis=1), exact.sum(axis=1), atol=1e-6)
+    assert pushes.drop(columns=columns).abs().max(axis=None) < 1e-5 and np.abs(exact).max() > 0.3
 
 
 def test_typical_rows_are_spread_as_training_was(model):

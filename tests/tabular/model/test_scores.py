@@ -69,3 +69,10 @@ def test_it_is_the_calibrators_map_and_keeps_to_limits():
     for wrong, cause in ((100 * new["probability_b"], "from 0 to 1"), (np.nan, "in every row")):
         with pytest.raises(ValueError, match=cause):
             model.decide(new.assign(probability_b=wrong))
+
+
+def test_the_other_classs_scores_stop_the_fit():
+    table, _ = scored(600, 0, ["a", "b"])
+    problem = kc.Problem("grade", positive="b", cost_fn=2, cost_fp=1, probability="score")
+    with pytest.raises(ValueError, match=r"another class's.*'probability_a'"):
+        kc.fit(table.rename(columns={"probability_a": "score"}), problem)

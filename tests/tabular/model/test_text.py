@@ -75,7 +75,7 @@ def test_the_three_forms_agree_and_no_file_holds_a_word(tmp_path):
         "N/A",
         "?!",
         "WINNER\twinner…",
-        "ÜBERWEISUNG 发票 😀",
+        "ÜBERWEISUNG 发票 កខ ກຂ ကခ 😀",
         "unheard\0winner",
         "1.0",
         "x" * 9999,
@@ -171,3 +171,8 @@ def test_a_test_table_of_training_texts_is_refused():
     table = messages(400, 0)[["body", "kind"]]
     with pytest.raises(ValueError, match="are among those that the model is trained on"):
         kc.fit(table, BINARY, test=table[:100], **QUICK)
+
+
+@pytest.mark.parametrize("text", ["กขค", "កខគ", "ກຂຄ", "ကခဂ"])
+def test_scripts_without_spaces_are_split_into_characters(text):
+    assert words.words_of([text]).to_pylist() == [list(text)]

@@ -9,12 +9,16 @@ import pytest
 import keras_costsens as kc
 from keras_costsens.tabular.encoding.folds import Folds
 from keras_costsens.tabular.io.cells.reader import ColumnReader
+from keras_costsens.tabular.model.training import amounts
 from tests.helpers import held_out, loan_problem, loan_table
 
 
 @pytest.mark.parametrize(
     "gap, days",
-    [(30, 30), ("30d", 30), ("2 Weeks", 14), ("48h", 2), (datetime.timedelta(9), 9)],
+    [
+        *[(30, 30), ("30d", 30), ("2 Weeks", 14), ("48h", 2), (datetime.timedelta(9), 9)],
+        *[("172800s", 2), ("2880 minutes", 2), (pd.Timedelta(seconds=5), 5 / 86_400)],
+    ],
 )
 def test_the_gap_lies_between_the_training_rows_and_the_same_judged_ones(gap, days):
     table = loan_table()
@@ -73,3 +77,14 @@ def test_a_short_lived_signal_is_not_promised():
 def test_a_gap_that_cannot_be_kept_is_refused(fields, message):
     with pytest.raises(ValueError, match=message):
         kc.fit(loan_table(200), loan_problem(**fields))
+
+
+def test_a_learnt_amount_is_tuned_across_the_gap(monkeypatch):
+    table = loan_table().assign(loss=lambda table: table["amount"] / 2)
+    rows = held_out(table, fn="loss", outcome="loss", time="opened", gap=100)[0].table
+    splits = []
+    monkeypatch.setattr(amounts, "_trees", lambda *arguments: splits.extend(arguments[4]))
+    folds = rows.folds(0)
+    amounts.learn_estimates(rows, folds, folds.encoding, folds.positions)
+    (trained, held), times = splits[-1], rows.times[rows.labels == 1]
+    assert times[held].min() - times[trained].max() > 100

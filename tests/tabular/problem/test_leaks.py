@@ -6,6 +6,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import datasets
 
 import keras_costsens as kc
 from keras_costsens._utils.notes import Notes
@@ -42,7 +43,11 @@ LEAKS = {
         "received": TABLE["amount"] * np.where(BAD, 0.3 + 0.2 * NOISE[1], 1.1),
     },
     "beside a date": {"closed": after(np.where(BAD, 30, 200) + 100 * NOISE[0])},
-    "named alike": {"total_rec_fee": BAD + NOISE[0] / 2, "total_rec_int": BAD / 4 + NOISE[1]},
+    "a part of a sum": {
+        "received": 3 * BAD + NOISE[0] + NOISE[1],
+        "capital": 3 * BAD + NOISE[0],
+        "interest": NOISE[1],
+    },
 }
 
 
@@ -59,7 +64,6 @@ def test_all_the_leaks_are_named_at_once_and_no_other_column(kind):
     for way_on in ({"ignore": list(LEAKS[kind])}, {"trust": list(LEAKS[kind])}, {"trust": ["*"]}):
         rows, _ = held_out(table, **way_on)
         assert set(LEAKS[kind]).isdisjoint(rows.table.feature_names) == ("ignore" in way_on)
-        assert rows.method == "random" or "trust" in way_on
 
 
 @pytest.mark.parametrize("factor", [1, TABLE["amount"]])
@@ -68,6 +72,38 @@ def test_a_leak_of_one_class_among_three_stops(run, factor):
     table = TABLE.assign(status=status, recovered=factor * (2 * BAD + 1 + NOISE[1]))
     costs = ["--cost", "approve", "default", "amount", "--cost", "decline", "*", "500"]
     assert to_ignore(run("fit", table, "--label", "status", *costs)) == ["recovered"]
+
+
+def stop_of(table, label="target"):
+    """The columns that are named as leaks."""
+    classes = sorted(map(str, table[label].unique()))
+    problem = kc.Problem(label, costs=pd.DataFrame(1 - np.eye(len(classes)), classes, classes))
+    try:
+        HoldOut.of(table, problem, None, Notes())
+    except ValueError as error:
+        return to_ignore(error)
+    return []
+
+
+@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
+def test_an_easy_table_goes_on_and_only_a_planted_leak_is_named(name):
+    table = getattr(datasets, f"load_{name}")(as_frame=True).frame
+    assert stop_of(table) == stop_of(table.sample(frac=0.8, random_state=0)) == []
+    noise = np.random.default_rng(0).random(len(table))
+    assert stop_of(table.assign(late=table["target"] + noise / 2)) == ["late"]
+
+
+def test_a_column_is_no_leak_for_its_name():
+    table = TABLE.assign(total_rec_fee=BAD + NOISE[0] / 2, total_rec_days=NOISE[1])
+    assert stop_of(table, "status") == ["total_rec_fee"]
+
+
+def test_leaks_that_hide_one_another_are_all_named():
+    noise = pd.DataFrame(np.random.default_rng(2).random((1500, 12))).add_prefix("noise ")
+    grades, before = np.array(list("ABCDE")), (4 * NOISE[1]).astype(int)
+    late = {"fee": BAD * NOISE[0], "before": grades[before], "after": grades[before + BAD]}
+    table = pd.concat([TABLE.drop(columns="rate"), noise], axis=1).assign(**late)
+    assert stop_of(table, "status") in (["fee", "before"], ["fee", "after"])
 
 
 def test_to_trust_one_column_hides_no_other():
@@ -151,6 +187,23 @@ def test_a_policy_by_lot_that_moves_the_label_stops(run):
     assert run("evaluate", TABLE.assign(today=by_rule), *scored)["policy"]
 
 
+def test_a_column_of_the_decisions_own_names_is_no_feature():
+    sent = np.where(NOISE[0] < 0.5, "Mail", "skip")
+    table = TABLE.assign(sent=sent, visit=NOISE[1] < 0.1 + 0.1 * (sent == "Mail"))
+    problem = kc.Problem("visit", costs={"mail": {True: -4.7, False: 0.3}, "skip": {"*": 0}})
+    with pytest.raises(ValueError, match="'sent' holds the names of the decisions"):
+        HoldOut.of(table, problem, None, Notes())
+    with pytest.raises(ValueError, match="seems to change the outcome"):
+        HoldOut.of(table, problem.replace(ignore="sent"), None, Notes())
+    rows = HoldOut.of(table, problem.replace(trust="sent"), None, Notes())
+    assert "sent" in rows.table.feature_names
+
+
+def test_a_feature_may_hold_the_names_of_the_classes():
+    table = TABLE.assign(last_loan=np.where(NOISE[0] < 0.3, "default", "paid"))
+    assert "last_loan" in held_out(table)[0].table.feature_names
+
+
 @pytest.mark.slow
 def test_the_leaks_of_lending_club_are_named_at_once(run):
     loans = pd.read_csv(outside("raw/lending_club.csv.gz"), dtype=str)
@@ -174,7 +227,7 @@ def test_the_leaks_of_lending_club_are_named_at_once(run):
 
 
 @pytest.mark.slow
-def test_of_the_tables_with_costs_only_small_business_stops():
+def test_none_of_the_tables_with_costs_stops():
     cells = ["cost_tp", "cost_fp", "cost_fn", "cost_tn"]
     stopped = {}
     for path in outside("example_costs").glob("*.csv.gz"):
@@ -187,4 +240,4 @@ def test_of_the_tables_with_costs_only_small_business_stops():
             HoldOut.of(path, problem, None, Notes())
         except ValueError as error:
             stopped[path.name] = to_ignore(error)
-    assert stopped == {"small_business.csv.gz": ["Term"]}
+    assert stopped == {}

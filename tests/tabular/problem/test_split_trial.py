@@ -1,4 +1,4 @@
-"""Holding out by a date or an entity, unasked, where a random split would flatter."""
+"""Holding out, unasked, by a date, by a repeated entity, or with copies together."""
 
 import json
 
@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.helpers import held_out, loan_table, outside
+import keras_costsens as kc
+from tests.helpers import held_out, loan_problem, loan_table, outside
 
 TABLE = loan_table(1500)
 FIRMS = np.arange(1500) % 150
@@ -15,7 +16,7 @@ FIRMS = np.arange(1500) % 150
 def with_firms(style="F{}"):
     """A firm's rows have one label, and the same income."""
     own = TABLE[["status", "Annual income"]].iloc[FIRMS].reset_index(drop=True)
-    return TABLE.assign(k=list(map(style.format, FIRMS)), **own)
+    return TABLE.drop(columns="opened").assign(k=list(map(style.format, FIRMS)), **own)
 
 
 def test_a_table_that_a_random_split_suits_keeps_it():
@@ -23,9 +24,9 @@ def test_a_table_that_a_random_split_suits_keeps_it():
     table = TABLE.assign(
         customer=random.integers(300, size=1500), points=(TABLE["rate"] * 2000).round()
     )
-    rows, notes = held_out(table)
-    assert rows.method == "random" and notes.warnings == []
-    assert "'opened'" in notes.notes[0] and "customer" in rows.table.feature_names
+    rows, notes = held_out(table.drop(columns="opened"))
+    assert rows.method == "random" and notes.warnings == notes.notes == []
+    assert "customer" in rows.table.feature_names
 
 
 @pytest.mark.parametrize("ignore", [[], ["k"]])
@@ -42,7 +43,7 @@ def test_a_repeated_entity_is_held_out_whole(ignore, style):
 
 def test_a_random_split_can_be_asked_for():
     for flag in ("group", "time"):
-        rows, _ = held_out(with_firms(), **{flag: ""})
+        rows, _ = held_out(with_firms().assign(opened=TABLE["opened"]), **{flag: ""})
         assert rows.method == "random" and "k" in rows.table.feature_names
 
 
@@ -54,14 +55,63 @@ def test_an_entity_gets_a_warning_where_the_user_has_chosen_another_split():
 
 
 @pytest.mark.parametrize("name, method", [("opened", "time"), ("date of birth", "random")])
-def test_an_effect_that_turns_round_is_held_out_by_time(name, method):
-    late = TABLE["opened"] > "2023-12-20"
-    table = TABLE.assign(rate=np.where(late, 0.23 - TABLE["rate"], TABLE["rate"]))
+def test_a_table_with_a_date_is_held_out_by_it_though_nothing_drifts(name, method):
+    table = TABLE.copy()
     table.loc[:4, "opened"] = None
     rows, _ = held_out(table.rename(columns={"opened": name}))
     training, test = next(rows.splits(1, 0))
     assert rows.method == method and name in training.feature_names
     assert method == "random" or training.times.max() < test.times.min()
+
+
+def test_of_several_dates_that_which_ends_latest_serves_and_the_report_says_so():
+    joined = pd.to_datetime(TABLE["opened"]) - pd.to_timedelta(FIRMS * 10, "D")
+    table = TABLE.assign(joined=joined)[:400]
+    table.loc[3, "opened"] = None
+    model = kc.fit(table, loan_problem(), members="trees", refit=False)
+    assert "the latest: opened" in model.report.summary and "`time=''`" in model.report.notes[0]
+    later = TABLE.assign(joined=joined)[400:600]
+    later.loc[400, "opened"] = None
+    assert model.evaluate(later).to_dict()["periods"]
+
+
+def test_a_date_counts_beside_an_entity_and_beside_scores():
+    assert held_out(with_firms().assign(opened=TABLE["opened"]))[0].method == "time and group"
+    assert held_out(TABLE, probability="rate")[0].method == "time"
+
+
+def test_a_sorted_duration_is_no_time():
+    assert held_out(TABLE.drop(columns="opened").sort_values("months"))[0].method == "random"
+
+
+def test_a_spreadsheets_day_numbers_are_named_where_a_date_is_meant():
+    days = (pd.to_datetime(TABLE["opened"]) - pd.Timestamp("1899-12-30")).dt.days
+    table = TABLE.drop(columns="opened")
+    with pytest.raises(ValueError, match="'OrderDate' is named as a date"):
+        held_out(table.assign(OrderDate=days))
+    assert held_out(table.assign(OrderDate=days), trust="OrderDate")[0].method == "time"
+    assert held_out(table.assign(salary=days, paid_to_date=TABLE["amount"]))[0].method == "random"
+
+
+@pytest.mark.parametrize("ref", [None, range(1000), [f"r{n}" for n in range(1000)]])
+def test_copies_stay_on_one_side_of_every_split(ref):
+    once = TABLE.drop(columns="opened")[:700]
+    table = pd.concat([once, once[:300]], ignore_index=True).assign(ref=ref)
+    rows, _ = held_out(table)
+    training, test = next(rows.splits(1, 0))
+    assert set(training.cells["amount"]).isdisjoint(test.cells["amount"])
+    assert (
+        len(test) == pytest.approx(250, abs=25) and "300 rows" in rows.notes_on(training, test)[0]
+    )
+    folds = pd.Series(training.folds(0).index).groupby(training.cells["amount"])
+    assert folds.nunique().max() == 1 and test.evaluation_data().groups is not None
+
+
+@pytest.mark.parametrize("columns", [["months", "région"], ["product", "price", "weight"]])
+def test_rows_that_recur_by_nature_are_no_copies(columns):
+    table = TABLE.assign(product=FIRMS, price=FIRMS * 1.5, weight=FIRMS / 7)
+    rows, _ = held_out(table[[*columns, "status"]], fn=3, fp=1, group="")
+    assert rows.table.units is None
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_pa
 from keras_costsens.tabular.encoding.text_learning import quick_probabilities, term_matrix
 from keras_costsens.tabular.io.cells.spelling import Categories
 
-_TELLING_AUC = 0.98
+_TELLING_AUC, _ONE_CLASS_AUC = 0.98, 0.995
 LATE_DATE_AUC = 0.65  # enough for a date that comes after the event
 _SAMPLE = 20_000
 _TEXT_SAMPLE = 4000
@@ -62,7 +62,7 @@ def by_ranking(
         is_exact = bool(np.mean(fitted.argmax(axis=1) == labels) >= _EXACT)
         return Sign(f"AUC {aucs.mean():.3f} on its own", classes[best], is_exact)
     # Among many classes, an easy one is usual.
-    if 2 < len(classes) <= _FEW_CLASSES and is_large[best] and aucs[best] >= _PERFECT_AUC:
+    if 2 < len(classes) <= _FEW_CLASSES and is_large[best] and aucs[best] >= _ONE_CLASS_AUC:
         return Sign("it tells one class from the others", classes[best])
     return None
 
