@@ -60,7 +60,7 @@ def add_meaning(group: Any) -> None:
 def add_order(group: Any, holding_out: bool) -> None:
     if holding_out:
         time, entity = (
-            "hold out the latest rows",
+            'hold out the latest rows; by default by any date, and "" is at random',
             'hold out whole groups, such as customers; "" is at random',
         )
     else:

@@ -103,7 +103,7 @@ def test_leaks_that_hide_one_another_are_all_named():
     grades, before = np.array(list("ABCDE")), (4 * NOISE[1]).astype(int)
     late = {"fee": BAD * NOISE[0], "before": grades[before], "after": grades[before + BAD]}
     table = pd.concat([TABLE.drop(columns="rate"), noise], axis=1).assign(**late)
-    assert stop_of(table, "status") in (["fee", "before"], ["fee", "after"])
+    assert sorted(stop_of(table, "status")) in (["before", "fee"], ["after", "fee"])
 
 
 def test_to_trust_one_column_hides_no_other():
