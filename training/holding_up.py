@@ -45,7 +45,7 @@ def lines(folder: Path) -> Iterator[list[str]]:
     loans = pd.read_csv(raw / "lending_club.csv.gz", dtype=str)
     arguments = [*LOANS, "--ignore", *loans.filter(regex=KNOWN_AFTERWARDS)]
     for start in ("2011-01", "2011-07"):
-        for rule in (["--time", ""], ["--time", "issue_d"], []):
+        for rule in (["--time", ""], []):
             later = loans["issue_d"] >= start
             yield line(f"Loans from {start}", loans, later, [*arguments, *rule], folder)
 
@@ -57,7 +57,7 @@ def lines(folder: Path) -> Iterator[list[str]]:
     rare = ratings.loc[ratings["Rating"].isin(["AAA", "CC", "C", "D"]), "Symbol"]
     firms = np.random.default_rng(0).permutation(np.setdiff1d(ratings["Symbol"], rare))
     for third, others in enumerate(np.array_split(firms, 3), 1):
-        for rule in (["--group", ""], ["--group", "Symbol"], []):
+        for rule in (["--group", ""], ["--group", "Symbol", "--time", ""], []):
             later = ratings["Symbol"].isin(others)
             yield line(f"Firms, third {third}", ratings, later, [*arguments, *rule], folder)
 

@@ -52,6 +52,13 @@ def held_out(
     return mask
 
 
+def latest_quarter(times: np.ndarray) -> np.ndarray:
+    """A mask of about that many rows. No time is on both sides, and a missing one is not late."""
+    distinct, counts = np.unique(times[~np.isnan(times)], return_counts=True)
+    later = (counts.sum() - np.cumsum(counts)[:-1]) / len(times)
+    return times > distinct[np.abs(later - 0.25).argmin()]
+
+
 def dealt(
     labels: np.ndarray, stakes: np.ndarray, seed: int, count: int, groups: np.ndarray | None = None
 ) -> np.ndarray:

@@ -67,7 +67,7 @@ def widened(
         possible, chances: The same under each class, and how likely that is.
 
     Returns:
-        The two ends; NaN if the rows all add the same, other than nothing, and so show no spread.
+        The two ends; NaN if the rows all add the same, and so show no spread.
     """
     margins = []
     for side, end in zip((-1, 1), ends, strict=True):
@@ -78,6 +78,6 @@ def widened(
             margin = np.maximum(margin, Z * np.sqrt(np.sum(chances * beyond**2)))
             farthest = max(farthest, beyond.max(axis=1).mean())
         margins.append(float(np.hypot(margin, _UNSEEN * farthest)))
-    if estimate and np.allclose(margins, 0, atol=1e-12 * abs(estimate)):
+    if np.allclose(margins, 0, atol=1e-12 * abs(estimate)):
         return list(NO_INTERVAL)
     return [estimate - margins[0], estimate + margins[1]]

@@ -4,8 +4,6 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from keras_costsens.reports import amounts
 from keras_costsens.reports.amounts import count, percent, span
 from keras_costsens.reports.assumptions import Scenario
@@ -208,7 +206,7 @@ class Wording:
         return f"{text}; the model {change}{self._how_sure(added, judges_luck=True)}"
 
     def _against(self, saving: Saving, rival: str, judges_luck: bool = True) -> str:
-        if not saving.saved and not np.nan_to_num(saving.saved_interval).any():
+        if not saving.saved and math.isnan(saving.saved_interval[0]):
             return f"cost the same as {rival}."
         amount = self.money(abs(saving.saved))
         if saving.has_share:

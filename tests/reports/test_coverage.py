@@ -49,3 +49,9 @@ def test_too_few_rows_of_a_class_give_no_interval_and_the_number_that_it_takes()
     assert intervals == [[None, None]] * 6
     assert "10 rows of class '1' among those judged, and there are 5" in report.warnings[0]
     assert "95% interval " not in report.to_html() and "nan" not in report.to_html()
+
+
+def test_decisions_that_never_left_the_baseline_here_get_no_interval():
+    report = kc.report(np.arange(200) % 10 == 0, np.full(200, 0.1), [[0, 5], [1, 0]])
+    assert report.to_dict()["savings_interval"] == [None, None]
+    assert "cost the same as always deciding '0'" in report.summary

@@ -79,7 +79,7 @@ def test_two_models_give_the_paired_difference(model):
     assert against["saved"] == pytest.approx(gains.sum()) and against["saved"] > 0
     margin = 1.96 * gains.std() * len(gains) ** 0.5
     assert 1 <= np.diff(against["saved_interval"]) / (2 * margin) < 1.25
-    assert model.evaluate(NEW, against=model).to_dict()["against"]["saved_interval"] == [0, 0]
+    assert model.evaluate(NEW, against=model).to_dict()["against"]["saved"] == 0
 
 
 def test_the_other_model_is_matched_by_its_classes_and_checked_too(model):

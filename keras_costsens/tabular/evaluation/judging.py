@@ -36,7 +36,9 @@ def judge_model(
     rival: np.ndarray | None = None,
 ) -> Report:
     """The costs and limits are those of the rows. `rival` are another model's decisions."""
-    pipeline = Pipeline(model, ColumnReader(trust=rows.problem.trust), watch=True)
+    is_new = split.method in ("none", "file")  # and not a part of the table that it learns from
+    trust = rows.problem.trust if is_new else ["*"]
+    pipeline = Pipeline(model, ColumnReader(trust=trust), watch=True)
     decided = pipeline.decide_cells(rows.cells)
     probabilities = decided.probabilities
     estimates = model.estimated(decided.positions)

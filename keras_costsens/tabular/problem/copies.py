@@ -8,6 +8,7 @@ import pandas as pd
 _MOST_CHANCE = 0.1  # of any other row having all of a row's values
 _LARGEST_SHARE, _ALWAYS_SMALL = 0.05, 5
 _MOST_MIXED = 0.1
+_NEARLY_UNIQUE = 0.95
 
 
 def copy_numbers(columns: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarray | None:
@@ -21,7 +22,7 @@ def copy_numbers(columns: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarra
     log_chance = np.full(count, np.log(count))
     for values in columns:
         codes = pd.factorize(values, use_na_sentinel=False)[0]
-        if codes.max() == count - 1 and (values == np.round(values)).all():
+        if codes.max() >= _NEARLY_UNIQUE * count and (values == np.round(values)).all():
             continue  # an identifier, which a copy may have anew
         sets = pd.factorize(sets * count + codes)[0]
         if sets.max() == count - 1:

@@ -11,7 +11,7 @@ from sklearn.model_selection import StratifiedShuffleSplit
 
 from keras_costsens._utils.files import user_path
 from keras_costsens._utils.notes import Notes
-from keras_costsens._utils.splits import held_out
+from keras_costsens._utils.splits import held_out, latest_quarter
 from keras_costsens.reports.periods import spell_span
 from keras_costsens.reports.report import Split
 from keras_costsens.tabular.io.raw_table import TableFile
@@ -115,7 +115,9 @@ class HoldOut:
     def notes_on(self, training: LabelledRows, test: LabelledRows) -> list[str]:
         dropped, share = len(self.table) - len(training) - len(test), len(test) / len(self.table)
         if dropped:
-            aims = ["no group is on both sides"] if "group" in self.method else []
+            unit = "group" if "group" in self.method else "copy of a row"
+            has_units = self.table.units is not None and not self.test_source
+            aims = [f"no {unit} is on both sides"] if has_units else []
             if self.table.gap:
                 aims.append(f"a gap of {self._gap} lies between the two sides")
             return [f"So that {' and '.join(aims)}, the measuring left out {dropped:,} rows."]
@@ -152,12 +154,14 @@ class HoldOut:
                 f"`group` {table.problem.group!r} has {count} groups; it needs {_FEWEST_GROUPS}."
             )
         if times is not None:
-            held = _latest(times, table.problem.time)
+            if not np.ptp(times):
+                raise ValueError(f"`time` {table.problem.time!r} is the same in every row.")
+            held = latest_quarter(times)
         elif groups is not None:
             _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
             held = held_out(table.labels, sizes[group], seed, groups=groups)
-        if times is not None and groups is not None:
-            return _without_straddling(groups, held, seed)
+        if times is not None and table.units is not None:
+            return _without_straddling(table.units, held, seed)
         return ~held, held
 
 
@@ -185,15 +189,6 @@ def _at_random(
         else:
             held = np.isin(units, rows[test])
             yield np.flatnonzero(~held), np.flatnonzero(held)
-
-
-def _latest(times: np.ndarray, name: str | None) -> np.ndarray:
-    """A mask of about the last quarter. No time is on both sides."""
-    distinct, counts = np.unique(times, return_counts=True)
-    if len(distinct) < 2:
-        raise ValueError(f"`time` {name!r} is the same in every row.")
-    earlier = np.cumsum(counts)[:-1] / len(times)
-    return times > distinct[np.abs(earlier - 0.75).argmin()]
 
 
 def _without_straddling(

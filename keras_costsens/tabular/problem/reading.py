@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -98,7 +98,7 @@ def read_like(
     costs: Costs,
     label_values: Sequence[Sequence[str]],
     notes: Notes,
-    found: Container[str] = (),
+    found: Sequence[str] = (),
 ) -> LabelledRows:
     """More rows for the features, classes and costs of another table, or of a model.
 
@@ -286,10 +286,13 @@ def _with_roles(
     frame: pd.DataFrame,
     reader: ColumnReader,
     notes: Notes,
-    may_lack: Container[str] = (),
+    may_lack: Sequence[str] = (),
 ) -> LabelledRows:
     """The rows with the columns of their roles, all checked. Some roles `may_lack` values."""
     problem, cells = rows.problem, rows.cells
+    for role in may_lack:
+        if (name := getattr(problem, role)) and not spelling.categories(frame[name]).levels:
+            problem = problem.replace(**{role: None})
     roles = {role: name for role in ("time", "group", "weight") if (name := getattr(problem, role))}
     # One that has been read keeps the name that it was read under.
     read = {names.lookup(column.name, list(frame)): column.name for column in cells.columns}
@@ -337,7 +340,7 @@ def _check_role(
     column: pd.Series, values: np.ndarray | spelling.Categories, role: str, may_lack: bool
 ) -> None:
     missing = values.codes < 0 if isinstance(values, spelling.Categories) else ~np.isfinite(values)
-    if missing.all() or (missing.any() and not may_lack):
+    if missing.any() and not may_lack:
         raise ValueError(
             f"`{role}` {column.name!r} needs a value in every row, but has "
             f"{spelling.where(column, missing.argmax())} (rows without one: {missing.sum():,})."

@@ -82,9 +82,10 @@ class LabelledRows:
             return self.groups
         columns = [
             cells.codes if isinstance(cells, Categories) else cells
-            for cells in self.features.values.values()
+            for name, cells in self.features.values.items()
+            if self.cells.kind(name) != "date" and name != self.problem.time  # as of an export
         ]
-        return copy_numbers([*columns, *([] if self.times is None else [self.times])], self.labels)
+        return copy_numbers(columns, self.labels)
 
     @property
     def originals(self) -> np.ndarray:

@@ -97,8 +97,7 @@ def test_an_amount_that_follows_the_label_saves_nothing_by_itself(command, tmp_p
         tmp_path / "m",
     ]
     assert "--outcome" in command(*arguments, "--ignore", "gift")[2]
-    low, high = json.loads(command(*arguments, "--outcome", "gift")[1])["saved_interval"]
-    assert low <= 0 and high < 30
+    assert abs(json.loads(command(*arguments, "--outcome", "gift")[1])["saved"]) < 15
 
 
 @pytest.mark.parametrize(

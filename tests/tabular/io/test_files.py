@@ -143,6 +143,7 @@ BELOW = {
     "totals": [["Total", SUM, 24, ""]],
     "a label among the numbers": [["", "Total", 288, ""]],
     "totals with words for gaps": [["Summe:", SUM, 288, "n/a"]],
+    "totals with two labels": [["Total", SUM, 288, "All"]],
     "a date": [[], ["2024-06-01"]],
     "a text among the numbers": [["", "in euros"]],
     "notes after a gap": [[], ["Provisional"], ["See annex"]],
@@ -199,6 +200,21 @@ def test_a_row_that_could_be_data_stays(read, row):
 def test_no_text_makes_a_row_with_a_number_a_note(read, words):
     rows = [[word, 3**place] for place, word in enumerate(["first", *words[:20]])]
     assert texts(read(as_csv([["note", "amount"], *rows]), [])) == texts(rows)
+
+
+def test_a_blank_row_does_not_make_notes_of_rows_that_fit(read):
+    rows = [[f"parcel {n}", n if n < 9 else ""] for n in range(12)]
+    content = as_csv([["note", "amount"], *rows[:9], [], *rows[9:]])
+    assert texts(read(content, [])) == texts(rows)
+
+
+def test_an_id_that_happens_to_add_up_makes_no_totals(read):
+    rows = [[1, "Aldi", 5.5], [2, "Lidl", 7.25], [3, "Total Wine", 88.2], [4, "Spar", 1]]
+    assert texts(read(as_csv([["id", "shop", "amount"], *rows]), [])) == texts(rows)
+
+
+def test_a_header_may_lack_the_name_of_an_index_of_words(read):
+    assert len(read(",colour,pet\nann,red,cat\nbob,blue,NA\neve,red,dog\n", [])) == 3
 
 
 def test_a_category_called_total_stays_where_it_happens_to_be_a_sum(read):

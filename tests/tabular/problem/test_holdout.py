@@ -11,14 +11,18 @@ TABLE = loan_table(600).assign(month=lambda t: t["opened"].str[:7], firm=np.aran
 @given(seeds)
 def test_no_time_and_no_group_is_on_both_sides(seed):
     table = TABLE.sample(frac=1, random_state=seed)
-    for roles in ({"time": "month"}, {"group": "firm"}, {"time": "month", "group": "firm"}):
+    for roles in (
+        {"time": "month"},
+        {"group": "firm", "time": ""},
+        {"time": "month", "group": "firm"},
+    ):
         rows, _ = held_out(table, **roles)
         training, test = next(rows.splits(1, seed))
         before, after = (table.loc[part.cells.rows] for part in (training, test))
-        assert "time" not in roles or before["month"].max() < after["month"].min()
+        assert not roles.get("time") or before["month"].max() < after["month"].min()
         assert "group" not in roles or set(before["firm"]).isdisjoint(after["firm"])
         assert len(after) / (len(before) + len(after)) == pytest.approx(0.25, abs=0.08)
-        assert len(roles) == 2 or len(before) + len(after) == 600
+        assert rows.method == "time and group" or len(before) + len(after) == 600
         assert not set(roles.values()) & set(training.feature_names)
 
 

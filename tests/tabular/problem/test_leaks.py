@@ -93,6 +93,12 @@ def test_an_easy_table_goes_on_and_only_a_planted_leak_is_named(name):
     assert stop_of(table.assign(late=table["target"] + noise / 2)) == ["late"]
 
 
+def test_a_copy_of_the_label_with_a_wrong_cell_is_a_leak_in_an_easy_table():
+    table = datasets.load_breast_cancer(as_frame=True).frame
+    treated = np.where(table["target"] ^ (table.index == 7), "watch", "chemo")
+    assert stop_of(table.assign(treated=treated)) == ["treated"]
+
+
 def test_a_column_is_no_leak_for_its_name():
     table = TABLE.assign(total_rec_fee=BAD + NOISE[0] / 2, total_rec_days=NOISE[1])
     assert stop_of(table, "status") == ["total_rec_fee"]

@@ -77,11 +77,28 @@ def test_of_several_dates_that_which_ends_latest_serves_and_the_report_says_so()
 
 def test_a_date_counts_beside_an_entity_and_beside_scores():
     assert held_out(with_firms().assign(opened=TABLE["opened"]))[0].method == "time and group"
+    assert held_out(TABLE.assign(firm=FIRMS), group="firm")[0].method == "time and group"
     assert held_out(TABLE, probability="rate")[0].method == "time"
 
 
-def test_a_sorted_duration_is_no_time():
-    assert held_out(TABLE.drop(columns="opened").sort_values("months"))[0].method == "random"
+@pytest.mark.parametrize(
+    "name, method", [("tenure_month", "random"), ("time", "random"), ("day", "time")]
+)
+def test_a_sorted_duration_is_no_time(name, method):
+    table = TABLE.drop(columns="opened").assign(**{name: np.arange(1500) // 30})
+    assert held_out(table)[0].method == method
+
+
+def test_a_date_that_nearly_all_rows_share_parts_nothing():
+    table = TABLE.assign(opened=np.where(TABLE.index < 3, "2024-03-02", "2024-03-01"))
+    assert held_out(table)[0].method == "random"
+
+
+def test_copies_from_a_later_export_stay_on_one_side():
+    table = pd.concat([TABLE[:500].assign(opened=day) for day in ("2024-03-01", "2024-03-02")])
+    for time in (None, ""):
+        training, test = next(held_out(table, time=time)[0].splits(1, 0))
+        assert set(training.cells["amount"]).isdisjoint(test.cells["amount"]) and len(test) > 200
 
 
 def test_a_spreadsheets_day_numbers_are_named_where_a_date_is_meant():
@@ -90,7 +107,7 @@ def test_a_spreadsheets_day_numbers_are_named_where_a_date_is_meant():
     with pytest.raises(ValueError, match="'OrderDate' is named as a date"):
         held_out(table.assign(OrderDate=days))
     assert held_out(table.assign(OrderDate=days), trust="OrderDate")[0].method == "time"
-    assert held_out(table.assign(salary=days, paid_to_date=TABLE["amount"]))[0].method == "random"
+    assert held_out(table.assign(salary=days, paid_to_date=days))[0].method == "random"
 
 
 @pytest.mark.parametrize("ref", [None, range(1000), [f"r{n}" for n in range(1000)]])

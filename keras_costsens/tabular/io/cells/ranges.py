@@ -9,7 +9,7 @@ from keras_costsens._utils.rounding import rounded_outward
 from keras_costsens.tabular.io.typed import Column
 
 FEWEST_ROWS = 30  # fewer may all be those of one customer, or of one attack
-_FEWEST_VALUES = 10  # other than 0, among those rows
+_FEWEST_VALUES = 5  # other than 0, among those rows
 _TIMES, _DAYS = 10, 3653  # how far beyond a span numbers and dates may lie
 _TIMES_MEDIAN = 7  # of values that are ten times training's, only half exceed ten times its median
 

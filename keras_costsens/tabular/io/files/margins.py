@@ -17,6 +17,7 @@ from keras_costsens.tabular.io.files.sheet_rows import ErrorCell
 from keras_costsens.tabular.io.files.totals import find_totals, labelled_rows
 
 _LONGEST_FOOTER = 100
+_NOTES = "notes below the table"
 _RULE = r"[-=_+| ]*[-=_]{3}[-=_+| ]*"
 
 
@@ -56,17 +57,14 @@ class Margins:
         if pending:
             frame = pd.concat(pending)
             notes = self._footnotes(frame) if self._has_footnotes else []
-            yield self._drop(frame, notes, "notes below the table")
+            yield self._drop(frame, notes, _NOTES)
 
     def notes(self) -> list[str]:
         return [f"Left out as {kind}: {row_listing(rows)}." for kind, rows in self._rows.items()]
 
     def remarks(self) -> list[str]:
-        left_out = {row for rows in self._rows.values() for row in rows}
-        kept = [row for row in self._inexact if row not in left_out]
-        if not kept:
-            return []
-        return [f"Labelled as totals, but no exact sums, and so kept as data: {row_listing(kept)}."]
+        rows = [row for row in self._inexact if row not in self._rows.get(_NOTES, ())]
+        return [f"No exact sums, and so kept as data: {row_listing(rows)}."] if rows else []
 
     def _drop(self, frame: pd.DataFrame, places: list[int], kind: str) -> pd.DataFrame:
         if not places:
@@ -105,31 +103,31 @@ class Margins:
     def _footnotes(self, frame: pd.DataFrame) -> list[int]:
         """The places of the last lines, as far back as they do not fit the columns.
 
-        The signs are a text in a column of numbers or dates, the wrong number of cells, and a blank
-        row above. A line with one cell needs one sign, and a longer line two.
+        The signs are a text in a column of numbers or dates, and the wrong number of cells. So is
+        a blank row above, if the line lacks several cells that the rows always have. A line with
+        one cell needs one sign, and a longer line two.
         """
         start = len(frame)
         while start > max(len(frame) - _LONGEST_FOOTER, 1) and _is_sparse(frame, start - 1):
             start -= 1
         body = frame.iloc[:start].iloc[-_LONGEST_FOOTER:]
-        spacing = np.diff(body.index).min() if len(body) > 1 else np.inf
+        spacing = np.diff(body.index).min(initial=_LONGEST_FOOTER)
         notes = []
         for row in reversed(range(start, len(frame))):
-            column, *others = np.flatnonzero(spelling.stripped(frame.iloc[row]))
-            cell = frame.iloc[[row], column]
-            among_values = _are_values(body.iloc[:, column])
+            filled = np.flatnonzero(spelling.stripped(frame.iloc[row]))
+            cell = frame.iloc[[row], filled[0]]
+            among_values = _are_values(body.iloc[:, filled[0]])
             if isinstance(cell.item(), ErrorCell) or (among_values and not _is_text(cell)):
                 break
-            is_apart = self._has_blank_row(frame.index[start - 1 : row + 1], spacing)
-            if among_values + (frame.index[row] in self._misfits) + is_apart <= bool(others):
+            others = body.drop(columns=body.columns[filled])
+            lacking = sum(all(spelling.stripped(cells)) for _, cells in others.items())
+            is_apart = lacking > 1 and np.diff(frame.index[start - 1 : row + 1]).max() > spacing
+            if sum([among_values, frame.index[row] in self._misfits, is_apart]) < min(
+                len(filled), 2
+            ):
                 break
             notes.append(row)
         return notes[::-1]
-
-    def _has_blank_row(self, rows: pd.Index, spacing: float) -> bool:
-        """Whether these lie farther apart than the table's own, with those that were left out."""
-        left_out = [row for each in self._rows.values() for row in each if rows[0] < row < rows[-1]]
-        return bool((np.diff(sorted([*rows, *left_out])) > spacing).any())
 
 
 def _is_sparse(frame: pd.DataFrame, row: int) -> bool:

@@ -33,18 +33,19 @@ class Header(NamedTuple):
 
 def find_header(rows: Iterable[FileRow], expected: Iterable[str]) -> Header:
     """The first row with the most expected names, unless it is a title."""
-    wanted = {names.plain(name) for name in expected}
-    filled = [
-        FileRow(number, [name for name in map(names.plain, cells) if name])
-        for number, cells in itertools.islice(rows, HEADER_WITHIN)
+    wanted = {names.plain(name) for name in expected} - {""}
+    top = [
+        FileRow(n, list(map(names.plain, cells)))
+        for n, cells in itertools.islice(rows, HEADER_WITHIN)
     ]
-    filled = [row for row in filled if row.cells]
-    if not filled:
+    top = [row for row in top if any(row.cells)]
+    if not top:
         return Header(-1, 0, 0)
-    widest = max(len(row.cells) for row in filled)
-    below_title = _row_below_title(filled, widest)
+    headers = [Header(len(wanted.intersection(c)), sum(map(bool, c)), number) for number, c in top]
+    widest = max(header.width for header in headers)
+    below_title = _row_below_title(top, widest)
     return max(
-        (Header(len(wanted.intersection(cells)), len(cells), number) for number, cells in filled),
+        headers,
         key=lambda each: (each.matches, each.number == below_title, 2 * each.width > widest),
     )
 
@@ -52,12 +53,12 @@ def find_header(rows: Iterable[FileRow], expected: Iterable[str]) -> Header:
 def _row_below_title(rows: Sequence[FileRow], widest: int) -> int | None:
     """The number of the first full row after the top one, if it is plainly a header.
 
-    It has only words, and two of three signs: it is wider than the rows above, a blank row sets it
-    apart from them, and the row below it has numbers.
+    It has only words, and two of three signs: it reaches farther than the row above, a blank row
+    sets it apart from that, and the row below it has numbers.
     """
     for above, row, below in zip(rows, rows[1:], rows[2:], strict=False):
-        if len(row.cells) == widest:
-            is_wider = len(above.cells) < widest
+        if sum(map(bool, row.cells)) == widest:
+            is_wider = not any(above.cells[widest - 1 :])
             is_apart = row.number - above.number > below.number - row.number
             signs = is_wider + is_apart + _has_values(below)
             return row.number if signs >= 2 and not _has_values(row) else None
@@ -66,7 +67,7 @@ def _row_below_title(rows: Sequence[FileRow], widest: int) -> int | None:
 
 def _has_values(row: FileRow) -> bool:
     """Whether a cell is a number or a date, or stands for a missing one."""
-    return any(cell in spelling.MISSING or _VALUE.fullmatch(cell) for cell in row.cells)
+    return any(cell in spelling.MISSING or _VALUE.fullmatch(cell) for cell in row.cells if cell)
 
 
 def trimmed(header: Sequence[Any], first_rows: Sequence[FileRow]) -> list[Any]:

@@ -22,6 +22,7 @@ _WORDS = (
 _LABEL = rf"(?i)^[\s*]*({_WORDS})([\s:.*].*)?$|\s({_WORDS})[\s:.*]*$|^\s*(over)?all\s*$"
 _NUMERALS = b"0123456789.,-+ "
 _ROUNDING = 1e-6
+_LEAST_TELLING = 100  # smaller whole numbers add up by chance
 
 
 def is_label(cell: object) -> bool:
@@ -29,7 +30,7 @@ def is_label(cell: object) -> bool:
 
 
 def labelled_rows(frame: pd.DataFrame) -> dict[int, str]:
-    """By place, the label of each row whose only text is one such as "Total"."""
+    """By place, the label of each row that has no text but such as "Total"."""
     labels: dict[int, str] = {}
     for _, cells in frame.items():
         if numbers.are_native(cells) or cells.dtype.kind in "Mb":
@@ -41,8 +42,8 @@ def labelled_rows(frame: pd.DataFrame) -> dict[int, str]:
     if not labels:
         return {}
     places = sorted(labels)
-    texts = np.sum([_are_texts(cells) for _, cells in frame.iloc[places].items()], axis=0)
-    return {place: labels[place] for place, count in zip(places, texts, strict=True) if count == 1}
+    has_text = np.any([_are_texts(cells) for _, cells in frame.iloc[places].items()], axis=0)
+    return {place: labels[place] for place in np.array(places)[~has_text].tolist()}
 
 
 def find_totals(chunks: Iterable[pd.DataFrame]) -> list[Any]:
@@ -79,8 +80,9 @@ def find_totals(chunks: Iterable[pd.DataFrame]) -> list[Any]:
 
 
 def _are_texts(cells: pd.Series) -> np.ndarray:
-    is_error = np.array([isinstance(cell, ErrorCell) for cell in cells])
-    return numbers.read(cells).unreadable & ~is_error
+    """Other than labels, and than the error of a formula."""
+    is_exempt = np.array([is_label(cell) or isinstance(cell, ErrorCell) for cell in cells])
+    return numbers.read(cells).unreadable & ~is_exempt
 
 
 def _values(frame: pd.DataFrame) -> np.ndarray:
@@ -96,12 +98,9 @@ def _sums(values: np.ndarray) -> np.ndarray:
 
 
 def _holds(row: np.ndarray, sums: np.ndarray) -> bool:
-    """One sum is enough, as a row of totals often has the mean of a rate or an age.
-
-    The totals of a single row must repeat it whole.
-    """
+    """Whether all its numbers are sums; or one is, and beyond chance. The others may be means."""
     totals, terms = sums
     is_equal = np.isclose(row, totals, rtol=_ROUNDING, atol=0) & (row != 0)
-    is_filled = np.abs(row) > 0
-    repeats = is_equal.any(axis=1) & (is_equal == is_filled).all(axis=1)
-    return bool((is_equal & (terms > 1)).any() or repeats.any())
+    are_all = is_equal.any(axis=1) & (is_equal == (np.abs(row) > 0).any(axis=0)).all(axis=1)
+    is_telling = (terms > 1) & ((np.abs(row) >= _LEAST_TELLING) | (row % 1 > 0))
+    return bool(are_all.any() or (is_equal & is_telling).any())

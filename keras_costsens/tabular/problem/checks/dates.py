@@ -4,20 +4,19 @@ import re
 
 import numpy as np
 
+from keras_costsens._utils.splits import latest_quarter
 from keras_costsens.tabular.io.typed import Column
 from keras_costsens.tabular.problem.checks.single_columns import LATE_DATE_AUC, by_ranking
 from keras_costsens.tabular.problem.rows import LabelledRows
 
-_BIRTH_NAME = re.compile(r"birth|built|manufactur|\b(dob|born|model)\b")
-_DATE_NAME = re.compile(r"\b(date|datum|fecha)\b| (dt|at|on)$")
-_TIME_NAME = re.compile(
-    r"\b(date|datum|fecha|datetime|timestamp|vintage|cohort)\b| (dt|ts|at|on)$"
-    r"|\b(time|day|week|month|quarter|year|period|step|yearmonth)$"
-)
+_BIRTH_NAME = re.compile(r"birth|built|manufactur|\b(dob|born|model year)\b")
+_DATE_NAME = re.compile(r"(?<!to )date\b|\b(datum|fecha)\b| (dt|at|on)$")
+_TIME_NAME = re.compile(rf"{_DATE_NAME.pattern}|time|month|year|period|vintage|cohort|\b(day|ts)\b")
+_COUNTERS = ("date", "day", "week", "month", "quarter", "period", "step", "timestamp")
 # Numbers that spell a time: years, as in 202406 or 20240630, and Unix seconds or milliseconds.
 _TIME_RANGES = ((1950, 2100), (195001, 210012), (19500101, 21001231), (6e8, 4e9), (6e11, 4e12))
 _DAY_NUMBERS = (25_569, 62_094)  # of the years 1970 to 2069 in a spreadsheet
-_MOST_MISSING = 0.1
+_MOST_MISSING, _LEAST_HELD, _MOST_HELD = 0.5, 0.1, 0.75  # shares of the rows
 
 
 def latest_date(table: LabelledRows) -> str | None:
@@ -30,6 +29,7 @@ def latest_date(table: LabelledRows) -> str | None:
         and not _BIRTH_NAME.search(_words(column.name))
         and np.isnan(values).mean() <= _MOST_MISSING
         and np.nanmin(values) < np.nanmax(values)
+        and _LEAST_HELD <= latest_quarter(values).mean() <= _MOST_HELD
     }
 
     def follows_the_outcome(days: np.ndarray) -> bool:
@@ -37,23 +37,23 @@ def latest_date(table: LabelledRows) -> str | None:
         spans = [days - other for other in times.values() if np.mean(days > other) > 0.5]
         return any(by_ranking(each, table.labels, least=LATE_DATE_AUC) for each in [days, *spans])
 
-    def end(name: str) -> tuple[bool, float, int]:
+    def end(name: str) -> tuple[float, int]:
         """Numbers have no common scale, so the finest of them serves."""
-        if cells.kind(name) == "date":
-            return True, np.nanmax(times[name]), len(np.unique(times[name]))
-        return False, 0, len(np.unique(times[name]))
+        last = np.nanmax(times[name]) if cells.kind(name) == "date" else -np.inf
+        return last, len(np.unique(times[name]))
 
     usable = [n for n in times if n in table.feature_names or not follows_the_outcome(times[n])]
     return max(usable, key=end, default=None)
 
 
 def is_time(column: Column, values: np.ndarray) -> bool:
-    """A date; or a number that is named as a time, and spells one or rises through the file."""
-    if column.kind != "number" or not _TIME_NAME.search(_words(column.name)):
+    """A date; a number that is named as a time and spells one; or a count of days that rises."""
+    if column.kind != "number":
         return column.kind == "date"
-    rises = (np.diff(values[~np.isnan(values)]) >= 0).all()
-    spells_one = any(_lie_within(values, bounds) for bounds in _TIME_RANGES)
-    return bool(rises or spells_one or _are_day_numbers(column, values))
+    name = _words(column.name)
+    counts = name in _COUNTERS and (np.diff(values[~np.isnan(values)]) >= 0).all()
+    spells = _TIME_NAME.search(name) and any(_lie_within(values, each) for each in _TIME_RANGES)
+    return bool(counts or spells or _are_day_numbers(column, values))
 
 
 def refuse_day_numbers(table: LabelledRows) -> None:

@@ -236,7 +236,7 @@ def _without_the_best(
         return
     while True:
         gains = np.zeros(len(owners))
-        for held in filter(np.any, folds):
+        for held in (each for each in folds if 0 < each.mean() < 1):
             probabilities[np.ix_(held, classes)], own = quick_trees(
                 values, categorical, labels, held
             )

@@ -20,7 +20,7 @@ _FEWEST_ROWS = 30
 _FEW_CLASSES, _PERFECT_AUC = 5, 0.998
 _FEW_LEVELS = 20
 _FILLED = "filled in"  # an easy table has telling values, but has them in every class
-_EXACT = 0.999  # an accuracy
+_EXACT, _COPIED = 0.999, 0.99  # accuracies; the second for a column with one value for each class
 
 
 class Sign(NamedTuple):
@@ -59,7 +59,9 @@ def by_ranking(
     best = int((aucs + is_large).argmax())
     if aucs.mean() >= least:
         fitted = _by_tree(values, labels, np.ones(len(rows), bool), leaves=labels.max() + 2)
-        is_exact = bool(np.mean(fitted.argmax(axis=1) == labels) >= _EXACT)
+        kinds = len(np.unique(values.codes if isinstance(values, Categories) else values))
+        exact = _COPIED if kinds <= len(classes) else _EXACT
+        is_exact = bool(np.mean(fitted.argmax(axis=1) == labels) >= exact)
         return Sign(f"AUC {aucs.mean():.3f} on its own", classes[best], is_exact)
     # Among many classes, an easy one is usual.
     if 2 < len(classes) <= _FEW_CLASSES and is_large[best] and aucs[best] >= _ONE_CLASS_AUC:

@@ -24,31 +24,30 @@ def screened(table: LabelledRows, test: LabelledRows | None, notes: Notes) -> La
         check_test_file(whole, len(table), str(test.source))
     refuse_trial(whole)
     notes.warn(*odd_costs(table.costs, table.typical_costs))
-    wants_random = "" in (problem.time, problem.group) and not (
-        problem.time or problem.group or test
-    )
-    is_chosen = bool(problem.time or problem.group or test or wants_random)
-    if problem.probability:  # a calibration can neither remember a customer nor find a leak
-        return whole if is_chosen else _by_date(whole, notes)
-    refuse_unnamed_policy(table)
-    refuse_day_numbers(table)
-    entities = [] if problem.group else repeated_entities(whole, len(test) if test else 0)
-    if problem.group:
-        refuse_leaks(table, table.groups)
-    elif is_chosen:
-        # To remember an entity is no leak.
-        own = repeated_entities(table) if test else entities
-        refuse_leaks(table, (table.with_role("group", own[0]) if own else table).units)
-    else:
-        whole, entities = _by_entity(table, entities, notes), []
-        # An entity can look like a leak, and a date can be one. Hence this order.
-        refuse_leaks(whole, whole.units)
+    # A calibration can neither remember a customer nor find a leak.
+    if not problem.probability:
+        refuse_unnamed_policy(table)
+        refuse_day_numbers(table)
+        whole = _without_leaks(table, whole, notes)
+    if problem.time is None and problem.group != "" and not test:
         whole = _by_date(whole, notes)
-        if later_date_warnings(whole):
+        if later_date_warnings(whole) and not problem.probability:
             refuse_leaks(whole, whole.units)
     notes.warn(*later_date_warnings(whole), *identifier_warnings(table))
-    if problem.group != "" and not wants_random:
-        notes.warn(*entity_warnings(entities))
+    return whole
+
+
+def _without_leaks(table: LabelledRows, whole: LabelledRows, notes: Notes) -> LabelledRows:
+    """Entities are found first, since to remember one is no leak. `whole` has any test rows too."""
+    problem, test_rows = table.problem, len(whole) - len(table)
+    entities = [] if problem.group else repeated_entities(table)
+    if problem.time is None and problem.group is None and not test_rows:
+        table = _by_entity(table, entities, notes)
+        refuse_leaks(table, table.units)
+        return table
+    refuse_leaks(table, (table.with_role("group", entities[0]) if entities else table).units)
+    if problem.group is None and (problem.time or test_rows):
+        notes.warn(*entity_warnings(repeated_entities(whole, test_rows) if test_rows else entities))
     return whole
 
 
