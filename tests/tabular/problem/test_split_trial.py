@@ -104,8 +104,9 @@ def test_copies_from_a_later_export_stay_on_one_side():
 def test_a_spreadsheets_day_numbers_are_named_where_a_date_is_meant():
     days = (pd.to_datetime(TABLE["opened"]) - pd.Timestamp("1899-12-30")).dt.days
     table = TABLE.drop(columns="opened")
-    with pytest.raises(ValueError, match="'OrderDate' is named as a date"):
-        held_out(table.assign(OrderDate=days))
+    for name in ("OrderDate", "orderdate", "opened", "created_at"):
+        with pytest.raises(ValueError, match=f"'{name}' is named as a date"):
+            held_out(table.assign(**{name: days}))
     assert held_out(table.assign(OrderDate=days), trust="OrderDate")[0].method == "time"
     assert held_out(table.assign(salary=days, paid_to_date=days))[0].method == "random"
 

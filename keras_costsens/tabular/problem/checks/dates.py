@@ -10,8 +10,9 @@ from keras_costsens.tabular.problem.checks.single_columns import LATE_DATE_AUC, 
 from keras_costsens.tabular.problem.rows import LabelledRows
 
 _BIRTH_NAME = re.compile(r"birth|built|manufactur|\b(dob|born|model year)\b")
-_DATE_NAME = re.compile(r"(?<!to )date\b|\b(datum|fecha)\b| (dt|at|on)$")
-_TIME_NAME = re.compile(rf"{_DATE_NAME.pattern}|time|month|year|period|vintage|cohort|\b(day|ts)\b")
+_DATE_WORDS = r"(?<!to )date\b|\b(datum|fecha)\b| (dt|at|on)$"
+_DATE_NAME = re.compile(rf"{_DATE_WORDS}|^\w+ed$")  # the last as in "opened"
+_TIME_NAME = re.compile(rf"{_DATE_WORDS}|time|month|year|period|vintage|cohort|\b(day|ts)\b")
 _COUNTERS = ("date", "day", "week", "month", "quarter", "period", "step", "timestamp")
 # Numbers that spell a time: years, as in 202406 or 20240630, and Unix seconds or milliseconds.
 _TIME_RANGES = ((1950, 2100), (195001, 210012), (19500101, 21001231), (6e8, 4e9), (6e11, 4e12))
