@@ -6,9 +6,9 @@ OLDEST := $(VENV)-oldest
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/pytest -n 2
 # The tests that lean most on other libraries. OLDEST_TESTS=tests/tabular runs others.
-OLDEST_TESTS ?= tests/pretrained tests/trained tests/exporting/test_export.py \
-	tests/fitting/test_fine_tuning.py tests/test_output_kinds.py tests/test_stored.py \
-	tests/calibration tests/tabular/io tests/tabular/test_api.py tests/tabular/model/test_text.py \
+OLDEST_TESTS ?= tests/pretrained tests/trained/test_as_predict.py tests/test_stored.py \
+	tests/fitting/test_fine_tuning.py tests/tabular/io/test_reading.py \
+	tests/tabular/io/test_parquet.py tests/tabular/test_api.py tests/tabular/model/test_text.py \
 	tests/tabular/problem/test_gap.py tests/tabular/estimator/test_estimator.py
 
 .PHONY: demo test test-backends test-slow test-oldest lint
