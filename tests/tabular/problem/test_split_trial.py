@@ -157,11 +157,13 @@ def test_the_command_reports_what_unseen_firms_give(command, tmp_path):
 
 
 @pytest.mark.slow
-def test_raw_ratings_are_judged_on_unseen_firms(command, tmp_path):
+def test_raw_ratings_are_judged_on_later_rows_of_unseen_firms(command, tmp_path):
     grades = ["AAA", "AA", "A", "BBB", "BB", "B", "CCC", "CC", "C", "D"]
     notches = np.abs(np.subtract.outer(range(10), range(10)))
     pd.DataFrame(notches, grades, grades).to_csv(tmp_path / "costs.csv")
     flags = ["--label", "Rating", "--cost-matrix", tmp_path / "costs.csv", "--json", "--no-refit"]
     flags += ["--members", "trees", "--out", tmp_path / "model"]
     report = json.loads(command("fit", outside("raw/ratings.csv.gz"), *flags)[1])
-    assert report["split"]["group"] in ("Symbol", "Name") and 0.15 < report["savings"] < 0.42
+    assert report["split"]["group"] in ("Symbol", "Name") and report["split"]["time"] == "Date"
+    low, high = report["savings_interval"]
+    assert low < 0.19 < high < 0.4  # such splits save 19% on average, and random ones over 40%
