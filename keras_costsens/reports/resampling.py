@@ -66,17 +66,9 @@ def savings_over(
         shares = [savings(rival - gain, rival) for rival, gain in zip(theirs, gains, strict=True)]
         saved = float(difference(cost, total[0]))
         share = float(savings(cost - saved, cost))
-        saving = Saving(
-            cost=float(cost),
-            saved=saved,
-            saved_interval=_widest(saved, gains, stretches)
-            if design.has_intervals
-            else NO_INTERVAL,
-            savings=share,
-            savings_interval=_widest(share, shares, stretches)
-            if design.has_intervals
-            else NO_INTERVAL,
-        )
+        of_amount = _widest(saved, gains, stretches) if design.has_intervals else NO_INTERVAL
+        of_share = _widest(share, shares, stretches) if design.has_intervals else NO_INTERVAL
+        saving = Saving(float(cost), saved, of_amount, share, of_share)
         columns = table[:, start:end].reshape(len(table), -1, choices)
         cheapest = columns.sum(axis=0).argmin(axis=-1)
         by_row = columns[:, np.arange(len(cheapest)), cheapest].sum(axis=1)

@@ -99,8 +99,8 @@ class HoldOut:
             details.append(f"{len(np.unique(test.groups)):,} unseen values of {problem.group}")
         if self.table.gap:
             details.append(f"after a gap of {self._gap}")
-        if self.automatic:
-            details.append(f"a random split {'would' if problem.group else 'could'} flatter")
+        if self.automatic:  # only an entity is put to a trial
+            details.append(f"a random split {'could' if problem.time else 'would'} flatter")
         rows = f"{len(test):,} held-out rows ({'; '.join(details)})"
         return Split(
             self.method,

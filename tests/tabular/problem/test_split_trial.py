@@ -77,7 +77,9 @@ def test_of_several_dates_that_which_ends_latest_serves_and_the_report_says_so()
 
 def test_a_date_counts_beside_an_entity_and_beside_scores():
     assert held_out(with_firms().assign(opened=TABLE["opened"]))[0].method == "time and group"
-    assert held_out(TABLE.assign(firm=FIRMS), group="firm")[0].method == "time and group"
+    rows, _ = held_out(TABLE.assign(firm=FIRMS), group="firm")
+    split = rows.describe(*next(rows.splits(1, 0)))
+    assert split.method == "time and group" and "could flatter" in split.rows
     assert held_out(TABLE, probability="rate")[0].method == "time"
 
 
