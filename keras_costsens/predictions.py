@@ -28,6 +28,7 @@ class Predictions:
         weights: `(R, L)`; 0 for what does not count.
         examples: `(R,)`, the number of each row's example, or of its group of examples.
         costs: `(D, K)`, `(L, D, K)` or `(R, L, D, K)`; None if there are none.
+        given, policy: `(R, L)`: decisions that were made already, and today's to compare with.
     """
 
     scores: np.ndarray
@@ -36,6 +37,8 @@ class Predictions:
     examples: np.ndarray
     costs: np.ndarray | None = None
     from_logits: bool = False
+    given: np.ndarray | None = None
+    policy: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -93,8 +96,14 @@ class Predictions:
     @property
     def row_arrays(self) -> dict[str, np.ndarray]:
         """The fields that have an entry for each row."""
-        names = ["scores", "labels", "weights", "examples"]
-        return {name: getattr(self, name) for name in names + ["costs"] * self.has_row_costs}
+        names = ["scores", "labels", "weights", "examples", "given", "policy"]
+        arrays = {name: getattr(self, name) for name in names + ["costs"] * self.has_row_costs}
+        return {name: array for name, array in arrays.items() if array is not None}
+
+    def counted(self) -> Self:
+        """The rows that have some weight."""
+        counted = self.weights.any(axis=1)
+        return self if counted.all() else self.take(counted)
 
     def take(self, rows: Any) -> Self:
         return self.with_rows({name: array[rows] for name, array in self.row_arrays.items()})

@@ -80,8 +80,7 @@ def choose_map(
 
     With `spare_absent`, a class that no row has gets only what all the classes share.
     """
-    counted = predictions.weights.any(axis=1)
-    predictions = predictions if counted.all() else predictions.take(counted)
+    predictions = predictions.counted()
     floors = floors_of(predictions.scores, predictions.from_logits)
     examples = np.unique(predictions.examples, return_inverse=True)[1]
     shape, from_logits = predictions.scores.shape, predictions.from_logits

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from keras_costsens.evaluation import savings
-from keras_costsens.reports.evaluation_data import EvaluationData
+from keras_costsens.reports.judged_rows import JudgedRows
 
 _STEPS = 9
 
@@ -46,8 +46,7 @@ def sensitivity(
     name: str,
     ends: Sequence[float],
     assumed: float,
-    data_at: Callable[[float], EvaluationData],
-    probabilities: np.ndarray,
+    data_at: Callable[[float], JudgedRows],
     choices: np.ndarray,
 ) -> Sensitivity:
     """`choices` are the decisions under the `assumed` value, which is always among those shown."""
@@ -55,7 +54,8 @@ def sensitivity(
     scenarios = []
     for value in sorted({*steps, assumed}):
         data = data_at(value)
-        knowing = data.decide(probabilities).indices
+        knowing = data.choices
+        shares = np.bincount(knowing, data.weights, len(data.decisions)) / data.weights.sum()
         total, unknowing = float(data.paid(knowing).sum()), float(data.paid(choices).sum())
         baseline = float(data.baselines.sum(axis=0).min())
         scenario = Scenario(
@@ -64,7 +64,7 @@ def sensitivity(
             baseline_cost=baseline,
             saved=baseline - total,
             savings=float(savings(total, baseline)),
-            decision_rates=dict(zip(data.decisions, data.shares(knowing).tolist(), strict=True)),
+            decision_rates=dict(zip(data.decisions, shares.tolist(), strict=True)),
             changed_rows=int(np.count_nonzero(knowing != choices)),
             assumed_cost=unknowing,
             regret=unknowing - total,

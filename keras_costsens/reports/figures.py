@@ -7,19 +7,10 @@ import numpy as np
 
 from keras_costsens.evaluation import Evaluation, savings
 from keras_costsens.reports import calibration
-from keras_costsens.reports.cross_tables import (
-    Cell,
-    CrossTable,
-    Policy,
-    Rate,
-    breakdown_of,
-    policy_of,
-    rates_of,
-)
-from keras_costsens.reports.evaluation_data import Choices, EvaluationData
-from keras_costsens.reports.limits import LimitUse, likeliest_first, limit_uses
-from keras_costsens.reports.periods import Period, by_period
-from keras_costsens.reports.resampling import Saving, savings_over
+from keras_costsens.reports.cross_tables import Cell, Policy, Rate
+from keras_costsens.reports.limits import LimitUse
+from keras_costsens.reports.periods import Period
+from keras_costsens.reports.resampling import Saving
 
 _NEARLY_PERFECT = 0.9
 
@@ -105,80 +96,3 @@ class Figures:
         """Those that have rows, the largest cost or benefit first."""
         cells = [cell for cell in self.breakdown if cell.rows]
         return sorted(cells, key=lambda cell: (-abs(cell.cost), -cell.rows))
-
-
-def figures_of(
-    probabilities: np.ndarray, chosen: Choices, data: EvaluationData, seed: int
-) -> Figures:
-    """`chosen` are the decisions that the probabilities led to."""
-    choices, paid, constant = chosen.indices, data.paid(chosen.indices), data.constant
-    others = {
-        "policy": data.policy,
-        "rival": data.rival,
-        "likeliest": likeliest_first(probabilities, data),
-    }
-    predictions, design = data.predictions(probabilities), data.design()
-    better = calibration.recalibrated(predictions, seed) if data.given is None else None
-    if better is not None:
-        others["recalibrated"] = data.decide(better[:, 0]).indices
-    if data.given is None and _costs_differ(data):
-        others["costs alone"] = data.decide_by_costs_alone()
-    theirs = {name: each for name, each in others.items() if each is not None}
-    outcomes = data.outcomes(probabilities, choices, theirs)
-    rivals = {name: data.paid(each) for name, each in theirs.items()}
-    over = savings_over({**rivals, "baseline": data.baselines}, paid, design, seed, outcomes)
-    without_limits = None
-    if data.constraints:
-        free = dataclasses.replace(data, constraints=(), prices=None)
-        if_free = free.decide(probabilities).indices
-        without_limits = savings_over(
-            {"baseline": free.decision_costs},
-            free.paid(if_free),
-            design,
-            seed,
-            free.outcomes(probabilities, if_free, {}),
-        )["baseline"]
-    by_class = CrossTable(len(data.decisions), len(data.classes))
-    by_class.add(choices, data.labels, data.weights, paid)
-    policies = {}
-    for name in ("policy", "rival"):
-        if name in theirs:
-            changes = CrossTable(len(data.decisions), len(data.decisions))
-            changes.add(theirs[name], choices, data.weights, rivals[name] - paid)
-            policies[name] = policy_of(changes, data.decisions, over[name])
-    brier_scores = calibration.brier_scores(probabilities, data.labels)
-    lot = np.average(data.lot(constant), axis=0, weights=data.weights).tolist()
-    return Figures(
-        test_rows=len(data),
-        grouped=data.groups is not None,
-        evaluation=data.evaluation(choices),
-        constant_decision=data.decisions[constant],
-        baseline_rates={
-            name: share for name, share in zip(data.decisions, lot, strict=True) if share > 1e-12
-        },
-        constant_costs=dict(
-            zip(data.decisions, data.decision_costs.sum(axis=0).tolist(), strict=True)
-        ),
-        saving=over["baseline"],
-        costs_alone=over.get("costs alone"),
-        perfect_cost=float(data.decision_costs.min(axis=1).sum()),
-        rates=rates_of(by_class, data.decisions),
-        breakdown=breakdown_of(by_class, data.decisions, data.classes),
-        policy=policies.get("policy"),
-        rival=policies.get("rival"),
-        limits=limit_uses(probabilities, chosen, data, over["baseline"].cost),
-        without_limits=without_limits,
-        likeliest_first=over.get("likeliest"),
-        periods=by_period(design, paid, data.baselines[:, constant], outcomes),
-        brier=float(np.average(brier_scores, weights=data.weights)),
-        calibration=calibration.calibration_bins(predictions),
-        miscalibration=over.get("recalibrated"),
-    )
-
-
-def _costs_differ(data: EvaluationData) -> bool:
-    """Whether the rows can be told apart without a model, by their costs or what they use."""
-    varying = [each.usage for each in data.constraints]
-    if data.typical_costs.ndim == 3:
-        varying.append(data.typical_costs)
-    return any((values != values[0]).any() for values in varying)

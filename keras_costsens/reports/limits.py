@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_costsens._utils.notes import Notes
+from keras_costsens.decisions import expectation
 from keras_costsens.limits.constraints import Constraint, in_whole_rows
 from keras_costsens.limits.solver import InfeasibleError
 from keras_costsens.reports.amounts import money
-from keras_costsens.reports.evaluation_data import Choices, EvaluationData
-from keras_costsens.reports.resampling import difference
+from keras_costsens.reports.design import Design
+from keras_costsens.reports.judged_rows import JudgedRows
+from keras_costsens.reports.resampling import Saving, difference, savings_over
 
 _MULTIPLES = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3)
 _FAR = 0.25
@@ -38,18 +40,16 @@ class LimitUse:
     curve: Sequence[Point]
 
 
-def limit_uses(
-    probabilities: np.ndarray, chosen: Choices, data: EvaluationData, baseline_cost: float
-) -> list[LimitUse]:
+def limit_uses(data: JudgedRows, baseline_cost: float) -> list[LimitUse]:
     uses = []
-    for place, (limit, price) in enumerate(zip(data.constraints, chosen.prices, strict=True)):
+    for place, (limit, price) in enumerate(zip(data.constraints, data.plan.prices, strict=True)):
         curve = []
         for multiple in _MULTIPLES:
             constraints = list(data.constraints)
             constraints[place] = _resized(limit, multiple)
-            changed = dataclasses.replace(data, constraints=constraints, prices=None)
+            changed = data.replace(constraints=constraints, prices=None)
             try:
-                total = float(data.paid(changed.decide(probabilities).indices).sum())
+                total = float(data.paid(changed.choices).sum())
             except InfeasibleError:
                 continue
             allowed = float(constraints[place].capacity.sum())
@@ -59,12 +59,21 @@ def limit_uses(
                 limit=limit.name,
                 decision=data.decisions[limit.decision],
                 allowed=float(limit.capacity.sum()),
-                used=float(limit.times(data.weights).used(chosen.indices).sum()),
+                used=float(limit.times(data.weights).used(data.choices).sum()),
                 price=float(price.mean()),
                 curve=curve,
             )
         )
     return uses
+
+
+def without_limits(data: JudgedRows, design: Design, seed: int) -> Saving | None:
+    """What the decisions would then save, over a baseline that has none either."""
+    if not data.constraints:
+        return None
+    free = data.replace(constraints=(), prices=None)
+    rivals, outcomes = {"baseline": free.decision_costs}, free.outcomes({}, free.constants)
+    return savings_over(rivals, free.paid(free.choices), design, seed, outcomes)["baseline"]
 
 
 def _resized(limit: Constraint, multiple: float) -> Constraint:
@@ -75,7 +84,7 @@ def _resized(limit: Constraint, multiple: float) -> Constraint:
 
 
 def on_stored_prices(
-    choices: np.ndarray, prices: Sequence[float], data: EvaluationData, notes: Notes
+    choices: np.ndarray, prices: Sequence[float], data: JudgedRows, notes: Notes
 ) -> None:
     """Note how near the limits the decisions came that a service would make."""
     for limit, price in zip(data.constraints, prices, strict=False):  # there may be no prices
@@ -96,7 +105,9 @@ def on_stored_prices(
         notes.warn(text)
 
 
-def limit_warnings(data: EvaluationData) -> list[str]:
+def limit_warnings(data: JudgedRows) -> list[str]:
+    if not data.constraints:
+        return []
     found = []
     if (data.allowed_shares.sum(axis=1) < 1 - 1e-9).any():
         found.append("No decisions by lot can meet all the limits, so the baseline exceeds one.")
@@ -112,20 +123,18 @@ def limit_warnings(data: EvaluationData) -> list[str]:
     return found
 
 
-def likeliest_first(probabilities: np.ndarray, data: EvaluationData) -> np.ndarray | None:
+def likeliest_first(data: JudgedRows) -> np.ndarray:
     """The usual way with one limit and two classes: by probability alone, until the limit is full.
 
     The other rows get the cheapest of the other decisions.
     """
-    if len(data.constraints) != 1 or len(data.classes) != 2:
-        return None
-    limit = data.constraints[0].times(data.blind_weights(probabilities))
+    limit = data.constraints[0].times(data.blind_weights())
     barred = np.where(np.arange(len(data.decisions)) == limit.decision, 1e100, 0)
-    choices = (data.expected(probabilities) + barred).argmin(axis=1)
+    choices = (expectation(data.probabilities, data.foreseen_costs) + barred).argmin(axis=1)
     # The limited decision is for the class in which it gains most over the commonest other one.
-    usual, costs = np.bincount(choices).argmax(), data.deciding_costs.reshape(-1, len(barred), 2)
+    usual, costs = np.bincount(choices).argmax(), data.foreseen_costs.reshape(-1, len(barred), 2)
     helped = (costs[:, usual] - costs[:, limit.decision]).sum(axis=0).argmax()
     rows = np.random.default_rng(0).permutation(len(data))
-    queue, running = limit.queue(rows, probabilities[rows, helped])
+    queue, running = limit.queue(rows, data.probabilities[rows, helped])
     choices[queue[running <= limit.capacity[limit.groups[queue]]]] = limit.decision
     return choices

@@ -34,7 +34,7 @@ class Period:
 
 
 def by_period(
-    design: Design, paid: np.ndarray, baseline: np.ndarray, outcomes: Outcomes | None = None
+    design: Design, paid: np.ndarray, baseline: np.ndarray, outcomes: Outcomes
 ) -> list[Period]:
     """The intervals start from normal ones. There are no periods without two times or more."""
     if design.times is None:
@@ -47,7 +47,7 @@ def by_period(
         part, gains = design.part(rows), (baseline - paid)[rows]
         ends = normal_ends(np.bincount(part.units, gains)) if part.has_intervals else NO_INTERVAL
         possible = chances = None
-        if outcomes is not None:
+        if design.labels is not None:  # so each example is one prediction
             possible = outcomes.rivals["baseline"][rows] - outcomes.paid[rows]
             chances = outcomes.chances[rows]
         interval = widened(constant - total, ends, gains, possible, chances)

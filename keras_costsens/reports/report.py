@@ -36,6 +36,7 @@ class Split:
 
     method: str
     rows: str
+    test_rows: int | None = None
     time: str | None = None
     group: str | None = None
     train_rows: int | None = None

@@ -40,7 +40,7 @@ def savings_over(
     paid: np.ndarray,
     design: Design,
     seed: int,
-    outcomes: Outcomes | None = None,
+    outcomes: Outcomes,
 ) -> dict[str, Saving]:
     """Paired: the decisions and their rivals meet the same resamples.
 
@@ -48,7 +48,7 @@ def savings_over(
         rivals: Each one's cost in each row. Of `(N, M)`, every resample takes its cheapest column;
             of `(N, L, M)`, it takes that of each of the L labels.
         paid: The cost of the decisions in each row.
-        outcomes: What might have been, beside those rivals for which it is known.
+        outcomes: What might have been, beside each rival.
     """
     blocks = [paid[:, None], *(costs.reshape(len(paid), -1) for costs in rivals.values())]
     table, ends = np.hstack(blocks), np.cumsum([block.shape[1] for block in blocks])
@@ -77,13 +77,11 @@ def savings_over(
 
 
 def _with_unseen_rows(
-    saving: Saving, rival: np.ndarray, paid: np.ndarray, outcomes: Outcomes | None, name: str
+    saving: Saving, rival: np.ndarray, paid: np.ndarray, outcomes: Outcomes, name: str
 ) -> Saving:
     def interval(estimate: float, ends: Sequence[float], factor: float, unit: float) -> list[float]:
         """For an estimate to which a row adds `factor` times its rival's cost, less its own."""
         terms = (factor * rival - paid) / unit
-        if outcomes is None or name not in outcomes.rivals:
-            return widened(estimate, ends, terms)
         possible = (factor * outcomes.rivals[name] - outcomes.paid) / unit
         return widened(estimate, ends, terms, possible, outcomes.chances)
 

@@ -1,5 +1,6 @@
 """`kc.report`: the report for probabilities from any library."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,11 +13,11 @@ from keras_costsens.evaluation import costs_and_kind, is_multi_label
 from keras_costsens.limits.allocation import Limit, constraints_of
 from keras_costsens.predictions import Predictions, has_class_axis
 from keras_costsens.reports import amounts
-from keras_costsens.reports.evaluation_data import EvaluationData
+from keras_costsens.reports.batches import judge_batches
+from keras_costsens.reports.design import Design, are_enough
+from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.reports.judging import judge
 from keras_costsens.reports.report import Report, Split
-from keras_costsens.reports.tallied import judge_tally
-from keras_costsens.reports.tally import Tally
 from keras_costsens.tabular.io.frames import read_times
 
 
@@ -78,7 +79,9 @@ def report(
         None if values is None else _choices(values, name, costs, names, predictions, shape)
         for name, values in (("decisions", decisions), ("policy", policy))
     )
-    count, counted = shape[0], predictions.weights.any(axis=1)
+    predictions = dataclasses.replace(predictions, given=given, policy=today)
+    count, weights = shape[0], predictions.weights.reshape(shape[0], -1).sum(axis=1)
+    counted = weights > 0
     constraints = constraints_of(limits, names, count)
     if constraints and given is not None:
         raise ValueError("Give `limits` or `decisions`, not both.")
@@ -88,37 +91,23 @@ def report(
             "arrays, and leave out the rows that do not count."
         )
     days, dated = (None, False) if times is None else read_times(times, count)
-    groups = None if groups is None else group_numbers(groups, count)
+    design = Design(
+        weights[counted],
+        None if groups is None else group_numbers(groups, count)[counted],
+        None if days is None else days[counted],
+        dated,
+    )
     if len(shape) > 1:
-        tally = Tally(names, classes, seed)
-        tally.add(predictions, given, today)
-        return judge_tally(tally, seed, currency, trust_costs, groups, days, dated)
+        return judge_batches([predictions], names, classes, seed, currency, trust_costs, design)
 
-    require_some(predictions.weights)
-    predictions = predictions if counted.all() else predictions.take(counted)
+    require_some(weights)
+    predictions = dataclasses.replace(predictions.counted(), examples=np.arange(counted.sum()))
     if given is None and not trust_costs:
         predictions.refuse_leaking_costs()
-    assert predictions.costs is not None
-    matrices = predictions.costs[:, 0] if predictions.has_row_costs else predictions.costs
-    matrices = matrices.astype(np.float64, copy=False)
-    data = EvaluationData(
-        labels=predictions.labels[:, 0],
-        costs=matrices,
-        deciding_costs=matrices,
-        typical_costs=matrices,
-        classes=classes,
-        decisions=names,
-        weights=predictions.weights[:, 0],
-        groups=None if groups is None else groups[counted],
-        times=None if days is None else days[counted],
-        dated=dated,
-        policy=None if today is None else today[counted, 0],
-        constraints=constraints,
-        given=None if given is None else given[counted, 0],
-    )
-    probabilities = predictions.probabilities()[:, 0]
-    split = Split("none", f"{amounts.count(len(data))} rows")
-    return judge(probabilities, data.decide(probabilities), data, split, seed, currency)
+    rows = JudgedRows.of(predictions, names, classes).replace(constraints=constraints)
+    has_intervals = are_enough(np.bincount(rows.labels))
+    design = dataclasses.replace(design, labels=rows.labels, has_intervals=has_intervals)
+    return judge(rows, design, Split("none", f"{amounts.count(len(rows))} rows"), seed, currency)
 
 
 def _read(

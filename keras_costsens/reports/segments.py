@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from keras_costsens.reports.evaluation_data import EvaluationData
+from keras_costsens.reports.design import Design
+from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.reports.resampling import savings_over
 from keras_costsens.reports.unseen_rows import Z
 
@@ -50,19 +51,14 @@ class Segment:
     observed: Share
 
 
-def segments_of(
-    columns: pd.DataFrame,
-    probabilities: np.ndarray,
-    choices: np.ndarray,
-    data: EvaluationData,
-    seed: int,
-) -> list[Segment]:
+def segments_of(columns: pd.DataFrame, data: JudgedRows, whole: Design, seed: int) -> list[Segment]:
+    probabilities, choices = data.probabilities, data.choices
     every = np.arange(len(data))
     paid = data.paid(choices)
-    baseline = data.baselines[:, data.constant]
+    baseline = data.baselines[:, data.constants[0]]
     is_wrong = paid > data.decision_costs.min(axis=1)
     watched = probabilities.argmax(axis=1) if len(data.classes) > 2 else np.ones_like(choices)
-    whole, outcomes = data.design(), data.outcomes(probabilities, choices, {})
+    outcomes = data.outcomes({}, data.constants)
 
     def share(hits: np.ndarray, rows: np.ndarray) -> Share:
         return _share(hits[rows], data.weights[rows], whole.units[rows])

@@ -1,6 +1,7 @@
 """`kc.assess`."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -9,9 +10,8 @@ import numpy as np
 
 from keras_costsens._utils import checks, named_costs
 from keras_costsens.predictions import Predictions
+from keras_costsens.reports.batches import judge_batches
 from keras_costsens.reports.report import Report
-from keras_costsens.reports.tallied import judge_tally
-from keras_costsens.reports.tally import Tally
 from keras_costsens.trained.adapter import TrainedModel
 from keras_costsens.trained.forward import ForwardPass
 
@@ -86,21 +86,18 @@ def assess(
     )
     forward = ForwardPass(trained, data, costs, batch_size)
     order = named_costs.class_places(costs, trained.class_names)
-    tally = None
-    for predictions in _in_longer_parts(forward.predictions("Assessing", progress)):
-        if predictions.costs is None:
-            raise ValueError(
-                "`kc.assess` needs costs. Give it a matrix, as in `kc.assess(model, data, "
-                "1 - np.eye(K))` where every mistake costs 1, or data with packed targets."
-            )
-        if tally is None:
-            names = _names(costs, predictions.costs.shape, trained.class_names)
-            tally = Tally(*names, seed, pooling=True)
-        if order is not None and order != sorted(order):
-            predictions = _in_order(predictions, order)
-        tally.add(predictions)
-    assert tally is not None
-    return judge_tally(tally, seed, currency, trust_costs)
+    batches = _in_longer_parts(forward.predictions("Assessing", progress))
+    first = next(batches)
+    if first.costs is None:
+        raise ValueError(
+            "`kc.assess` needs costs. Give it a matrix, as in `kc.assess(model, data, "
+            "1 - np.eye(K))` where every mistake costs 1, or data with packed targets."
+        )
+    names = _names(costs, first.costs.shape, trained.class_names)
+    batches = itertools.chain([first], batches)
+    if order is not None and order != sorted(order):
+        batches = (_in_order(batch, order) for batch in batches)
+    return judge_batches(batches, *names, seed, currency, trust_costs)
 
 
 def _in_longer_parts(batches: Iterable[Predictions]) -> Iterator[Predictions]:

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 import keras_costsens as kc
 from keras_costsens._utils.sampling import Sample
 from keras_costsens.predictions import Predictions
-from keras_costsens.reports import tally
-from keras_costsens.reports.tallied import judge_tally
+from keras_costsens.reports import batches
 from tests.helpers import seeds
 
 COSTS = np.array([[0, 4, 2], [1, 0, 3], [2, 1, 0], [0.7, 0.7, 0.7]])
@@ -117,18 +116,17 @@ def flattened(value, path=""):
 
 
 def test_pooling_and_sampling_keep_the_totals_and_the_intervals(monkeypatch):
-    monkeypatch.setattr(tally, "_MOST_UNITS", 1000)
-    monkeypatch.setattr(tally, "_SAMPLE_ROWS", 500)
+    monkeypatch.setattr(batches, "_MOST_POOLS", 1000)
+    monkeypatch.setattr(batches, "_SAMPLE_ROWS", 500)
     labels, probabilities = forecasts(6000)
     order = np.argsort(labels)  # as a folder of images comes
-    bounded = tally.Tally(list("abcd"), list("abc"), 0, pooling=True)
-    for rows in np.array_split(order, 17):
-        bounded.add(Predictions.of(probabilities[rows], labels[rows], COSTS, multi_label=False))
-    found, exact = (
-        judge_tally(bounded, 0, None, False).to_dict(),
-        figures(labels, probabilities, COSTS),
+    parts = (
+        Predictions.of(probabilities[rows], labels[rows], COSTS, multi_label=False)
+        for rows in np.array_split(order, 17)
     )
-    assert len(bounded.sums().paid) == 1000 and "random 8.3%" in found["notes"][0]
+    found = batches.judge_batches(parts, list("abcd"), list("abc"), 0, None, False).to_dict()
+    exact = figures(labels, probabilities, COSTS)
+    assert "random 8.3%" in found["notes"][0]
     for key in ("test_rows", "total_cost", "baseline_cost", "brier", "accuracy"):
         assert found[key] == pytest.approx(exact[key])
     assert np.ptp(found["saved_interval"]) == pytest.approx(

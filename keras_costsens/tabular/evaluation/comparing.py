@@ -63,11 +63,11 @@ def _results(
     peers = Peers(training.features, test.features, folds)
     positions = folds.encoding.positions(test.features)
     estimates = learn_estimates(training, folds, folds.encoding, folds.positions)
-    data = test.evaluation_data({each.unknown: each.values(positions) for each in estimates})
     forecasts = {
         name: blend_of(folds, candidates).blend.probabilities(positions)
         for name, candidates in _ensembles(folds, epochs).items()
     }
+    data = test.judged(forecasts["auto"], {x.unknown: x.values(positions) for x in estimates})
     square = len(data.decisions) == len(data.classes)
     with_argmax = set(forecasts) if square and not data.constraints else set()
     labels = training.labels
@@ -75,19 +75,19 @@ def _results(
     for name, probabilities in forecasts.items():
         if training.ratios is not None:
             probabilities = reweighted(probabilities, training.ratios)
-        yield name, "bayes", data.evaluation(data.decide(probabilities).indices)
+        yield name, "bayes", data.evaluation(data.replace(probabilities=probabilities).choices)
         if name in with_argmax:
             yield name, "argmax", data.evaluation(argmax_rule(probabilities))
     # These two fit their decisions to the costs, so they learn from rows as in the population.
     weights = training.population_weights
     probabilities = peers.cost_regression(labels, weights, training.typical_costs, seed)
-    yield "linear EDBD", "bayes", data.evaluation(data.decide(probabilities).indices)
+    yield "linear EDBD", "bayes", data.evaluation(data.replace(probabilities=probabilities).choices)
     if not data.constraints:
         costs = training.real_costs * (1 if weights is None else weights[:, None, None])
         tree = CostSensitiveTree(random_state=seed).fit(peers.training, labels, costs)
         yield "EDDT", None, data.evaluation(np.asarray(tree.predict(peers.test)))
-    if data.policy is not None:
-        yield "policy", None, data.evaluation(data.policy)
+    if test.policy is not None:
+        yield "policy", None, data.evaluation(test.policy)
     yield "constant", None, data.baseline_evaluation()
 
 

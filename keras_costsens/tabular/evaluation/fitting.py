@@ -69,8 +69,7 @@ def _without_directions(
     )
     model = train_model(free, settings, settings.seed or 0, progress)
     positions = model.blend.encoding.positions(judged.cells)
-    data = judged.evaluation_data(model.estimated(positions))
-    return data.decide(model.blend.probabilities(positions)).indices
+    return judged.judged(model.blend.probabilities(positions), model.estimated(positions)).choices
 
 
 def _with_monotone(report: Report, problem: Problem) -> Report:

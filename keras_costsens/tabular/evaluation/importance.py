@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_costsens.decisions import bayes_rule, rows_of
-from keras_costsens.reports.evaluation_data import Choices, EvaluationData
+from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.reports.unseen_rows import NO_INTERVAL, normal_ends, widened
 from keras_costsens.tabular.model.fitted import FittedModel
 from keras_costsens.tabular.problem.rows import LabelledRows
@@ -29,8 +29,7 @@ def importances(
     model: FittedModel,
     table: LabelledRows,
     positions: np.ndarray,
-    chosen: Choices,
-    data: EvaluationData,
+    data: JudgedRows,
     seed: int,
 ) -> list[Importance]:
     """The largest first. A large table is sampled.
@@ -43,8 +42,8 @@ def importances(
     sample = random.permutation(len(data))[: max(budget, _FEWEST_ROWS)]
     rows = np.tile(sample, np.clip(budget // len(sample), 1, _MOST_SHUFFLES))
     donors, shuffled = random.integers(len(data), size=len(rows)), positions[rows]
-    units = np.unique(data.units()[rows], return_inverse=True)[1]
-    added, cells = data.surcharges(chosen.prices)[rows], table.cells.take(rows)
+    units = np.unique(table.design.units[rows], return_inverse=True)[1]
+    added, cells = data.surcharges(data.plan.prices)[rows], table.cells.take(rows)
     outcomes = data.decision_costs[rows] + added * data.weights[rows, None]
     fixed = None if model.estimates else rows_of(data.costs, rows)
 
@@ -55,14 +54,13 @@ def importances(
         choices = bayes_rule(model.blend.probabilities(shuffled), costs, surcharges=added)
         return outcomes[np.arange(len(rows)), choices]
 
-    has_intervals = data.design().has_intervals
     found, before = [], paid()
     for column in encoding.columns:
         own = np.flatnonzero([feature.column == column.name for feature in encoding.features])
         shuffled[:, own] = positions[np.ix_(donors, own)]
         rises = len(data) / len(rows) * np.bincount(units, paid() - before)
         shuffled[:, own] = positions[np.ix_(rows, own)]
-        ends = normal_ends(rises) if has_intervals else NO_INTERVAL
+        ends = normal_ends(rises) if table.design.has_intervals else NO_INTERVAL
         cost = float(rises.sum())
         found.append(Importance(column.name, cost, widened(cost, ends, rises)))
     return sorted(found, key=lambda each: -each.cost)

@@ -10,7 +10,7 @@ from keras_costsens._utils.notes import Notes
 from keras_costsens.decisions import reweighted
 from keras_costsens.reports.periods import spell_span
 from keras_costsens.reports.report import Report, Split
-from keras_costsens.tabular.evaluation.judging import judge_model, judge_scores
+from keras_costsens.tabular.evaluation.judging import judge_model, judge_table
 from keras_costsens.tabular.io.cells import names, spelling
 from keras_costsens.tabular.io.raw_table import RawTable
 from keras_costsens.tabular.model.deciding.pipeline import Pipeline
@@ -37,7 +37,7 @@ def report_on_scores(source: Any, problem: Problem, seed: int, vary: Ranges) -> 
     if rows.ratios is not None:
         notes.note("The scores are taken to be for this table's mix of classes, and corrected.")
         probabilities = reweighted(probabilities, rows.ratios)
-    report = judge_scores(probabilities, rows, _split(rows), notes, seed, vary)
+    report = judge_table(rows, rows.judged(probabilities), _split(rows), notes, seed, vary)
     notes.announce()
     return report
 
@@ -102,7 +102,7 @@ def _decisions_of(
         shares = other.training.class_shares
         change = _to_prior(rows, None if shares is None else np.array(shares)[order])
         probabilities = reweighted(probabilities, change)
-    return rows.evaluation_data(other.estimated(positions)).decide(probabilities).indices
+    return rows.judged(probabilities, other.estimated(positions)).choices
 
 
 def _class_order(other: FittedModel, rows: LabelledRows) -> list[int]:
@@ -198,4 +198,4 @@ def _split(rows: LabelledRows) -> Split:
     text = f"the {len(rows):,} rows of {rows.source}" if rows.source else f"{len(rows):,} rows"
     if rows.times is not None:
         text += f" ({problem.time} {spell_span(rows.times, rows.has_dates)})"
-    return Split("none", text, problem.time or None, problem.group or None)
+    return Split("none", text, time=problem.time or None, group=problem.group or None)

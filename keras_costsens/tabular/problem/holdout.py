@@ -105,9 +105,9 @@ class HoldOut:
         return Split(
             self.method,
             rows,
-            problem.time or None,
-            problem.group or None,
-            len(training),
+            time=problem.time or None,
+            group=problem.group or None,
+            train_rows=len(training),
             automatic=self.automatic,
             gap=problem.gap or None,
         )

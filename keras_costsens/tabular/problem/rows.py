@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from keras_costsens.limits.constraints import Constraint
-from keras_costsens.reports.evaluation_data import EvaluationData
+from keras_costsens.reports.design import Design, are_enough
+from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.tabular.encoding.folds import Folds
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed import TypedTable
@@ -155,6 +156,18 @@ class LabelledRows:
             return self.sample_weight
         return self.ratios[self.labels] * self.weights
 
+    @functools.cached_property
+    def design(self) -> Design:
+        return Design(
+            self.weights if self.population_weights is None else self.population_weights,
+            self.units,
+            self.times,
+            self.has_dates,
+            strata=None if self.ratios is None else self.labels,
+            labels=self.labels,
+            has_intervals=are_enough(np.bincount(self.labels)),
+        )
+
     @property
     def constraints(self) -> list[Constraint]:
         """The limits, scaled to these rows."""
@@ -177,22 +190,23 @@ class LabelledRows:
             quick=bool(self.problem.probability),
         )
 
-    def evaluation_data(self, estimates: Mapping[Unknown, Any] | None = None) -> EvaluationData:
+    def judged(
+        self, probabilities: np.ndarray, estimates: Mapping[Unknown, Any] | None = None
+    ) -> JudgedRows:
         """`estimates` are a model's, of the amounts that are known only afterwards."""
-        costs, weights = self.costs, self.population_weights
-        return EvaluationData(
+        costs = self.costs
+        return JudgedRows(
             labels=self.labels,
+            probabilities=probabilities,
             costs=self.real_costs,
-            deciding_costs=costs.matrices(self.cells, estimates) if estimates else self.real_costs,
-            typical_costs=self.typical_costs,
+            weights=self.design.weights,
+            examples=np.arange(len(self)),
             classes=costs.classes,
             decisions=costs.decisions,
-            weights=self.weights if weights is None else weights,
+            rivals={} if self.policy is None else {"policy": self.policy},
+            deciding_costs=costs.matrices(self.cells, estimates) if estimates else None,
+            typical_costs=self.typical_costs,
             ratios=self.ratios,
-            groups=self.units,
-            times=self.times,
-            dated=self.has_dates,
-            policy=self.policy,
             constraints=self.constraints,
             prices=[np.array([price]) for price in costs.prices] or None,
         )

@@ -124,7 +124,7 @@ def test_copies_stay_on_one_side_of_every_split(ref):
         len(test) == pytest.approx(250, abs=25) and "300 rows" in rows.notes_on(training, test)[0]
     )
     folds = pd.Series(training.folds(0).index).groupby(training.cells["amount"])
-    assert folds.nunique().max() == 1 and test.evaluation_data().groups is not None
+    assert folds.nunique().max() == 1 and test.design.groups is not None
 
 
 @pytest.mark.parametrize("columns", [["months", "région"], ["product", "price", "weight"]])

@@ -61,7 +61,7 @@ def train_model(
         # With times, only the latest rows are predicted as new ones will be.
         judged = np.flatnonzero(folds.judging)
         expected = decide(model, rows.cells, positions, probabilities).expected
-        weights = rows.evaluation_data().weights
+        weights = rows.design.weights
         model = _with_prices(model, rows.take(judged), expected[judged], weights[judged])
     return dataclasses.replace(model, profile=_profile(model, rows, positions, probabilities))
 
