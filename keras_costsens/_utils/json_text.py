@@ -16,9 +16,13 @@ def to_json(value: Any) -> str:
 
 
 def plain(item: Any) -> Any:
-    """Records become dicts, NumPy values plain ones, and undefined numbers None."""
+    """Records become dicts, NumPy values plain ones, and undefined numbers None.
+
+    A record's private fields are left out, and one such as `class_` loses its underscore.
+    """
     if dataclasses.is_dataclass(item):
-        item = {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+        names = (field.name for field in dataclasses.fields(item) if field.name[0] != "_")
+        item = {name.rstrip("_"): getattr(item, name) for name in names}
     elif hasattr(item, "tolist"):
         item = item.tolist()
     if isinstance(item, dict):

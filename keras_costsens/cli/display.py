@@ -15,8 +15,9 @@ from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.terminal import printable
 from keras_costsens.reports.amounts import count, money, percent, span
-from keras_costsens.reports.comparison import Row, rows_of
-from keras_costsens.reports.report import Report, StudyReport
+from keras_costsens.reports.comparison import Row, StudyReport, rows_of
+from keras_costsens.reports.record import Report
+from keras_costsens.reports.wording import Wording
 
 _MOST_CELLS = 12
 
@@ -69,12 +70,12 @@ def report(result: Any, folder: StrPath | None, as_json: bool) -> None:
     if as_json:
         print(to_json(result.to_dict()), end="")
         return
-    figures, words = result.figures, result.wording
-    cells = figures.cells_by_cost()
+    words = Wording(result)
+    cells = words.cells_by_cost()
     lines = [
         [
             words.name(cell.decision),
-            words.name(cell.truth),
+            words.name(cell.class_),
             count(cell.rows),
             words.money(cell.cost),
         ]
@@ -88,11 +89,11 @@ def report(result: Any, folder: StrPath | None, as_json: bool) -> None:
     print()
     ways = [[name, words.money(cost)] for name, cost in words.ways_to_decide()]
     _print_table(["Policy", "Cost"], ways, text_columns=1)
-    if figures.policy and figures.policy.changes:
+    if result.policy and result.policy.changes:
         print()
         lines = [
             [words.name(c.policy), words.name(c.decision), count(c.rows), words.money(c.saved)]
-            for c in figures.policy.changes[:_MOST_CELLS]
+            for c in result.policy.changes[:_MOST_CELLS]
         ]
         _print_table(["Today", "Now", "Rows", "Saved"], lines, text_columns=2)
     _limits_and_assumptions(result)
@@ -101,23 +102,23 @@ def report(result: Any, folder: StrPath | None, as_json: bool) -> None:
             print()
             _print_table(header, lines, text_columns=1)
     print()
-    if figures.saving.has_share:
-        interval = span(figures.saving.savings_interval, percent)
-        print(f"Savings: {percent(figures.evaluation.savings)} ({interval})")
-    print(f"Brier score: {figures.brier:.4f}\n")
+    if result.saving.has_share:
+        interval = span(result.savings_interval, percent)
+        print(f"Savings: {percent(result.savings)} ({interval})")
+    print(f"Brier score: {result.brier:.4f}\n")
     for sentence in filter(None, [result.summary, *words.beside_limits(), words.outlook()]):
         print(printable(sentence))
     print(*result.caveats, sep="\n")
-    if result.split.refit_rows:
-        rows = count(result.split.refit_rows)
+    if result.refit_rows:
+        rows = count(result.refit_rows)
         print(f"The saved model was then trained again, on all {rows} rows.")
     if folder is not None:
         print(f"See {Path(folder, 'report.html')}")
 
 
 def _limits_and_assumptions(result: Report) -> None:
-    words = result.wording
-    for use in result.figures.limits:
+    words = Wording(result)
+    for use in result.limits:
         print("\n" + printable(f"Limit of {words.with_names(use.limit)}. {words.limit(use)}"))
         lines = [[f"{p.multiple:.0%}", money(p.allowed), words.money(p.saved)] for p in use.curve]
         _print_table(["Of the limit", "Allowed", "Saved"], lines, text_columns=1)

@@ -32,8 +32,7 @@ from keras_costsens.fitting.recipes import CONVNET_RECIPES, MLP_RECIPES, Recipe
 from keras_costsens.fitting.scoring import predict
 from keras_costsens.fitting.training import train
 from keras_costsens.models.standardizing import standardizing_layer
-from keras_costsens.reports.comparison import Comparison, Truth
-from keras_costsens.reports.report import StudyReport
+from keras_costsens.reports.comparison import Comparison, StudyReport, Truth
 from keras_costsens.trained.adapter import TrainedModel
 
 

@@ -6,6 +6,7 @@ Each batch is added to a tally and then dropped. A random sample stays, for what
 import dataclasses
 import itertools
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from keras_costsens.reports.amounts import count, percent
 from keras_costsens.reports.design import Design, are_enough, numbered
 from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.reports.judging import judge
-from keras_costsens.reports.report import Report, Split
+from keras_costsens.reports.record import Report
 from keras_costsens.reports.tally import Tally
 
 _SAMPLE_ROWS, _SAMPLE_VALUES = 100_000, 4_000_000
@@ -65,17 +66,16 @@ def judge_batches(
     design = dataclasses.replace(
         design or Design(tally.weights), has_intervals=are_enough(class_sizes)
     )
-    described = f"{count(examples)} rows"
-    if class_sizes.sum() > examples:
+    fields: dict[str, Any] = {"test_rows": examples, "_rows": f"{count(examples)} rows"}
+    if (predictions := int(class_sizes.sum())) > examples:
         each = "labels" if kept.labels.shape[1] > 1 else "predictions"
-        described = f"{count(examples)} examples ({count(class_sizes.sum())} {each})"
+        described = f"{count(examples)} examples ({count(predictions)} {each})"
+        fields |= {"predictions": predictions, "_rows": described}
+    if len(kept) < tally.rows:
+        fields["notes"] = [
+            "The check of calibration, the costs alone and the accuracy on the highest stakes are "
+            f"estimated from a random {percent(len(kept) / tally.rows)} of the predictions. The "
+            "other figures count them all."
+        ]
     rows = JudgedRows.of(kept, decisions, classes)
-    report = judge(rows, design, Split("none", described, examples), seed, currency, tally=tally)
-    if len(kept) == tally.rows:
-        return report
-    note = (
-        "The check of calibration, the costs alone and the accuracy on the highest stakes are "
-        f"estimated from a random {percent(len(kept) / tally.rows)} of the predictions. The other "
-        "figures count them all."
-    )
-    return dataclasses.replace(report, notes=[note])
+    return judge(rows, design, seed, tally=tally, currency=currency, **fields)

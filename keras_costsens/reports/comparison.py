@@ -2,12 +2,15 @@
 
 import dataclasses
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from keras_costsens.decisions import argmax_rule, decide
 from keras_costsens.evaluation import Evaluation, constant_decision, evaluate
+from keras_costsens.reports.record import FORMAT_VERSION
 
 _MEASURES = ("total_cost", "savings", "accuracy", "top_accuracy")
 
@@ -80,3 +83,24 @@ class Comparison:
                 figures[f"{measure}_sd"] = float(np.std(values, ddof=1)) if len(values) > 1 else 0.0
             rows.append(Row(method, rule, **figures))
         return rows
+
+
+@dataclasses.dataclass(frozen=True)
+class StudyReport:
+    """On the model of a built-in data set. `recipe` and `history` are shown, and never read."""
+
+    source: str
+    classes: Sequence[str]
+    loss: str
+    recipe: Mapping[str, Any]
+    seed: int
+    train_rows: int
+    test_rows: int
+    evaluation: Evaluation
+    rows: Sequence[Row]
+    history: Mapping[str, Sequence[float]]
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = dataclasses.asdict(self)
+        evaluation = fields.pop("evaluation")
+        return {"format_version": FORMAT_VERSION, **fields, **evaluation}

@@ -15,7 +15,7 @@ class Cell:
     """The rows of one true class that got one decision."""
 
     decision: str
-    truth: str
+    class_: str
     rows: int
     cost: float
 
@@ -38,11 +38,10 @@ class Change:
 
 
 @dataclasses.dataclass(frozen=True)
-class Policy:
-    """Today's decisions, and what changing them saves."""
+class Policy(Saving):
+    """Today's decisions or another model's, and what changing them saves."""
 
-    saving: Saving
-    rates: Sequence[Rate]
+    decision_rates: Sequence[Rate]
     changes: Sequence[Change]
 
 
@@ -84,4 +83,4 @@ def policy_of(table: CrossTable, decisions: Sequence[str], saving: Saving) -> Po
         if i != j
     ]
     changes.sort(key=lambda change: -abs(change.saved))
-    return Policy(saving, rates_of(table, decisions), changes)
+    return Policy(**vars(saving), decision_rates=rates_of(table, decisions), changes=changes)

@@ -12,7 +12,7 @@ from keras_costsens.limits.solver import InfeasibleError
 from keras_costsens.reports.amounts import money
 from keras_costsens.reports.design import Design
 from keras_costsens.reports.judged_rows import JudgedRows
-from keras_costsens.reports.resampling import Saving, difference, savings_over
+from keras_costsens.reports.resampling import Result, difference, savings_over
 
 _MULTIPLES = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3)
 _FAR = 0.25
@@ -67,13 +67,14 @@ def limit_uses(data: JudgedRows, baseline_cost: float) -> list[LimitUse]:
     return uses
 
 
-def without_limits(data: JudgedRows, design: Design, seed: int) -> Saving | None:
+def without_limits(data: JudgedRows, design: Design, seed: int) -> Result | None:
     """What the decisions would then save, over a baseline that has none either."""
     if not data.constraints:
         return None
     free = data.replace(constraints=(), prices=None)
     rivals, outcomes = {"baseline": free.decision_costs}, free.outcomes({}, free.constants)
-    return savings_over(rivals, free.paid(free.choices), design, seed, outcomes)["baseline"]
+    over = savings_over(rivals, free.paid(free.choices), design, seed, outcomes)
+    return Result.of(over["baseline"])
 
 
 def _resized(limit: Constraint, multiple: float) -> Constraint:

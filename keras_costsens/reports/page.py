@@ -24,7 +24,7 @@ class Scale:
 
 def render(report: Any) -> str:
     """Of a `Report`."""
-    words = report.wording
+    words = wording.Wording(report)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("keras_costsens.reports"),
         autoescape=True,
@@ -41,8 +41,8 @@ def render(report: Any) -> str:
         "percent": amounts.percent,
         "count": amounts.count,
     }
-    templates.globals |= {"Scale": Scale, "wording": wording, "words": words, "amounts": amounts}
-    highest = max(max(point.forecast, point.observed) for point in report.figures.calibration)
+    templates.globals |= {"Scale": Scale, "words": words, "amounts": amounts}
+    highest = max(max(point.forecast, point.observed) for point in report.calibration)
     axis_end = next(end for end in _AXIS_ENDS if highest <= end)
     page = templates.get_template("page.html")
-    return page.render(report=report, figures=report.figures, axis_end=axis_end)
+    return page.render(report=report, axis_end=axis_end)

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import stats
@@ -33,6 +33,41 @@ class Saving:
         """Whether `savings` mean anything: not where the rival's cost is a profit, or near 0."""
         too_large = np.abs([self.savings, *self.savings_interval]) > LARGEST_SHARE
         return bool(self.cost > 0 and self.saved <= self.cost * (1 + 1e-9) and not too_large.any())
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    """What some decisions cost, beside their baseline."""
+
+    total_cost: float
+    baseline_cost: float
+    saved: float
+    saved_interval: Sequence[float]
+    savings: float
+    savings_interval: Sequence[float]
+
+    @classmethod
+    def of(cls, saving: Saving, **more: Any) -> Self:
+        return cls(saving.cost - saving.saved, *vars(saving).values(), **more)
+
+    @property
+    def saving(self) -> Saving:
+        return Saving(
+            self.baseline_cost, self.saved, self.saved_interval, self.savings, self.savings_interval
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class ExtraCost:
+    """What some decisions cost beyond a rival's."""
+
+    cost: float
+    cost_interval: Sequence[float]
+
+    @classmethod
+    def of(cls, saving: Saving, **more: Any) -> Self:
+        low, high = saving.saved_interval
+        return cls(-saving.saved, [-high, -low], **more)
 
 
 def savings_over(

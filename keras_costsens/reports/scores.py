@@ -17,7 +17,7 @@ from keras_costsens.reports.batches import judge_batches
 from keras_costsens.reports.design import Design, are_enough
 from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.reports.judging import judge
-from keras_costsens.reports.report import Report, Split
+from keras_costsens.reports.record import Report
 from keras_costsens.tabular.io.frames import read_times
 
 
@@ -107,7 +107,7 @@ def report(
     rows = JudgedRows.of(predictions, names, classes).replace(constraints=constraints)
     has_intervals = are_enough(np.bincount(rows.labels))
     design = dataclasses.replace(design, labels=rows.labels, has_intervals=has_intervals)
-    return judge(rows, design, Split("none", f"{amounts.count(len(rows))} rows"), seed, currency)
+    return judge(rows, design, seed, currency=currency, _rows=f"{amounts.count(len(rows))} rows")
 
 
 def _read(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from keras_costsens.reports.design import Design
 from keras_costsens.reports.judged_rows import JudgedRows
-from keras_costsens.reports.resampling import savings_over
+from keras_costsens.reports.resampling import Result, savings_over
 from keras_costsens.reports.unseen_rows import Z
 
 _MOST_VALUES, _BINS, _MOST_UNBINNED = 20, 5, 10
@@ -26,7 +26,7 @@ class Share:
 
 
 @dataclasses.dataclass(frozen=True)
-class Segment:
+class Segment(Result):
     """The rows that have one `value` of a `column`, or one range of values.
 
     Attributes:
@@ -41,12 +41,6 @@ class Segment:
     rows: int
     decision_rates: dict[str, Share]
     error_rates: dict[str, Share]
-    total_cost: float
-    baseline_cost: float
-    saved: float
-    saved_interval: Sequence[float]
-    savings: float
-    savings_interval: Sequence[float]
     forecast: float
     observed: Share
 
@@ -70,7 +64,8 @@ def segments_of(columns: pd.DataFrame, data: JudgedRows, whole: Design, seed: in
             saving = savings_over(
                 {"baseline": baseline[rows]}, paid[rows], design, seed, outcomes.take(rows)
             )["baseline"]
-            segment = Segment(
+            segment = Segment.of(
+                saving,
                 column=str(column),
                 value=value,
                 rows=int(rows.sum()),
@@ -79,12 +74,6 @@ def segments_of(columns: pd.DataFrame, data: JudgedRows, whole: Design, seed: in
                     name: share(is_wrong, rows & (data.labels == index))
                     for index, name in enumerate(data.classes)
                 },
-                total_cost=float(paid[rows].sum()),
-                baseline_cost=saving.cost,
-                saved=saving.saved,
-                saved_interval=saving.saved_interval,
-                savings=saving.savings,
-                savings_interval=saving.savings_interval,
                 forecast=float(
                     np.average(probabilities[every, watched][rows], weights=design.weights)
                 ),

@@ -3,6 +3,7 @@
 Each imports its work when it is called, so that deciding never waits for scikit-learn or LightGBM.
 """
 
+import functools
 import html
 import os
 from collections.abc import Mapping, Sequence
@@ -19,7 +20,6 @@ from keras_costsens._utils.folders import (
     atomic_folder,
     model_files,
 )
-from keras_costsens.reports.saved import ReportFiles
 from keras_costsens.tabular.io.added_columns import added_names
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.raw_table import TableFile
@@ -194,18 +194,19 @@ def load(folder: StrPath) -> "Model":
 
 
 class Model:
-    """What `kc.fit` and `kc.load` give. It can be pickled, and shared between threads.
-
-    Attributes:
-        report: On the rows that `kc.fit` held out; None for a folder without one.
-    """
+    """What `kc.fit` and `kc.load` give. It can be pickled, and shared between threads."""
 
     def __init__(
-        self, fitted: FittedModel, report: ReportFiles | None = None, files: Sequence[StrPath] = ()
+        self, fitted: FittedModel, report: Any = None, files: Sequence[StrPath] = ()
     ) -> None:
         self._fitted = fitted
-        self.report = report
+        self._report = report
         self._files = files
+
+    @functools.cached_property
+    def report(self) -> Any:
+        """On the rows that `kc.fit` held out; None for a folder without one."""
+        return self._report() if callable(self._report) else self._report
 
     @property
     def problem(self) -> Problem:

@@ -11,7 +11,7 @@ import numpy as np
 from keras_costsens._utils import checks, named_costs
 from keras_costsens.predictions import Predictions
 from keras_costsens.reports.batches import judge_batches
-from keras_costsens.reports.report import Report
+from keras_costsens.reports.record import Report
 from keras_costsens.trained.adapter import TrainedModel
 from keras_costsens.trained.forward import ForwardPass
 

@@ -131,7 +131,7 @@ def test_true_probabilities_are_seldom_called_badly_calibrated():
     for rows, classes in itertools.product([60, 200, 600], range(2, 11)):
         p = random.dirichlet(np.ones(classes), rows)
         labels = random.multinomial(1, p).argmax(axis=1)
-        alarms += kc.report(labels, p, 1 - np.eye(classes)).figures.miscalibration is not None
+        alarms += kc.report(labels, p, 1 - np.eye(classes)).miscalibration is not None
     assert alarms <= 1
 
 

@@ -37,7 +37,7 @@ def compare_methods(
     count = splits or (1 if held.is_fixed else 5)
     first = next(held.splits(1, seed))
     more = ", with several seeds" if held.is_fixed else ", and on more splits like that"
-    notes.note(f"Judged on {held.describe(*first).rows}{more if count > 1 else ''}.")
+    notes.note(f"Judged on {held.describe(*first)['_rows']}{more if count > 1 else ''}.")
     notes.note(*held.notes_on(*first))
     if held.table.directions:
         notes.note("Only 'auto' and 'trees' keep to `increasing` and `decreasing`.")

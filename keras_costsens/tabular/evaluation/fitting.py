@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from keras_costsens._utils.notes import Notes
-from keras_costsens.reports.report import Monotone, Report
+from keras_costsens.reports.record import Monotone, Report
 from keras_costsens.tabular.evaluation.judging import about_model, judge_model
 from keras_costsens.tabular.evaluation.retraining import check_features
 from keras_costsens.tabular.io.cells import names
@@ -50,8 +50,7 @@ def fit_and_report(
         report = judge_model(model, judged, split, notes, seed, vary)
     if settings.refit and test is None:
         model = train_model(held.table, settings, seed, progress)
-        split = dataclasses.replace(report.split, refit_rows=len(held.table))
-        report = dataclasses.replace(report, split=split, **about_model(model))
+        report = dataclasses.replace(report, refit_rows=len(held.table), **about_model(model))
     if report.unused_columns:
         unused = names.listing(report.unused_columns)
         notes.note(f"Left out, as empty, constant, unique or of no use: {unused}.")
@@ -74,10 +73,10 @@ def _without_directions(
 
 def _with_monotone(report: Report, problem: Problem) -> Report:
     """The report's rival is the model without directions, so its saving is what they cost."""
-    assert report.figures.rival is not None
-    monotone = Monotone(problem.increasing, problem.decreasing, report.figures.rival.saving)
-    figures = dataclasses.replace(report.figures, rival=None)
-    return dataclasses.replace(report, figures=figures, monotone=monotone)
+    assert report.against is not None
+    directions = {"increasing": problem.increasing, "decreasing": problem.decreasing}
+    monotone = Monotone.of(report.against, **directions, _saving=report.against)
+    return dataclasses.replace(report, against=None, monotone=monotone)
 
 
 def _as_stored(problem: Problem, rows: LabelledRows) -> Problem:

@@ -12,7 +12,7 @@ from keras_costsens.reports.assumptions import sensitivity
 from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.reports.judging import judge
 from keras_costsens.reports.limits import on_stored_prices
-from keras_costsens.reports.report import Report, Split
+from keras_costsens.reports.record import Report
 from keras_costsens.reports.segments import segments_of
 from keras_costsens.tabular.evaluation.importance import Importance, importances
 from keras_costsens.tabular.io.cells import names
@@ -30,14 +30,17 @@ _LEAST_PART = 0.1  # of the largest importance, for a column that a result rests
 def judge_model(
     model: FittedModel,
     rows: LabelledRows,
-    split: Split,
+    split: Mapping[str, Any],
     notes: Notes,
     seed: int,
     vary: Ranges,
     rival: np.ndarray | None = None,
 ) -> Report:
-    """The costs and limits are those of the rows. `rival` are another model's decisions."""
-    is_new = split.method in ("none", "file")  # and not a part of the table that it learns from
+    """The costs and limits are those of the rows. `rival` are another model's decisions.
+
+    `split` has the fields of the report that say which rows these are.
+    """
+    is_new = split["split"].method in ("none", "file")  # and no part of the table it learns from
     trust = rows.problem.trust if is_new else ["*"]
     pipeline = Pipeline(model, ColumnReader(trust=trust), watch=True)
     decided = pipeline.decide_cells(rows.cells)
@@ -64,7 +67,7 @@ def judge_model(
 def judge_table(
     rows: LabelledRows,
     data: JudgedRows,
-    split: Split,
+    split: Mapping[str, Any],
     notes: Notes,
     seed: int,
     vary: Ranges,
@@ -73,7 +76,7 @@ def judge_table(
 ) -> Report:
     """The report on `data`, with the sections that only a table has."""
     costs, prior = rows.costs, rows.prior
-    report = judge(data, rows.design, split, seed, rows.problem.currency, suspects)
+    report = judge(data, rows.design, seed, suspects, currency=rows.problem.currency, **split)
     notes.warn(*report.warnings)
 
     def at(name: str, value: float) -> JudgedRows:
@@ -110,7 +113,7 @@ def about_model(model: FittedModel) -> dict[str, Any]:
     used = {column.name: column.kind for column in model.blend.encoding.columns}
     return {
         "blend": model.training.members,
-        "model": describe_blend(model.training.members),
+        "_model": describe_blend(model.training.members),
         "columns": used,
         "unused_columns": [name for name in model.training.columns if name not in used],
     }

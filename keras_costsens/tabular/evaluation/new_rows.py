@@ -9,7 +9,7 @@ import numpy as np
 from keras_costsens._utils.notes import Notes
 from keras_costsens.decisions import reweighted
 from keras_costsens.reports.periods import spell_span
-from keras_costsens.reports.report import Report, Split
+from keras_costsens.reports.record import Report, Split
 from keras_costsens.tabular.evaluation.judging import judge_model, judge_table
 from keras_costsens.tabular.io.cells import names, spelling
 from keras_costsens.tabular.io.raw_table import RawTable
@@ -193,9 +193,9 @@ def _for_prior(model: FittedModel, rows: LabelledRows, notes: Notes) -> FittedMo
     return dataclasses.replace(model, blend=blend).without_decision_rates()
 
 
-def _split(rows: LabelledRows) -> Split:
+def _split(rows: LabelledRows) -> dict[str, Any]:
     problem = rows.problem
     text = f"the {len(rows):,} rows of {rows.source}" if rows.source else f"{len(rows):,} rows"
     if rows.times is not None:
         text += f" ({problem.time} {spell_span(rows.times, rows.has_dates)})"
-    return Split("none", text, time=problem.time or None, group=problem.group or None)
+    return {"_rows": text, "split": Split("none", problem.time or None, problem.group or None)}

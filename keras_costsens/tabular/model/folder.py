@@ -1,11 +1,12 @@
 """The model folder of a table: model.json, model.keras and saved_model/. Nothing is pickled."""
 
 import dataclasses
+import functools
 import hashlib
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,6 @@ from keras_costsens._utils.folders import REPORT_FILES
 from keras_costsens._utils.json_text import from_plain, to_json
 from keras_costsens._utils.version import VERSION
 from keras_costsens.limits.allocation import Limit
-from keras_costsens.reports.saved import SavedReport
 from keras_costsens.tabular.io.typed import Column
 from keras_costsens.tabular.model.drift import Profile
 from keras_costsens.tabular.model.estimates import Estimate
@@ -75,7 +75,8 @@ def read_folder(path: StrPath) -> FittedModel:
     return read_with_report(path)[0]
 
 
-def read_with_report(path: StrPath) -> tuple[FittedModel, SavedReport | None]:
+def read_with_report(path: StrPath) -> tuple[FittedModel, Callable[[], Any]]:
+    """The model, and a function that checks and parses its report, as deciding needs none."""
     folder = user_path(path)
     if not (folder / "model.json").is_file():
         if (folder / "model.keras").is_file():
@@ -91,7 +92,10 @@ def read_with_report(path: StrPath) -> tuple[FittedModel, SavedReport | None]:
             digests = from_plain(
                 dict[str, str] | None, description.get("report_files"), "report_files"
             )
-            return _read(migrated(description, folder), folder), SavedReport.of(folder, digests)
+            paths = [folder / name for name in REPORT_FILES]
+            files = {file: file.read_bytes() for file in paths if file.is_file()}
+            model = _read(migrated(description, folder), folder)
+            return model, functools.partial(_read_report, files, digests)
     except _DAMAGE as error:
         cause = f"{type(error).__name__}: {str(error)[:200]}"
         raise ValueError(f"The model folder {path} is damaged ({cause}).") from error
@@ -127,6 +131,24 @@ def _read(description: dict[str, Any], folder: Path) -> FittedModel:
         raise ValueError("model.keras belongs to another model than model.json")
     _check_parts(model)
     return model
+
+
+def _read_report(files: Mapping[Path, bytes], digests: Mapping[str, str] | None) -> Any:
+    """None unless both files are there. Before format version 7 they had no `digests`."""
+    from keras_costsens.reports.record import Report  # which loads SciPy
+
+    if len(files) < len(REPORT_FILES):
+        return None
+    for file, content in files.items():
+        if digests is not None and hashlib.sha256(content).hexdigest() != digests.get(file.name):
+            raise ValueError(
+                f"{file} is damaged, or is the report of another model. Restore it or delete it: "
+                "the model decides without it."
+            )
+    try:
+        return Report.from_files(*(content.decode(errors="replace") for content in files.values()))
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{next(iter(files))} is damaged: {error}.") from None
 
 
 def _digests(files: Sequence[Path], folder: Path) -> dict[str, str]:

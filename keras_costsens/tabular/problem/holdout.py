@@ -13,7 +13,7 @@ from keras_costsens._utils.files import user_path
 from keras_costsens._utils.notes import Notes
 from keras_costsens._utils.splits import held_out, latest_quarter
 from keras_costsens.reports.periods import spell_span
-from keras_costsens.reports.report import Split
+from keras_costsens.reports.record import Split
 from keras_costsens.tabular.io.raw_table import TableFile
 from keras_costsens.tabular.io.typed import Column
 from keras_costsens.tabular.problem.assumptions import Ranges
@@ -87,7 +87,8 @@ class HoldOut:
         for rows, held in pairs:
             yield self.table.take(rows), self.table.take(held)
 
-    def describe(self, training: LabelledRows, test: LabelledRows) -> Split:
+    def describe(self, training: LabelledRows, test: LabelledRows) -> dict[str, Any]:
+        """Those fields of the report."""
         problem = self.table.problem
         details = ["chosen at random"] if self.method == "random" else []
         if self.test_source:
@@ -101,16 +102,13 @@ class HoldOut:
             details.append(f"after a gap of {self._gap}")
         if self.automatic:  # only an entity is put to a trial
             details.append(f"a random split {'could' if problem.time else 'would'} flatter")
-        rows = f"{len(test):,} held-out rows ({'; '.join(details)})"
-        return Split(
-            self.method,
-            rows,
-            time=problem.time or None,
-            group=problem.group or None,
-            train_rows=len(training),
-            automatic=self.automatic,
-            gap=problem.gap or None,
-        )
+        return {
+            "_rows": f"{len(test):,} held-out rows ({'; '.join(details)})",
+            "split": Split(self.method, problem.time or None, problem.group or None),
+            "split_was_automatic": self.automatic,
+            "gap": problem.gap or None,
+            "train_rows": len(training),
+        }
 
     def notes_on(self, training: LabelledRows, test: LabelledRows) -> list[str]:
         dropped, share = len(self.table) - len(training) - len(test), len(test) / len(self.table)

@@ -105,7 +105,7 @@ def test_importance_is_in_money(model):
     cost = kc.evaluate(
         new["status"] == "default", refused, kc.costs.binary(fn=new["amount"], fp=new["amount"] / 2)
     ).total_cost
-    assert found["a"] == pytest.approx(cost - report.figures.evaluation.total_cost, rel=0.15)
+    assert found["a"] == pytest.approx(cost - report.total_cost, rel=0.15)
     assert abs(found["noise"]) < found["a"] / 50
 
 
