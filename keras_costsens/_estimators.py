@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from keras_costsens._classes import NamedMatrices, cost_order, costs_of_classes, numbers_of
 from keras_costsens._utils import checks
+from keras_costsens._utils.class_names import cost_order
+from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.evaluation import savings, total_and_baseline
 
 COSTS_FORGOTTEN = "This model was fitted with costs for each row, so `{}` needs `costs` too."
@@ -15,19 +16,20 @@ COSTS_FORGOTTEN = "This model was fitted with costs for each row, so `{}` needs 
 
 def read_targets(
     y: Any, costs: Any, pos_label: Any, rows: int
-) -> tuple[np.ndarray, np.ndarray, NamedMatrices]:
+) -> tuple[np.ndarray, np.ndarray, CostMatrix]:
     """The classes in the order of the costs' columns, each label's index, and the costs.
 
     Without `costs`, every mistake costs 1.
     """
-    count = None if costs is None else numbers_of(costs, (rows,)).shape[-1]
+    matrix = CostMatrix.of(costs)
+    count = None if costs is None else matrix.numbers((rows,)).shape[-1]
     classes, labels = _encode_labels(y, count)
     _check_rows(labels, rows)
     order = cost_order(classes, pos_label)
     classes, labels = classes[order], np.argsort(order)[labels]
     if costs is None:
-        return classes, labels, NamedMatrices(1 - np.eye(len(classes)))
-    return classes, labels, costs_of_classes(costs, classes, pos_label is not None)
+        return classes, labels, CostMatrix(1 - np.eye(len(classes)))
+    return classes, labels, matrix.for_estimator(classes, pos_label is not None)
 
 
 def _check_rows(labels: np.ndarray, rows: int) -> None:

@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils import checks, named_costs
+from keras_costsens._utils import checks
+from keras_costsens._utils.class_names import find
+from keras_costsens.cost_matrix import CostMatrix, check_costs
 from keras_costsens.decisions import regrets
 
 __all__ = [
@@ -176,19 +178,19 @@ def with_review(costs: Any, price: Any) -> Any:
         >>> kc.decide([0.01, 0.5, 0.95], costs).tolist()
         [0, 2, 1]
     """
-    frame = named_costs.as_frame(costs)
-    if frame is not None:
-        if frame is not costs:
+    matrix = CostMatrix.of(costs)
+    if matrix.classes is not None:
+        if matrix.values.ndim > 2:
             return [with_review(each, price) for each in costs]
-        if named_costs.find([_REVIEW], list(frame.index)) != [None]:
+        if find([_REVIEW], matrix.decisions or []) != [None]:
             raise ValueError(f"`costs` has a decision called {_REVIEW!r} already.")
-        # Once there are more decisions than classes, no row is matched to its class by name.
-        rows = named_costs.rows_of_classes(frame, list(frame.columns))
         import pandas as pd  # loaded already
 
-        review = pd.DataFrame(checks.check_number(price, "price"), [_REVIEW], frame.columns)
-        return pd.concat([frame if rows is None else frame.iloc[rows], review])
-    matrices = checks.check_costs(costs).astype(np.float64)
+        # Once there are more decisions than classes, no row is matched to its class by name.
+        ordered = pd.DataFrame(matrix.values, matrix.decisions, matrix.classes)
+        review = pd.DataFrame(checks.check_number(price, "price"), [_REVIEW], matrix.classes)
+        return pd.concat([ordered, review])
+    matrices = check_costs(costs).astype(np.float64)
     prices = checks.check_finite(price, "price")
     if prices.ndim and matrices.ndim > 2 and prices.shape != matrices.shape[:-2]:
         raise ValueError(
@@ -249,7 +251,7 @@ def threshold(costs: Any) -> np.ndarray:
         >>> float(kc.costs.threshold([[0, 9], [1, 0]]))
         0.1
     """
-    costs = checks.check_costs(costs).astype(np.float64)
+    costs = check_costs(costs).astype(np.float64)
     if costs.shape[-2:] != (2, 2):
         raise ValueError(f"`costs` must be 2 x 2 matrices. Received: shape {costs.shape}.")
     false_positive = costs[..., 1, 0] - costs[..., 0, 0]
@@ -277,8 +279,7 @@ def typical_regret(costs: Any) -> float:
         >>> kc.costs.typical_regret([[0, 9], [1, 0]])
         5.0
     """
-    costs = checks.check_costs(named_costs.in_own_order(costs))
-    worst = regrets(costs.astype(np.float64)).max(axis=-2)
+    worst = regrets(CostMatrix.of(costs).numbers()).max(axis=-2)
     return float(worst.mean()) if worst.any() else 1.0
 
 

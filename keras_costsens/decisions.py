@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils import checks, cost_axes, named_costs
+from keras_costsens._utils import checks, cost_axes
 from keras_costsens._utils.tensor_types import dtype_name
+from keras_costsens.cost_matrix import CostMatrix
 
 RULES = ("bayes", "argmax")
 NO_DECISION = -1  # from a graph, which cannot raise, for NaN or for what is no probability
@@ -35,7 +36,9 @@ def decide(probabilities: Any, costs: Any, *, multi_label: bool | None = None) -
         >>> kc.decide([0.1, 0.3], [[0, 5], [1, 0]]).tolist()
         [0, 1]
     """
-    return bayes_rule(*checked_inputs(probabilities, costs, multi_label))
+    return bayes_rule(
+        *checked_inputs(probabilities, CostMatrix.of(costs).by_indices(), multi_label)
+    )
 
 
 def expected_cost(probabilities: Any, costs: Any, *, multi_label: bool | None = None) -> np.ndarray:
@@ -56,7 +59,9 @@ def expected_cost(probabilities: Any, costs: Any, *, multi_label: bool | None = 
         >>> kc.expected_cost([0.25], [[0, 8], [1, 0]]).tolist()
         [[2.0, 0.75]]
     """
-    return expectation(*checked_inputs(probabilities, costs, multi_label))
+    return expectation(
+        *checked_inputs(probabilities, CostMatrix.of(costs).by_indices(), multi_label)
+    )
 
 
 def expectation(probabilities: Any, matrix: Any, xp: Any = np) -> Any:
@@ -85,15 +90,6 @@ def right_decisions(costs: Any, xp: Any = np) -> Any:
         diagonal = xp.expand_dims(xp.arange(decisions), -1) == xp.arange(classes)
         right = (diagonal & (decisions == classes)) | (right & (decisions != classes))
     return xp.where(right, xp.ones_like(costs), xp.zeros_like(costs))
-
-
-def rows_by_class(costs: np.ndarray) -> np.ndarray:
-    """The order of a square matrix's rows that makes decision i the right one for class i."""
-    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
-
-    regret = regrets(costs).reshape(-1, *costs.shape[-2:]).mean(axis=0)
-    classes, rows = linear_sum_assignment(regret.T)
-    return rows if regret[rows, classes].sum() < np.trace(regret) else classes
 
 
 def rows_of(costs: np.ndarray, rows: Any) -> np.ndarray:
@@ -152,13 +148,12 @@ def reweighted(probabilities: Any, ratios: Any, xp: Any = np) -> Any:
 
 
 def checked_inputs(
-    probabilities: Any, costs: Any, multi_label: bool | None = None
+    probabilities: Any, matrix: CostMatrix, multi_label: bool | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """A user's two, as float64 arrays with a column for each class."""
     name = "probabilities"
-    probabilities, costs = named_costs.probabilities_and_costs(probabilities, costs)
-    given = checks.as_array(probabilities, name).astype(np.float64)
-    costs = checks.check_costs(costs).astype(np.float64, copy=False)
+    given = checks.as_array(matrix.match_probabilities(probabilities), name).astype(np.float64)
+    costs = matrix.numbers()
     classes = costs.shape[-1]
     checks.require((given >= 0) & (given <= 1 + 1e-6), given, name, "between 0 and 1")
     if multi_label is None:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils import checks, cost_axes, named_costs
+from keras_costsens._utils import checks, cost_axes
 from keras_costsens._utils.labels import counted_labels, only_counted, require_some
+from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.decisions import regrets, right_decisions
 from keras_costsens.leakage import refuse_leaked_decisions
 
@@ -69,9 +70,10 @@ def evaluate(
         >>> kc.evaluate([0, 0, 1], [0, 1, 1], [[0, 5], [1, 0]]).savings
         0.5
     """
-    decisions = checks.as_array(named_costs.decision_indices(decisions, costs), "decisions")
-    labels, costs = named_costs.labels_and_costs(labels, costs)
-    costs = checks.as_array(named_costs.for_indices(costs), "costs").astype(np.float64, copy=False)
+    matrix = CostMatrix.of(costs).by_indices()
+    decisions = checks.as_array(matrix.match_decisions(decisions), "decisions")
+    labels = matrix.match_labels(labels)
+    costs = checks.as_array(matrix.values, "costs").astype(np.float64, copy=False)
     checks.check_cost_shape(costs.shape)
     if decisions.ndim > 1 and decisions.shape[-1] == 1 and not multi_label:
         decisions = decisions[..., 0]
@@ -83,7 +85,7 @@ def evaluate(
     decisions = only_counted(decisions, weights, 0)
     decisions = checks.check_indices(decisions, "decisions", costs.shape[-2])
     costs, multi_label = costs_and_kind(costs, shape, multi_label)
-    costs = checks.check_costs(only_counted(costs, weights, 0) if costs.ndim > 2 else costs)
+    costs = checks.check_matrices(only_counted(costs, weights, 0) if costs.ndim > 2 else costs)
     if stakes is not None:
         stakes = checks.check_finite(stakes, "stakes")
         if stakes.ndim and stakes.shape != shape:

@@ -11,6 +11,7 @@ from keras_costsens._keras import assertions, kinds, origins, portable, tensors
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
 from keras_costsens._utils.tensor_types import shapes_agree
+from keras_costsens.cost_matrix import check_shared_costs
 from keras_costsens.decisions import NO_DECISION, are_decidable, bayes_rule, regrets
 
 __all__ = ["Decide", "InverseLink"]
@@ -59,7 +60,7 @@ class Decide(keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(dtype=tensors.wide_dtype(dtype), name=name, **kwargs)
-        self.costs = None if costs is None else checks.check_shared_costs(costs)
+        self.costs = None if costs is None else check_shared_costs(costs)
         self.supports_masking = True
         self._kind = kinds.declared_kind(from_logits, link)
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils import checks, cost_axes, named_costs
+from keras_costsens._utils import checks, cost_axes
 from keras_costsens._utils.tensor_types import dtype_name, tracing_framework
+from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.decisions import are_distributions
 from keras_costsens.leakage import refuse_leaking_costs
 
@@ -50,7 +51,8 @@ def pack(
     if dtype is not None:
         dtype = checks.check_choice(np.dtype(dtype).name, "dtype", ("float32", "float64"))
     ignore_class = checks.check_ignore_class(ignore_class)
-    labels, costs = named_costs.labels_and_costs(labels, costs)
+    matrix = CostMatrix.of(costs).by_indices()
+    labels, costs = matrix.match_labels(labels), matrix.values
     if framework := tracing_framework(labels) or tracing_framework(costs):
         if not tracing_framework(costs):
             costs = checks.as_array(costs, "costs")

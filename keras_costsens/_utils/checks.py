@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils import named_costs
 from keras_costsens._utils.tensor_types import keras_ops
 
 # Half-precision softmax outputs miss 1 by up to about this much.
@@ -125,9 +124,9 @@ def check_cost_shape(shape: tuple[int, ...], examples: tuple[int, ...] | None = 
         )
 
 
-def check_costs(costs: Any, examples: tuple[int, ...] | None = None) -> np.ndarray:
+def check_matrices(costs: Any, examples: tuple[int, ...] | None = None) -> np.ndarray:
     """Return finite cost matrices."""
-    array = as_array(named_costs.for_indices(costs), "costs")
+    array = as_array(costs, "costs")
     check_cost_shape(array.shape, examples)
     refuse_packed_targets(check_finite(array, "costs"))
     return array
@@ -159,17 +158,6 @@ def are_packed_targets(costs: Any, xp: Any = np) -> Any:
     differ = xp.sum(xp.max(first, axis=0)) > 1 + 2 * _LABEL_ROUNDING
     has_rows = xp.shape(costs)[-2] > 2  # an exported graph learns this at the call
     return xp.logical_and(xp.all(xp.logical_or(is_label, is_padding)), differ & has_rows)
-
-
-def check_shared_costs(costs: Any) -> np.ndarray:
-    """Return the costs that all examples share, in float64: one matrix, or one for each label."""
-    matrices = check_costs(costs).astype(np.float64)
-    if matrices.ndim != 2 and (matrices.ndim, matrices.shape[-1]) != (3, 2):
-        raise ValueError(
-            "`costs` must be one (D, K) matrix, or (L, D, 2) for several labels; for a matrix per "
-            f"example use `kc.pack` with EDBD or EDCE. Received: shape {matrices.shape}."
-        )
-    return matrices
 
 
 def check_indices(value: Any, name: str, count: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from keras_costsens._utils.class_order import have_an_order
+from keras_costsens._utils.class_names import have_an_order
 
 
 class NamedProbabilities(np.ndarray):

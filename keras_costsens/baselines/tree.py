@@ -11,7 +11,6 @@ from sklearn.metrics import accuracy_score
 from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from keras_costsens._classes import costs_of_classes, decision_names
 from keras_costsens._estimators import (
     COSTS_FORGOTTEN,
     read_targets,
@@ -19,6 +18,7 @@ from keras_costsens._estimators import (
     weighted_savings,
 )
 from keras_costsens._utils import checks
+from keras_costsens.cost_matrix import CostMatrix, decision_names
 from keras_costsens.evaluation import outcome_costs
 
 # Prices of a leaf to choose from, largest first, as shares of the cost that a tree could save.
@@ -95,9 +95,8 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
         if self.max_depth is not None:
             checks.check_count(self.max_depth, "max_depth", 0)
         X = validate_data(self, X, dtype=np.float64)
-        self._cost_classes, labels, (matrices, names) = read_targets(
-            y, costs, self.pos_label, len(X)
-        )
+        self._cost_classes, labels, matrix = read_targets(y, costs, self.pos_label, len(X))
+        matrices, names = matrix.values, matrix.decisions
         self.classes_ = np.sort(self._cost_classes)
         self._decisions = decision_names(matrices.shape[-2], self._cost_classes, names)
         self._named_decisions = names
@@ -154,7 +153,8 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
     def _of_own_decisions(self, costs: Any) -> np.ndarray:
         """The matrices, with a row for each of the tree's decisions."""
         classes, own = self._cost_classes, self._named_decisions
-        matrices, names = costs_of_classes(costs, classes, self.pos_label is not None, own)
+        matrix = CostMatrix.of(costs).for_estimator(classes, self.pos_label is not None, own)
+        matrices, names = matrix.values, matrix.decisions
         given = decision_names(matrices.shape[-2], classes, names).tolist()
         if len(given) != len(self._decisions) or (own and given != self._decisions.tolist()):
             raise ValueError(

@@ -7,10 +7,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from keras_costsens._classes import costs_of_classes
-from keras_costsens._utils import checks, named_costs
+from keras_costsens._utils import checks
+from keras_costsens._utils.class_names import class_of, find, names_of, permutation
 from keras_costsens._utils.named_probabilities import NamedProbabilities
 from keras_costsens.calibration.rows import checked_map
+from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.predictions import (
     Predictions,
     checked_scores,
@@ -152,7 +153,7 @@ class Calibrator(BaseEstimator):
         names = _column_names(scores)
         if self._names is None or names is None:
             return slice(None)
-        order = named_costs.permutation(self._names, names)
+        order = permutation(self._names, names)
         if order is None:
             raise ValueError(f"`scores` must have the columns {self._names}. Received: {names}.")
         return order
@@ -160,8 +161,8 @@ class Calibrator(BaseEstimator):
 
 def _column_names(scores: Any) -> list[Any] | None:
     if isinstance(scores, pd.DataFrame):
-        names = named_costs.names_of(scores.columns)
-        return names and [named_costs.class_of(name) for name in names]
+        names = names_of(scores.columns)
+        return names and [class_of(name) for name in names]
     return scores.classes if isinstance(scores, NamedProbabilities) else None
 
 
@@ -172,22 +173,22 @@ def _by_columns(
     names = _column_names(scores)
     names = names if names and len(names) > 1 else None
     labels = _in_order_of(names, labels, multi_label)
-    given = np.asarray(labels)
+    given, matrix = np.asarray(labels), CostMatrix.of(costs)
     if names and given.ndim == 1:
         codes, values = pd.factorize(given, use_na_sentinel=False)
-        places = named_costs.find(values.tolist(), names)
+        places = find(values.tolist(), names)
         if None not in places:
             is_known = getattr(scores, "positive", None) == names[-1]
             if costs is not None:
-                costs = costs_of_classes(costs, np.array(names, object), is_known).matrices
+                costs = matrix.for_estimator(np.array(names, object), is_known).values
             return names, np.array(places)[codes], costs
-    if costs is not None and named_costs.as_frame(costs) is not None:
-        if named_costs.probabilities_and_costs(scores, costs)[0] is not scores:
+    if matrix.classes is not None:
+        if matrix.match_probabilities(scores) is not scores:
             raise ValueError(
                 "Beside a data frame of `costs`, give `scores` a column for each class, and "
                 "`labels` by the names of those columns."
             )
-        labels, costs = named_costs.labels_and_costs(labels, costs)
+        labels, costs = matrix.match_labels(labels), matrix.by_indices().values
     elif given.dtype.kind in "OUS" and any(isinstance(label, str) for label in given.flat):
         raise ValueError(
             "`labels` are names, and `scores` has no column for each of them. Give "
@@ -201,9 +202,9 @@ def _by_columns(
 def _in_order_of(names: list[Any] | None, labels: Any, multi_label: bool | None) -> Any:
     """A frame of labels with its columns as the scores have them; if it is one-hot, as names."""
     own = _column_names(labels)
-    if names is None or own is None or set(named_costs.find(names, own)) == {None}:
+    if names is None or own is None or set(find(names, own)) == {None}:
         return labels
-    order = named_costs.permutation(names, own)
+    order = permutation(names, own)
     if order is None:
         raise ValueError(f"`labels` must have the columns of `scores`, {names}. Received: {own}.")
     values = checks.as_array(labels, "labels")[:, order]

@@ -4,9 +4,10 @@ from typing import Any
 
 import keras
 
-from keras_costsens._utils import checks, named_costs
+from keras_costsens._utils import checks
 from keras_costsens._utils.files import StrPath, atomic_file
 from keras_costsens._utils.folders import SAVED_MODEL, atomic_folder
+from keras_costsens.cost_matrix import CostMatrix, check_shared_costs
 from keras_costsens.exporting.converters import to_litert, to_onnx
 from keras_costsens.exporting.forecast import Forecast
 from keras_costsens.exporting.signatures import write_saved_model
@@ -80,7 +81,7 @@ def export(
     )
     is_tabular = getattr(model, "reads_frames", False)
     if costs is not None:
-        costs = checks.check_shared_costs(named_costs.for_classes(costs, trained.class_names))
+        costs = check_shared_costs(CostMatrix.of(costs).for_network(trained.class_names))
     if checks.check_choice(format, "format", ("saved_model", *_CONVERTERS)) == "saved_model":
         with atomic_folder(path, SAVED_MODEL, overwrite) as folder:
             if is_tabular:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from keras_costsens._utils import checks, named_costs
+from keras_costsens._utils import checks
+from keras_costsens._utils.class_names import find
+from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.decisions import bayes_rule, checked_inputs, expectation
 from keras_costsens.limits.constraints import Constraint
 from keras_costsens.limits.solver import solve
@@ -95,12 +97,13 @@ def allocate(probabilities: Any, costs: Any, limits: Limit | Sequence[Limit]) ->
         >>> plan.decisions.tolist(), plan.expected_cost, round(plan.prices[0], 6)
         ([0, 1, 0], 85.0, 40.0)
     """
-    probabilities, matrices = checked_inputs(probabilities, costs)
+    matrix = CostMatrix.of(costs).by_indices()
+    probabilities, matrices = checked_inputs(probabilities, matrix)
     if probabilities.ndim != 2:
         raise ValueError(
             f"`probabilities` must have shape (N, K). Received: {probabilities.shape}."
         )
-    decisions = named_costs.axis_names(costs, matrices.shape)[0]
+    decisions = matrix.names(matrices.shape)[0]
     constraints = constraints_of(limits, decisions, len(probabilities))
     unlimited = bayes_rule(probabilities, matrices)
     plan = solve(expectation(probabilities, matrices), constraints, unlimited)
@@ -142,7 +145,7 @@ def constraints_of(
 
 
 def _decision(given: Any, decisions: Sequence[str], argument: str) -> int:
-    (place,) = named_costs.find([str(given)], decisions)
+    (place,) = find([str(given)], decisions)
     if place is None and isinstance(given, int | np.integer) and 0 <= given < len(decisions):
         place = int(given)
     if place is None:

@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from keras_costsens._utils import checks
-from keras_costsens._utils.class_order import have_an_order
+from keras_costsens._utils.class_names import have_an_order
 from keras_costsens._utils.named_probabilities import with_names
 from keras_costsens.decisions import both_classes
 from keras_costsens.linear import selection, solver

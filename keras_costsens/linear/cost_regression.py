@@ -13,7 +13,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from keras_costsens._classes import NamedMatrices, costs_of_classes, decision_names
 from keras_costsens._estimators import (
     COSTS_FORGOTTEN,
     read_targets,
@@ -21,8 +20,9 @@ from keras_costsens._estimators import (
     weighted_savings,
 )
 from keras_costsens._utils import checks
-from keras_costsens._utils.class_order import have_an_order
+from keras_costsens._utils.class_names import have_an_order
 from keras_costsens._utils.named_probabilities import with_names
+from keras_costsens.cost_matrix import CostMatrix, decision_names
 from keras_costsens.decisions import bayes_rule
 from keras_costsens.leakage import refuse_leaking_costs
 from keras_costsens.linear import selection
@@ -135,12 +135,12 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
             weights = checks.check_weights(sample_weight, len(labels)).astype(np.float64)
         if len(np.unique(labels[weights > 0])) < 2:
             raise ValueError("`y` has at most one class whose weight is not zero. A fit needs two.")
-        self._refuse_leaks(labels, weights, own_costs.matrices, classes)
+        self._refuse_leaks(labels, weights, own_costs.values, classes)
 
         scaler = StandardScaler(with_mean=False).fit(X, sample_weight=weights)
         center = scaler.mean_ if self.fit_intercept else np.zeros(X.shape[1])
         features = Features.standardised(X, center, scaler.scale_)
-        rows = Rows(features, labels, weights, own_costs.matrices)
+        rows = Rows(features, labels, weights, own_costs.values)
         setting = self._choose(solver, rows, groups, ns, alphas)
         result = solver.solve(rows, Setting(None, setting.alpha))
         if setting.n is not None:
@@ -150,7 +150,7 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
         self._cost_classes, self.classes_ = classes, np.sort(classes)
-        self._costs = own_costs if own_costs.matrices.ndim == 2 else None
+        self._costs = own_costs if own_costs.values.ndim == 2 else None
         self._named_decisions, self._has_costs = own_costs.decisions, costs is not None
         self._center = center
         self.coef_ = self._sign * result.x[1:].T / scaler.scale_
@@ -224,8 +224,8 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
             `(N,)`: the names that a cost frame gave; or else labels for a square matrix, and row
             numbers for any other.
         """
-        decisions, (matrices, names) = self._decide(X, costs, "predict")
-        return decision_names(matrices.shape[-2], self._cost_classes, names)[decisions]
+        decisions, used = self._decide(X, costs, "predict")
+        return decision_names(used.values.shape[-2], self._cost_classes, used.decisions)[decisions]
 
     def score(self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None) -> float:
         """How good the decisions on labelled rows are.
@@ -239,7 +239,8 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
         Returns:
             The savings; or the accuracy, if neither `fit` nor this call had costs.
         """
-        decisions, (matrices, _) = self._decide(X, costs, "score")
+        decisions, used = self._decide(X, costs, "score")
+        matrices = used.values
         labels = pd.Index(self._cost_classes).get_indexer(np.ravel(y))
         if costs is None and not self._has_costs:
             return float(accuracy_score(labels, decisions, sample_weight=sample_weight))
@@ -247,15 +248,17 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
         self._refuse_leaks(labels, weights, matrices, self._cost_classes)
         return weighted_savings(labels, decisions, matrices, weights)
 
-    def _decide(self, X: Any, costs: Any, method: str) -> tuple[np.ndarray, NamedMatrices]:
+    def _decide(self, X: Any, costs: Any, method: str) -> tuple[np.ndarray, CostMatrix]:
         probabilities, used = self._probabilities(X), self._costs
         if costs is not None:
             is_known = self.pos_label is not None
-            used = costs_of_classes(costs, self._cost_classes, is_known, self._named_decisions)
+            used = CostMatrix.of(costs).for_estimator(
+                self._cost_classes, is_known, self._named_decisions
+            )
         if used is None:
             raise ValueError(COSTS_FORGOTTEN.format(method))
-        checks.check_cost_shape(used.matrices.shape, probabilities.shape[:1])
-        return bayes_rule(probabilities, used.matrices), used
+        checks.check_cost_shape(used.values.shape, probabilities.shape[:1])
+        return bayes_rule(probabilities, used.values), used
 
     def to_keras(self, dtype: str = "float32") -> Any:
         """The same model in Keras.

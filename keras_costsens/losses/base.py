@@ -11,6 +11,7 @@ from keras_costsens._keras import assertions, counting, habits, kinds, origins, 
 from keras_costsens._keras.kinds import PROBABILITIES, OutputKind
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens._utils import checks
+from keras_costsens.cost_matrix import check_shared_costs
 from keras_costsens.decisions import regrets
 
 MEAN = "sum_over_batch_size"
@@ -149,7 +150,7 @@ class CostLoss(WideLoss, abc.ABC):
         self.cost_scale = checks.check_number(cost_scale, "cost_scale", above=0)
 
     def _share_costs(self, costs: Any) -> None:
-        self.costs = checks.check_shared_costs(costs)
+        self.costs = check_shared_costs(costs)
         self.multi_label |= self.costs.ndim == 3
 
     def _regrets(self) -> np.ndarray | None:

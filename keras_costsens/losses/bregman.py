@@ -11,6 +11,7 @@ from keras_costsens._keras.batches import costs_in
 from keras_costsens._keras.slopes import with_slope
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
+from keras_costsens.cost_matrix import check_shared_costs
 from keras_costsens.divergence import Outcome, divergence, gains_of, norm, outcome_of
 from keras_costsens.losses.base import MEAN, CostLoss, cross_entropy, weighted_logs
 from keras_costsens.losses.cold_start import cold_start_settings
@@ -255,7 +256,7 @@ class BD(EDBD):
             if len(found) != 1:
                 raise ValueError("The costs differ between the examples. Use `EDBD.for_costs`.")
             costs = found[0]
-        matrix = checks.check_shared_costs(costs)
+        matrix = check_shared_costs(costs)
         return cls(matrix, **{**cold_start_settings(matrix), **overrides})
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:

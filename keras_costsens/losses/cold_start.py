@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils import checks, named_costs
+from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.costs import typical_regret
 from keras_costsens.decisions import regrets
 
@@ -25,7 +25,7 @@ _LEAST_BOLD_WEIGHT, _BOLD_SHARE = 0.3, 0.15
 
 def cold_start_settings(costs: Any, sampled: float = 1) -> dict[str, float]:
     """Arguments for EDBD. `costs` may be a sample, that share of the training examples'."""
-    costs = checks.check_costs(named_costs.in_own_order(costs)).astype(np.float64)
+    costs = CostMatrix.of(costs).numbers()
     if costs.ndim > 2 and costs.any():
         costs = costs[costs.any(axis=(-2, -1))]  # less the padding, which `kc.pack` makes zeros
     scale, classes = typical_regret(costs), costs.shape[-1]

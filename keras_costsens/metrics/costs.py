@@ -8,6 +8,7 @@ from keras import ops
 from keras_costsens._keras import counting, tensors
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
+from keras_costsens.cost_matrix import check_shared_costs
 from keras_costsens.decisions import RULES, argmax_rule, bayes_rule, expectation, regrets
 from keras_costsens.evaluation import savings
 from keras_costsens.metrics.base import OutputMetric
@@ -32,7 +33,7 @@ class _CostMetric(OutputMetric):
         dtype: Any = None,
     ) -> None:
         suffix = "" if checks.check_choice(rule, "rule", RULES) == "bayes" else "_argmax"
-        matrices = None if costs is None else checks.check_shared_costs(costs)
+        matrices = None if costs is None else check_shared_costs(costs)
         super().__init__(
             from_logits=from_logits,
             link=link,

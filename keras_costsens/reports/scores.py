@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils import checks, named_costs
+from keras_costsens._utils import checks
 from keras_costsens._utils.labels import counted_labels, only_counted, require_some
 from keras_costsens._utils.splits import group_numbers
+from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.evaluation import costs_and_kind, is_multi_label
 from keras_costsens.limits.allocation import Limit, constraints_of
 from keras_costsens.predictions import Predictions, has_class_axis
@@ -70,13 +71,14 @@ def report(
         (1.0, 7.0)
     """
     seed = checks.check_count(seed, "seed", 0)
+    matrix = CostMatrix.of(costs).by_indices()
     predictions, shape = _read(
-        labels, probabilities, costs, sample_weight, ignore_class, multi_label
+        labels, probabilities, matrix, sample_weight, ignore_class, multi_label
     )
     assert predictions.costs is not None
-    names, classes = named_costs.axis_names(costs, predictions.costs.shape)
+    names, classes = matrix.names(predictions.costs.shape)
     given, today = (
-        None if values is None else _choices(values, name, costs, names, predictions, shape)
+        None if values is None else _choices(values, name, matrix, names, predictions, shape)
         for name, values in (("decisions", decisions), ("policy", policy))
     )
     predictions = dataclasses.replace(predictions, given=given, policy=today)
@@ -113,18 +115,15 @@ def report(
 def _read(
     labels: Any,
     probabilities: Any,
-    costs: Any,
+    matrix: CostMatrix,
     sample_weight: Any,
     ignore_class: int | None,
     multi_label: bool | None,
 ) -> tuple[Predictions, tuple[int, ...]]:
     """The checked arrays, and the shape that they had with one entry for each prediction."""
-    labels = checks.as_array(named_costs.labels_and_costs(labels, costs)[0], "labels")
-    probabilities, costs = named_costs.probabilities_and_costs(probabilities, costs)
-    scores, matrices = (
-        checks.as_array(probabilities, "probabilities"),
-        checks.as_array(costs, "costs"),
-    )
+    labels = checks.as_array(matrix.match_labels(labels), "labels")
+    scores = checks.as_array(matrix.match_probabilities(probabilities), "probabilities")
+    matrices = checks.as_array(matrix.values, "costs")
     checks.check_cost_shape(matrices.shape)
     if not has_class_axis(scores, labels, matrices, multi_label):
         scores = scores[..., None]
@@ -150,13 +149,13 @@ def _read(
 def _choices(
     given: Any,
     name: str,
-    costs: Any,
+    matrix: CostMatrix,
     decisions: list[str],
     predictions: Predictions,
     shape: tuple[int, ...],
 ) -> np.ndarray:
     """Indices of decisions, `(R, L)`."""
-    indices = checks.as_array(named_costs.decision_indices(given, costs, name), name)
+    indices = checks.as_array(matrix.match_decisions(given, name), name)
     if indices.shape != shape:
         raise ValueError(f"`{name}` must have shape {shape}. Received: shape {indices.shape}.")
     indices = only_counted(indices, predictions.weights.reshape(shape), 0)

@@ -8,7 +8,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_costsens._utils import checks, named_costs
+from keras_costsens._utils import checks
 from keras_costsens.predictions import Predictions
 from keras_costsens.reports.batches import judge_batches
 from keras_costsens.reports.record import Report
@@ -85,7 +85,7 @@ def assess(
         class_names=getattr(data, "class_names", None) if class_names is None else class_names,
     )
     forward = ForwardPass(trained, data, costs, batch_size)
-    order = named_costs.class_places(costs, trained.class_names)
+    order = forward.costs.places_among(trained.class_names)
     batches = _in_longer_parts(forward.predictions("Assessing", progress))
     first = next(batches)
     if first.costs is None:
@@ -93,7 +93,7 @@ def assess(
             "`kc.assess` needs costs. Give it a matrix, as in `kc.assess(model, data, "
             "1 - np.eye(K))` where every mistake costs 1, or data with packed targets."
         )
-    names = _names(costs, first.costs.shape, trained.class_names)
+    names = forward.costs.names(first.costs.shape, trained.class_names)
     batches = itertools.chain([first], batches)
     if order is not None and order != sorted(order):
         batches = (_in_order(batch, order) for batch in batches)
@@ -111,20 +111,6 @@ def _in_longer_parts(batches: Iterable[Predictions]) -> Iterator[Predictions]:
             waiting = []
     if waiting:
         yield Predictions.joined(waiting)
-
-
-def _names(
-    costs: Any, shape: tuple[int, ...], class_names: Sequence[Any] | None
-) -> tuple[list[str], list[str]]:
-    """Of the decisions and the classes: as the costs have them, or else as the data does."""
-    decisions, classes = named_costs.axis_names(costs, shape)
-    if class_names is None:
-        return decisions, classes
-    are_classes, frame = decisions == classes, named_costs.as_frame(costs)
-    if named_costs.class_places(costs, class_names):
-        decisions, class_names = list(map(str, frame.index)), frame.columns
-    classes = list(map(str, class_names))
-    return classes if are_classes else decisions, classes
 
 
 def _in_order(predictions: Predictions, order: list[int]) -> Predictions:

@@ -11,9 +11,11 @@ from keras import ops
 from keras_costsens._keras import kinds, origins
 from keras_costsens._keras.batches import Batch
 from keras_costsens._keras.tensors import Tensor, is_packed
-from keras_costsens._utils import checks, cost_axes, named_costs
+from keras_costsens._utils import checks, cost_axes
+from keras_costsens._utils.class_names import indices_of
 from keras_costsens._utils.labels import only_counted, spread_weights
 from keras_costsens._utils.progress import progress_bar
+from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.predictions import Predictions
 from keras_costsens.targets import unpack
 from keras_costsens.trained import pipeline
@@ -57,13 +59,14 @@ class ForwardPass:
     """Runs the first batch at once, which settles the attributes of `trained`.
 
     Attributes:
+        costs: Those that the caller gave; their values are None if it gave none.
         first_features: Of the first batch.
         feature_shapes: By their path in that structure; None for a length that has varied.
     """
 
     def __init__(self, trained: TrainedModel, data: Any, costs: Any, batch_size: int) -> None:
         trained.require_built()
-        self.trained = trained
+        self.trained, self.costs = trained, CostMatrix.of(costs)
         self.feature_shapes: dict[tuple[Any, ...], tuple[int | None, ...]] = {}
         # A second graph of a large model takes seconds to trace, so it is made only if need be.
         inner = pipeline.innermost(trained.model)
@@ -77,7 +80,7 @@ class ForwardPass:
         trained.choose_output(outputs, None if self._runner is None else self._runner.heads)
         scores, targets = trained.chosen(outputs), self._own(first.targets)
         trained.require_same_as_predict(first.features, scores)
-        self._costs = self._checked_costs(costs, is_packed(targets, scores))
+        self._costs = self._checked_costs(is_packed(targets, scores))
         trained.settle_form(scores.shape, lambda: self._shows_labels(scores, targets))
         trained.refuse_squashed(scores)
         if trained.kind == kinds.PROBABILITIES and not trained.are_probabilities(scores):
@@ -128,15 +131,13 @@ class ForwardPass:
             raise ValueError("`data` has several targets, and none is named after that output.")
         return parts[place if len(parts) > 1 else 0]
 
-    def _checked_costs(self, costs: Any, are_in_targets: bool) -> np.ndarray | None:
-        loss = self.trained.origin.loss
+    def _checked_costs(self, are_in_targets: bool) -> np.ndarray | None:
+        loss, costs = self.trained.origin.loss, self.costs.for_network(self.trained.class_names)
         if costs is None and not are_in_targets and kinds.is_ours(loss):
             costs = kinds.loss_option(loss, "costs")
         if costs is None:
             return None
-        matrices = checks.as_array(
-            named_costs.for_classes(costs, self.trained.class_names), "costs"
-        )
+        matrices = checks.as_array(costs, "costs")
         checks.check_cost_shape(matrices.shape)
         return matrices
 
@@ -174,7 +175,7 @@ class ForwardPass:
             weights = weights * labels.any(axis=-1)
             costs = packed_costs if costs is None else costs
         elif labels.dtype.kind in "OU" and trained.class_names is not None:
-            labels = named_costs.indices_of(labels, trained.class_names, "labels")
+            labels = indices_of(labels, trained.class_names, "labels")
         if trained.kind.link is not None:
             scores = trained.kind.link.inverse(only_counted(scores, weights, 0))
         return Predictions.of(

@@ -46,11 +46,11 @@ def labelled_rows(
         trust=names.find_trusted(trust or (), list(frame)),
     )
     numbers = None if are_formulas else costs
-    classes, labels, (values, decisions) = read_targets(y, numbers, pos_label, len(frame))
+    classes, labels, matrix = read_targets(y, numbers, pos_label, len(frame))
     if are_formulas:
         stated = parsed_costs(problem, classes, frame).with_outcomes(problem.outcome)
     else:
-        stated = Costs.of_values(values, classes, decisions)
+        stated = Costs.of_values(matrix.values, classes, matrix.decisions)
     priced = [column.name for column in stated.all_columns]
     cells = _read_cells(frame, dict.fromkeys(priced, "number"))
     stated = dataclasses.replace(stated, learnt=cells.select(priced).columns)

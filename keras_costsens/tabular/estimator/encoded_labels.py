@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from keras_costsens._classes import numbers_of
-from keras_costsens._utils import named_costs
+from keras_costsens._utils.class_names import find
+from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.decisions import regrets
 from keras_costsens.tabular.problem.matrices import has_formulas
 
@@ -22,11 +22,10 @@ def names_lost(y: Any, costs: Any, pos_label: Any) -> str | None:
         return None
     if pos_label is not None and y.max(initial=0) == 1 and pos_label not in (0, 1):
         return f"pos_label={pos_label!r}"
-    frame = named_costs.as_frame(costs)
-    if frame is None or y.max(initial=0) >= frame.shape[1]:
+    columns = CostMatrix.of(costs).classes
+    if columns is None or y.max(initial=0) >= len(columns):
         return None
-    columns = list(frame.columns)
-    if None in named_costs.find(pd.unique(y.ravel()).tolist(), columns):
+    if None in find(pd.unique(y.ravel()).tolist(), columns):
         return f"the columns of `costs`, {columns[:10]}"
     return None
 
@@ -35,6 +34,6 @@ def stakes_alone(costs: Any) -> np.ndarray | None:
     """Costs under which each mistake on a row costs that row's largest regret."""
     if costs is None or has_formulas(costs):
         return None
-    matrices = numbers_of(costs)
+    matrices = CostMatrix.of(costs).numbers()
     stakes = regrets(matrices).max(axis=(-2, -1), keepdims=True)
     return stakes * (1 - np.eye(matrices.shape[-1]))

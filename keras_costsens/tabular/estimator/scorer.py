@@ -8,8 +8,9 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from keras_costsens._classes import cost_order, costs_of_classes
 from keras_costsens._estimators import scoring_weights, weighted_savings
+from keras_costsens._utils.class_names import cost_order
+from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.decisions import decide
 from keras_costsens.leakage import refuse_leaking_costs
 from keras_costsens.tabular.estimator.arguments import parsed_costs
@@ -127,7 +128,7 @@ class _SavingsScorer:
             formulas = parsed_costs(Problem(costs=costs), classes, frame)
             matrices = formulas.matrices(ColumnReader().read(frame, formulas.columns))
         else:
-            matrices = costs_of_classes(costs, classes, positive is not None).matrices
+            matrices = CostMatrix.of(costs).for_estimator(classes, positive is not None).values
         decisions = decide(probabilities, matrices)
         return savings_of(classes, y, probabilities, decisions, matrices, matrices, sample_weight)
 

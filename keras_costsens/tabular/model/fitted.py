@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._classes import decision_names
 from keras_costsens._utils import checks
 from keras_costsens._utils.choices import TABLE_EPOCHS, TABLE_LOSSES, TABLE_MEMBERS
+from keras_costsens.cost_matrix import decision_names
 from keras_costsens.tabular.io.typed import Column
 from keras_costsens.tabular.model.drift import Profile
 from keras_costsens.tabular.model.estimates import Estimate

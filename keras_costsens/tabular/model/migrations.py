@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._classes import decision_names
 from keras_costsens._utils.choices import TABLE_EPOCHS
+from keras_costsens.cost_matrix import decision_names
 from keras_costsens.tabular.encoding.seen_rows import packed
 from keras_costsens.tabular.io.cells.ranges import usual_range
 

@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from keras_costsens._classes import costs_of_classes
 from keras_costsens._utils.notes import Notes
+from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.model.fitted import FittedModel
 from keras_costsens.tabular.problem.assumptions import Ranges, check_assumptions, merged
@@ -67,8 +67,9 @@ def with_values(model: FittedModel, given: Any, notes: Notes) -> FittedModel:
     """
     old = model.costs
     is_known = model.positive_class is not None
-    values, named = costs_of_classes(given, model.classes, is_known, old.decisions if old else None)
-    costs = Costs.of_values(values, model.classes, named)
+    own = old.decisions if old else None
+    matrix = CostMatrix.of(given).for_estimator(model.classes, is_known, own)
+    costs = Costs.of_values(matrix.values, model.classes, matrix.decisions)
     if old:
         costs = dataclasses.replace(costs, learnt=old.learnt)
         costs = _with_limits(costs, old, [], _known_columns(model, []), old.numbers, notes)

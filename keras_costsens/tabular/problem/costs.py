@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from keras_costsens._classes import decision_names
 from keras_costsens._utils import checks
+from keras_costsens.cost_matrix import decision_names
 from keras_costsens.decisions import rows_of
 from keras_costsens.limits.allocation import Limit
 from keras_costsens.limits.constraints import Constraint
