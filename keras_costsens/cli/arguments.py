@@ -2,12 +2,101 @@
 
 import argparse
 import re
-from collections.abc import Sequence
-from typing import NoReturn
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn
 
-from keras_costsens._utils.choices import LOSSES, TABLE_MEMBERS
 from keras_costsens._utils.version import VERSION
-from keras_costsens.cli import flags
+from keras_costsens.cli.flags import FLAGS, Flags, one, repeated, several, spelled, switch
+
+_OPTIONS, _ONE_OF = "options", "one of"
+_MEANING = "label positive negative unknown currency policy by weight prior"
+_COSTS = "cost_fp cost_fn cost_tp cost_tn cost cost_matrix set"
+_LIMITS_AND_FORMAT = {
+    "limits on the whole file": "limit budget per",
+    "reading the file": "encoding decimal date_order sheet",
+}
+_TRAINING = {
+    "what a table's columns mean": (
+        f"{_MEANING} outcome ignore categorical text increasing decreasing"
+    ),
+    "holding rows out": "time group gap test",
+    "costs": _COSTS,
+    **_LIMITS_AND_FORMAT,
+    "built-in data sets": "recipe n data_dir manual_dir checkpoint_dir",
+}
+_FILE = "a table file, or - for standard input"
+_SOURCE = "a table file, - for standard input, german_credit[/CONFIG] or msd_genre"
+
+
+class _Command(NamedTuple):
+    """`sections` name the flags under each heading. Its `own` take the place of the usual ones."""
+
+    summary: str
+    positional: Flags
+    sections: Mapping[str, str]
+    own: Flags
+
+
+_COMMANDS = {
+    "compare": _Command(
+        "Run every method on the same splits, and print one table.",
+        {"source": one("SOURCE", _SOURCE, nargs="?")},
+        {_OPTIONS: "json seed quiet epochs trust splits", **_TRAINING},
+        {},
+    ),
+    "fit": _Command(
+        "Train, and write a model folder with a report on held-out rows.",
+        {"source": one("SOURCE", _SOURCE, nargs="?")},
+        {
+            _OPTIONS: (
+                "json seed quiet epochs trust out overwrite loss members refit like probability"
+            ),
+            **_TRAINING,
+            "costs": f"{_COSTS} vary",
+        },
+        {},
+    ),
+    "evaluate": _Command(
+        "Report on a saved model, or any scores, on labelled rows.",
+        {"source": one("FILE", _FILE, nargs="?")},
+        {
+            _ONE_OF: "model probability",
+            _OPTIONS: "out overwrite by_price json seed quiet trust",
+            "what the columns mean": _MEANING,
+            "rows that belong together": "time group",
+            "costs": f"{_COSTS} vary",
+            **_LIMITS_AND_FORMAT,
+        },
+        {
+            "model": repeated(
+                "DIR", "a model folder from fit; give a second one for the paired difference"
+            ),
+            "probability": several(
+                "COLUMN", "the positive class's probability, or a column for each class"
+            ),
+            "out": one("DIR", "a folder for report.html and report.json"),
+            "overwrite": switch("replace a report at DIR"),
+            "time": one("COLUMN", "dates or numbers: show the savings by period"),
+            "group": one("COLUMN", "resample whole groups, such as customers"),
+        },
+    ),
+    "decide": _Command(
+        "Add a decision to every row of a table file, and print it as CSV.",
+        {"model": one("DIR", "a model folder from fit"), "source": one("FILE", _FILE)},
+        {
+            _OPTIONS: "out overwrite quiet reasons by_price trust",
+            "costs": _COSTS,
+            **_LIMITS_AND_FORMAT,
+        },
+        {
+            "out": one(
+                "FILE", "write .csv, .tsv, .csv.gz, .parquet or .xlsx, not to standard output"
+            ),
+            "overwrite": switch("replace a file at --out"),
+            "quiet": switch("show no progress bar"),
+        },
+    ),
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -40,137 +129,23 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(dest="command", required=True)
-
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-
-    _compare(command("compare", "Run every method on the same splits, and print one table."))
-    _fit(command("fit", "Train, and write a model folder with a report on held-out rows."))
-    _evaluate(command("evaluate", "Report on a saved model, or any scores, on labelled rows."))
-    _decide(command("decide", "Add a decision to every row of a table file, and print it as CSV."))
+    for name, (summary, positional, sections, own) in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        for argument, options in positional.items():
+            command.add_argument(argument, **options)
+        for heading, flags in sections.items():
+            section = _section(command, heading)
+            for flag in flags.split():
+                section.add_argument(spelled(flag), **(FLAGS | own)[flag])
     return parser
 
 
-def _compare(parser: argparse.ArgumentParser) -> None:
-    _add_training(parser, vary=False)
-    parser.add_argument(
-        "--splits",
-        type=flags.at_least(1),
-        metavar="N",
-        help="default 5; 1 with --time or --test; 3 for msd_genre",
-    )
-
-
-def _fit(parser: argparse.ArgumentParser) -> None:
-    _add_training(parser, vary=True)
-    parser.add_argument("--out", required=True, metavar="DIR", help="the model folder to create")
-    parser.add_argument("--overwrite", action="store_true", help="replace a model folder at DIR")
-    parser.add_argument(
-        "--loss",
-        type=_loss_name,
-        choices=("auto", *LOSSES),
-        help="for a table file CE or EDBD, which mean networks alone; otherwise default EDBD",
-    )
-    parser.add_argument(
-        "--members", choices=TABLE_MEMBERS, help="for a table file; auto (default) blends both"
-    )
-    parser.add_argument(
-        "--refit",
-        action=argparse.BooleanOptionalAction,
-        help="train again on all the rows after measuring, as by default",
-    )
-    parser.add_argument(
-        "--like", metavar="DIR", help="take that model's problem and settings; flags override them"
-    )
-    flags.add_columns(parser, "--probability", "learn only a calibration of these scores")
-
-
-def _evaluate(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "source", nargs="?", metavar="FILE", help="a table file, or - for standard input"
-    )
-    subject = parser.add_mutually_exclusive_group(required=True)
-    subject.add_argument(
-        "--model",
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="a model folder from fit; give a second one for the paired difference",
-    )
-    flags.add_columns(
-        subject, "--probability", "the positive class's probability, or a column for each class"
-    )
-    parser.add_argument("--out", metavar="DIR", help="a folder for report.html and report.json")
-    parser.add_argument("--overwrite", action="store_true", help="replace a report at DIR")
-    flags.add_by_price(parser)
-    _add_output(parser)
-    flags.add_meaning(parser.add_argument_group("what the columns mean"))
-    flags.add_order(parser.add_argument_group("rows that belong together"), holding_out=False)
-    flags.add_costs_and_format(parser, vary=True)
-
-
-def _decide(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="DIR", help="a model folder from fit")
-    parser.add_argument("source", metavar="FILE", help="a table file, or - for standard input")
-    parser.add_argument(
-        "--out",
-        metavar="FILE",
-        help="write .csv, .tsv, .csv.gz, .parquet or .xlsx, not to standard output",
-    )
-    parser.add_argument("--overwrite", action="store_true", help="replace a file at --out")
-    parser.add_argument("--quiet", action="store_true", help="show no progress bar")
-    parser.add_argument(
-        "--reasons",
-        type=flags.at_least(0, most=100),
-        default=0,
-        metavar="N",
-        help="name the N columns that pushed each row most toward its decision",
-    )
-    flags.add_by_price(parser)
-    flags.add_costs_and_format(parser)
-
-
-def _add_output(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
-    parser.add_argument("--seed", type=flags.at_least(0), help="for all that is random; default 0")
-    parser.add_argument("--quiet", action="store_true", help="show no progress bars")
-
-
-def _add_training(parser: argparse.ArgumentParser, vary: bool) -> None:
-    parser.add_argument(
-        "source",
-        nargs="?",
-        metavar="SOURCE",
-        help="a table file, - for standard input, german_credit[/CONFIG] or msd_genre",
-    )
-    _add_output(parser)
-    parser.add_argument("--epochs", type=flags.at_least(1), metavar="N", help="the most epochs")
-    meaning = parser.add_argument_group("what a table's columns mean")
-    flags.add_meaning(meaning)
-    flags.add_columns(meaning, "--outcome", "amounts in the costs that are known only afterwards")
-    flags.add_columns(meaning, "--ignore", "columns that are not features")
-    flags.add_columns(meaning, "--categorical", "columns that are codes, not numbers")
-    flags.add_columns(meaning, "--text", "columns of free text that are not recognised")
-    flags.add_columns(
-        meaning, "--increasing", "columns that may only raise the positive class's risk"
-    )
-    flags.add_columns(meaning, "--decreasing", "columns that may only lower it")
-    flags.add_order(parser.add_argument_group("holding rows out"), holding_out=True)
-    flags.add_costs_and_format(parser, vary)
-    built_in = parser.add_argument_group("built-in data sets")
-    built_in.add_argument(
-        "--recipe", choices=("recommended", "paper", "authors"), help="default recommended"
-    )
-    built_in.add_argument("--n", type=float, help="sharpness of EDBD and BD")
-    built_in.add_argument("--data-dir", metavar="DIR", help="where TFDS keeps prepared data")
-    built_in.add_argument("--manual-dir", metavar="DIR", help="the Million Song files")
-    built_in.add_argument("--checkpoint-dir", metavar="DIR", help="where unfinished runs are kept")
+def _section(command: argparse.ArgumentParser, heading: str) -> Any:
+    if heading == _ONE_OF:
+        return command.add_mutually_exclusive_group(required=True)
+    return command if heading == _OPTIONS else command.add_argument_group(heading)
 
 
 def _protect_minus_signs(arguments: Sequence[str]) -> list[str]:
     """argparse takes the formula `-amount` for a flag, unless it has a space in it."""
     return [f" {text}" if re.match(r"-(?!-|h$|\d*$)", text) else text for text in arguments]
-
-
-def _loss_name(text: str) -> str:
-    return "auto" if text.lower() == "auto" else text.upper()

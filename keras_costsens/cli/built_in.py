@@ -7,17 +7,10 @@ from typing import Any
 from keras_costsens._utils.files import STANDARD_STREAM, user_path
 from keras_costsens._utils.folders import FOLDER_WITH_REPORT, check_destination
 from keras_costsens.cli import display
-from keras_costsens.cli.problem import READING
+from keras_costsens.cli.flags import FOR_BUILT_IN, FOR_TABLES, spelled
 from keras_costsens.cli.quiet import import_keras_silently, note_missing_saved_model
-from keras_costsens.tabular.problem.statement import FIELDS
 
 _NAMES = ("german_credit", "msd_genre")
-_FOR_BUILT_IN = ("recipe", "n", "manual_dir", "checkpoint_dir")
-_FOR_TABLES = (
-    *FIELDS,
-    *READING,
-    *("members", "test", "refit", "like", "cost", "cost_matrix", "set", "vary", "limit", "budget"),
-)
 
 
 def is_built_in(args: Namespace) -> bool:
@@ -28,11 +21,11 @@ def is_built_in(args: Namespace) -> bool:
         raise FileNotFoundError(
             f"{args.source} is neither a file nor a built-in data set ({', '.join(_NAMES)})."
         )
-    for name in _FOR_TABLES if built_in else _FOR_BUILT_IN:
+    for name in FOR_TABLES if built_in else FOR_BUILT_IN:
         if vars(args).get(name) not in (None, []):
-            flag = "no-refit" if vars(args)[name] is False else name.replace("_", "-")
+            flag = "--no-refit" if vars(args)[name] is False else spelled(name)
             raise ValueError(
-                f"--{flag} is for {'table files' if built_in else 'the built-in data sets'}."
+                f"{flag} is for {'table files' if built_in else 'the built-in data sets'}."
             )
     return built_in
 

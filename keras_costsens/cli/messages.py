@@ -11,14 +11,9 @@ from typing import Any
 
 from keras_costsens._utils.notes import LOGGER
 from keras_costsens._utils.terminal import printable
+from keras_costsens.cli.flags import FLAGS, spelled
 
-_SAME = (
-    "by by_price categorical cost_fn cost_fp cost_tn cost_tp currency data_dir date_order decimal "
-    "decreasing encoding epochs gap group ignore increasing label like loss manual_dir members n "
-    "negative out outcome overwrite per policy positive prior probability recipe sheet test text "
-    "time trust unknown vary weight"
-)
-_FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME.split()} | {
+_FLAGS = {name: spelled(name) for name in FLAGS} | {
     "costs": "--cost DECISION TRUTH EXPR or --cost-matrix",
     "numbers": "--set",
     "limits": "--limit or --budget",
