@@ -23,7 +23,6 @@ from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.cells.reader import ColumnReader
 from keras_costsens.tabular.io.files.arrow_cells import as_series
 from keras_costsens.tabular.io.typed import Column
-from keras_costsens.tabular.model.deciding.frames import warn_of
 from keras_costsens.tabular.model.deciding.pipeline import Pipeline
 from keras_costsens.tabular.model.fitted import FittedModel
 from keras_costsens.tabular.model.folder import read_folder
@@ -131,4 +130,4 @@ def _decide_batches(
         yield pa.RecordBatch.from_arrays(columns, _numbers(len(columns)))
     notes = Notes()
     pipeline.finish(notes)
-    warn_of(notes, stacklevel=2)
+    notes.show_as_warnings(stacklevel=1)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import warnings
 
 LOGGER = logging.getLogger("keras_costsens")
 
@@ -27,6 +28,11 @@ class Notes:
 
     def warn(self, *texts: str) -> None:
         self.warnings += [text for text in texts if text not in self.warnings]
+
+    def show_as_warnings(self, stacklevel: int) -> None:
+        """For a call that returns no report. `stacklevel` is the caller's, for `warnings.warn`."""
+        for text in (*self.warnings, *self.notes):
+            warnings.warn(text, stacklevel=stacklevel + 1)
 
     def announce(self) -> None:
         """Log those that are new, so that they can be read while the work goes on."""

@@ -5,20 +5,16 @@ from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from keras_costsens._estimators import (
-    COSTS_FORGOTTEN,
+    CostsMixin,
     read_targets,
-    scoring_weights,
-    weighted_savings,
 )
 from keras_costsens._utils import checks
-from keras_costsens.cost_matrix import CostMatrix, decision_names
+from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.evaluation import outcome_costs
 
 # Prices of a leaf to choose from, largest first, as shares of the cost that a tree could save.
@@ -34,7 +30,7 @@ class _Node:
     left: int = 0  # 0 in a leaf; the right child comes next, and both come after their parent
 
 
-class CostSensitiveTree(ClassifierMixin, BaseEstimator):
+class CostSensitiveTree(CostsMixin, ClassifierMixin, BaseEstimator):
     """A greedy tree on costs, for any number of classes and decisions.
 
     A node costs what its cheapest constant decision does. It is split where that cost falls most,
@@ -59,7 +55,7 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
     """
 
     __metadata_request__fit: ClassVar = {"costs": True}
-    __metadata_request__score: ClassVar = {"costs": True}
+    trust_costs = True  # it decides without them, so they cannot give it a label
 
     def __init__(
         self,
@@ -95,14 +91,10 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
         if self.max_depth is not None:
             checks.check_count(self.max_depth, "max_depth", 0)
         X = validate_data(self, X, dtype=np.float64)
-        self._cost_classes, labels, matrix = read_targets(y, costs, self.pos_label, len(X))
-        matrices, names = matrix.values, matrix.decisions
-        self.classes_ = np.sort(self._cost_classes)
-        self._decisions = decision_names(matrices.shape[-2], self._cost_classes, names)
-        self._named_decisions = names
-        self._has_costs = costs is not None
-        self._matrix = matrices if matrices.ndim == 2 else None
-        outcomes = outcome_costs(labels, matrices)
+        classes, labels, matrix = read_targets(y, costs, self.pos_label, len(X))
+        self._learn_classes(classes, matrix, costs is not None)
+        self._decisions = self._names_in(matrix)
+        outcomes = outcome_costs(labels, matrix.values)
         outcomes = outcomes - outcomes.min(axis=1, keepdims=True)
         if self.leaf_price == "auto":
             self.leaf_price_ = self._choose_price(X, outcomes)
@@ -126,44 +118,20 @@ class CostSensitiveTree(ClassifierMixin, BaseEstimator):
             `(N,)`: the names that a cost frame gave; or else labels for a square matrix, and row
             numbers for any other.
         """
-        decisions = self._decide(X)
-        return self._decisions[decisions]
+        leaves = self._leaf_decisions(X)
+        return self._decisions[leaves]
 
-    def score(self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None) -> float:
-        """How good the decisions on labelled rows are.
-
-        Args:
-            X: Numbers, `(N, features)`.
-            y: Labels `(N,)`.
-            costs: As for `fit`. By default the one matrix given to `fit`.
-            sample_weight: `(N,)`, how much each row counts.
-
-        Returns:
-            The savings; or the accuracy, if neither `fit` nor this call had costs.
-        """
-        decisions, labels = self._decide(X), pd.Index(self._cost_classes).get_indexer(np.ravel(y))
-        if costs is None and not self._has_costs:
-            return float(accuracy_score(labels, decisions, sample_weight=sample_weight))
-        matrices = self._matrix if costs is None else self._of_own_decisions(costs)
-        if matrices is None:
-            raise ValueError(COSTS_FORGOTTEN.format("score"))
-        weights = scoring_weights(y, labels, len(decisions), sample_weight)
-        return weighted_savings(labels, decisions, matrices, weights)
-
-    def _of_own_decisions(self, costs: Any) -> np.ndarray:
-        """The matrices, with a row for each of the tree's decisions."""
-        classes, own = self._cost_classes, self._named_decisions
-        matrix = CostMatrix.of(costs).for_estimator(classes, self.pos_label is not None, own)
-        matrices, names = matrix.values, matrix.decisions
-        given = decision_names(matrices.shape[-2], classes, names).tolist()
+    def _decide(self, X: Any, costs: Any, method: str) -> tuple[np.ndarray, CostMatrix]:
+        decisions, matrix = self._leaf_decisions(X), self._matched(costs, method)
+        given, own = self._names_in(matrix).tolist(), self._named_decisions
         if len(given) != len(self._decisions) or (own and given != self._decisions.tolist()):
             raise ValueError(
                 f"`costs` must have the tree's decisions, {self._decisions.tolist()}. "
                 f"Received: {given}."
             )
-        return matrices
+        return decisions, matrix
 
-    def _decide(self, X: Any) -> np.ndarray:
+    def _leaf_decisions(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "n_leaves_")
         X = validate_data(self, X, dtype=np.float64, reset=False)
         decisions = np.empty(len(X), np.intp)

@@ -5,24 +5,20 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import accuracy_score
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from keras_costsens._estimators import (
-    COSTS_FORGOTTEN,
+    CostsMixin,
     read_targets,
-    scoring_weights,
-    weighted_savings,
 )
 from keras_costsens._utils import checks
 from keras_costsens._utils.class_names import have_an_order
 from keras_costsens._utils.named_probabilities import with_names
-from keras_costsens.cost_matrix import CostMatrix, decision_names
+from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.decisions import bayes_rule
 from keras_costsens.leakage import refuse_leaking_costs
 from keras_costsens.linear import selection
@@ -40,7 +36,7 @@ _NS = (None, 4, 8)
 _ALPHAS = (100.0, 10.0, 1.0)
 
 
-class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
+class CostSensitiveRegression(CostsMixin, ClassifierMixin, BaseEstimator):
     """A linear model, for two classes or many, fitted for the cheapest decisions.
 
     Where the truth is not linear, no line fits everywhere. Logistic regression fits best where
@@ -80,7 +76,6 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
 
     __metadata_request__fit: ClassVar = {"costs": True, "groups": True}
     __metadata_request__predict: ClassVar = {"costs": True}
-    __metadata_request__score: ClassVar = {"costs": True}
 
     def __init__(
         self,
@@ -135,7 +130,9 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
             weights = checks.check_weights(sample_weight, len(labels)).astype(np.float64)
         if len(np.unique(labels[weights > 0])) < 2:
             raise ValueError("`y` has at most one class whose weight is not zero. A fit needs two.")
-        self._refuse_leaks(labels, weights, own_costs.values, classes)
+        if not self.trust_costs:
+            counted = np.where(weights > 0, labels, -1)
+            refuse_leaking_costs(counted, own_costs.values, classes=classes.tolist())
 
         scaler = StandardScaler(with_mean=False).fit(X, sample_weight=weights)
         center = scaler.mean_ if self.fit_intercept else np.zeros(X.shape[1])
@@ -149,20 +146,12 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
             message = f"No convergence after {result.nit} iterations: raise `alpha` or `max_iter`."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
-        self._cost_classes, self.classes_ = classes, np.sort(classes)
-        self._costs = own_costs if own_costs.values.ndim == 2 else None
-        self._named_decisions, self._has_costs = own_costs.decisions, costs is not None
+        self._learn_classes(classes, own_costs, costs is not None)
         self._center = center
         self.coef_ = self._sign * result.x[1:].T / scaler.scale_
         self.intercept_ = self._sign * result.x[0] - self.coef_ @ self._center
         self.n_, self.alpha_, self.n_iter_ = setting.n, setting.alpha, result.nit
         return self
-
-    def _refuse_leaks(
-        self, labels: np.ndarray, weights: np.ndarray, costs: np.ndarray, classes: np.ndarray
-    ) -> None:
-        if not self.trust_costs:
-            refuse_leaking_costs(np.where(weights > 0, labels, -1), costs, classes=classes.tolist())
 
     def _choose(
         self, solver: Solver, rows: Rows, groups: Any, ns: list[Any], alphas: list[float]
@@ -225,38 +214,10 @@ class CostSensitiveRegression(ClassifierMixin, BaseEstimator):
             numbers for any other.
         """
         decisions, used = self._decide(X, costs, "predict")
-        return decision_names(used.values.shape[-2], self._cost_classes, used.decisions)[decisions]
-
-    def score(self, X: Any, y: Any, costs: Any = None, sample_weight: Any = None) -> float:
-        """How good the decisions on labelled rows are.
-
-        Args:
-            X: `(N, features)`, as for `fit`.
-            y: Labels `(N,)`.
-            costs: As for `predict`.
-            sample_weight: `(N,)`, how much each row counts.
-
-        Returns:
-            The savings; or the accuracy, if neither `fit` nor this call had costs.
-        """
-        decisions, used = self._decide(X, costs, "score")
-        matrices = used.values
-        labels = pd.Index(self._cost_classes).get_indexer(np.ravel(y))
-        if costs is None and not self._has_costs:
-            return float(accuracy_score(labels, decisions, sample_weight=sample_weight))
-        weights = scoring_weights(y, labels, len(decisions), sample_weight)
-        self._refuse_leaks(labels, weights, matrices, self._cost_classes)
-        return weighted_savings(labels, decisions, matrices, weights)
+        return self._names_in(used)[decisions]
 
     def _decide(self, X: Any, costs: Any, method: str) -> tuple[np.ndarray, CostMatrix]:
-        probabilities, used = self._probabilities(X), self._costs
-        if costs is not None:
-            is_known = self.pos_label is not None
-            used = CostMatrix.of(costs).for_estimator(
-                self._cost_classes, is_known, self._named_decisions
-            )
-        if used is None:
-            raise ValueError(COSTS_FORGOTTEN.format(method))
+        probabilities, used = self._probabilities(X), self._matched(costs, method)
         checks.check_cost_shape(used.values.shape, probabilities.shape[:1])
         return bayes_rule(probabilities, used.values), used
 

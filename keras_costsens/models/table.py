@@ -1,12 +1,12 @@
 """A network that reads a data frame."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import keras
 
 from keras_costsens._utils import checks
+from keras_costsens._utils.notes import Notes
 
 
 def tabular(
@@ -61,6 +61,5 @@ def tabular(
     )
     reader = ColumnReader()
     encoding = learn_encoding(reader.learn(as_frame(frame, "frame")))
-    for message in reader.warnings:
-        warnings.warn(message, stacklevel=2)
+    Notes(reader.warnings).show_as_warnings(stacklevel=2)
     return BlendedModel(encoding, [architecture], [1.0], name="tabular")

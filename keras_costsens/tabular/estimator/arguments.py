@@ -1,7 +1,6 @@
 """From the arguments of `CostSensitiveClassifier.fit` to labelled rows."""
 
 import dataclasses
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ import pandas as pd
 
 from keras_costsens._estimators import read_targets
 from keras_costsens._utils import checks
+from keras_costsens._utils.notes import Notes
 from keras_costsens._utils.splits import group_numbers
 from keras_costsens.tabular.encoding.folds import FOLDS
 from keras_costsens.tabular.io.added_columns import earlier_outputs
@@ -81,8 +81,7 @@ def _read_cells(frame: pd.DataFrame, kinds: Mapping[str, str]) -> TypedTable:
     refuse_totals(frame)
     reader = reader_for(frame, ())
     table = reader.learn(frame, kinds)
-    for message in reader.warnings:
-        warnings.warn(message, stacklevel=4)
+    Notes(reader.warnings).show_as_warnings(stacklevel=4)
     return table
 
 

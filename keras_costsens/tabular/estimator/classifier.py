@@ -9,14 +9,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
-from keras_costsens._estimators import COSTS_FORGOTTEN
+from keras_costsens._estimators import COSTS_FORGOTTEN, savings_of
 from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.named_probabilities import with_names
 from keras_costsens._utils.notes import Notes
 from keras_costsens.leakage import refuse_leaking_costs
 from keras_costsens.tabular.api import Model
 from keras_costsens.tabular.estimator import arguments, encoded_labels
-from keras_costsens.tabular.estimator.scorer import NO_COSTS_ROUTED, class_indices, savings_of
+from keras_costsens.tabular.estimator.scorer import NO_COSTS_ROUTED, class_indices
 from keras_costsens.tabular.io.frames import as_frame, refuse_totals
 from keras_costsens.tabular.model.deciding import frames
 from keras_costsens.tabular.model.deciding.pipeline import Decided, Pipeline
@@ -168,7 +168,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         probabilities = pipeline.probabilities(frame)
         notes = Notes()
         pipeline.finish(notes)
-        frames.warn_of(notes, stacklevel=3)
+        notes.show_as_warnings(stacklevel=2)
         classes = self.classes_.tolist()
         order = [model.classes.tolist().index(label) for label in classes]
         return with_names(probabilities[:, order], classes, model.positive_class)
@@ -219,8 +219,17 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             frame = frames.frame_for(model, X, "X", type(self).__name__)
             cells = frames.reader_for(frame, self.trust).read(frame, stated.all_columns)
             real = real_costs(stated, cells, labels)
-        found = decided.probabilities, decided.choices, decided.matrices, real
-        return savings_of(model.classes, y, *found, sample_weight, self.trust_costs)
+        seen = None if self.trust_costs else decided.matrices
+        return savings_of(
+            model.classes,
+            y,
+            labels,
+            decided.choices,
+            real,
+            sample_weight,
+            seen,
+            decided.probabilities,
+        )
 
     def _decide(self, X: Any, costs: Any, method: str) -> Decided:
         model = self._with_known_classes()

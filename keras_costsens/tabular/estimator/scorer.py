@@ -8,11 +8,10 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from keras_costsens._estimators import scoring_weights, weighted_savings
+from keras_costsens._estimators import savings_of
 from keras_costsens._utils.class_names import cost_order
 from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.decisions import decide
-from keras_costsens.leakage import refuse_leaking_costs
 from keras_costsens.tabular.estimator.arguments import parsed_costs
 from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.io.cells.reader import ColumnReader
@@ -29,25 +28,6 @@ _NOT_FOR_THRESHOLDS = (
     "it. To tune or judge one, on labels 0 and 1, use `make_scorer(lambda y, decisions, costs: "
     "kc.evaluate(y, decisions, costs).savings).set_score_request(costs=True)`."
 )
-
-
-def savings_of(
-    classes: np.ndarray,
-    y: Any,
-    probabilities: np.ndarray,
-    decisions: np.ndarray,
-    expected: np.ndarray,
-    real: np.ndarray,
-    sample_weight: Any,
-    trust_costs: bool = False,
-) -> float:
-    """Of decisions made by the `expected` costs. The `real` ones have the amounts known later."""
-    labels = class_indices(classes, y)
-    weights = scoring_weights(y, labels, len(decisions), sample_weight)
-    if not trust_costs:
-        counted = np.where(weights > 0, labels, -1)
-        refuse_leaking_costs(counted, expected, probabilities, classes.tolist())
-    return weighted_savings(labels, decisions, real, weights)
 
 
 def class_indices(classes: np.ndarray, y: Any) -> np.ndarray:
@@ -130,7 +110,10 @@ class _SavingsScorer:
         else:
             matrices = CostMatrix.of(costs).for_estimator(classes, positive is not None).values
         decisions = decide(probabilities, matrices)
-        return savings_of(classes, y, probabilities, decisions, matrices, matrices, sample_weight)
+        labels = class_indices(classes, y)
+        return savings_of(
+            classes, y, labels, decisions, matrices, sample_weight, matrices, probabilities
+        )
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner="savings_scorer")

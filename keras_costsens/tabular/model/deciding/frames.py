@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import os
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -93,13 +92,8 @@ def decide_frame(
     pipeline.finish(notes)
     if model.require_costs().limits and len(frame) and not by_price:
         decided = _within_limits(decided, frame, whole)
-    warn_of(notes, stacklevel=4)
+    notes.show_as_warnings(stacklevel=3)
     return decided
-
-
-def warn_of(notes: Notes, stacklevel: int) -> None:
-    for text in (*notes.warnings, *notes.notes):
-        warnings.warn(text, stacklevel=stacklevel)
 
 
 def _within_limits(decided: Decided, frame: pd.DataFrame, whole: bool) -> Decided:

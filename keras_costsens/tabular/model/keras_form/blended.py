@@ -1,6 +1,5 @@
 """The one kind of Keras model for tables: a blend that reads data frames."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +10,7 @@ import pandas as pd
 from keras import ops
 
 from keras_costsens._keras.tensors import Tensor, register
+from keras_costsens._utils.notes import Notes
 from keras_costsens.decisions import reweighted
 from keras_costsens.tabular.encoding.codes import Codes
 from keras_costsens.tabular.encoding.features import Encoding
@@ -106,8 +106,7 @@ class BlendedModel(keras.Model):
         positions = self.encoding.positions(table)
         unseen = UnseenValues(self.encoding)
         unseen.add(table, positions)
-        for message in (*reader.warnings, *unseen.notes()):
-            warnings.warn(message, stacklevel=2)
+        Notes(unseen.notes(), reader.warnings).show_as_warnings(stacklevel=2)
         return positions
 
     def encoded(self, x: Any) -> Any:
