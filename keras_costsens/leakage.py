@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from keras_costsens.decisions import regrets
+from keras_costsens.ranking import auc
 
 _FEWEST_ROWS, _FEWEST_DECISIONS = 10, 30
 _MOST_VALUES, _MOST_CELLS, _MOST_LABELS = 2_000_000, 100, 100
@@ -136,20 +137,13 @@ def _ranked_class(
     cells, _ = _varying_cells(regret)
     for label in _large_classes(labels):
         own = labels == label
-        by_model = _auc(probabilities[:, label], own)
+        by_model = auc(probabilities[:, label], own)
         if by_model >= _ORDINARY_AUC:
             continue
-        by_costs = 0.5 + max((abs(_auc(values, own) - 0.5) for values in cells), default=0)
+        by_costs = 0.5 + max((abs(auc(values, own) - 0.5) for values in cells), default=0)
         if by_costs >= _TELLING_AUC:
             return label, (
                 f"one cost alone ranks them with an AUC of {by_costs:.3f}, where the "
                 f"model reaches {by_model:.3f}"
             )
     return None
-
-
-def _auc(scores: np.ndarray, hits: np.ndarray) -> float:
-    """The chance that a hit scores above another row, a tie counting half."""
-    others = np.sort(scores[~hits])
-    below = sum(np.searchsorted(others, scores[hits], side).mean() for side in ("left", "right"))
-    return float(below / 2 / len(others))

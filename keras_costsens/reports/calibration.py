@@ -3,7 +3,7 @@
 import dataclasses
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from keras_costsens.calibration.selection import choose_map
 from keras_costsens.evaluation import chosen_values
@@ -29,20 +29,6 @@ def brier_scores(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Half the squared distance to the one-hot label: the usual score, for two classes."""
     errors = probabilities - (labels[..., None] == np.arange(probabilities.shape[-1]))
     return (errors**2).sum(axis=-1) / 2
-
-
-def mean_auc(labels: np.ndarray, scores: np.ndarray) -> float:
-    return float(class_aucs(labels, scores).mean())
-
-
-def class_aucs(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Of each class that occurs. `roc_auc_score` spends a wide table's time on its checks."""
-    aucs = []
-    for label in np.unique(labels):
-        hits = labels == label
-        ranks, count = stats.rankdata(scores[:, label]), np.count_nonzero(hits)
-        aucs.append((ranks[hits].mean() - (count + 1) / 2) / max(len(hits) - count, 1))
-    return np.array(aucs)
 
 
 def calibration_bins(predictions: Predictions) -> list[CalibrationBin]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_costsens.predictions import Predictions
-from keras_costsens.reports.calibration import mean_auc
+from keras_costsens.ranking import class_aucs
 from keras_costsens.reports.design import FEWEST_OUTSIDE, Design
 from keras_costsens.reports.record import Report
 from keras_costsens.reports.wording import Wording
@@ -37,7 +37,7 @@ def warnings_on(
         found.append(_too_few(report))
     if report.miscalibration:
         found.append(Wording(report).calibration())
-        if mean_auc(labels, predictions.probabilities()[counted]) < _BACKWARDS_AUC:
+        if class_aucs(labels, predictions.probabilities()[counted]).mean() < _BACKWARDS_AUC:
             found.append("The probabilities rank the rows backwards. Are they another class's?")
     is_grouped, count = design.groups is not None, design.units.max() + 1
     if (is_grouped or report.predictions) and count < _FEWEST_GROUPS:

@@ -10,7 +10,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 import numpy as np
 from scipy import stats
 
-from keras_costsens.reports.calibration import class_aucs, mean_auc
+from keras_costsens.ranking import auc, class_aucs
 from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
 from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_part, quick_trees
 from keras_costsens.tabular.encoding.target_encoding import MOST_ONE_HOT_LEVELS
@@ -81,7 +81,7 @@ def _leaks(
 
     probabilities, best = next(rounds)
     evidence = found(probabilities)
-    if mean_auc(labels, probabilities) < _NEARLY_PERFECT_AUC:
+    if class_aucs(labels, probabilities).mean() < _NEARLY_PERFECT_AUC:
         return evidence
     # Leaks hide one another: the cliff may come only once a few more columns are gone.
     more: list[str] = []
@@ -118,8 +118,7 @@ def _auc_of(sign: Sign, rows: np.ndarray, labels: np.ndarray, probabilities: np.
     """How well the rows that the sign tells are ranked above those of the other classes."""
     is_own = labels == sign.label
     judged = np.ones(len(rows), bool) if sign.marked is None else sign.marked[rows] | ~is_own
-    scores = probabilities[judged, sign.label]
-    return mean_auc(is_own[judged].astype(int), np.column_stack([-scores, scores]))
+    return auc(probabilities[judged, sign.label], is_own[judged])
 
 
 def later_date_warnings(table: LabelledRows) -> list[str]:

@@ -5,7 +5,7 @@ from itertools import chain
 import numpy as np
 from scipy import stats
 
-from keras_costsens.reports.calibration import mean_auc
+from keras_costsens.ranking import class_aucs
 from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
 from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_part, quick_trees
 from keras_costsens.tabular.io.cells import spelling
@@ -81,4 +81,5 @@ def _follows_the_columns(table: LabelledRows, arms: np.ndarray) -> bool:
     probabilities, _ = quick_trees(*encoding.for_lightgbm(encoding.positions(cells)), arms, held)
     largest = np.bincount(arms[held]).max()
     noise = np.sqrt((1 / largest + 1 / max(held.sum() - largest, 1)) / 12)
-    return mean_auc(arms[held], probabilities) > max(_LEAST_AUC, 0.5 + _LEAST_Z * noise)
+    least = max(_LEAST_AUC, 0.5 + _LEAST_Z * noise)
+    return bool(class_aucs(arms[held], probabilities).mean() > least)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from keras_costsens.reports.calibration import class_aucs, mean_auc
+from keras_costsens.ranking import class_aucs
 from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_part
 from keras_costsens.tabular.encoding.text_learning import quick_probabilities, term_matrix
 from keras_costsens.tabular.io.cells.spelling import Categories
@@ -85,7 +85,7 @@ def by_words(cells: Categories, labels: np.ndarray, groups: np.ndarray | None) -
     if np.sort(sizes)[:-1].sum() < 2 * _FEWEST_ROWS:
         return None
     held = held_part(rows, groups, 2)
-    auc = mean_auc(labels[held], quick_probabilities(matrix, labels, held))
+    auc = class_aucs(labels[held], quick_probabilities(matrix, labels, held)).mean()
     return Sign(f"AUC {auc:.3f} by its words", 0, True) if auc >= _PERFECT_AUC else None
 
 
