@@ -1,0 +1,44 @@
+# The public names. Type checkers read this file, and so does __init__.py.
+from . import baselines as baselines
+from . import callbacks as callbacks
+from . import costs as costs
+from . import datasets as datasets
+from . import fitting as fitting
+from . import layers as layers
+from . import linear as linear
+from . import links as links
+from . import losses as losses
+from . import metrics as metrics
+from . import models as models
+from . import plots as plots
+from . import spark as spark
+from .calibration.calibrator import Calibrator as Calibrator
+from .decisions import decide as decide
+from .decisions import expected_cost as expected_cost
+from .evaluation import evaluate as evaluate
+from .exporting.dispatch import export as export
+from .limits.allocation import Limit as Limit
+from .limits.allocation import allocate as allocate
+from .losses import BD as BD
+from .losses import CDCE as CDCE
+from .losses import CE as CE
+from .losses import EDBD as EDBD
+from .losses import EDCE as EDCE
+from .losses import ExpectedCost as ExpectedCost
+from .losses import GEVCanonical as GEVCanonical
+from .losses import GEVLog as GEVLog
+from .reports.scores import report as report
+from .tabular.api import compare as compare
+from .tabular.api import evaluate_scores as evaluate_scores
+from .tabular.api import fit as fit
+from .tabular.api import load as load
+from .tabular.estimator.classifier import CostSensitiveClassifier as CostSensitiveClassifier
+from .tabular.estimator.scorer import savings_scorer as savings_scorer
+from .tabular.io.reading import read_table as read_table
+from .tabular.problem.statement import Problem as Problem
+from .targets import pack as pack
+from .targets import unpack as unpack
+from .trained.assessing import assess as assess
+from .trained.calibrating import calibrate as calibrate
+
+__version__: str
