@@ -160,7 +160,7 @@ class Encoding:
 
     def for_lightgbm(self, positions: np.ndarray) -> tuple[np.ndarray, list[int]]:
         """NaN for a missing number, and categories from 0; and which features are categories."""
-        categorical = np.array([bool(feature.levels) for feature in self.features])
+        categorical = np.array([bool(feature.levels) for feature in self.features], bool)
         numbers = np.where(positions == MISSING, np.nan, positions)
         values = np.where(categorical, positions - UNSEEN, numbers)
         return values, np.flatnonzero(categorical).tolist()

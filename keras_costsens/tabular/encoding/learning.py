@@ -72,6 +72,14 @@ def learn_encoding(
     return Encoding([column for column in columns if column.name in used], features)
 
 
+def plain_encoding(table: TypedTable) -> Encoding:
+    """For the checks and the simpler methods: it uses no label, and may have no feature."""
+    try:
+        return learn_encoding(table)
+    except NoFeaturesError:
+        return Encoding([], [])
+
+
 def with_relative_features(
     encoding: Encoding, drafts: Sequence[Feature], table: TypedTable, statistics: Statistics
 ) -> Encoding:

@@ -28,6 +28,8 @@ def quick_trees(
     from keras_costsens.tabular.encoding.boosting import lightgbm
 
     classes = labels.max() + 1
+    if not values.shape[1]:
+        return np.full((held.sum(), max(classes, 2)), 0.5), np.zeros(0)
     objective = {"objective": "multiclass", "num_class": classes}
     training = lightgbm.Dataset(values[~held], labels[~held], categorical_feature=list(categorical))
     booster = lightgbm.train(

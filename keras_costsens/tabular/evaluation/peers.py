@@ -1,6 +1,5 @@
 """The simpler methods that `compare` sets beside the blend."""
 
-import contextlib
 import itertools
 import warnings
 from collections.abc import Iterator, Sequence
@@ -17,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from keras_costsens.linear import CostSensitiveRegression, GEVCanonicalRegression
 from keras_costsens.tabular.encoding.features import WORDS, Feature
 from keras_costsens.tabular.encoding.folds import Folds
-from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
+from keras_costsens.tabular.encoding.learning import plain_encoding
 from keras_costsens.tabular.io.typed import TypedTable
 
 # A Newton step grows with the square of the columns, so a wide table gets a short search.
@@ -59,9 +58,7 @@ class Peers:
         others = [
             name for name in training.values if name not in {x.column for x in encoding.texts}
         ]
-        features: list[Feature] = []
-        with contextlib.suppress(NoFeaturesError):
-            features += learn_encoding(training.select(others)).features
+        features = list(plain_encoding(training.select(others)).features)
         self._plain_training = np.column_stack(
             [*_plain(features, training), folds.positions[:, is_text]]
         )

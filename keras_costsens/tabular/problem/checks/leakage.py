@@ -11,7 +11,7 @@ import numpy as np
 from scipy import stats
 
 from keras_costsens.ranking import auc, class_aucs
-from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
+from keras_costsens.tabular.encoding.learning import plain_encoding
 from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_part, quick_trees
 from keras_costsens.tabular.encoding.target_encoding import MOST_ONE_HOT_LEVELS
 from keras_costsens.tabular.encoding.text_learning import is_text
@@ -228,11 +228,7 @@ def _without_the_best(
     classes, labels = np.unique(table.labels[rows], return_inverse=True)
     folds = [held_part(rows, groups, _FOLDS, fold) for fold in range(_FOLDS)]
     probabilities = np.zeros((len(rows), len(table.classes)))
-    try:
-        values, categorical, owners = _features(table.take(rows), suspects)
-    except NoFeaturesError:
-        yield probabilities, None
-        return
+    values, categorical, owners = _features(table.take(rows), suspects)
     while True:
         gains = np.zeros(len(owners))
         for held in (each for each in folds if 0 < each.mean() < 1):
@@ -254,7 +250,7 @@ def _features(
 ) -> tuple[np.ndarray, list[int], np.ndarray]:
     """The values for the trees, which of them are categories, and the column behind each."""
     cells = table.cells.select([*suspects, *_amounts(table)]).sorted()
-    encoding = learn_encoding(cells)
+    encoding = plain_encoding(cells)
     values, categorical = encoding.for_lightgbm(encoding.positions(cells))
     derived = [(name, each) for name in suspects for _, each in _derived(table, name)]
     owners = [feature.column for feature in encoding.features] + [name for name, _ in derived]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from keras_costsens.ranking import class_aucs
-from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
+from keras_costsens.tabular.encoding.learning import plain_encoding
 from keras_costsens.tabular.encoding.quick_trees import balanced_sample, held_part, quick_trees
 from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.problem.rows import LabelledRows
@@ -74,10 +74,7 @@ def _follows_the_columns(table: LabelledRows, arms: np.ndarray) -> bool:
         cells = cells.beside(table.ignored)
     rows = balanced_sample(arms, _MOST_ROWS)
     cells, arms, held = cells.take(rows), arms[rows], held_part(rows, None, 3)
-    try:
-        encoding = learn_encoding(cells)
-    except NoFeaturesError:
-        return False
+    encoding = plain_encoding(cells)
     probabilities, _ = quick_trees(*encoding.for_lightgbm(encoding.positions(cells)), arms, held)
     largest = np.bincount(arms[held]).max()
     noise = np.sqrt((1 / largest + 1 / max(held.sum() - largest, 1)) / 12)

@@ -1,10 +1,8 @@
 """Rows to judge on that were trained on."""
 
-import contextlib
-
 import numpy as np
 
-from keras_costsens.tabular.encoding.learning import NoFeaturesError, learn_encoding
+from keras_costsens.tabular.encoding.learning import plain_encoding
 from keras_costsens.tabular.encoding.seen_rows import SeenRows
 from keras_costsens.tabular.encoding.text_learning import is_text
 from keras_costsens.tabular.problem.rows import LabelledRows
@@ -42,14 +40,11 @@ def check_test_file(whole: LabelledRows, first: int, source: str) -> None:
             "column to `ignore` instead."
         )
     features = whole.features
-    blocks = [
+    texts = [
         cells.codes.astype(np.float32)
         for name, cells in features.values.items()
         if name in problem.text or is_text(cells)
     ]
-    with contextlib.suppress(NoFeaturesError):  # as where a text is all that there is
-        blocks.append(learn_encoding(features).positions(features))
-    if blocks:
-        positions = np.column_stack(blocks)
-        trained = positions[whole.take(np.arange(first)).originals]
-        refuse_seen_rows(SeenRows.of(trained), positions[first:], source)
+    positions = np.column_stack([*texts, plain_encoding(features).positions(features)])
+    trained = positions[whole.take(np.arange(first)).originals]
+    refuse_seen_rows(SeenRows.of(trained), positions[first:], source)
