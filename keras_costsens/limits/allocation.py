@@ -11,9 +11,9 @@ import pandas as pd
 from keras_costsens._utils import checks
 from keras_costsens._utils.class_names import find
 from keras_costsens.cost_matrix import CostMatrix
-from keras_costsens.decisions import bayes_rule, checked_inputs, expectation
+from keras_costsens.decisions import checked_inputs
 from keras_costsens.limits.constraints import Constraint
-from keras_costsens.limits.solver import solve
+from keras_costsens.limits.solver import decide_within
 
 _ISO_DAY = r"\d{4}-\d\d-\d\d($|[T ]\d)"
 
@@ -105,8 +105,7 @@ def allocate(probabilities: Any, costs: Any, limits: Limit | Sequence[Limit]) ->
         )
     decisions = matrix.names(matrices.shape)[0]
     constraints = constraints_of(limits, decisions, len(probabilities))
-    unlimited = bayes_rule(probabilities, matrices)
-    plan = solve(expectation(probabilities, matrices), constraints, unlimited)
+    plan = decide_within(probabilities, matrices, constraints)
     prices = [
         float(price[0]) if each.keys is None else pd.Series(price, each.keys, name="price")
         for each, price in zip(constraints, plan.prices, strict=True)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from keras_costsens.decisions import bayes_rule, expectation
 from keras_costsens.limits import sorting
 from keras_costsens.limits.blocks import Blocks
 from keras_costsens.limits.constraints import (
@@ -41,19 +42,39 @@ class Plan:
     expected_cost: float
     bound: float
     prices: Prices
+    constraints: Sequence[Constraint]
 
 
 class InfeasibleError(ValueError):
     """No decisions were found that meet the limits."""
 
 
+def decide_within(
+    probabilities: np.ndarray,
+    costs: np.ndarray,
+    constraints: Sequence[Constraint],
+    weights: np.ndarray | None = None,
+    added: np.ndarray | None = None,
+) -> Plan:
+    """The cheapest decisions within the limits, for rows that each count `weights` times.
+
+    Stored prices may have `added` `(N, D)` to the costs already.
+    """
+    unlimited = bayes_rule(probabilities, costs, surcharges=added)
+    expected = expectation(probabilities, costs) + (0 if added is None else added)
+    if weights is None:
+        return solve(expected, constraints, unlimited)
+    weighted = [each.times(weights) for each in constraints]
+    return solve(expected * weights[:, None], weighted, unlimited)
+
+
 def solve(expected: np.ndarray, constraints: Sequence[Constraint], unlimited: np.ndarray) -> Plan:
     """From the expected costs `(N, D)`, and the decisions that are best without limits."""
-    constraints = [each.times(capacity=1 + _ROUNDING) for each in constraints]
+    given, constraints = constraints, [each.times(capacity=1 + _ROUNDING) for each in constraints]
     prices = [np.zeros(len(each.capacity)) for each in constraints]
     if is_feasible(unlimited, constraints):
         total = float(cost_of(unlimited, expected).sum())
-        return Plan(unlimited, total, total, prices)
+        return Plan(unlimited, total, total, prices, given)
     # Ties go by a fixed shuffle. The order of a file may have to do with its labels.
     order = np.random.default_rng(0).permutation(len(expected))
     places = [j for j, each in enumerate(constraints) if (each.totals() > each.capacity).any()]
@@ -72,7 +93,7 @@ def solve(expected: np.ndarray, constraints: Sequence[Constraint], unlimited: np
         prices[place] = price * scale / unit
     total = float(cost_of(choices, expected).sum())
     gap = scale * max(cost_of(shuffled, costs).sum() - bound, 0)
-    return Plan(choices, total, float(total - gap), prices)
+    return Plan(choices, total, float(total - gap), prices, given)
 
 
 def _is_count(limit: Constraint) -> bool:

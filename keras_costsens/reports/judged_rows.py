@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from keras_costsens.decisions import bayes_rule, expectation
+from keras_costsens.decisions import bayes_rule
 from keras_costsens.evaluation import (
     Evaluation,
     chosen_values,
@@ -16,7 +16,7 @@ from keras_costsens.evaluation import (
     weighted_evaluation,
 )
 from keras_costsens.limits.constraints import Constraint, Prices, surcharges
-from keras_costsens.limits.solver import InfeasibleError, solve
+from keras_costsens.limits.solver import InfeasibleError, decide_within
 from keras_costsens.predictions import Predictions
 from keras_costsens.reports.unseen_rows import Outcomes, chances_of, costs_by_class
 
@@ -103,17 +103,12 @@ class JudgedRows:
     def plan(self) -> Choices:
         if self.given is not None:
             return Choices(self.given, [])
-        if self.prices is not None:
-            added = self.surcharges(self.prices)
-            choices = bayes_rule(self.probabilities, self.foreseen_costs, surcharges=added)
-            return Choices(choices, self.prices)
-        unlimited = bayes_rule(self.probabilities, self.foreseen_costs)
-        if not self.constraints:
-            return Choices(unlimited, [])
-        weights = self.blind_weights()
-        expected = expectation(self.probabilities, self.foreseen_costs) * weights[:, None]
-        limits = [each.times(weights) for each in self.constraints]
-        plan = solve(expected, limits, unlimited)
+        probabilities, costs = self.probabilities, self.foreseen_costs
+        if self.prices is not None or not self.constraints:
+            added = self.surcharges(self.prices) if self.prices else None
+            return Choices(bayes_rule(probabilities, costs, surcharges=added), self.prices or [])
+        weights, limits = self.blind_weights(), self.constraints
+        plan = decide_within(probabilities, costs, limits, weights)
         for _ in range(0 if self.ratios is None else _MOST_TIGHTENINGS):
             overruns = self.overruns(plan.choices)
             if max(overruns) <= 1:
@@ -123,7 +118,7 @@ class JudgedRows:
                 for each, overrun in zip(limits, overruns, strict=True)
             ]
             try:
-                plan = solve(expected, limits, unlimited)
+                plan = decide_within(probabilities, costs, limits, weights)
             except InfeasibleError:
                 break  # the last plan stands, and the report shows what it used
         return Choices(plan.choices, plan.prices)

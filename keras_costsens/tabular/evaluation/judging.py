@@ -17,7 +17,7 @@ from keras_costsens.reports.segments import segments_of
 from keras_costsens.tabular.evaluation.importance import Importance, importances
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.model.deciding.pipeline import Pipeline
+from keras_costsens.tabular.model.deciding.pipeline import Pipeline, decide
 from keras_costsens.tabular.model.fitted import FittedModel
 from keras_costsens.tabular.model.members.blend import describe_blend
 from keras_costsens.tabular.problem.assumptions import Ranges
@@ -43,15 +43,18 @@ def judge_model(
     is_new = split["split"].method in ("none", "file")  # and no part of the table it learns from
     trust = rows.problem.trust if is_new else ["*"]
     pipeline = Pipeline(model, ColumnReader(trust=trust), watch=True)
-    decided = pipeline.decide_cells(rows.cells)
-    estimates = model.estimated(decided.positions)
-    data = rows.judged(decided.probabilities, estimates)
+    positions = pipeline.positions(rows.cells)
+    estimates = model.estimated(positions)
+    data = rows.judged(model.blend.probabilities(positions), estimates)
     if rival is not None:
         data = data.replace(rivals={**data.rivals, "rival": rival})
-    on_stored_prices(decided.choices, decided.prices, data, notes)
+    if data.constraints:  # a service would decide each row alone
+        served = decide(model, rows.cells, positions, data.probabilities)
+        on_stored_prices(served.choices, served.prices, data, notes)
+    pipeline.watch(rows.cells, served.choices if data.constraints else data.choices)
     if data.prices is not None:
         data = data.with_room_for_choices()
-    importance = importances(model, rows, decided.positions, data, seed)
+    importance = importances(model, rows, positions, data, seed)
     report = judge_table(rows, data, split, notes, seed, vary, estimates, _leading(importance))
     drift = pipeline.finish(notes)
     return dataclasses.replace(

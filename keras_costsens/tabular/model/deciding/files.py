@@ -14,7 +14,6 @@ from keras_costsens._utils.files import StrPath, atomic_file, check_output, chec
 from keras_costsens._utils.notes import Notes
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens._utils.threads import one_ahead
-from keras_costsens.limits.constraints import Constraint
 from keras_costsens.limits.solver import Plan, solve
 from keras_costsens.tabular.io.added_columns import added_names, note_on_renaming, renamed_as_old
 from keras_costsens.tabular.io.cells import names
@@ -80,7 +79,7 @@ def decide_file(
             if column.kind == "number" and form.has_numbers and not table.types
         }
         size = _MOST_COSTS_AT_ONCE // (len(costs.decisions) * len(model.classes))
-        plan, constraints = _plan(model, table, size, trust)
+        plan = _plan(model, table, size, trust)
         added = added_names(model.classes, model.decisions, reasons)
         renamed = renamed_as_old(table.columns, added, model.classes)
         headings = [*_input_headings(table, numbers, renamed), *_added_headings(model, added)]
@@ -102,7 +101,7 @@ def decide_file(
                 if plan and rows > len(plan.choices):
                     raise ValueError("The file changed while it was being read.")
                 if plan:
-                    decided = decided.following(plan, constraints, slice(rows - len(chunk), rows))
+                    decided = decided.following(plan, slice(rows - len(chunk), rows))
                 summary.add(decided)
                 texts = explainer.columns(chunk, decided, reasons) if explainer else []
                 write([*_output(chunk, decided, numbers), *map(pd.Series, texts)])
@@ -110,16 +109,14 @@ def decide_file(
             notes.note(*table.notes, *([note_on_renaming(renamed)] if renamed else []))
             pipeline.finish(notes)
     notes.announce()
-    return [*summary.lines(), *(lines_on_limits(plan, constraints) if plan else ())]
+    return [*summary.lines(), *(lines_on_limits(plan) if plan else ())]
 
 
-def _plan(
-    model: FittedModel, table: RawTable, size: int, trust: Sequence[str]
-) -> tuple[Plan | None, list[Constraint]]:
+def _plan(model: FittedModel, table: RawTable, size: int, trust: Sequence[str]) -> Plan | None:
     """Under limits, the decisions for all the rows, from a first pass that keeps only numbers."""
     costs = model.require_costs()
     if not costs.limits or costs.prices:
-        return None, []
+        return None
     pipeline = Pipeline(model, table.reader(chunked=True, trust=trust))
     parts, keys = [], []
     for chunk in table.chunks(size):
@@ -128,11 +125,11 @@ def _plan(
         keys.append(chunk[costs.group_columns(table.columns)])
     pipeline.finish(Notes())
     if not parts:
-        return Plan(np.zeros(0, int), 0.0, 0.0, []), []
+        return Plan(np.zeros(0, int), 0.0, 0.0, [], [])
     expected, unlimited, usages = map(np.concatenate, zip(*parts, strict=True))
     groups = table.reader().learn_keys(pd.concat(keys))
     constraints = costs.constraints(usages, groups, np.ones(len(usages)))
-    return solve(expected, constraints, unlimited), constraints
+    return solve(expected, constraints, unlimited)
 
 
 def _input_headings(

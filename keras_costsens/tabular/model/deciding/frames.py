@@ -12,7 +12,7 @@ import pandas as pd
 from keras_costsens._utils.notes import Notes
 from keras_costsens.limits.allocation import Limit, share_of
 from keras_costsens.limits.constraints import is_feasible
-from keras_costsens.limits.solver import solve
+from keras_costsens.limits.solver import decide_within
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.cells.reader import ColumnReader
 from keras_costsens.tabular.io.frames import as_frame, has_names, warn_of_totals
@@ -117,10 +117,9 @@ def _within_limits(decided: Decided, frame: pd.DataFrame, whole: bool) -> Decide
             f"{ungrouped[0].per!r}. Add it, or decide by the prices alone with "
             "`kc.load(folder).decide(frame, by_price=True)`."
         )
-    surcharges = surcharges_on(decided.model, decided.table)
-    expected = decided.expected if surcharges is None else decided.expected + surcharges
-    plan = solve(expected, constraints, decided.choices.copy())
-    return decided.following(plan, constraints, slice(None))
+    added = surcharges_on(decided.model, decided.table)
+    plan = decide_within(decided.probabilities, decided.matrices, constraints, added=added)
+    return decided.following(plan, slice(None))
 
 
 def _for_any_groups(limit: Limit) -> Limit:

@@ -9,7 +9,6 @@ import pandas as pd
 
 from keras_costsens._utils.notes import Notes
 from keras_costsens.decisions import bayes_rule, expectation
-from keras_costsens.limits.constraints import Constraint
 from keras_costsens.limits.solver import Plan
 from keras_costsens.tabular.encoding.unseen_values import UnseenValues
 from keras_costsens.tabular.io.cells.reader import ColumnReader
@@ -53,10 +52,10 @@ class Decided:
         """In the order of `added_names`, without the reasons."""
         return [self.decisions, *self.probabilities.T, self.expected_cost, *self.expected.T]
 
-    def following(self, plan: Plan, constraints: Sequence[Constraint], rows: slice) -> "Decided":
+    def following(self, plan: Plan, rows: slice) -> "Decided":
         """With the decisions and the further prices of a plan, of whose rows these are some."""
-        own = self.prices or [0.0] * len(constraints)
-        triples = zip(own, plan.prices, constraints, strict=True)
+        own = self.prices or [0.0] * len(plan.prices)
+        triples = zip(own, plan.prices, plan.constraints, strict=True)
         prices = [price + more[limit.groups[rows]] for price, more, limit in triples]
         return dataclasses.replace(self, choices=plan.choices[rows], prices=prices)
 
@@ -103,15 +102,15 @@ class Pipeline:
         return self.model.blend.probabilities(self.positions(table))
 
     def decide(self, frame: pd.DataFrame) -> Decided:
-        return self.decide_cells(self._reader.read(frame, self.model.columns))
-
-    def decide_cells(self, table: TypedTable) -> Decided:
-        """The same for cells that have been read."""
+        table = self._reader.read(frame, self.model.columns)
         positions = self.positions(table)
         decided = decide(self.model, table, positions, self.model.blend.probabilities(positions))
-        if self._drift:
-            self._drift.add(table, decided.choices)
+        self.watch(table, decided.choices)
         return decided
+
+    def watch(self, table: TypedTable, choices: np.ndarray) -> None:
+        if self._drift:
+            self._drift.add(table, choices)
 
     def finish(self, notes: Notes) -> list[drift.Move]:
         """Raise if a column seems to have another unit, or to be lost. Note the rest."""

@@ -1,10 +1,9 @@
 """The closing lines on the decisions for a file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from keras_costsens.limits.constraints import Constraint
 from keras_costsens.limits.solver import Plan
 from keras_costsens.reports.amounts import count, money, percent
 from keras_costsens.tabular.model.deciding.pipeline import Decided
@@ -47,8 +46,8 @@ class Summary:
             )
 
 
-def lines_on_limits(plan: Plan, constraints: Sequence[Constraint]) -> Iterator[str]:
-    for limit, price in zip(constraints, plan.prices, strict=True):
+def lines_on_limits(plan: Plan) -> Iterator[str]:
+    for limit, price in zip(plan.constraints, plan.prices, strict=True):
         used = money(limit.used(plan.choices).sum())
         text = f"Limit of {limit.name}: used {used} of {money(limit.capacity.sum())}"
         if limit.keys is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from keras_costsens._utils.version import VERSION
 from keras_costsens.decisions import reweighted
 from keras_costsens.limits.constraints import Constraint
-from keras_costsens.limits.solver import solve
+from keras_costsens.limits.solver import decide_within
 from keras_costsens.tabular.encoding.seen_rows import SeenRows
 from keras_costsens.tabular.model.deciding.pipeline import decide
 from keras_costsens.tabular.model.distributions import Distribution
@@ -18,6 +18,7 @@ from keras_costsens.tabular.model.fitted import FittedModel, Settings, Training
 from keras_costsens.tabular.model.training.amounts import learn_estimates
 from keras_costsens.tabular.model.training.calibrating import calibrated_scores
 from keras_costsens.tabular.model.training.members import blend_of, train_members
+from keras_costsens.tabular.problem.costs import Costs
 from keras_costsens.tabular.problem.priors import class_shares
 from keras_costsens.tabular.problem.rows import LabelledRows
 
@@ -59,39 +60,34 @@ def train_model(
     )
     if rows.costs.limits:
         # With times, only the latest rows are predicted as new ones will be.
-        judged = np.flatnonzero(folds.judging)
-        expected = decide(model, rows.cells, positions, probabilities).expected
-        weights = rows.design.weights
-        model = _with_prices(model, rows.take(judged), expected[judged], weights[judged])
+        latest = np.flatnonzero(folds.judging)
+        own = rows.take(latest)
+        matrices = own.costs.matrices(own.cells, model.estimated(positions[latest]))
+        priced = _with_prices(own, probabilities[latest], matrices, rows.design.weights[latest])
+        model = dataclasses.replace(model, costs=priced)
     return dataclasses.replace(model, profile=_profile(model, rows, positions, probabilities))
 
 
 def _with_prices(
-    model: FittedModel, rows: LabelledRows, expected: np.ndarray, weights: np.ndarray
-) -> FittedModel:
-    """With one price for each limit, so that rows can be decided one at a time.
-
-    `expected` are the expected costs `(N, D)` of the rows, out of fold.
-    """
-    limits = [each.times(weights) for each in rows.constraints]
-    expected = expected * weights[:, None]
-    plan = solve(expected, limits, expected.argmin(axis=1))
+    rows: LabelledRows, probabilities: np.ndarray, matrices: np.ndarray, weights: np.ndarray
+) -> Costs:
+    """With one price for each limit, so that rows can be decided one at a time."""
+    limits = rows.constraints
+    plan = decide_within(probabilities, matrices, limits, weights)
     if any(each.keys is not None for each in limits):
-        limits = [_pooled(each, plan.choices) for each in limits]
-        plan = solve(expected, limits, expected.argmin(axis=1))
-    costs = dataclasses.replace(
+        limits = [_pooled(each, each.times(weights).used(plan.choices)) for each in limits]
+        plan = decide_within(probabilities, matrices, limits, weights)
+    return dataclasses.replace(
         rows.costs,
         prices=[float(price[0] * _NUDGE) for price in plan.prices],
         rates=[float(each.capacity[0] / weights.sum()) for each in limits],
     )
-    return dataclasses.replace(model, costs=costs)
 
 
-def _pooled(limit: Constraint, choices: np.ndarray) -> Constraint:
+def _pooled(limit: Constraint, used: np.ndarray) -> Constraint:
     """One limit for all the groups, of what they use together. New rows will have other groups."""
-    capacity = np.array([limit.used(choices).sum()])
     return dataclasses.replace(
-        limit, groups=np.zeros_like(limit.groups), capacity=capacity, keys=None
+        limit, groups=np.zeros_like(limit.groups), capacity=used.sum(keepdims=True), keys=None
     )
 
 
