@@ -84,8 +84,7 @@ def fit(
         >>> model.decide({"rate": [0.1, 0.9], "amount": [1000, 1000]})["decision"].tolist()
         ['good', 'bad']
     """
-    from keras_costsens.tabular.evaluation.fitting import fit_and_report
-    from keras_costsens.tabular.evaluation.retraining import problem_like, settings_like
+    from keras_costsens.tabular.evaluation.fitting import fit_and_report, problem_like
 
     if seed is not None:
         seed = checks.check_count(seed, "seed", 0)
@@ -98,7 +97,7 @@ def fit(
     if problem.probability and given:
         raise ValueError(f"`probability` learns only a calibration, so `{given[0]}` has no use.")
     stored = earlier.settings if earlier else Settings()
-    settings = settings_like(stored, {**for_members, "seed": seed, "refit": refit})
+    settings = stored.updated(**for_members, seed=seed, refit=refit)
     ranges = stated_ranges(vary)
     return Model(*fit_and_report(table, problem, settings, test, ranges, progress, earlier))
 

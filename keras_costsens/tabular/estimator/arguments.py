@@ -48,7 +48,7 @@ def labelled_rows(
     numbers = None if are_formulas else costs
     classes, labels, matrix = read_targets(y, numbers, pos_label, len(frame))
     if are_formulas:
-        stated = parsed_costs(problem, classes, frame).with_outcomes(problem.outcome)
+        stated = problem.parsed_costs(list(map(str, classes.tolist())), list(frame))
     else:
         stated = Costs.of_values(matrix.values, classes, matrix.decisions)
     priced = [column.name for column in stated.all_columns]
@@ -64,12 +64,6 @@ def labelled_rows(
         )
     label_values = [[name] for name in stated.classes]
     return LabelledRows(problem, cells, features, classes, labels, label_values, stated)
-
-
-def parsed_costs(problem: Problem, classes: np.ndarray, frame: pd.DataFrame) -> Costs:
-    """A problem's matrix of formulas, over the columns of `frame`."""
-    truths = list(map(str, classes.tolist()))
-    return Costs.parse(problem.entries(truths, truths), truths, list(frame))
 
 
 def outcome_columns(outcome: Any, frame: pd.DataFrame) -> list[str]:

@@ -12,7 +12,6 @@ from keras_costsens._estimators import savings_of
 from keras_costsens._utils.class_names import cost_order
 from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.decisions import decide
-from keras_costsens.tabular.estimator.arguments import parsed_costs
 from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.io.cells.reader import ColumnReader
 from keras_costsens.tabular.io.frames import as_frame
@@ -105,7 +104,7 @@ class _SavingsScorer:
         classes, probabilities = classes[order], np.asarray(estimator.predict_proba(X))[:, order]
         if has_formulas(costs):
             frame = as_frame(X)
-            formulas = parsed_costs(Problem(costs=costs), classes, frame)
+            formulas = Problem(costs=costs).parsed_costs([*map(str, classes)], list(frame))
             matrices = formulas.matrices(ColumnReader().read(frame, formulas.columns))
         else:
             matrices = CostMatrix.of(costs).for_estimator(classes, positive is not None).values

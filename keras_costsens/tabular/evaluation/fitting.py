@@ -9,14 +9,13 @@ import numpy as np
 from keras_costsens._utils.notes import Notes
 from keras_costsens.reports.record import Monotone, Report
 from keras_costsens.tabular.evaluation.judging import about_model, judge_model
-from keras_costsens.tabular.evaluation.retraining import check_features
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.model.fitted import FittedModel, Settings
 from keras_costsens.tabular.model.training.train import train_model
 from keras_costsens.tabular.problem.assumptions import Ranges
 from keras_costsens.tabular.problem.holdout import HoldOut
 from keras_costsens.tabular.problem.rows import LabelledRows
-from keras_costsens.tabular.problem.statement import Problem
+from keras_costsens.tabular.problem.statement import COLUMN_LISTS, VALUE_LISTS, Problem
 
 
 def fit_and_report(
@@ -35,7 +34,7 @@ def fit_and_report(
     notes = Notes()
     held = HoldOut.of(table, problem, test, notes, vary, like.columns if like else ())
     if like:
-        check_features(like, problem, held.table, notes)
+        _check_features(like, problem, held.table, notes)
     notes.announce()
     seed = settings.seed or 0
     training, judged = next(held.splits(1, seed))
@@ -57,6 +56,47 @@ def fit_and_report(
     notes.announce()
     model = dataclasses.replace(model, problem=_as_stored(problem, held.table))
     return model, dataclasses.replace(report, notes=notes.notes)
+
+
+def problem_like(model: FittedModel, changes: Problem) -> Problem:
+    """That of an earlier model, with a note on each stored list that loses something."""
+    stored, notes = model.problem, Notes()
+    if model.training.date is None:
+        raise ValueError(
+            "That model is from before format version 6, and does not record which columns were "
+            "ignored. State the problem once more, without `like`."
+        )
+    problem = stored.updated(changes, model.costs if stored.has_costs else None)
+    for name in (*VALUE_LISTS, *COLUMN_LISTS):
+        if lost := [each for each in getattr(stored, name) if each not in getattr(problem, name)]:
+            notes.note(f"`{name}` replaces the stored one, which also had {names.listing(lost)}.")
+    notes.announce()
+    return problem
+
+
+def _check_features(model: FittedModel, problem: Problem, rows: LabelledRows, notes: Notes) -> None:
+    """Notes the features that came or went, and raises if an ignored column may have come back."""
+    before = model.training.columns
+    added = [name for name in rows.feature_names if not names.lookup(name, before)]
+    lost = [name for name in before if not names.lookup(name, rows.feature_names)]
+    gone = [name for name in problem.ignore if not names.lookup(name, rows.problem.ignore)]
+    suspects = [
+        name
+        for name in added
+        if not problem.trusts(name) and not names.lookup(name, model.problem.ignore)
+    ]
+    if gone and suspects:
+        raise ValueError(
+            f"The table lacks {names.listing(gone)}, which was ignored, and has the new column "
+            f"{names.listing(suspects)}. If it was only renamed, give `ignore` anew. To use it as "
+            "a feature, name it in `trust`."
+        )
+    if lacking := [name for name in problem.by if not names.lookup(name, rows.problem.by)]:
+        notes.note(f"The earlier model had `by` {names.listing(lacking)}, which this table lacks.")
+    if added:
+        notes.note(f"Features that the earlier model did not have: {names.listing(added)}.")
+    if lost:
+        notes.note(f"Features of the earlier model that this one lacks: {names.listing(lost)}.")
 
 
 def _without_directions(

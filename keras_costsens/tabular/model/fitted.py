@@ -38,6 +38,13 @@ class Settings:
                 "`members='trees'`."
             )
 
+    def updated(self, **given: Any) -> "Settings":
+        """`members` and `loss` both choose the members, so either one overrides both."""
+        changes = {name: value for name, value in given.items() if value is not None}
+        if changes.keys() & {"members", "loss"}:
+            changes = {"members": "auto", "loss": "auto"} | changes
+        return dataclasses.replace(self, **changes)
+
 
 @dataclasses.dataclass(frozen=True)
 class Training:

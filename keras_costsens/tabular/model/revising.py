@@ -8,8 +8,8 @@ from keras_costsens._utils.notes import Notes
 from keras_costsens.cost_matrix import CostMatrix
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.model.fitted import FittedModel
-from keras_costsens.tabular.problem.assumptions import Ranges, check_assumptions, merged
-from keras_costsens.tabular.problem.costs import Costs, revised_entries
+from keras_costsens.tabular.problem.assumptions import Ranges, assumed_numbers, check_assumptions
+from keras_costsens.tabular.problem.costs import Costs
 from keras_costsens.tabular.problem.limits import describe, replaced
 from keras_costsens.tabular.problem.statement import Problem
 
@@ -32,11 +32,19 @@ def revised(
         return model
     stored = old.numbers if old else {}
     columns = _known_columns(model, [n for n in header if not names.lookup(n, list(stored))])
-    numbers = merged(stored, changes.numbers, vary or {}, columns)
+    classes, own = list(map(str, model.classes)), list(map(str, old.decisions if old else ()))
+    # Rows that are merely numbered give no way to change some and keep the rest.
+    is_numbered = old and old.decisions == list(range(len(own))) != model.classes.tolist()
+    problem = Problem(numbers=stored).updated(changes, None if is_numbered else old)
+    numbers = assumed_numbers(problem.numbers, vary or {}, columns)
     if old and not changes.has_costs:
         costs = old.with_numbers(numbers)
     else:
-        costs = _with_formulas(model, changes, columns, numbers)
+        costs = Costs.parse(problem.entries(classes, classes), classes, columns, numbers)
+        if set(own) & set(costs.decisions) and not (changes.has_matrix or is_numbered):
+            costs = dataclasses.replace(costs, decisions=[*dict.fromkeys([*own, *costs.decisions])])
+        if old:
+            costs = dataclasses.replace(costs, learnt=old.learnt, outcomes=old.outcomes)
     require_estimates(costs, model)
     is_changed = changes.has_costs or numbers != stored
     if is_changed:
@@ -97,27 +105,6 @@ def require_estimates(costs: Costs, model: FittedModel, name: str = "the model")
                 f"These costs need the mean of {unknown.quantity!r} in class {unknown.truth!r}, "
                 f"which {name} has not learnt. Fit it again with them."
             )
-
-
-def _with_formulas(
-    model: FittedModel, changes: Problem, columns: Sequence[str], numbers: dict[str, float]
-) -> Costs:
-    old = model.costs
-    classes = list(map(str, model.classes))
-    # Rows that are merely numbered give no way to change some and keep the rest.
-    is_numbered = old and old.decisions == list(range(len(old.decisions))) != model.classes.tolist()
-    if old is None or changes.has_matrix or is_numbered:
-        costs = Costs.parse(changes.entries(classes, classes), classes, columns, numbers)
-    else:
-        own = list(map(str, old.decisions))
-        entries = revised_entries(old, changes.entries(own, classes))
-        costs = Costs.parse(entries, classes, columns, numbers)
-        if set(own) & set(costs.decisions):
-            decisions = list(dict.fromkeys([*own, *costs.decisions]))
-            costs = dataclasses.replace(costs, decisions=decisions)
-    if old:
-        costs = dataclasses.replace(costs, learnt=old.learnt, outcomes=old.outcomes)
-    return costs
 
 
 def _with_limits(

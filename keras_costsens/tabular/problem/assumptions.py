@@ -19,19 +19,19 @@ def stated_ranges(vary: Any) -> Ranges:
     return ranges
 
 
-def merged(
-    stored: Mapping[str, float], given: Mapping[str, float], vary: Ranges, columns: Sequence[str]
+def assumed_numbers(
+    given: Mapping[str, float], vary: Ranges, columns: Sequence[str]
 ) -> dict[str, float]:
-    """A model's numbers, with those given. One that is only varied is assumed halfway."""
-    numbers = dict(stored)
-    halfway = {name: float(f"{(low + high) / 2:.12g}") for name, (low, high) in vary.items()}
-    for name, value in {**halfway, **given}.items():
-        known = names.lookup(name, list(numbers))
-        if known is None and names.lookup(name, columns):
+    """A number that is only varied is assumed halfway."""
+    for name in (*vary, *given):
+        if names.lookup(name, columns):
             raise ValueError(f"{name!r} is a column, so it cannot name a number too.")
-        if known is None or name in given:
-            numbers[known or name] = value
-    return numbers
+    halfway = {
+        name: float(f"{(low + high) / 2:.12g}")
+        for name, (low, high) in vary.items()
+        if not names.lookup(name, list(given))
+    }
+    return {**given, **halfway}
 
 
 def check_assumptions(costs: Costs, given: Mapping[str, float], vary: Ranges) -> None:

@@ -212,6 +212,32 @@ class Costs:
         late = [name for name in formula.columns if name in self.outcomes]
         return {Unknown(truth, name): Formula.of_column(name) for name in late}
 
+    def cells_with(self, entries: Sequence[Entry]) -> dict[str, dict[str, str]]:
+        """New formulas replace the cells that they name; a wholly new set of decisions, all."""
+        decisions = list(map(str, self.decisions))
+        given: dict[str, dict[str, str]] = {}
+        for decision, truth, formula in entries:
+            truth = truth if truth == "*" else find_class(truth, self.classes)
+            row = given.setdefault(names.lookup(decision, decisions) or decision, {})
+            if truth in row:
+                raise ValueError(f"The cost of {decision!r} for {truth!r} is given twice.")
+            row[truth] = formula
+        if len(given) > 1 and given.keys().isdisjoint(decisions):
+            return given
+        cells: dict[str, dict[str, str]] = {decision: {} for decision in decisions}
+        for decision, truth, formula in self.entries:
+            cells[decision][truth] = formula
+        for decision, row in given.items():
+            lacking = [truth for truth in self.classes if truth not in row and "*" not in row]
+            # A slip of the pen would otherwise make a decision that is free.
+            if lacking and decision not in cells:
+                raise ValueError(
+                    f"{decision!r} is a new decision beside {names.listing(decisions)}, so it "
+                    f"needs a cost for every class; there is none for {lacking[0]!r}."
+                )
+            cells[decision] = cells[decision] | row if lacking else row
+        return cells
+
     def with_numbers(self, numbers: Mapping[str, float]) -> Self:
         """The same formulas, with other values for their named numbers."""
         cells = {key: Formula(f.text, f.columns, numbers) for key, f in self.cells.items()}
@@ -300,29 +326,3 @@ class Costs:
 def _quantity(formula: Formula) -> str:
     """Tells a formula from itself under other numbers, which is another thing to learn."""
     return ", ".join([formula.text, *(f"{k} = {v!r}" for k, v in formula.numbers.items())])
-
-
-def revised_entries(old: Costs, entries: Sequence[Entry]) -> list[Entry]:
-    """New formulas replace the cells that they name; a wholly new set of decisions, all cells."""
-    decisions = list(map(str, old.decisions))
-    entries = [
-        entry._replace(decision=names.lookup(entry.decision, decisions) or entry.decision)
-        for entry in entries
-    ]
-    named = {entry.decision for entry in entries}
-    if len(named) > 1 and named.isdisjoint(decisions):
-        return entries
-    replaced = set()
-    for entry in entries:
-        truths = old.classes if entry.truth == "*" else [find_class(entry.truth, old.classes)]
-        replaced |= {(entry.decision, truth) for truth in truths}
-    # A slip of the pen would otherwise make a decision that is free.
-    for decision, truth in itertools.product(sorted(named - set(decisions)), old.classes):
-        if (decision, truth) not in replaced:
-            raise ValueError(
-                f"{decision!r} is a new decision beside {names.listing(decisions)}, so it "
-                f"needs a cost for every class; there is none for {truth!r}."
-            )
-    merged = [*(entry for entry in old.entries if entry[:2] not in replaced), *entries]
-    order = list(dict.fromkeys([*decisions, *(entry.decision for entry in entries)]))
-    return sorted(merged, key=lambda entry: order.index(entry.decision))

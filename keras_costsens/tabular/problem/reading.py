@@ -18,7 +18,7 @@ from keras_costsens.tabular.io.raw_table import RawTable, note_on_aside
 from keras_costsens.tabular.io.reading import readable_values
 from keras_costsens.tabular.io.typed import Column, TypedTable
 from keras_costsens.tabular.problem import labels as labelling
-from keras_costsens.tabular.problem.assumptions import Ranges, check_assumptions, merged
+from keras_costsens.tabular.problem.assumptions import Ranges
 from keras_costsens.tabular.problem.costs import Costs
 from keras_costsens.tabular.problem.outcomes import refuse_telling_gaps
 from keras_costsens.tabular.problem.rows import LabelledRows
@@ -60,8 +60,11 @@ def read_rows(
         if len(values) > 1:
             listed = names.listing(values, most=labelling.MAX_CLASSES)
             notes.note(f"In costs and decisions, {name!r} stands for {listed}.")
-    costs = _costs(problem, labels.classes, table.columns, vary or {})
+    costs = problem.parsed_costs(labels.classes, table.columns, vary)
+    _refuse_label_in(costs, problem)
     priced = [column.name for column in costs.all_columns]
+    if both := set(priced) & set(problem.categorical):
+        raise ValueError(f"Costs need numbers, but {names.listing(both)} is `categorical`.")
     table.require(priced)
 
     features = _features(table, frame, candidates, problem, labels, notes) or problem.probability
@@ -218,17 +221,6 @@ def _labels(
     if training:
         labelling.check_class_sizes(column, labels, notes)
     return labelling.in_order_of(labels, problem.priced_classes) if problem.has_matrix else labels
-
-
-def _costs(problem: Problem, classes: Sequence[str], columns: Sequence[str], vary: Ranges) -> Costs:
-    numbers = merged({}, problem.numbers, vary, columns)
-    costs = Costs.parse(problem.entries(classes, classes), classes, columns, numbers)
-    costs = costs.with_outcomes(problem.outcome).with_limits(problem.limits, columns, numbers)
-    check_assumptions(costs, problem.numbers, vary)
-    _refuse_label_in(costs, problem)
-    if both := {column.name for column in costs.all_columns} & set(problem.categorical):
-        raise ValueError(f"Costs need numbers, but {names.listing(both)} is `categorical`.")
-    return costs
 
 
 def _refuse_label_in(costs: Costs, problem: Problem) -> None:

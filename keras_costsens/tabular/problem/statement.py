@@ -13,9 +13,10 @@ from keras_costsens._utils.json_text import plain
 from keras_costsens.limits.allocation import Limit
 from keras_costsens.tabular.io.cells import names, spelling
 from keras_costsens.tabular.io.raw_table import TableFile
-from keras_costsens.tabular.problem.costs import BINARY_CELLS, Entry
+from keras_costsens.tabular.problem.assumptions import Ranges, assumed_numbers, check_assumptions
+from keras_costsens.tabular.problem.costs import BINARY_CELLS, Costs, Entry
 from keras_costsens.tabular.problem.gaps import stated_gap
-from keras_costsens.tabular.problem.limits import stated_limit
+from keras_costsens.tabular.problem.limits import replaced, stated_limit
 from keras_costsens.tabular.problem.matrices import check_matrix, read_matrix, stated_matrix
 from keras_costsens.tabular.problem.priors import stated_prior
 
@@ -205,6 +206,36 @@ class Problem:
     def replace(self, **changes: Any) -> Self:
         """A copy with other values for some fields."""
         return type(self)(**{**self.overrides(), "_seen": self._seen, **changes})
+
+    def updated(self, changes: "Problem", costs: Costs | None) -> Self:
+        """With what `changes` give. Costs, numbers and limits change one by one.
+
+        `costs` are this problem's as a model holds them; without them, new costs replace all.
+        """
+        fields = changes.overrides()
+        if changes.has_costs and not (changes.binary_costs and self.binary_costs):
+            fields = dict.fromkeys(COST_FIELDS) | fields
+            if costs and not changes.has_matrix:
+                entries = changes.entries(list(map(str, costs.decisions)), costs.classes)
+                fields |= dict.fromkeys(BINARY_CELLS) | {"costs": costs.cells_with(entries)}
+        fields["numbers"] = dict(self.numbers)
+        for name, value in changes.numbers.items():
+            fields["numbers"][names.lookup(name, list(self.numbers)) or name] = value
+        if changes.limits:
+            fields["limits"] = replaced(self.limits, changes.limits)
+        if changes.time == "" and changes.gap is None:
+            fields["gap"] = None
+        return self.replace(**fields)
+
+    def parsed_costs(
+        self, classes: Sequence[str], columns: Sequence[str], vary: Ranges | None = None
+    ) -> Costs:
+        """For these classes and columns, with the outcomes and the limits."""
+        numbers = assumed_numbers(self.numbers, vary or {}, columns)
+        costs = Costs.parse(self.entries(classes, classes), classes, columns, numbers)
+        costs = costs.with_outcomes(self.outcome).with_limits(self.limits, columns, numbers)
+        check_assumptions(costs, self.numbers, vary or {})
+        return costs
 
     def overrides(self) -> dict[str, Any]:
         """The fields that have a value, and the lists that were given as empty."""
