@@ -60,7 +60,7 @@ class _Teller(logging.Handler):
 def telling_notes() -> Iterator[None]:
     """Print what the library logs, and keep it from any other handler."""
     handler = _Teller()
-    level = LOGGER.level
+    level, propagates = LOGGER.level, LOGGER.propagate
     LOGGER.addHandler(handler)
     LOGGER.setLevel(logging.INFO)
     LOGGER.propagate = False
@@ -69,4 +69,4 @@ def telling_notes() -> Iterator[None]:
     finally:
         LOGGER.removeHandler(handler)
         LOGGER.setLevel(level)
-        LOGGER.propagate = True
+        LOGGER.propagate = propagates

@@ -1,9 +1,11 @@
 """What the builders share."""
 
+import contextlib
 import dataclasses
+import functools
 import itertools
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,14 @@ def _is_informative(record: logging.LogRecord) -> bool:
     return not unprepared and ".dtype` is deprecated" not in text
 
 
-logging.getLogger("absl").addFilter(_is_informative)
+@contextlib.contextmanager
+def _without_idle_warnings() -> Iterator[None]:
+    logger, own = logging.getLogger("absl"), functools.partial(_is_informative)
+    logger.addFilter(own)  # a filter of its own, as these blocks may nest
+    try:
+        yield
+    finally:
+        logger.removeFilter(own)
 
 
 class _OfflineInfo(tfds.core.DatasetInfo):
@@ -36,6 +45,14 @@ class CostBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
 
     progress = True
 
+    @_without_idle_warnings()
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
+    @_without_idle_warnings()
+    def is_prepared(self) -> bool:
+        return super().is_prepared()
+
     def check_inputs(self, manual_dir: StrPath | None) -> None:
         """Raise if the data cannot be prepared from `manual_dir`, or was from other files."""
 
@@ -43,6 +60,7 @@ class CostBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
         """The prepared examples of both splits."""
         raise NotImplementedError
 
+    @_without_idle_warnings()
     def download_and_prepare(self, *, download_config: Any = None, **kwargs: Any) -> None:
         config = download_config or tfds.download.DownloadConfig()
         config = dataclasses.replace(config, try_download_gcs=False)
@@ -67,6 +85,7 @@ class CostBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
             **info,
         )
 
+    @_without_idle_warnings()
     def _stored(self) -> Any:
         """Every example, always in the same order."""
         if self.info.file_format in _FOR_RANDOM_ACCESS:

@@ -62,11 +62,15 @@ class XlsxBook:
     @contextlib.contextmanager
     def _guard(self) -> Iterator[None]:
         # They are about what would be lost on saving. `catch_warnings` is not safe in threads.
-        warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
+        ignored = ("ignore", None, UserWarning, re.compile("openpyxl"), 0)
+        filters: Any = warnings.filters
+        filters.insert(0, ignored)
         try:
             yield
         except (zipfile.BadZipFile, zlib.error, LookupError, TypeError, OSError, ParseError):
             raise ValueError(f"{self._name} is not a whole xlsx workbook. Save it again.") from None
+        finally:
+            filters.remove(ignored)
 
 
 class _Reader(ExcelReader):
