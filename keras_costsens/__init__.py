@@ -26,7 +26,7 @@ _REGISTERING = (
     "layers",
     "models.calibrated",
     "trained.pipeline",
-    "tabular.model.keras_form.blended",
+    "models.table",
 )
 
 

@@ -63,3 +63,19 @@ def tabular(
     encoding = learn_encoding(reader.learn(as_frame(frame, "frame")))
     Notes(reader.warnings).show_as_warnings(stacklevel=2)
     return BlendedModel(encoding, [architecture], [1.0], name="tabular")
+
+
+class _OnDemand:
+    """Stands in Keras's registry for a class of the table side, until a file names that class."""
+
+    def __init__(self, name: str) -> None:
+        self.__name__ = name
+
+    def from_config(self, config: dict[str, Any]) -> keras.Model:
+        from keras_costsens.tabular.model.keras_form import blended
+
+        return getattr(blended, self.__name__).from_config(config)
+
+
+for _name in ("BlendedModel", "TabularModel"):
+    keras.saving.get_custom_objects().setdefault(f"keras_costsens>{_name}", _OnDemand(_name))

@@ -19,7 +19,6 @@ from keras_costsens.reports.design import Design, are_enough
 from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.reports.judging import judge
 from keras_costsens.reports.record import Report
-from keras_costsens.tabular.io.frames import read_times
 
 
 def report(
@@ -92,7 +91,11 @@ def report(
             "`limits` need one prediction for each row, with a weight above 0. Flatten the "
             "arrays, and leave out the rows that do not count."
         )
-    days, dated = (None, False) if times is None else read_times(times, count)
+    days, dated = None, False
+    if times is not None:
+        from keras_costsens.tabular.io.frames import read_times  # dates are read as a table's are
+
+        days, dated = read_times(times, count)
     design = Design(
         weights[counted],
         None if groups is None else group_numbers(groups, count)[counted],
