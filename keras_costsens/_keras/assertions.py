@@ -1,13 +1,13 @@
 """Raising an error on the values of a tensor, eagerly or from inside a compiled step."""
 
-from keras_costsens._keras import origins, tensors
+from keras_costsens._keras import internals, tensors
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens._utils.tensor_types import tracing_framework
 
 
 def refuse_now(is_wrong: Tensor, message: str) -> None:
     """Raise if the scalar `is_wrong` is true. Inside a graph it has no value, and passes."""
-    if tensors.concrete(is_wrong) and not origins.is_dry_run():
+    if tensors.concrete(is_wrong) and not internals.is_dry_run():
         raise ValueError(message)
 
 

@@ -9,7 +9,7 @@ import dataclasses
 import keras
 from keras import ops
 
-from keras_costsens._keras import tensors
+from keras_costsens._keras import internals, tensors
 from keras_costsens._keras.tensors import Tensor
 
 
@@ -68,10 +68,10 @@ def read_batch(
         y_true = _only(counted, y_true, 0)
 
     outputs = _only(counted, outputs, 1 / max(outputs.shape[-1], 2))
-    logits = getattr(y_pred, "_keras_logits", None)
+    logits = internals.logits_behind(y_pred)
     if logits is not None:
         logits = ops.reshape(ops.cast(logits, dtype), ops.shape(outputs))
-        outputs._keras_logits = _only(counted, logits, 0)
+        internals.keep_logits(outputs, _only(counted, logits, 0))
     has_labels = 2 <= len(y_pred.shape) < len(outputs.shape)
     return Batch(y_true, outputs, weights, present, has_labels)
 

@@ -10,7 +10,7 @@ import keras
 from keras import ops
 
 from keras_costsens import links
-from keras_costsens._keras import portable, tensors
+from keras_costsens._keras import internals, portable, tensors
 from keras_costsens._keras.origins import Head, Origin
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens.decisions import are_distributions
@@ -155,7 +155,7 @@ def is_multi_label(origin: Origin) -> bool:
     if origin.head == "labels":
         return True
     if is_ours(origin.loss):
-        return origin.loss.has_label_outputs
+        return origin.loss.multi_label
     may_be_softmax = origin.head in ("softmax", "squashed")
     return "binary" in _loss_name(origin.loss).lower() and not may_be_softmax
 
@@ -167,7 +167,7 @@ def is_ours(loss: Any) -> bool:
 def loss_option(loss: Any, name: str) -> Any:
     """An argument with which a loss was made, or None."""
     # Not every stock loss has the attribute, but each keeps the arguments of its function.
-    options = {**getattr(loss, "keywords", {}), **getattr(loss, "_fn_kwargs", {})}
+    options = {**getattr(loss, "keywords", {}), **internals.wrapped_arguments(loss)}
     return options.get(name, getattr(loss, name, None))
 
 

@@ -1,17 +1,12 @@
-"""Where a tensor of predictions comes from: the model's last layer, and its compiled loss.
-
-Keras tells a loss or a metric nothing of the model that it serves, and on JAX nothing can be
-attached to the tensors. So the model is looked up among the callers.
-"""
+"""Where a tensor of predictions comes from: the model's last layer, and its compiled loss."""
 
 import dataclasses
-import inspect
-from collections.abc import Iterator, Sequence
-from types import FrameType
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import keras
 
+from keras_costsens._keras import internals
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens._utils.tensor_types import tracing_framework
 
@@ -19,7 +14,6 @@ from keras_costsens._utils.tensor_types import tracing_framework
 # their layer declares to be for several yes-or-no labels.
 Head = Literal["softmax", "sigmoid", "squashed", "labels", "link", "linear"]
 
-_KERAS_CALLERS = (keras.Model.compute_loss.__code__, keras.Model.compute_metrics.__code__)
 _KEEPING_VALUES = ("Cast", "Dropout", "Flatten", "Reshape", "Squeeze")
 _RESHAPING = ("Identity", "Cast", "Squeeze", "Reshape", "StridedSlice")  # TensorFlow's names
 _HEAD_OF_OPERATION: dict[str, Head] = {
@@ -45,8 +39,8 @@ class Origin:
 
 def of_model(model: keras.Model, index: int = 0, names: list[str] | None = None) -> Origin:
     """That of the model's output at `index`. `names` are the keys of a dict of outputs."""
-    loss = getattr(model, "loss", None)
-    names = names or _names_of(getattr(model, "_outputs_struct", None), model)
+    loss = internals.compile_arguments(model).get("loss") or getattr(model, "loss", None)
+    names = names or _names_of(internals.nested_outputs(model), model)
     if isinstance(loss, dict) and names:
         loss = loss.get(names[index]) if index < len(names) else None
     elif keras.tree.is_nested(loss):
@@ -56,8 +50,7 @@ def of_model(model: keras.Model, index: int = 0, names: list[str] | None = None)
 
 
 def _metrics_of(model: keras.Model, index: int, names: list[str] | None) -> list[Any]:
-    # `get_compile_config` would serialise them, which fails for a lambda.
-    arguments = getattr(getattr(model, "_compile_config", None), "config", {})
+    arguments = internals.compile_arguments(model)
     found = []
     for metrics in (arguments.get("metrics"), arguments.get("weighted_metrics")):
         if isinstance(metrics, dict):
@@ -95,12 +88,9 @@ def output_place(outputs: Any, model: keras.Model, output: str | int | None) -> 
 
 def of_symbolic(tensor: keras.KerasTensor) -> Origin:
     """That of a tensor in a functional model that is being put together."""
-    history = getattr(tensor, "_keras_history", None)
-    if history is None:
-        return Origin()
-    operation, node, index = history
+    operation, index, first_input = internals.source_of(tensor)
     if _keeps_values(operation):
-        return of_symbolic(operation._inbound_nodes[node].input_tensors[0])
+        return of_symbolic(first_input)
     if isinstance(operation, keras.Model):
         return of_model(operation, index)
     return Origin(_head_of_layer(operation))
@@ -108,7 +98,12 @@ def of_symbolic(tensor: keras.KerasTensor) -> Origin:
 
 def of_predictions(y_pred: Tensor) -> Origin:
     """That of the `y_pred` which a loss or a metric has just been given."""
-    origin = _in_calling_model(y_pred)
+    origin = Origin()
+    model, outputs = internals.calling_model()
+    for index, output in enumerate(keras.tree.flatten(outputs)):
+        if output is y_pred:
+            origin = of_model(model, index, _names_of(outputs, model))
+            break
     return dataclasses.replace(origin, head=origin.head or head_of_tensor(y_pred))
 
 
@@ -116,7 +111,7 @@ def head_of_tensor(tensor: Tensor) -> Head | None:
     """What a back end's own tensor shows. A subclassed model has no layers to follow."""
     if tracing_framework(tensor) == "tensorflow" and tensor.op.type in _HEAD_OF_OPERATION:
         return _HEAD_OF_OPERATION[tensor.op.type]
-    return "squashed" if hasattr(tensor, "_keras_logits") else None
+    return None if internals.logits_behind(tensor) is None else "squashed"
 
 
 def reshaped_from(tensor: Tensor) -> list[Tensor]:
@@ -136,35 +131,8 @@ def may_have_masks(model: keras.Model) -> bool:
     """False where its graph shows one row of outputs for each example, and no mask on those."""
     outputs = getattr(model, "outputs", None)
     return not outputs or any(
-        len(output.shape) != 2 or getattr(output, "_keras_mask", None) is not None
-        for output in outputs
+        len(output.shape) != 2 or internals.has_mask(output) for output in outputs
     )
-
-
-def is_dry_run() -> bool:
-    """Whether Keras is only finding shapes, for which on PyTorch it may pass tensors of ones."""
-    return any(frame.f_code.co_name == "compute_output_spec" for frame in _callers())
-
-
-def _callers() -> Iterator[FrameType]:
-    frame = inspect.currentframe()
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
-
-
-def _in_calling_model(y_pred: Tensor) -> Origin:
-    frame = next((frame for frame in _callers() if frame.f_code in _KERAS_CALLERS), None)
-    if frame is None:
-        return Origin()
-    model, outputs = frame.f_locals["self"], frame.f_locals["y_pred"]
-    # A model's own version of either method may change the outputs before it passes them on.
-    if (type(model).compute_loss.__code__, type(model).compute_metrics.__code__) != _KERAS_CALLERS:
-        return Origin()
-    for index, output in enumerate(keras.tree.flatten(outputs)):
-        if output is y_pred:
-            return of_model(model, index, _names_of(outputs, model))
-    return Origin()
 
 
 def _keeps_values(operation: Any) -> bool:

@@ -5,6 +5,8 @@ from typing import Any
 
 import keras
 
+from keras_costsens._keras import internals
+
 # The classes of two-class metrics that do not say so in their names.
 CONFUSION_METRICS = (
     keras.metrics.AUC,
@@ -25,7 +27,7 @@ def label_form(metric: keras.metrics.Metric) -> str | None:
     """The labels that a stock class or function takes: "sparse", "binary" or "categorical"."""
     if isinstance(metric, CONFUSION_METRICS):
         return "binary"
-    function = getattr(metric, "_fn", None)
+    function = internals.wrapped_function(metric)
     function = getattr(function, "func", function)  # of a functools.partial
     for source in (*type(metric).__mro__, function, type(function)):
         if getattr(source, "__module__", "").startswith("keras."):
@@ -42,7 +44,7 @@ def is_stock(metric: Any) -> bool:
     """Whether it is Keras's own, and no wrapper of a user's function."""
     if isinstance(metric, str):
         return True
-    function = getattr(metric, "_fn", metric)
+    function = internals.wrapped_function(metric) or metric
     return (getattr(function, "__module__", None) or "").startswith("keras.")
 
 
@@ -55,12 +57,12 @@ def goes_by_order(metric: Any) -> bool:
 
 
 def wants_logits(metric: Any) -> bool:
-    function = getattr(metric, "_fn", None)
+    function = internals.wrapped_function(metric)
     if function is None:
         is_object = isinstance(metric, keras.metrics.Metric | keras.losses.Loss)
         return is_object and bool(metric.get_config().get("from_logits"))
     # The configuration of a wrapped function cannot be asked for unless it can be saved.
-    options = {**getattr(function, "keywords", {}), **metric._fn_kwargs}
+    options = {**getattr(function, "keywords", {}), **internals.wrapped_arguments(metric)}
     return bool(options.get("from_logits") or getattr(function, "from_logits", False))
 
 
@@ -76,6 +78,6 @@ def _name_of(metric: Any) -> str:
     """That of its class and of its function, in lower case."""
     if isinstance(metric, str):
         return metric.lower()
-    function = getattr(metric, "_fn", metric)
+    function = internals.wrapped_function(metric) or metric
     function = getattr(function, "func", function)  # of a functools.partial
     return (type(metric).__name__ + getattr(function, "__name__", "")).lower()

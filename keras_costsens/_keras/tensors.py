@@ -7,6 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from keras_costsens._keras import internals
 from keras_costsens._utils import checks
 from keras_costsens._utils.tensor_types import shapes_agree, tracing_framework
 from keras_costsens.decisions import both_classes
@@ -150,8 +151,8 @@ def probabilities(outputs: Tensor, from_logits: bool) -> Tensor:
 
 def vouch_for_logits(outputs: Tensor) -> None:
     """Note that the logits which Keras keeps behind `outputs`, if any, are those of the classes."""
-    if hasattr(outputs, "_keras_logits"):
-        outputs._class_logits = _class_logits(outputs._keras_logits)
+    if (logits := internals.logits_behind(outputs)) is not None:
+        outputs._class_logits = _class_logits(logits)
 
 
 def known_logits(outputs: Tensor, from_logits: bool) -> Tensor | None:
@@ -165,7 +166,7 @@ def log_probabilities(outputs: Tensor, from_logits: bool) -> Tensor:
     if known is not None:
         return ops.log_softmax(known)
     given = probabilities(outputs, False)
-    logits = getattr(outputs, "_keras_logits", None)
+    logits = internals.logits_behind(outputs)
     if logits is None:
         return _floored_log(given)
     # Keras also keeps them behind several sigmoids, and behind a softmax over another axis.
@@ -190,8 +191,7 @@ def away_from_zero(p: Tensor, weights: Tensor) -> Tensor:
     least = ops.maximum(weights, 1) / _STEEPEST
     lift = ops.where(p > 0, ops.relu(least - p), ops.zeros_like(p))
     lifted = p + ops.stop_gradient(lift)
-    if hasattr(p, "_keras_logits"):
-        lifted._keras_logits = p._keras_logits
+    internals.keep_logits(lifted, internals.logits_behind(p))
     return lifted
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import keras
 
+from keras_costsens._keras import internals
 from keras_costsens.callbacks import Sharpen
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.recipes import Recipe
@@ -69,7 +70,7 @@ def _schedule(callback: keras.callbacks.Callback) -> Any:
 
 def _layers(layer: keras.Layer) -> Iterator[keras.Layer]:
     yield layer
-    for inner in layer._layers:  # only models have the public `layers`
+    for inner in internals.inner_layers(layer):
         yield from _layers(inner)
 
 

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_costsens._keras import assertions, counting, habits, kinds, origins, tensors
+from keras_costsens._keras import assertions, counting, habits, internals, kinds, origins, tensors
 from keras_costsens._keras.kinds import PROBABILITIES, OutputKind
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens._utils import checks
@@ -46,17 +46,11 @@ class WideLoss(keras.losses.Loss):
             raise ValueError(f"`label_smoothing` must be at most 1. Received: {label_smoothing}.")
         self.multi_label = bool(multi_label)
         self.ignore_class = checks.check_ignore_class(ignore_class)
-        self._last_batch_had_labels = False
 
     @property
     def from_logits(self) -> bool:
         """Whether the predictions are logits."""
         return self.output_kind.from_logits
-
-    @property
-    def has_label_outputs(self) -> bool:
-        """Whether the predictions are multi-label, as declared or as packed targets have shown."""
-        return self.multi_label or self._last_batch_had_labels
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
         # Keras would take a nested list for a structure of several outputs.
@@ -66,7 +60,8 @@ class WideLoss(keras.losses.Loss):
         batch = counting.read_batch(
             y_true, y_pred, sample_weight, self.ignore_class, self.dtype, self.multi_label
         )
-        self._last_batch_had_labels = batch.has_labels
+        if batch.has_labels and not self.multi_label:
+            internals.declare_labels(self)
         predictions, weights = batch.outputs, batch.weights
         if self.output_kind == PROBABILITIES:
             self._require_probabilities(predictions, origin.head)
@@ -112,7 +107,7 @@ class WideLoss(keras.losses.Loss):
             **super().get_config(),
             "dtype": self.dtype,
             "label_smoothing": self.label_smoothing,
-            "multi_label": self.has_label_outputs,
+            "multi_label": self.multi_label,
             "ignore_class": self.ignore_class,
         }
 

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_costsens._keras import counting, tensors
+from keras_costsens._keras import counting, internals, tensors
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens._utils import checks
 from keras_costsens.cost_matrix import check_shared_costs
@@ -18,7 +18,7 @@ class _CostMetric(OutputMetric):
     """Decides for each example, and sums what that cost."""
 
     _default_name: str
-    _direction = "down"  # lets EarlyStopping and ModelCheckpoint do without `mode`
+    _better = "down"
 
     def __init__(
         self,
@@ -42,6 +42,7 @@ class _CostMetric(OutputMetric):
             name=name or self._default_name + suffix,
             dtype=dtype,
         )
+        internals.set_direction(self, self._better)
         self.rule = rule
         self.costs = matrices
         # A float32 sum stops taking in small costs once it is large. JAX has no float64 by default.
@@ -197,7 +198,7 @@ class Savings(_CostMetric):
     """
 
     _default_name = "savings"
-    _direction = "up"
+    _better = "up"
 
     def _add_other_sums(self) -> None:
         self.constants: keras.Variable | None = None  # the first batch says how many there are

@@ -5,7 +5,7 @@ from typing import Any, Self
 import keras
 from keras import ops
 
-from keras_costsens._keras import stock_metrics, tensors
+from keras_costsens._keras import internals, stock_metrics, tensors
 from keras_costsens._keras.kinds import LOGITS, PROBABILITIES, OutputKind
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens.decisions import argmax_rule
@@ -92,12 +92,12 @@ class OnLabels(OutputMetric):
         )
         self.metric = metric
         self._form = stock_metrics.label_form(metric)
+        direction = internals.direction_of(metric)
         if isinstance(metric, _stock.FalsePositives | _stock.FalseNegatives):
-            self._direction = "down"
-        elif hasattr(metric, "_direction"):
-            self._direction = metric._direction
+            direction = "down"
         elif isinstance(metric, (*stock_metrics.CONFUSION_METRICS, _stock.BinaryIoU)):
-            self._direction = "up"
+            direction = direction or "up"
+        internals.set_direction(self, direction)
 
     def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
         order_only = stock_metrics.goes_by_order(self.metric)
