@@ -41,25 +41,26 @@ def importances(
     budget = min(budget, _MOST_COSTS // max(data.costs.shape[-2:]))
     sample = random.permutation(len(data))[: max(budget, _FEWEST_ROWS)]
     rows = np.tile(sample, np.clip(budget // len(sample), 1, _MOST_SHUFFLES))
-    donors, shuffled = random.integers(len(data), size=len(rows)), positions[rows]
+    donors, real = random.integers(len(data), size=len(rows)), positions[rows]
     units = np.unique(table.design.units[rows], return_inverse=True)[1]
     added, cells = data.surcharges(data.plan.prices)[rows], table.cells.take(rows)
     outcomes = data.decision_costs[rows] + added * data.weights[rows, None]
-    fixed = None if model.estimates else rows_of(data.costs, rows)
 
-    def paid() -> np.ndarray:
-        costs = fixed
-        if costs is None:
-            costs = table.costs.matrices(cells, model.estimated(shuffled))
-        choices = bayes_rule(model.blend.probabilities(shuffled), costs, surcharges=added)
-        return outcomes[np.arange(len(rows)), choices]
+    def paid(places: np.ndarray, seen: np.ndarray) -> np.ndarray:
+        """In those of the rows, if the model sees these positions."""
+        costs = rows_of(data.costs, rows[places])
+        if model.estimates:
+            costs = table.costs.matrices(cells.take(places), model.estimated(seen))
+        choices = bayes_rule(model.blend.probabilities(seen), costs, surcharges=added[places])
+        return outcomes[places, choices]
 
-    found, before = [], paid()
+    found, before = [], paid(np.arange(len(rows)), real)
     for column in encoding.columns:
-        own = np.flatnonzero([feature.column == column.name for feature in encoding.features])
-        shuffled[:, own] = positions[np.ix_(donors, own)]
-        rises = len(data) / len(rows) * np.bincount(units, paid() - before)
-        shuffled[:, own] = positions[np.ix_(rows, own)]
+        own = np.array([feature.column == column.name for feature in encoding.features])
+        shuffled = np.where(own, positions[donors], real)
+        changed = np.flatnonzero((shuffled != real).any(axis=1))
+        extra = paid(changed, shuffled[changed]) - before[changed]
+        rises = len(data) / len(rows) * np.bincount(units[changed], extra, units.max() + 1)
         ends = normal_ends(rises) if table.design.has_intervals else NO_INTERVAL
         cost = float(rises.sum())
         found.append(Importance(column.name, cost, widened(cost, ends, rises)))

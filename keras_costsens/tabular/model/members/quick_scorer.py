@@ -20,6 +20,7 @@ from keras_costsens.tabular.model.members.tree_layout import (
 
 _BLOCK_TREES = 256  # their tables, and the masks of a block of rows, stay in the processor's cache
 _BLOCK_ROWS = 512
+_MOST_BYTES_KEPT = 2**24  # all the tables together would outweigh a large model 20 times
 
 
 class QuickScorer:
@@ -40,6 +41,9 @@ class QuickScorer:
         self._if_left = elsewhere | below[self._trees, splits[:, LEFT].astype(int)]
         self._if_right = elsewhere | below[self._trees, splits[:, RIGHT].astype(int)]
         self._bins = {feature: self._bin_ends(feature) for feature in np.unique(self._features)}
+        size = sum(map(len, self._bins.values())) * self._all_leaves.itemsize
+        self._trees_kept = _MOST_BYTES_KEPT // max(size, 1)
+        self._kept: dict[int, dict[int, np.ndarray]] = {}
 
     def logits(self, positions: np.ndarray) -> np.ndarray:
         """`(N, outputs)`."""
@@ -59,7 +63,9 @@ class QuickScorer:
         return np.unique(np.concatenate([under, self._highs[own], [np.float32("inf")]]))
 
     def _add_trees(self, trees: slice, bins: dict[int, np.ndarray], logits: np.ndarray) -> None:
-        tables, values = self._tables(trees), self._values[trees]
+        tables, values = self._kept.get(trees.start) or self._tables(trees), self._values[trees]
+        if trees.start < self._trees_kept:
+            self._kept[trees.start] = tables
         starts = np.arange(0, values.size, values.shape[1])
         outputs = (trees.start + np.arange(len(values))) % self._outputs
         to_outputs = np.eye(self._outputs, dtype="float32")[outputs]
@@ -74,7 +80,7 @@ class QuickScorer:
         map_blocks(add, len(logits), _BLOCK_ROWS)
 
     def _tables(self, trees: slice) -> dict[int, np.ndarray]:
-        """By feature, `(bins, trees)`. Not kept: all together would outweigh the model 20 times."""
+        """By feature, `(bins, trees)`."""
         splits = np.arange(*np.searchsorted(self._trees, [trees.start, trees.stop]))
         tables = {}
         for feature in np.unique(self._features[splits]):
