@@ -19,8 +19,8 @@ from keras_costsens._utils.splits import held_out
 from keras_costsens.datasets.base import CostBuilder
 from keras_costsens.datasets.costsens_msd_genre import lists, tracks
 from keras_costsens.datasets.costsens_msd_genre.genres import CLASS_COSTS, GENRES
+from keras_costsens.datasets.costsens_msd_genre.stored_tracks import StoredTracks
 from keras_costsens.datasets.shards import write_split
-from keras_costsens.datasets.streaming import StreamedExamples
 from keras_costsens.targets import pack_arrays
 
 
@@ -170,15 +170,9 @@ class CostsensMsdGenre(CostBuilder):
                 yield chosen[row].id, example
                 advance()
 
-    def all_examples(self) -> StreamedExamples:
+    def all_examples(self) -> StoredTracks:
         stored = self._columns("id", "song_id", "label", "costs", "stakes")
         targets = pack_arrays(stored["label"], stored["costs"])
-        return _Tracks(stored["id"], targets, stored["stakes"], stored["song_id"], self._stored())
-
-
-class _Tracks(StreamedExamples):
-    def _pool(self, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """One mean and one variance for each of the 12 pitch and 12 timbre channels."""
-        mean, variance = (part.reshape(2, tracks.STEPS, -1) for part in (mean, variance))
-        pooled = mean.mean(axis=1), variance.mean(axis=1) + mean.var(axis=1)
-        return pooled[0].repeat(tracks.STEPS, axis=0), pooled[1].repeat(tracks.STEPS, axis=0)
+        return StoredTracks(
+            stored["id"], targets, stored["stakes"], stored["song_id"], self._stored()
+        )

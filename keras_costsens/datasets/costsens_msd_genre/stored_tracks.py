@@ -1,4 +1,4 @@
-"""Examples whose features stay on disk."""
+"""The prepared tracks as examples, whose features stay on disk."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from keras_costsens.datasets.costsens_msd_genre import tracks
 from keras_costsens.fitting.examples import Examples
 
 # The examples are stored in random order, so a small buffer is enough to vary the batches.
@@ -14,7 +15,7 @@ _SHUFFLE_BUFFER = 2048
 
 
 @dataclasses.dataclass(frozen=True)
-class StreamedExamples(Examples):
+class StoredTracks(Examples):
     """`features` holds ids, in the order in which `stored` yields them along with the rest.
 
     Any split is thus a filter on the same prepared files.
@@ -49,3 +50,9 @@ class StreamedExamples(Examples):
         # Built outside the graph: `shuffle` fails on a tensor for a seed if the global seed is 0.
         each = tf.data.Dataset.from_tensor_slices([one_epoch(epoch) for epoch in epochs])
         return each.flat_map(lambda batches: batches).prefetch(2)
+
+    def _pool(self, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One mean and one variance for each of the 12 pitch and 12 timbre channels."""
+        mean, variance = (part.reshape(2, tracks.STEPS, -1) for part in (mean, variance))
+        pooled = mean.mean(axis=1), variance.mean(axis=1) + mean.var(axis=1)
+        return pooled[0].repeat(tracks.STEPS, axis=0), pooled[1].repeat(tracks.STEPS, axis=0)
