@@ -5,7 +5,6 @@ import argparse
 from published import CREDIT, print_beside
 
 from keras_costsens.datasets import Study
-from keras_costsens.reports.comparison import rows_of
 
 
 def main() -> None:
@@ -18,9 +17,7 @@ def main() -> None:
         for recipe in ("recommended", "authors"):
             name = f"german_credit/{config}"
             study = Study(name, recipe, data_dir=args.data_dir, epochs=args.epochs)
-            print_beside(
-                f"`{config}`, `{recipe}` recipe", rows_of(study.compare(args.splits)), CREDIT
-            )
+            print_beside(f"`{config}`, `{recipe}` recipe", study.compare(args.splits), CREDIT)
 
 
 if __name__ == "__main__":

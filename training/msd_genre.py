@@ -5,28 +5,27 @@ A table that is killed goes on from its last epoch when the same command is run 
 
 import argparse
 import contextlib
-import dataclasses
 import json
 from pathlib import Path
 
+import pandas as pd
 from published import GENRES, GENRES_BY_N, print_beside
 
 import keras_costsens as kc
 from keras_costsens._utils.choices import LOSSES
 from keras_costsens.datasets.studies import Study
-from keras_costsens.reports.comparison import Row, rows_of
 
 
-def rows_for(args: argparse.Namespace, n: float, losses: tuple[str, ...]) -> list[Row]:
+def rows_for(args: argparse.Namespace, n: float, losses: tuple[str, ...]) -> pd.DataFrame:
     """Finished comparisons are kept in the output folder, since each can take hours."""
     folders = {"data_dir": args.data_dir, "manual_dir": args.manual_dir}
     study = Study("msd_genre", args.recipe, n=n, epochs=args.epochs, **folders)
     settings = args.recipe, len(study.examples), args.splits, args.epochs, n, *losses
     path = args.out / f"msd_{'_'.join(map(str, settings))}.json"
     with contextlib.suppress(FileNotFoundError, json.JSONDecodeError):
-        return [Row(**row) for row in json.loads(path.read_text())]
-    rows = rows_of(study.compare(args.splits, losses=losses))
-    path.write_text(json.dumps([dataclasses.asdict(row) for row in rows]))
+        return pd.DataFrame(json.loads(path.read_text()), dtype=object)
+    rows = study.compare(args.splits, losses=losses)
+    path.write_text(json.dumps(rows.to_dict("records")))
     return rows
 
 
@@ -44,12 +43,10 @@ def main() -> None:
     if args.what == "table2":
         print_beside("Table 2", rows_for(args, 2.15, LOSSES), GENRES)
     elif args.what == "table3":
-        rows = [
-            dataclasses.replace(row, method=f"n = {n}")
+        rows = pd.concat(
+            rows_for(args, n, ("EDBD",)).query("method == 'EDBD'").assign(method=f"n = {n}")
             for n in GENRES_BY_N
-            for row in rows_for(args, n, ("EDBD",))
-            if row.method == "EDBD"
-        ]
+        )
         print_beside("Table 3", rows, {f"n = {n}": row for n, row in GENRES_BY_N.items()})
     else:
         builder = kc.datasets.loading.prepare("msd_genre", args.data_dir, args.manual_dir)

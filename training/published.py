@@ -2,9 +2,8 @@
 
 from typing import Any
 
+import pandas as pd
 from reporting import print_markdown
-
-from keras_costsens.reports.comparison import Row
 
 # Accuracy %, accuracy % on the top tenth, total cost; each as mean and standard deviation.
 CREDIT = {
@@ -30,10 +29,10 @@ GENRES_BY_N = {
 }
 
 
-def print_beside(title: str, rows: list[Row], published: dict[str, Any]) -> None:
+def print_beside(title: str, rows: pd.DataFrame, published: dict[str, Any]) -> None:
     """The paper does not say which rule it used; its figures go in the argmax rows."""
     lines = []
-    for row in rows:
+    for row in rows.itertuples():
         paper = published.get(row.method) if row.rule != "bayes" else None
         line = [row.method, row.rule or ""]
         for index, measure in enumerate(("accuracy", "top_accuracy", "total_cost")):

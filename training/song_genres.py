@@ -12,13 +12,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import stakes_data
 from methods import kept
 from published import GENRES, GENRES_BY_N, print_beside
 
 import keras_costsens as kc
 from keras_costsens._utils.choices import LOSSES
-from keras_costsens.reports.comparison import Comparison, Row, Truth
+from keras_costsens.reports.comparison import Comparison, Truth
 
 HIDDEN = (32,)
 HIGHEST_POPULARITY = 100  # the paper's stakes go up to 1
@@ -48,7 +49,7 @@ def predictions(name: str, n: float, split: int) -> list[list[float]]:
     return np.asarray(model(parts["test"].features)).tolist()
 
 
-def rows(methods: Mapping[str, tuple[str, float]], splits: int, folder: Path) -> list[Row]:
+def rows(methods: Mapping[str, tuple[str, float]], splits: int, folder: Path) -> pd.DataFrame:
     """`methods` gives a loss and its n for each title."""
     comparison = Comparison()
     for split in range(splits):
@@ -59,7 +60,7 @@ def rows(methods: Mapping[str, tuple[str, float]], splits: int, folder: Path) ->
             probabilities = np.array(kept(folder, ["genres", name, n, split], run))
             comparison.add_probabilities(title, probabilities, truth)
         comparison.add_constant(truth)
-    return comparison.rows()
+    return comparison.to_frame()
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.terminal import printable
 from keras_costsens.reports.amounts import count, money, percent, span
-from keras_costsens.reports.comparison import Row, StudyReport, rows_of
+from keras_costsens.reports.comparison import StudyReport
 from keras_costsens.reports.record import Report
 from keras_costsens.reports.wording import Wording
 
@@ -24,21 +24,22 @@ _MOST_CELLS = 12
 
 def comparison(result: pd.DataFrame, as_json: bool, currency: str | None = None) -> None:
     if as_json:
-        print(to_json({"rows": rows_of(result)}), end="")
+        print(to_json({"rows": result.to_dict("records")}), end="")
     else:
-        _print_rows(rows_of(result), result.attrs["splits"] > 1, currency)
+        _print_rows(result, result.attrs["splits"] > 1, currency)
 
 
 def study_report(result: StudyReport, folder: StrPath, as_json: bool) -> None:
     if as_json:
         print(to_json(result.to_dict()), end="")
     else:
-        _print_rows(result.rows, spread=False)
+        _print_rows(pd.DataFrame(result.rows, dtype=object), spread=False)
         print(f"Measured on {count(result.test_rows)} held-out rows. See {folder}")
 
 
-def _print_rows(rows: Sequence[Row], spread: bool, currency: str | None = None) -> None:
+def _print_rows(frame: pd.DataFrame, spread: bool, currency: str | None = None) -> None:
     """Those of a comparison, with their standard deviations if `spread`."""
+    rows = list(frame.itertuples())
     # A share of a baseline that is a profit, or near zero, means nothing.
     baseline = min((row.total_cost for row in rows if row.method == "constant"), default=math.inf)
     has_shares = baseline > 0 and not any(row.savings > 1 + 1e-9 for row in rows)

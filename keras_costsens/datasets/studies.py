@@ -157,7 +157,7 @@ class Study:
                 train_rows=len(training),
                 test_rows=len(test),
                 evaluation=evaluate(test.labels, decisions, test.costs, test.stakes),
-                rows=comparison.rows(),
+                rows=comparison.to_frame().to_dict("records"),
                 history=history,
             )
             with atomic_folder(out, FOLDER_WITH_REPORT, overwrite) as folder:

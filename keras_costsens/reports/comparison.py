@@ -16,26 +16,6 @@ _MEASURES = ("total_cost", "savings", "accuracy", "top_accuracy")
 
 
 @dataclasses.dataclass(frozen=True)
-class Row:
-    """One method's means over the splits, and their sample standard deviations; 0 for one split."""
-
-    method: str
-    rule: str | None
-    total_cost: float
-    total_cost_sd: float
-    savings: float
-    savings_sd: float
-    accuracy: float
-    accuracy_sd: float
-    top_accuracy: float
-    top_accuracy_sd: float
-
-
-def rows_of(frame: pd.DataFrame) -> list[Row]:
-    return [Row(**row) for row in frame.to_dict("records")]
-
-
-@dataclasses.dataclass(frozen=True)
 class Truth:
     """What the decisions on one test set are judged by."""
 
@@ -67,22 +47,19 @@ class Comparison:
         self.add_decisions("constant", np.full(len(truth.labels), decision), truth)
 
     def to_frame(self) -> pd.DataFrame:
-        """The rows, with the number of `splits` among its `attrs`."""
-        rows = self.rows()
-        frame = pd.DataFrame(rows).assign(rule=pd.Series([row.rule for row in rows], dtype=object))
-        frame.attrs["splits"] = max(map(len, self._results.values()))
-        return frame
-
-    def rows(self) -> list[Row]:
+        """Each method's means over the splits, and their standard deviations; 0 for one split."""
         rows = []
         for (method, rule), results in self._results.items():
-            figures = {}
+            row: dict[str, Any] = {"method": method, "rule": rule}
             for measure in _MEASURES:
                 values = [getattr(result, measure) for result in results]
-                figures[measure] = float(np.mean(values))
-                figures[f"{measure}_sd"] = float(np.std(values, ddof=1)) if len(values) > 1 else 0.0
-            rows.append(Row(method, rule, **figures))
-        return rows
+                row[measure] = float(np.mean(values))
+                row[f"{measure}_sd"] = float(np.std(values, ddof=1)) if len(values) > 1 else 0.0
+            rows.append(row)
+        rules = pd.Series([row["rule"] for row in rows], dtype=object)
+        frame = pd.DataFrame(rows).assign(rule=rules)
+        frame.attrs["splits"] = max(map(len, self._results.values()))
+        return frame
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,7 +74,7 @@ class StudyReport:
     train_rows: int
     test_rows: int
     evaluation: Evaluation
-    rows: Sequence[Row]
+    rows: Sequence[Mapping[str, Any]]
     history: Mapping[str, Sequence[float]]
 
     def to_dict(self) -> dict[str, Any]:

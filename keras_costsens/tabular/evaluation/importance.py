@@ -1,12 +1,12 @@
 """What each column is worth in money: permutation importance (Breiman 2001), in cost."""
 
 import dataclasses
-from collections.abc import Sequence
 
 import numpy as np
 
 from keras_costsens.decisions import bayes_rule, rows_of
 from keras_costsens.reports.judged_rows import JudgedRows
+from keras_costsens.reports.resampling import ExtraCost
 from keras_costsens.reports.unseen_rows import NO_INTERVAL, normal_ends, widened
 from keras_costsens.tabular.model.fitted import FittedModel
 from keras_costsens.tabular.problem.rows import LabelledRows
@@ -17,12 +17,10 @@ _MOST_SHUFFLES, _FEWEST_ROWS = 5, 100
 
 
 @dataclasses.dataclass(frozen=True)
-class Importance:
+class Importance(ExtraCost):
     """How much more the decisions cost when the model sees this column shuffled among the rows."""
 
     column: str
-    cost: float
-    cost_interval: Sequence[float]
 
 
 def importances(
@@ -63,5 +61,5 @@ def importances(
         rises = len(data) / len(rows) * np.bincount(units[changed], extra, units.max() + 1)
         ends = normal_ends(rises) if table.design.has_intervals else NO_INTERVAL
         cost = float(rises.sum())
-        found.append(Importance(column.name, cost, widened(cost, ends, rises)))
+        found.append(Importance(cost, widened(cost, ends, rises), column.name))
     return sorted(found, key=lambda each: -each.cost)
