@@ -28,12 +28,12 @@ from .losses import ExpectedCost as ExpectedCost
 from .losses import GEVCanonical as GEVCanonical
 from .losses import GEVLog as GEVLog
 from .reports.scores import report as report
-from .tabular.api import compare as compare
-from .tabular.api import evaluate_scores as evaluate_scores
-from .tabular.api import fit as fit
 from .tabular.api import load as load
 from .tabular.estimator.classifier import CostSensitiveClassifier as CostSensitiveClassifier
 from .tabular.estimator.scorer import savings_scorer as savings_scorer
+from .tabular.evaluation.comparing import compare as compare
+from .tabular.evaluation.fitting import fit as fit
+from .tabular.evaluation.new_rows import evaluate_scores as evaluate_scores
 from .tabular.io.reading import read_table as read_table
 from .tabular.problem.statement import Problem as Problem
 from .targets import pack as pack

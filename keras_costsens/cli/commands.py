@@ -1,4 +1,7 @@
-"""The four commands on a table. Each calls its Python twin, and prints the result."""
+"""The four commands on a table. Each calls its Python twin, and prints the result.
+
+Each imports what only it needs, so that `decide` never waits for scikit-learn or LightGBM.
+"""
 
 import sys
 from argparse import Namespace
@@ -9,17 +12,18 @@ from keras_costsens._utils.folders import FOLDER_WITH_REPORT, REPORT_FOLDER, che
 from keras_costsens.cli.messages import tell
 from keras_costsens.cli.problem import READING, problem_fields, table_file
 from keras_costsens.cli.quiet import import_keras_silently, note_missing_saved_model
-from keras_costsens.tabular import api
+from keras_costsens.tabular.api import load
 from keras_costsens.tabular.problem.statement import Problem
 
 
 def compare(args: Namespace) -> None:
     from keras_costsens.cli import display
+    from keras_costsens.tabular.evaluation import comparing
 
     problem = Problem(**problem_fields(args))
     problem.require_label_and_costs()
     import_keras_silently()
-    result = api.compare(
+    result = comparing.compare(
         table_file(args, args.source),
         problem,
         test=table_file(args, args.test),
@@ -33,6 +37,7 @@ def compare(args: Namespace) -> None:
 
 def fit(args: Namespace) -> None:
     from keras_costsens.cli import display
+    from keras_costsens.tabular.evaluation import fitting
 
     check_destination(args.out, FOLDER_WITH_REPORT, args.overwrite)  # before the training
     check_outside(args.out, [path for path in (args.source, args.test) if path])
@@ -41,7 +46,7 @@ def fit(args: Namespace) -> None:
         problem.require_label_and_costs()
     if args.members != "trees" and not args.probability:
         import_keras_silently()
-    model = api.fit(
+    model = fitting.fit(
         table_file(args, args.source),
         problem,
         like=args.like,
@@ -62,6 +67,7 @@ def fit(args: Namespace) -> None:
 
 def evaluate(args: Namespace) -> None:
     from keras_costsens.cli import display
+    from keras_costsens.tabular.evaluation import new_rows
 
     if args.out:
         check_destination(args.out, REPORT_FOLDER, args.overwrite)
@@ -73,11 +79,11 @@ def evaluate(args: Namespace) -> None:
     if args.model:
         first, *other = args.model
         options |= {"against": other[0] if other else None, "by_price": args.by_price}
-        report = api.load(first).evaluate(table, **options, **problem_fields(args))
+        report = load(first).evaluate(table, **options, **problem_fields(args))
     elif args.by_price:
         raise ValueError("--by-price needs --model: scores have no stored prices.")
     else:
-        report = api.evaluate_scores(table, Problem(**problem_fields(args)), **options)
+        report = new_rows.evaluate_scores(table, Problem(**problem_fields(args)), **options)
     if args.out:
         report.save(args.out, overwrite=args.overwrite)
     display.report(report, args.out, args.json)
@@ -89,7 +95,7 @@ def decide(args: Namespace) -> None:
         check_stream(sys.stdout, args.cost_matrix)
     elif args.cost_matrix:
         check_output(args.out, args.overwrite, [args.cost_matrix])
-    summary = api.load(args.model).decide_file(
+    summary = load(args.model).decide_file(
         args.source,
         out,
         overwrite=args.overwrite,

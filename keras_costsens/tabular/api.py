@@ -1,7 +1,4 @@
-"""`kc.fit`, `kc.compare`, `kc.evaluate_scores`, `kc.load`, and the `Model` that they share.
-
-Each imports its work when it is called, so that deciding never waits for scikit-learn or LightGBM.
-"""
+"""The model that `kc.fit` gives, and `kc.load`."""
 
 import functools
 import html
@@ -12,7 +9,6 @@ from typing import IO, Any
 import pandas as pd
 
 from keras_costsens._utils import checks
-from keras_costsens._utils.choices import TABLE_EPOCHS
 from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.folders import (
     FOLDER_WITH_REPORT,
@@ -25,7 +21,7 @@ from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.raw_table import TableFile
 from keras_costsens.tabular.model.deciding import files, frames
 from keras_costsens.tabular.model.deciding.reasons import Reasons
-from keras_costsens.tabular.model.fitted import FittedModel, Settings
+from keras_costsens.tabular.model.fitted import FittedModel
 from keras_costsens.tabular.model.folder import read_folder, read_with_report
 from keras_costsens.tabular.model.members.blend import describe_blend
 from keras_costsens.tabular.problem.assumptions import stated_ranges
@@ -33,146 +29,6 @@ from keras_costsens.tabular.problem.statement import COST_FIELDS, FIELDS, FOR_TR
 
 _FOR_DECIDING = (*COST_FIELDS, "numbers", "limits", "trust")
 _FOR_TRAINING_ONLY = (*FOR_TRAINING, "outcome", "probability", "gap")
-
-
-def fit(
-    table: Any,
-    problem: Problem | None = None,
-    *,
-    like: "Model | StrPath | None" = None,
-    test: Any = None,
-    members: str | None = None,
-    loss: str | None = None,
-    epochs: int | None = None,
-    seed: int | None = None,
-    refit: bool | None = None,
-    vary: Mapping[str, Sequence[float]] | None = None,
-    progress: bool = True,
-) -> "Model":
-    """Train a model, and judge it on a quarter of the rows that it holds out.
-
-    It stops for a column that gives the label away. Only networks load Keras.
-
-    Args:
-        table: A data frame, or the path of a table file.
-        problem: What the table means.
-        like: An earlier model or its folder, whose problem and settings are the defaults. The
-            fields that `problem` gives, and the other arguments, override them; an
-            empty list clears a stored one.
-        test: A second table to judge on, in place of held-out rows. It is never trained on.
-        members: `"auto"` (the default) blends boosted trees and networks; `"trees"` or
-            `"networks"` takes one kind.
-        loss: `"CE"` or `"EDBD"` trains networks alone, with that loss.
-        epochs: The networks' most passes over the data; 100 by default.
-        seed: For all that is random; 0 by default.
-        refit: Whether to train again on all the rows after judging, as by default.
-        vary: For some of the problem's `numbers`, a range to report on: `{"lgd": (0.4, 0.8)}`.
-        progress: Show progress bars.
-
-    Returns:
-        The model, with its `report`.
-
-    Example:
-        >>> import numpy as np
-        >>> import pandas as pd
-        >>> import keras_costsens as kc
-        >>> random = np.random.default_rng(0)
-        >>> loans = pd.DataFrame({"rate": random.random(400), "amount": 1000})
-        >>> loans["status"] = np.where(random.random(400) < loans["rate"], "bad", "good")
-        >>> problem = kc.Problem("status", positive="bad", cost_fn="amount", cost_fp=900)
-        >>> model = kc.fit(loans, problem, members="trees", progress=False)
-        >>> model.decide({"rate": [0.1, 0.9], "amount": [1000, 1000]})["decision"].tolist()
-        ['good', 'bad']
-    """
-    from keras_costsens.tabular.evaluation.fitting import fit_and_report, problem_like
-
-    if seed is not None:
-        seed = checks.check_count(seed, "seed", 0)
-    earlier = None if like is None else _fitted_of(like, "like")
-    if earlier:
-        problem = problem_like(earlier, _checked(Problem() if problem is None else problem))
-    problem = _checked(problem)
-    for_members = {"members": members, "loss": loss, "epochs": epochs}
-    given = [name for name, value in for_members.items() if value is not None]
-    if problem.probability and given:
-        raise ValueError(f"`probability` learns only a calibration, so `{given[0]}` has no use.")
-    stored = earlier.settings if earlier else Settings()
-    settings = stored.updated(**for_members, seed=seed, refit=refit)
-    ranges = stated_ranges(vary)
-    return Model(*fit_and_report(table, problem, settings, test, ranges, progress, earlier))
-
-
-def compare(
-    table: Any,
-    problem: Problem,
-    *,
-    test: Any = None,
-    splits: int | None = None,
-    epochs: int = TABLE_EPOCHS,
-    seed: int = 0,
-    progress: bool = True,
-) -> pd.DataFrame:
-    """Run the default model, its members and simpler methods on the same held-out rows.
-
-    Args:
-        table: A data frame, or the path of a table file.
-        problem: What the table means.
-        test: A second table to judge on.
-        splits: How many; by default 5, or 1 under a `time` or a `test`.
-        epochs: The networks' most passes over the data.
-        seed: For all that is random.
-        progress: Show a progress bar.
-
-    Returns:
-        A row for each `method` and `rule`, with the means over the splits of `total_cost`,
-        `savings`, `accuracy` and `top_accuracy`, and their standard deviations in `..._sd`.
-
-    Example:
-        With a table and a problem as for `kc.fit`::
-
-            kc.compare(loans, problem).sort_values("total_cost")
-    """
-    from keras_costsens.tabular.evaluation.comparing import compare_methods
-
-    if _checked(problem).probability:
-        raise ValueError("The methods are compared on features, so leave out `probability`.")
-    splits = None if splits is None else checks.check_count(splits, "splits")
-    seed = checks.check_count(seed, "seed", 0)
-    epochs = checks.check_count(epochs, "epochs")
-    return compare_methods(table, problem, test, splits, seed, epochs, progress)
-
-
-def evaluate_scores(
-    table: Any,
-    problem: Problem,
-    *,
-    vary: Mapping[str, Sequence[float]] | None = None,
-    seed: int = 0,
-) -> Any:
-    """The report on someone else's probabilities, as they stand in a table. Nothing is trained.
-
-    Args:
-        table: A data frame, or the path of a table file.
-        problem: What the table means, with the columns of the scores as its `probability`.
-        vary: As for `kc.fit`.
-        seed: For the bootstrap.
-
-    Returns:
-        A report, as from `kc.report`.
-
-    Example:
-        >>> import keras_costsens as kc
-        >>> table = {"score": [0.1, 0.3, 0.6], "fraud": [0, 0, 1]}
-        >>> problem = kc.Problem("fraud", positive=1, cost_fn=5, cost_fp=1, probability="score")
-        >>> kc.evaluate_scores(table, problem).to_dict()["total_cost"]
-        1.0
-    """
-    from keras_costsens.tabular.evaluation.new_rows import report_on_scores
-
-    if not _checked(problem).probability:
-        raise ValueError("The problem needs `probability`, the columns of the scores.")
-    seed = checks.check_count(seed, "seed", 0)
-    return report_on_scores(table, problem, seed, stated_ranges(vary))
 
 
 def load(folder: StrPath) -> "Model":
@@ -340,6 +196,7 @@ class Model:
         Returns:
             A report, as from `kc.report`.
         """
+        # Imported here, so that deciding never waits for SciPy or scikit-learn.
         from keras_costsens.tabular.evaluation.new_rows import report_on_model
 
         allowed = [name for name in FIELDS if name not in _FOR_TRAINING_ONLY]
@@ -347,7 +204,7 @@ class Model:
             self._fitted,
             table,
             _changes(changes, allowed),
-            against=None if against is None else _fitted_of(against, "against"),
+            against=None if against is None else fitted_of(against, "against"),
             by_price=by_price,
             seed=checks.check_count(seed, "seed", 0),
             vary=stated_ranges(vary),
@@ -396,13 +253,7 @@ class Model:
         return f"<p>{html.escape(self._description())}</p><p><code>{problem}</code></p>{page}"
 
 
-def _checked(problem: Any) -> Problem:
-    if not isinstance(problem, Problem):
-        raise ValueError(f"`problem` must be a `kc.Problem`. Received: {type(problem).__name__}.")
-    return problem
-
-
-def _fitted_of(model: Any, argument: str) -> FittedModel:
+def fitted_of(model: Any, argument: str) -> FittedModel:
     if isinstance(model, str | os.PathLike):
         return read_folder(model)
     if not isinstance(model, Model):

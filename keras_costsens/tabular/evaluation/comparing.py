@@ -1,4 +1,4 @@
-"""The blend, its kinds of members alone, and simpler methods, all on the same splits."""
+"""`kc.compare`: the blend, its kinds of members, and simpler methods, on the same splits."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from keras_costsens._utils import checks
+from keras_costsens._utils.choices import TABLE_EPOCHS
 from keras_costsens._utils.notes import Notes
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens.baselines import CostSensitiveTree
@@ -20,18 +22,44 @@ from keras_costsens.tabular.model.training.early_stopping import Candidate
 from keras_costsens.tabular.model.training.members import blend_of, train_members
 from keras_costsens.tabular.problem.holdout import HoldOut
 from keras_costsens.tabular.problem.rows import LabelledRows
-from keras_costsens.tabular.problem.statement import Problem
+from keras_costsens.tabular.problem.statement import Problem, require_problem
 
 
-def compare_methods(
+def compare(
     table: Any,
     problem: Problem,
-    test: Any,
-    splits: int | None,
-    seed: int,
-    epochs: int,
-    progress: bool,
+    *,
+    test: Any = None,
+    splits: int | None = None,
+    epochs: int = TABLE_EPOCHS,
+    seed: int = 0,
+    progress: bool = True,
 ) -> pd.DataFrame:
+    """Run the default model, its members and simpler methods on the same held-out rows.
+
+    Args:
+        table: A data frame, or the path of a table file.
+        problem: What the table means.
+        test: A second table to judge on.
+        splits: How many; by default 5, or 1 under a `time` or a `test`.
+        epochs: The networks' most passes over the data.
+        seed: For all that is random.
+        progress: Show a progress bar.
+
+    Returns:
+        A row for each `method` and `rule`, with the means over the splits of `total_cost`,
+        `savings`, `accuracy` and `top_accuracy`, and their standard deviations in `..._sd`.
+
+    Example:
+        With a table and a problem as for `kc.fit`::
+
+            kc.compare(loans, problem).sort_values("total_cost")
+    """
+    if require_problem(problem).probability:
+        raise ValueError("The methods are compared on features, so leave out `probability`.")
+    splits = None if splits is None else checks.check_count(splits, "splits")
+    seed = checks.check_count(seed, "seed", 0)
+    epochs = checks.check_count(epochs, "epochs")
     notes = Notes()
     held = HoldOut.of(table, problem, test, notes)
     count = splits or (1 if held.is_fixed else 5)

@@ -1,24 +1,98 @@
-"""Fitting a model, with a report on rows that neither its training nor its choosing saw."""
+"""`kc.fit`: a model, with a report on rows that neither its training nor its choosing saw."""
 
 import dataclasses
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from keras_costsens._utils import checks
+from keras_costsens._utils.files import StrPath
 from keras_costsens._utils.notes import Notes
 from keras_costsens.reports.record import Monotone, Report
+from keras_costsens.tabular.api import Model, fitted_of
 from keras_costsens.tabular.evaluation.judging import about_model, judge_model
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.model.fitted import FittedModel, Settings
 from keras_costsens.tabular.model.training.train import train_model
-from keras_costsens.tabular.problem.assumptions import Ranges
+from keras_costsens.tabular.problem.assumptions import Ranges, stated_ranges
 from keras_costsens.tabular.problem.holdout import HoldOut
 from keras_costsens.tabular.problem.rows import LabelledRows
-from keras_costsens.tabular.problem.statement import COLUMN_LISTS, VALUE_LISTS, Problem
+from keras_costsens.tabular.problem.statement import (
+    COLUMN_LISTS,
+    VALUE_LISTS,
+    Problem,
+    require_problem,
+)
 
 
-def fit_and_report(
+def fit(
+    table: Any,
+    problem: Problem | None = None,
+    *,
+    like: Model | StrPath | None = None,
+    test: Any = None,
+    members: str | None = None,
+    loss: str | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+    refit: bool | None = None,
+    vary: Mapping[str, Sequence[float]] | None = None,
+    progress: bool = True,
+) -> Model:
+    """Train a model, and judge it on a quarter of the rows that it holds out.
+
+    It stops for a column that gives the label away. Only networks load Keras.
+
+    Args:
+        table: A data frame, or the path of a table file.
+        problem: What the table means.
+        like: An earlier model or its folder, whose problem and settings are the defaults. The
+            fields that `problem` gives, and the other arguments, override them; an
+            empty list clears a stored one.
+        test: A second table to judge on, in place of held-out rows. It is never trained on.
+        members: `"auto"` (the default) blends boosted trees and networks; `"trees"` or
+            `"networks"` takes one kind.
+        loss: `"CE"` or `"EDBD"` trains networks alone, with that loss.
+        epochs: The networks' most passes over the data; 100 by default.
+        seed: For all that is random; 0 by default.
+        refit: Whether to train again on all the rows after judging, as by default.
+        vary: For some of the problem's `numbers`, a range to report on: `{"lgd": (0.4, 0.8)}`.
+        progress: Show progress bars.
+
+    Returns:
+        The model, with its `report`.
+
+    Example:
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> import keras_costsens as kc
+        >>> random = np.random.default_rng(0)
+        >>> loans = pd.DataFrame({"rate": random.random(400), "amount": 1000})
+        >>> loans["status"] = np.where(random.random(400) < loans["rate"], "bad", "good")
+        >>> problem = kc.Problem("status", positive="bad", cost_fn="amount", cost_fp=900)
+        >>> model = kc.fit(loans, problem, members="trees", progress=False)
+        >>> model.decide({"rate": [0.1, 0.9], "amount": [1000, 1000]})["decision"].tolist()
+        ['good', 'bad']
+    """
+    if seed is not None:
+        seed = checks.check_count(seed, "seed", 0)
+    earlier = None if like is None else fitted_of(like, "like")
+    if earlier:
+        problem = _problem_like(earlier, require_problem(Problem() if problem is None else problem))
+    problem = require_problem(problem)
+    for_members = {"members": members, "loss": loss, "epochs": epochs}
+    given = [name for name, value in for_members.items() if value is not None]
+    if problem.probability and given:
+        raise ValueError(f"`probability` learns only a calibration, so `{given[0]}` has no use.")
+    stored = earlier.settings if earlier else Settings()
+    settings = stored.updated(**for_members, seed=seed, refit=refit)
+    ranges = stated_ranges(vary)
+    return Model(*_fit_and_report(table, problem, settings, test, ranges, progress, earlier))
+
+
+def _fit_and_report(
     table: Any,
     problem: Problem,
     settings: Settings,
@@ -58,7 +132,7 @@ def fit_and_report(
     return model, dataclasses.replace(report, notes=notes.notes)
 
 
-def problem_like(model: FittedModel, changes: Problem) -> Problem:
+def _problem_like(model: FittedModel, changes: Problem) -> Problem:
     """That of an earlier model, with a note on each stored list that loses something."""
     stored, notes = model.problem, Notes()
     if model.training.date is None:

@@ -1,4 +1,4 @@
-"""A report on new labelled rows: for a fitted model, or for anyone's scores."""
+"""A report on new labelled rows: `kc.evaluate_scores`, and the work of `Model.evaluate`."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from keras_costsens._utils import checks
 from keras_costsens._utils.notes import Notes
 from keras_costsens.decisions import reweighted
 from keras_costsens.reports.periods import spell_span
@@ -16,21 +17,49 @@ from keras_costsens.tabular.io.raw_table import RawTable
 from keras_costsens.tabular.model.deciding.pipeline import Pipeline
 from keras_costsens.tabular.model.fitted import FittedModel
 from keras_costsens.tabular.model.revising import require_estimates, require_groups, revised
-from keras_costsens.tabular.problem.assumptions import Ranges
+from keras_costsens.tabular.problem.assumptions import Ranges, stated_ranges
 from keras_costsens.tabular.problem.checks.costs import check_costs, odd_costs
 from keras_costsens.tabular.problem.checks.policy import refuse_trial
 from keras_costsens.tabular.problem.checks.seen_rows import refuse_seen_rows
 from keras_costsens.tabular.problem.reading import read_like, read_rows
 from keras_costsens.tabular.problem.rows import LabelledRows
 from keras_costsens.tabular.problem.scores import by_class, checked_scores, score_columns
-from keras_costsens.tabular.problem.statement import Problem
+from keras_costsens.tabular.problem.statement import Problem, require_problem
 
 _FOUND_ROLES = ("time", "group")  # those that `fit` may find by itself
 
 
-def report_on_scores(source: Any, problem: Problem, seed: int, vary: Ranges) -> Report:
+def evaluate_scores(
+    table: Any,
+    problem: Problem,
+    *,
+    vary: Mapping[str, Sequence[float]] | None = None,
+    seed: int = 0,
+) -> Report:
+    """The report on someone else's probabilities, as they stand in a table. Nothing is trained.
+
+    Args:
+        table: A data frame, or the path of a table file.
+        problem: What the table means, with the columns of the scores as its `probability`.
+        vary: As for `kc.fit`.
+        seed: For the bootstrap.
+
+    Returns:
+        A report, as from `kc.report`.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> table = {"score": [0.1, 0.3, 0.6], "fraud": [0, 0, 1]}
+        >>> problem = kc.Problem("fraud", positive=1, cost_fn=5, cost_fp=1, probability="score")
+        >>> kc.evaluate_scores(table, problem).to_dict()["total_cost"]
+        1.0
+    """
+    if not require_problem(problem).probability:
+        raise ValueError("The problem needs `probability`, the columns of the scores.")
+    seed = checks.check_count(seed, "seed", 0)
+    vary = stated_ranges(vary)
     notes = Notes()
-    rows = read_rows(source, problem, notes, vary, training=False)
+    rows = read_rows(table, problem, notes, vary, training=False)
     columns = score_columns(rows.problem, rows.costs.classes)
     probabilities = by_class(checked_scores(rows.cells, list(columns.values())), min(columns))
     _check(rows, notes)

@@ -280,6 +280,12 @@ class Problem:
 FIELDS = [field.name for field in dataclasses.fields(Problem) if not field.name.startswith("_")]
 
 
+def require_problem(problem: Any) -> Problem:
+    if not isinstance(problem, Problem):
+        raise ValueError(f"`problem` must be a `kc.Problem`. Received: {type(problem).__name__}.")
+    return problem
+
+
 def _listed(given: Any) -> list[Any]:
     if given is None:
         return []
