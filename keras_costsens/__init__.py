@@ -21,12 +21,12 @@ _REGISTERING = (
     "losses.bregman",
     "losses.comparisons",
     "losses.gev",
-    "metrics.costs",
+    "metrics.cost_metrics",
     "metrics.on_labels",
     "layers",
-    "models.calibrated",
-    "trained.pipeline",
-    "models.table",
+    "models.calibration_layer",
+    "inference.predict_parts",
+    "models.table_network",
 )
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 
-from keras_costsens._utils import checks
+from keras_costsens.core import checks
 from keras_costsens.losses import EDBD
 
 __all__ = ["Sharpen"]

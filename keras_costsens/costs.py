@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens._utils import checks
-from keras_costsens._utils.class_names import find
-from keras_costsens.cost_matrix import CostMatrix, check_costs
-from keras_costsens.decisions import regrets
+from keras_costsens.core import checks
+from keras_costsens.core.class_names import find
+from keras_costsens.core.cost_matrix import CostMatrix, check_costs
+from keras_costsens.core.decisions import regrets
 
 __all__ = [
     "binary",

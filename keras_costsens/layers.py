@@ -7,12 +7,12 @@ import numpy as np
 from keras import ops
 
 from keras_costsens import links
-from keras_costsens._keras import assertions, kinds, origins, portable, tensors
+from keras_costsens._keras import assertions, origins, output_kinds, portable_math, tensors
 from keras_costsens._keras.tensors import Tensor, register
-from keras_costsens._utils import checks
-from keras_costsens._utils.tensor_types import shapes_agree
-from keras_costsens.cost_matrix import check_shared_costs
-from keras_costsens.decisions import NO_DECISION, are_decidable, bayes_rule, regrets
+from keras_costsens.core import checks
+from keras_costsens.core.cost_matrix import check_shared_costs
+from keras_costsens.core.decisions import NO_DECISION, are_decidable, bayes_rule, regrets
+from keras_costsens.core.tensor_types import shapes_agree
 
 __all__ = ["Decide", "InverseLink"]
 
@@ -62,30 +62,33 @@ class Decide(keras.layers.Layer):
         super().__init__(dtype=tensors.wide_dtype(dtype), name=name, **kwargs)
         self.costs = None if costs is None else check_shared_costs(costs)
         self.supports_masking = True
-        self._kind = kinds.declared_kind(from_logits, link)
+        self._kind = output_kinds.declared_kind(from_logits, link)
 
     def compute_output_spec(self, inputs: Any) -> keras.KerasTensor:
         """Keras calls this as a model is put together, when the inputs still show their origin."""
         outputs, costs = self._unpacked(inputs)
         origin = origins.of_symbolic(outputs)
         has_labels = self._lacks_class_axis(outputs, costs)
-        kind = kinds.settle_kind(self._kind, origin, "Decide")
-        if kind != kinds.PROBABILITIES:
+        kind = output_kinds.settle_kind(self._kind, origin, "Decide")
+        if kind != output_kinds.PROBABILITIES:
             self._kind = kind
-        if outputs.shape[-1] != 1 and not has_labels and kinds.is_multi_label(origin):
+        if outputs.shape[-1] != 1 and not has_labels and output_kinds.is_multi_label(origin):
             raise ValueError(
                 "The compiled loss takes the outputs for several yes-or-no labels, so Decide needs "
                 f"`costs` for each, shape (L, D, 2). Received: shape {tuple(costs.shape)}."
             )
         if self._kind is None:
             width = 1 if has_labels else outputs.shape[-1]
-            kinds.refuse_other_than_probabilities(origin.head, width, "Decide")
+            output_kinds.refuse_other_than_probabilities(origin.head, width, "Decide")
         return super().compute_output_spec(inputs)
 
     def call(self, inputs: Any) -> Tensor:
         outputs, costs = self._unpacked(inputs)
-        kind, has_labels = self._kind or kinds.PROBABILITIES, self._lacks_class_axis(outputs, costs)
-        kinds.refuse_second_squashing(kind, origins.head_of_tensor(outputs), "Decide")
+        kind, has_labels = (
+            self._kind or output_kinds.PROBABILITIES,
+            self._lacks_class_axis(outputs, costs),
+        )
+        output_kinds.refuse_second_squashing(kind, origins.head_of_tensor(outputs), "Decide")
         if costs is self.costs:
             costs = regrets(costs)  # float32 would lose them in a large constant
         outputs, costs = (
@@ -133,7 +136,7 @@ class Decide(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         return {
             **super().get_config(),
-            **kinds.kind_to_config(self._kind),
+            **output_kinds.kind_to_config(self._kind),
             "costs": None if self.costs is None else self.costs.tolist(),
         }
 
@@ -168,7 +171,7 @@ class InverseLink(keras.layers.Layer):
         self.supports_masking = True
 
     def call(self, scores: Tensor) -> Tensor:
-        return self.link._inverse(ops.cast(scores, self.compute_dtype), portable.FUNCTIONS)
+        return self.link._inverse(ops.cast(scores, self.compute_dtype), portable_math.FUNCTIONS)
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         return input_shape

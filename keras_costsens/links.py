@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from keras_costsens._utils import checks
-from keras_costsens._utils.tensor_types import keras_ops
+from keras_costsens.core import checks
+from keras_costsens.core.tensor_types import keras_ops
 
 __all__ = ["GEV", "CLogLog", "Link", "Logit", "Probit"]
 

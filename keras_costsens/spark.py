@@ -16,17 +16,17 @@ except ImportError as error:
         'kc.spark needs PySpark: install the `spark` extra, as in pip install ".[spark]".'
     ) from error
 
-from keras_costsens._utils.files import StrPath
+from keras_costsens._utils.atomic_files import StrPath
 from keras_costsens._utils.notes import Notes
 from keras_costsens.tabular.io.added_columns import added_names, note_on_renaming, renamed_as_old
 from keras_costsens.tabular.io.cells import names
-from keras_costsens.tabular.io.cells.reader import ColumnReader
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
 from keras_costsens.tabular.io.files.arrow_cells import as_series
-from keras_costsens.tabular.io.typed import Column
-from keras_costsens.tabular.model.deciding.pipeline import Pipeline
-from keras_costsens.tabular.model.fitted import FittedModel
-from keras_costsens.tabular.model.folder import read_folder
-from keras_costsens.tabular.problem.limits import describe
+from keras_costsens.tabular.io.typed_table import Column
+from keras_costsens.tabular.problem.table_limits import describe
+from keras_costsens.tabular.runtime.fitted_model import FittedModel
+from keras_costsens.tabular.runtime.pipeline import Pipeline
+from keras_costsens.tabular.storage.model_folder import read_folder
 
 __all__ = ["decide"]
 

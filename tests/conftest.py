@@ -48,7 +48,7 @@ def command(capsys, monkeypatch, request):
     from keras_costsens.cli import main
 
     if not request.node.get_closest_marker("saved_model"):
-        export = "keras_costsens.tabular.model.keras_form.export._export"
+        export = "keras_costsens.tabular.serving.saved_model._export"
         monkeypatch.setattr(export, lambda *arguments: None)
 
     def run(*arguments):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import keras_costsens as kc
 from keras_costsens._utils.notes import Notes
-from keras_costsens.tabular.problem.holdout import HoldOut
+from keras_costsens.tabular.checks.holdout import HoldOut
 
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored"

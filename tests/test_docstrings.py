@@ -8,7 +8,7 @@ import pkgutil
 import pytest
 
 import keras_costsens as kc
-from keras_costsens.tabular.api import Model
+from keras_costsens.tabular.model import Model
 from tests.helpers import ROOT
 
 MODULES = [m.name for m in pkgutil.walk_packages(kc.__path__, "keras_costsens.")]

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import keras_costsens as kc
-from keras_costsens.leakage import refuse_leaking_costs
+from keras_costsens.core.leaking_costs import refuse_leaking_costs
 from tests.helpers import outside, seeds
 
 RANDOM = np.random.default_rng(0)

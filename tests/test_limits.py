@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 import keras_costsens as kc
-from keras_costsens.limits import solver
+from keras_costsens.limits import prices
 from tests.helpers import problem, seeds
 
 
@@ -96,8 +96,8 @@ def test_programs_over_a_few_rows_reach_the_bound_of_all(seed, decisions, kinds,
     expected = kc.expected_cost(p, costs)
     relaxed = optimum(expected, limits, whole=False)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(solver, "_FIRST_ROWS", 10)
-        patch.setattr(solver, "_INTEGER_ROWS", 20)
+        patch.setattr(prices, "_FIRST_ROWS", 10)
+        patch.setattr(prices, "_INTEGER_ROWS", 20)
         if relaxed is None:
             with pytest.raises(ValueError, match="cannot all be met"):
                 kc.allocate(p, costs, limits)

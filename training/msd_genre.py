@@ -12,7 +12,7 @@ import pandas as pd
 from published import GENRES, GENRES_BY_N, print_beside
 
 import keras_costsens as kc
-from keras_costsens._utils.choices import LOSSES
+from keras_costsens.core.option_names import LOSSES
 from keras_costsens.datasets.studies import Study
 
 

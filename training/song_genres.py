@@ -18,8 +18,8 @@ from methods import kept
 from published import GENRES, GENRES_BY_N, print_beside
 
 import keras_costsens as kc
-from keras_costsens._utils.choices import LOSSES
-from keras_costsens.reports.comparison import Comparison, Truth
+from keras_costsens.core.option_names import LOSSES
+from keras_costsens.reports.method_table import Comparison, Truth
 
 HIDDEN = (32,)
 HIGHEST_POPULARITY = 100  # the paper's stakes go up to 1

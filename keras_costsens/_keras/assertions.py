@@ -2,7 +2,7 @@
 
 from keras_costsens._keras import internals, tensors
 from keras_costsens._keras.tensors import Tensor
-from keras_costsens._utils.tensor_types import tracing_framework
+from keras_costsens.core.tensor_types import tracing_framework
 
 
 def refuse_now(is_wrong: Tensor, message: str) -> None:

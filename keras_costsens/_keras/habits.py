@@ -9,8 +9,8 @@ from typing import Any
 import keras
 
 from keras_costsens._keras import stock_metrics, tensors
-from keras_costsens._keras.kinds import OutputKind
 from keras_costsens._keras.origins import Origin
+from keras_costsens._keras.output_kinds import OutputKind
 from keras_costsens._keras.tensors import Tensor
 
 

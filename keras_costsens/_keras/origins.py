@@ -8,7 +8,7 @@ import keras
 
 from keras_costsens._keras import internals
 from keras_costsens._keras.tensors import Tensor
-from keras_costsens._utils.tensor_types import tracing_framework
+from keras_costsens.core.tensor_types import tracing_framework
 
 # "squashed" is a softmax or a sigmoid, where it is not known which. "labels" are sigmoids that
 # their layer declares to be for several yes-or-no labels.

@@ -8,10 +8,10 @@ import numpy as np
 from keras import ops
 
 from keras_costsens._keras import internals
-from keras_costsens._utils import checks
-from keras_costsens._utils.tensor_types import shapes_agree, tracing_framework
-from keras_costsens.decisions import both_classes
-from keras_costsens.targets import unpack
+from keras_costsens.core import checks
+from keras_costsens.core.decisions import both_classes
+from keras_costsens.core.packed_targets import unpack
+from keras_costsens.core.tensor_types import shapes_agree, tracing_framework
 
 Tensor = Any  # a tensor of whichever back end Keras runs on
 

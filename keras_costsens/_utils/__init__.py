@@ -1,1 +1,1 @@
-"""Argument checks, atomic files and progress."""
+"""What any program needs: atomic files, progress, threads and notes."""

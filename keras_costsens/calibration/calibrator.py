@@ -7,12 +7,12 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from keras_costsens._utils import checks
-from keras_costsens._utils.class_names import class_of, find, names_of, permutation
-from keras_costsens._utils.named_probabilities import NamedProbabilities
-from keras_costsens.calibration.rows import checked_map
-from keras_costsens.cost_matrix import CostMatrix
-from keras_costsens.predictions import (
+from keras_costsens.calibration.checked_map import checked_map
+from keras_costsens.core import checks
+from keras_costsens.core.class_names import class_of, find, names_of, permutation
+from keras_costsens.core.cost_matrix import CostMatrix
+from keras_costsens.core.named_probabilities import NamedProbabilities
+from keras_costsens.core.predictions import (
     Predictions,
     checked_scores,
     has_class_axis,
@@ -142,7 +142,7 @@ class Calibrator(BaseEstimator):
         Returns:
             A Keras model from scores to probabilities. A single score is a column, `(N, 1)`.
         """
-        from keras_costsens.models.calibrated import map_as_model
+        from keras_costsens.models.calibration_layer import map_as_model
 
         check_is_fitted(self)
         has_columns = self._has_axis or self._has_labels or self._shape[1:][-1:] == (1,)

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from keras_costsens.calibration.scaling import Scaling, Units, starting_logs
+from keras_costsens.core.decisions import regrets
+from keras_costsens.core.divergence import bregman
+from keras_costsens.core.predictions import Predictions
 from keras_costsens.costs import typical_regret
-from keras_costsens.decisions import regrets
-from keras_costsens.divergence import bregman
-from keras_costsens.predictions import Predictions
 
 _BLOCK_VALUES = 2**16  # a block stays in the processor's cache through all its steps
 _LOWEST_LOGIT = -50  # below it, products become subnormal and many times slower

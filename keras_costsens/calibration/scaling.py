@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from keras_costsens.decisions import expectation
+from keras_costsens.core.decisions import expectation
 
 LEAST_PROBABILITY = 1e-37  # float32 still holds it in full precision
 LEAST_LOGIT = -1000.0  # for a class that is masked out, by minus infinity or by -1e9

@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from keras_costsens.cli.arguments import parse
+from keras_costsens.cli.grammar import parse
 from keras_costsens.cli.messages import tell, telling_notes
 
 

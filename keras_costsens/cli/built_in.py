@@ -4,11 +4,11 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from keras_costsens._utils.files import STANDARD_STREAM, user_path
-from keras_costsens._utils.folders import FOLDER_WITH_REPORT, check_destination
+from keras_costsens._utils.atomic_files import STANDARD_STREAM, user_path
 from keras_costsens.cli import display
 from keras_costsens.cli.flags import FOR_BUILT_IN, FOR_TABLES, spelled
-from keras_costsens.cli.quiet import import_keras_silently, note_missing_saved_model
+from keras_costsens.cli.quiet_keras import import_keras_silently, note_missing_saved_model
+from keras_costsens.core.output_folders import FOLDER_WITH_REPORT, check_destination
 
 _NAMES = ("german_credit", "msd_genre")
 

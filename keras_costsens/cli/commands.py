@@ -7,23 +7,28 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from keras_costsens._utils.files import STANDARD_STREAM, check_output, check_outside, check_stream
-from keras_costsens._utils.folders import FOLDER_WITH_REPORT, REPORT_FOLDER, check_destination
+from keras_costsens._utils.atomic_files import (
+    STANDARD_STREAM,
+    check_output,
+    check_outside,
+    check_stream,
+)
 from keras_costsens.cli.messages import tell
-from keras_costsens.cli.problem import READING, problem_fields, table_file
-from keras_costsens.cli.quiet import import_keras_silently, note_missing_saved_model
-from keras_costsens.tabular.api import load
-from keras_costsens.tabular.problem.statement import Problem
+from keras_costsens.cli.problem_flags import READING, problem_fields, table_file
+from keras_costsens.cli.quiet_keras import import_keras_silently, note_missing_saved_model
+from keras_costsens.core.output_folders import FOLDER_WITH_REPORT, REPORT_FOLDER, check_destination
+from keras_costsens.tabular.model import load
+from keras_costsens.tabular.problem.problem import Problem
 
 
 def compare(args: Namespace) -> None:
     from keras_costsens.cli import display
-    from keras_costsens.tabular.evaluation import comparing
+    from keras_costsens.tabular import compare
 
     problem = Problem(**problem_fields(args))
     problem.require_label_and_costs()
     import_keras_silently()
-    result = comparing.compare(
+    result = compare.compare(
         table_file(args, args.source),
         problem,
         test=table_file(args, args.test),
@@ -37,7 +42,7 @@ def compare(args: Namespace) -> None:
 
 def fit(args: Namespace) -> None:
     from keras_costsens.cli import display
-    from keras_costsens.tabular.evaluation import fitting
+    from keras_costsens.tabular import fit
 
     check_destination(args.out, FOLDER_WITH_REPORT, args.overwrite)  # before the training
     check_outside(args.out, [path for path in (args.source, args.test) if path])
@@ -46,7 +51,7 @@ def fit(args: Namespace) -> None:
         problem.require_label_and_costs()
     if args.members != "trees" and not args.probability:
         import_keras_silently()
-    model = fitting.fit(
+    model = fit.fit(
         table_file(args, args.source),
         problem,
         like=args.like,
@@ -67,7 +72,7 @@ def fit(args: Namespace) -> None:
 
 def evaluate(args: Namespace) -> None:
     from keras_costsens.cli import display
-    from keras_costsens.tabular.evaluation import new_rows
+    from keras_costsens.tabular.evidence import new_rows
 
     if args.out:
         check_destination(args.out, REPORT_FOLDER, args.overwrite)

@@ -11,12 +11,12 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from keras_costsens._utils.files import StrPath
+from keras_costsens._utils.atomic_files import StrPath
 from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.terminal import printable
-from keras_costsens.reports.amounts import count, money, percent, span
-from keras_costsens.reports.comparison import StudyReport
-from keras_costsens.reports.record import Report
+from keras_costsens.reports.method_table import StudyReport
+from keras_costsens.reports.number_text import count, money, percent, span
+from keras_costsens.reports.report_record import Report
 from keras_costsens.reports.wording import Wording
 
 _MOST_CELLS = 12

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from keras_costsens._utils.choices import DATE_ORDERS, LOSSES, TABLE_MEMBERS
+from keras_costsens.core.option_names import DATE_ORDERS, LOSSES, TABLE_MEMBERS
 
 Flags = dict[str, dict[str, Any]]  # by name, the arguments of `add_argument`
 _NAME, _NUMBER = r"\s*([^\W\d]\w*)\s*", r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"

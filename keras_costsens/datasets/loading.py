@@ -9,10 +9,10 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 import tqdm
 
-from keras_costsens._utils import checks
-from keras_costsens._utils.files import StrPath
+from keras_costsens._utils.atomic_files import StrPath
 from keras_costsens._utils.signals import unwind_on_termination
-from keras_costsens.datasets.base import CostBuilder
+from keras_costsens.core import checks
+from keras_costsens.datasets.cost_builder import CostBuilder
 from keras_costsens.datasets.costsens_german_credit.builder import CostsensGermanCredit
 from keras_costsens.datasets.costsens_msd_genre.builder import CostsensMsdGenre
 

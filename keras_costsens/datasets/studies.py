@@ -14,26 +14,26 @@ import numpy as np
 import pandas as pd
 
 from keras_costsens import models
-from keras_costsens._utils import checks
-from keras_costsens._utils.choices import LOSSES
-from keras_costsens._utils.files import StrPath
-from keras_costsens._utils.folders import FOLDER_WITH_REPORT, atomic_folder, check_destination
+from keras_costsens._utils.atomic_files import StrPath
 from keras_costsens._utils.json_text import to_json
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens.baselines import CostSensitiveTree
+from keras_costsens.core import checks
+from keras_costsens.core.decisions import decide
+from keras_costsens.core.evaluate import evaluate
+from keras_costsens.core.option_names import LOSSES
+from keras_costsens.core.output_folders import FOLDER_WITH_REPORT, atomic_folder, check_destination
 from keras_costsens.datasets import loading
 from keras_costsens.datasets.costsens_german_credit import builder as german_credit
 from keras_costsens.datasets.costsens_msd_genre import genres
-from keras_costsens.decisions import decide
-from keras_costsens.evaluation import evaluate
-from keras_costsens.exporting.dispatch import export
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.recipes import CONVNET_RECIPES, MLP_RECIPES, Recipe
-from keras_costsens.fitting.scoring import predict
-from keras_costsens.fitting.training import train
+from keras_costsens.fitting.trainer import train
+from keras_costsens.fitting.validation_scores import predict
+from keras_costsens.inference.exporting.export import export
+from keras_costsens.inference.trained_model import TrainedModel
 from keras_costsens.models.standardizing import standardizing_layer
-from keras_costsens.reports.comparison import Comparison, StudyReport, Truth
-from keras_costsens.trained.adapter import TrainedModel
+from keras_costsens.reports.method_table import Comparison, StudyReport, Truth
 
 
 @dataclasses.dataclass(frozen=True)

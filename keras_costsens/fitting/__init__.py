@@ -1,6 +1,6 @@
 """Recipes, and the one function that trains every network of the package."""
 
 from keras_costsens.fitting.recipes import Recipe
-from keras_costsens.fitting.training import train
+from keras_costsens.fitting.trainer import train
 
 __all__ = ["Recipe", "train"]

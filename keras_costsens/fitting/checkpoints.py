@@ -8,7 +8,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_costsens._utils.files import StrPath, atomic_file
+from keras_costsens._utils.atomic_files import StrPath, atomic_file
 from keras_costsens._utils.json_text import to_json
 from keras_costsens.fitting.stages import SecondStage
 from keras_costsens.fitting.stopping import Stopper

@@ -9,10 +9,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_costsens._utils.moments import mean_and_variance, scale_and_offset
-from keras_costsens._utils.splits import held_out
-from keras_costsens.decisions import regrets
-from keras_costsens.targets import unpack
+from keras_costsens.core.decisions import regrets
+from keras_costsens.core.moments import mean_and_variance, scale_and_offset
+from keras_costsens.core.packed_targets import unpack
+from keras_costsens.core.splits import held_out
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,8 +7,8 @@ import keras
 import numpy as np
 
 from keras_costsens import losses
-from keras_costsens._utils import checks
-from keras_costsens._utils.choices import LOSSES
+from keras_costsens.core import checks
+from keras_costsens.core.option_names import LOSSES
 from keras_costsens.costs import typical_regret
 from keras_costsens.losses.cold_start import cold_start_settings
 

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 
 from keras_costsens.fitting.averaging import averaged
-from keras_costsens.fitting.scoring import Scores
+from keras_costsens.fitting.validation_scores import ValidationScores
 
 # A smaller gain, as a share of the score, is kept but does not prolong the training.
 _PROGRESS = 1e-4
@@ -26,7 +26,9 @@ class Stopper(keras.callbacks.Callback):
         may_stop: False while another stage of training is to follow.
     """
 
-    def __init__(self, score: Callable[[], Scores], patience: int | None, keep_best: bool) -> None:
+    def __init__(
+        self, score: Callable[[], ValidationScores], patience: int | None, keep_best: bool
+    ) -> None:
         super().__init__()
         self.score = score
         self.patience = patience

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_costsens._keras.batches import (
+from keras_costsens._keras.data_reader import (
     Batch,
     Batches,
     CostSample,
@@ -17,9 +17,9 @@ from keras_costsens._keras.batches import (
     joined,
     refuse_single_pass,
 )
-from keras_costsens._utils import checks
+from keras_costsens.core import checks
 from keras_costsens.fitting.examples import Examples
-from keras_costsens.trained.adapter import TrainedModel
+from keras_costsens.inference.trained_model import TrainedModel
 
 _SHUFFLE_BUFFER = 4096
 _SHARE_OF_MEMORY = 0.2  # splitting and feeding make copies

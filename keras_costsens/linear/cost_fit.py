@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import optimize, sparse, special
 
-from keras_costsens.decisions import bayes_rule, rows_of
-from keras_costsens.divergence import divergence, gains_of, outcome_of
-from keras_costsens.evaluation import chosen_values, outcome_costs
+from keras_costsens.core.decisions import bayes_rule, rows_of
+from keras_costsens.core.divergence import divergence, gains_of, outcome_of
+from keras_costsens.core.evaluate import chosen_values, outcome_costs
 
 _FEW_CLASSES = 8
 _ROUGH_ITERATIONS = 60  # enough to rank the settings

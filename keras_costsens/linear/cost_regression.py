@@ -11,17 +11,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from keras_costsens._estimators import (
-    CostsMixin,
-    read_targets,
-)
-from keras_costsens._utils import checks
-from keras_costsens._utils.class_names import have_an_order
-from keras_costsens._utils.named_probabilities import with_names
-from keras_costsens.cost_matrix import CostMatrix
-from keras_costsens.decisions import bayes_rule
-from keras_costsens.leakage import refuse_leaking_costs
-from keras_costsens.linear import selection
+from keras_costsens.core import checks
+from keras_costsens.core.class_names import have_an_order
+from keras_costsens.core.cost_matrix import CostMatrix
+from keras_costsens.core.decisions import bayes_rule
+from keras_costsens.core.estimator_mixin import CostsMixin, read_targets
+from keras_costsens.core.leaking_costs import refuse_leaking_costs
+from keras_costsens.core.named_probabilities import with_names
+from keras_costsens.linear import cross_validation
 from keras_costsens.linear.cost_fit import (
     Features,
     Rows,
@@ -116,9 +113,9 @@ class CostSensitiveRegression(CostsMixin, ClassifierMixin, BaseEstimator):
         Returns:
             This estimator.
         """
-        given_ns = selection.listed(self.n, _NS)
+        given_ns = cross_validation.listed(self.n, _NS)
         ns = [n if n is None else checks.check_number(n, "n", above=1) for n in given_ns]
-        alphas = selection.grid(self.alpha, "alpha", _ALPHAS, 0)
+        alphas = cross_validation.grid(self.alpha, "alpha", _ALPHAS, 0)
         log_weight = checks.check_number(self.log_weight, "log_weight", at_least=0)
         solver = Solver(
             log_weight, self.fit_intercept, checks.check_count(self.max_iter, "max_iter")
@@ -161,7 +158,7 @@ class CostSensitiveRegression(CostsMixin, ClassifierMixin, BaseEstimator):
             checks.check_same_length(y=rows.labels, groups=groups)
         if len(ns) * len(alphas) > 1:
             random = check_random_state(self.random_state)
-            splits, weights = selection.fold_rows(
+            splits, weights = cross_validation.fold_rows(
                 self.cv, rows.labels, rows.weights, groups, random
             )
             thinned = dataclasses.replace(rows, weights=weights)
@@ -238,7 +235,7 @@ class CostSensitiveRegression(CostsMixin, ClassifierMixin, BaseEstimator):
                 "A Keras model gives the probability of class 1, and nothing says which of "
                 f"{classes} that is. Name it as `pos_label`."
             )
-        from keras_costsens.models.linear import linear_model  # only this method needs Keras
+        from keras_costsens.models.linear_model import linear_model  # only this method needs Keras
 
         coefficients, intercepts = self._sign * self.coef_, self._sign * self.intercept_
         link = Logit() if len(classes) == 2 else None

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from keras_costsens.linear.design import Design
-from keras_costsens.linear.solver import FLAT, Problem, unit_diagonal
+from keras_costsens.linear.design_matrix import DesignMatrix
+from keras_costsens.linear.newton import FLAT, PenalizedLoss, unit_diagonal
 
 _CERTAIN = 1e-3  # an error below this share of the rarer class's frequency counts as none
 
@@ -19,7 +19,7 @@ class Uncertainty(NamedTuple):
     unbounded: np.ndarray  # True for those that are open because their rows are fitted exactly
 
 
-def sandwich(problem: Problem, beta: np.ndarray) -> Uncertainty:
+def sandwich(problem: PenalizedLoss, beta: np.ndarray) -> Uncertainty:
     """`H^-1 B H^-1`, with H the Hessian and B the summed outer products of the rows' gradients."""
     design, scale = problem.design, problem.design.scale
     unbounded = np.zeros(len(beta), bool)
@@ -47,7 +47,7 @@ def sandwich(problem: Problem, beta: np.ndarray) -> Uncertainty:
     return Uncertainty(half @ spread @ half.T, determined & ~unbounded, separated, unbounded)
 
 
-def _open_without_certain_rows(problem: Problem, beta: np.ndarray) -> np.ndarray:
+def _open_without_certain_rows(problem: PenalizedLoss, beta: np.ndarray) -> np.ndarray:
     """The coefficients that rest only on rows whose probability has reached their label.
 
     A GEV link reaches 0 or 1 at a finite score. Newton's method stops at that edge, where there
@@ -78,7 +78,7 @@ class _Spectrum(NamedTuple):
     loose: np.ndarray  # for each coefficient, whether it moves along a flat axis
 
 
-def _spectrum(design: Design, hessian: np.ndarray) -> _Spectrum:
+def _spectrum(design: DesignMatrix, hessian: np.ndarray) -> _Spectrum:
     unit = unit_diagonal(hessian)
     unit = np.where(unit == 0, 1, unit)
     curvatures, axes = linalg.eigh(hessian * unit * unit[:, None])

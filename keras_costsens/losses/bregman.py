@@ -7,14 +7,14 @@ import numpy as np
 from keras import ops
 
 from keras_costsens._keras import tensors
-from keras_costsens._keras.batches import costs_in
+from keras_costsens._keras.data_reader import costs_in
 from keras_costsens._keras.slopes import with_slope
 from keras_costsens._keras.tensors import Tensor, register
-from keras_costsens._utils import checks
-from keras_costsens.cost_matrix import check_shared_costs
-from keras_costsens.divergence import Outcome, divergence, gains_of, norm, outcome_of
-from keras_costsens.losses.base import MEAN, CostLoss, cross_entropy, weighted_logs
+from keras_costsens.core import checks
+from keras_costsens.core.cost_matrix import check_shared_costs
+from keras_costsens.core.divergence import Outcome, divergence, gains_of, norm, outcome_of
 from keras_costsens.losses.cold_start import cold_start_settings
+from keras_costsens.losses.loss_base import MEAN, CostLoss, cross_entropy, weighted_logs
 
 
 @register

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens.cost_matrix import CostMatrix
+from keras_costsens.core.cost_matrix import CostMatrix
+from keras_costsens.core.decisions import regrets
 from keras_costsens.costs import typical_regret
-from keras_costsens.decisions import regrets
 
 _MOST_UNEVEN = 10
 # From the first number of classes to the second, a setting goes from cautious to bold.

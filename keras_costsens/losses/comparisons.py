@@ -5,11 +5,11 @@ from typing import Any
 from keras import ops
 
 from keras_costsens._keras import tensors
-from keras_costsens._keras.kinds import OutputKind
+from keras_costsens._keras.output_kinds import OutputKind
 from keras_costsens._keras.tensors import Tensor, register
-from keras_costsens._utils import checks
-from keras_costsens.decisions import argmax_rule, expectation, regrets
-from keras_costsens.losses.base import MEAN, CostLoss, WideLoss, cross_entropy
+from keras_costsens.core import checks
+from keras_costsens.core.decisions import argmax_rule, expectation, regrets
+from keras_costsens.losses.loss_base import MEAN, CostLoss, WideLoss, cross_entropy
 
 
 @register

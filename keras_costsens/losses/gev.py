@@ -10,10 +10,10 @@ from scipy import special
 
 from keras_costsens import links
 from keras_costsens._keras import tensors
-from keras_costsens._keras.kinds import OutputKind
+from keras_costsens._keras.output_kinds import OutputKind
 from keras_costsens._keras.slopes import with_slope
 from keras_costsens._keras.tensors import Tensor, register
-from keras_costsens.losses.base import MEAN, WideLoss
+from keras_costsens.losses.loss_base import MEAN, WideLoss
 
 # The incomplete gamma functions of the back ends fail for xi >= 0, so G(-xi, t) is computed here:
 # by Gauss-Laguerre quadrature for t >= 1, and by a series below. Both reach float64 precision.

@@ -6,10 +6,10 @@ import keras
 from keras import ops
 
 from keras_costsens._keras import internals, stock_metrics, tensors
-from keras_costsens._keras.kinds import LOGITS, PROBABILITIES, OutputKind
+from keras_costsens._keras.output_kinds import LOGITS, PROBABILITIES, OutputKind
 from keras_costsens._keras.tensors import Tensor, register
-from keras_costsens.decisions import argmax_rule
-from keras_costsens.metrics.base import OutputMetric
+from keras_costsens.core.decisions import argmax_rule
+from keras_costsens.metrics.metric_base import OutputMetric
 
 _stock = keras.metrics
 _AUC_THRESHOLDS, _LARGEST_LOG_ODDS = 1000, 20

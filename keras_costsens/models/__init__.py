@@ -4,6 +4,6 @@ import keras  # noqa: F401  (first, for the registration in the package's __init
 
 from keras_costsens.models.convolutional import strided_convnet
 from keras_costsens.models.dense import mlp
-from keras_costsens.models.table import tabular
+from keras_costsens.models.table_network import tabular
 
 __all__ = ["mlp", "strided_convnet", "tabular"]

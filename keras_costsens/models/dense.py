@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from keras_costsens._utils import checks
+from keras_costsens.core import checks
 from keras_costsens.models.parts import kernel_options, softmax_output
 from keras_costsens.models.standardizing import standardized
 

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_costsens._utils import checks
+from keras_costsens.core import checks
 
 
 def kernel_options(l2: float, seed: int | None) -> Iterator[dict[str, Any]]:

@@ -7,9 +7,9 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_costsens._keras.batches import require_end
-from keras_costsens._utils import checks
-from keras_costsens._utils.moments import mean_and_variance, scale_and_offset
+from keras_costsens._keras.data_reader import require_end
+from keras_costsens.core import checks
+from keras_costsens.core.moments import mean_and_variance, scale_and_offset
 
 _VALUES_AT_ONCE = 2**22
 

@@ -8,10 +8,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from keras_costsens._utils import checks
+from keras_costsens.core import checks
+from keras_costsens.core.packed_targets import pack
 from keras_costsens.costs import threshold as threshold_of
 from keras_costsens.losses import EDBD
-from keras_costsens.targets import pack
 
 ProbabilityMap = Callable[[np.ndarray], np.ndarray]
 

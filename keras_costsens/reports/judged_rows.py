@@ -7,17 +7,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from keras_costsens.decisions import bayes_rule
-from keras_costsens.evaluation import (
+from keras_costsens.core.decisions import bayes_rule
+from keras_costsens.core.evaluate import (
     Evaluation,
     chosen_values,
     outcome_costs,
     savings,
     weighted_evaluation,
 )
+from keras_costsens.core.predictions import Predictions
 from keras_costsens.limits.constraints import Constraint, Prices, surcharges
-from keras_costsens.limits.solver import InfeasibleError, decide_within
-from keras_costsens.predictions import Predictions
+from keras_costsens.limits.prices import InfeasibleError, decide_within
 from keras_costsens.reports.unseen_rows import Outcomes, chances_of, costs_by_class
 
 _MOST_TIGHTENINGS = 20

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from keras_costsens.reports.design import Design
+from keras_costsens.reports.sampling_design import Design
 from keras_costsens.reports.unseen_rows import NO_INTERVAL, Outcomes, normal_ends, widened
 
 _MOST_PERIODS = 16

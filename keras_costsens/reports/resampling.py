@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import stats
 
-from keras_costsens.evaluation import savings
-from keras_costsens.reports.design import Design
+from keras_costsens.core.evaluate import savings
 from keras_costsens.reports.periods import periods_of
+from keras_costsens.reports.sampling_design import Design
 from keras_costsens.reports.unseen_rows import NO_INTERVAL, Outcomes, widened
 
 _RESAMPLES, _LEVELS = 1000, (2.5, 97.5)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from keras_costsens.reports.design import Design
 from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.reports.resampling import Result, savings_over
+from keras_costsens.reports.sampling_design import Design
 from keras_costsens.reports.unseen_rows import Z
 
 _MOST_VALUES, _BINS, _MOST_UNBINNED = 20, 5, 10

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from keras_costsens.decisions import right_decisions
-from keras_costsens.evaluation import chosen_values, outcome_costs
-from keras_costsens.reports.calibration import brier_scores
+from keras_costsens.core.decisions import right_decisions
+from keras_costsens.core.evaluate import chosen_values, outcome_costs
 from keras_costsens.reports.cross_tables import CrossTable
 from keras_costsens.reports.judged_rows import JudgedRows
+from keras_costsens.reports.miscalibration import brier_scores
 
 
 class Tally:

@@ -4,16 +4,16 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from keras_costsens.reports import amounts
-from keras_costsens.reports.amounts import count, percent, span
-from keras_costsens.reports.assumptions import Scenario
+from keras_costsens.reports import number_text
 from keras_costsens.reports.cross_tables import Cell
-from keras_costsens.reports.limits import LimitUse
+from keras_costsens.reports.limit_use import LimitUse
+from keras_costsens.reports.number_text import count, percent, span
 from keras_costsens.reports.resampling import LARGEST_SHARE, Saving
 from keras_costsens.reports.segments import Segment, Share
+from keras_costsens.reports.sensitivity import Scenario
 
 if TYPE_CHECKING:
-    from keras_costsens.reports.record import CostsAlone, Report
+    from keras_costsens.reports.report_record import CostsAlone, Report
 
 _MOST_CONSTANTS, _MOST_VALUES, _MOST_RATES = 3, 4, 3
 
@@ -27,7 +27,7 @@ class Wording:
         self._label_values = {name: values for name, values in pairs if len(values) > 1}
 
     def money(self, value: float) -> str:
-        return amounts.money(value, self.report.currency)
+        return number_text.money(value, self.report.currency)
 
     def name(self, name: str) -> str:
         """A class or a decision, by the label's own values."""
@@ -151,7 +151,7 @@ class Wording:
         return found
 
     def limit(self, use: LimitUse) -> str:
-        allowed, used = amounts.money(use.allowed), amounts.money(use.used)
+        allowed, used = number_text.money(use.allowed), number_text.money(use.used)
         text = f"These rows are allowed {allowed} in all, and use {used}."
         if not use.price:
             return f"{text} The limit does not bind."

@@ -12,7 +12,7 @@ import keras_costsens as kc
 from keras_costsens._utils.notes import Notes
 from keras_costsens.cli import main
 from keras_costsens.tabular.io import raw_table
-from keras_costsens.tabular.problem.reading import read_rows
+from keras_costsens.tabular.problem.read_rows import read_rows
 from tests.helpers import BLOCK_PACKAGE, loan_problem, loan_table, run_python
 
 TABLE = loan_table(800).replace({"paid": "<b>paid</b>"})

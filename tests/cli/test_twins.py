@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import keras_costsens as kc
-from keras_costsens.cli.arguments import build_parser
+from keras_costsens.cli.grammar import build_parser
 from keras_costsens.cli.messages import with_flags
 from tests.helpers import ROOT, loan_table
 from tests.tabular.io.saving import as_xlsx

@@ -7,7 +7,7 @@ from hypothesis import given
 
 import keras_costsens as kc
 import keras_costsens.datasets
-from keras_costsens._utils.splits import held_out
+from keras_costsens.core.splits import held_out
 from tests.helpers import seeds
 
 

@@ -68,7 +68,7 @@ def test_plain_labels_do_for_a_loss_with_its_own_matrix():
 
 def test_a_shuffled_stream_resumes_from_its_own_checkpoint_only(tmp_path, monkeypatch):
     """The costs of so large a stream are sampled, so each reading of it gives other settings."""
-    monkeypatch.setattr("keras_costsens._keras.batches._MOST_MATRICES", 100)
+    monkeypatch.setattr("keras_costsens._keras.data_reader._MOST_MATRICES", 100)
     for features in (X, X, -X):
         data = data_set("loader", features, TARGETS)
         trained(data, validation=(X, TARGETS), checkpoint_dir=tmp_path)
@@ -82,6 +82,6 @@ def test_the_rounding_in_a_loss_from_shuffled_costs_does_not_stop_a_resume(tmp_p
 
 
 def test_a_data_set_that_does_not_fit_asks_for_validation(monkeypatch):
-    monkeypatch.setattr("keras_costsens._utils.checks.memory_limit", lambda: 10_000)
+    monkeypatch.setattr("keras_costsens.core.checks.memory_limit", lambda: 10_000)
     with pytest.raises(ValueError, match=r"too large.*validation="):
         trained(data_set("tf.data", X, TARGETS))

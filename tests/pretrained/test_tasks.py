@@ -23,7 +23,7 @@ COSTS = kc.costs.with_review([[0, 2], [1, 0]], 0.5)
 
 @pytest.fixture(autouse=True)
 def no_check_of_calibration(monkeypatch):
-    monkeypatch.setattr("keras_costsens.reports.calibration.recalibrated", lambda *_: None)
+    monkeypatch.setattr("keras_costsens.reports.miscalibration.recalibrated", lambda *_: None)
 
 
 def text_task():

@@ -5,13 +5,13 @@ import pytest
 from scipy import special
 
 import keras_costsens as kc
-from keras_costsens.reports import calibration, resampling
+from keras_costsens.reports import miscalibration, resampling
 
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr(resampling, "_RESAMPLES", 100)
-    monkeypatch.setattr(calibration, "recalibrated", lambda *arguments: None)
+    monkeypatch.setattr(miscalibration, "recalibrated", lambda *arguments: None)
 
 
 def frauds(rows, seed, spread):

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import keras_costsens as kc
-from keras_costsens._utils.sampling import Sample
-from keras_costsens.predictions import Predictions
-from keras_costsens.reports import batches
+from keras_costsens.core.predictions import Predictions
+from keras_costsens.core.sampling import Sample
+from keras_costsens.reports import batched_report
 from tests.helpers import seeds
 
 COSTS = np.array([[0, 4, 2], [1, 0, 3], [2, 1, 0], [0.7, 0.7, 0.7]])
@@ -116,15 +116,15 @@ def flattened(value, path=""):
 
 
 def test_pooling_and_sampling_keep_the_totals_and_the_intervals(monkeypatch):
-    monkeypatch.setattr(batches, "_MOST_POOLS", 1000)
-    monkeypatch.setattr(batches, "_SAMPLE_ROWS", 500)
+    monkeypatch.setattr(batched_report, "_MOST_POOLS", 1000)
+    monkeypatch.setattr(batched_report, "_SAMPLE_ROWS", 500)
     labels, probabilities = forecasts(6000)
     order = np.argsort(labels)  # as a folder of images comes
     parts = (
         Predictions.of(probabilities[rows], labels[rows], COSTS, multi_label=False)
         for rows in np.array_split(order, 17)
     )
-    found = batches.judge_batches(parts, list("abcd"), list("abc"), 0, None, False).to_dict()
+    found = batched_report.judge_batches(parts, list("abcd"), list("abc"), 0, None, False).to_dict()
     exact = figures(labels, probabilities, COSTS)
     assert "random 8.3%" in found["notes"][0]
     for key in ("test_rows", "total_cost", "baseline_cost", "brier", "accuracy"):

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import keras_costsens as kc
-from keras_costsens.tabular.encoding import boosting
+from keras_costsens.tabular.encoding import lightgbm_import
 from tests.helpers import STORED, loan_problem, loan_table
 
 OLD = loan_table(600).assign(ref=np.arange(600))
@@ -215,4 +215,4 @@ def test_lightgbm_without_openmp_says_what_to_install(monkeypatch):
     monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
     monkeypatch.setattr(sys, "meta_path", [types.SimpleNamespace(find_spec=refuse)])
     with pytest.raises(OSError, match="brew install libomp"):
-        runpy.run_path(boosting.__file__)
+        runpy.run_path(lightgbm_import.__file__)

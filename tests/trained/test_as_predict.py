@@ -17,7 +17,7 @@ ON_LOGITS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 
 @pytest.fixture(autouse=True)
 def no_check_of_calibration(monkeypatch):
-    monkeypatch.setattr("keras_costsens.reports.calibration.recalibrated", lambda *_: None)
+    monkeypatch.setattr("keras_costsens.reports.miscalibration.recalibrated", lambda *_: None)
 
 
 def total_cost(model, data=(X, Y), costs=COSTS, **options):

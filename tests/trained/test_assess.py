@@ -34,7 +34,7 @@ def totals(found):
 def no_check_of_calibration(monkeypatch, request):
     """It takes most of the time, and one test has it."""
     if "report_of_the_arrays" not in request.node.name:
-        monkeypatch.setattr("keras_costsens.reports.calibration.recalibrated", lambda *_: None)
+        monkeypatch.setattr("keras_costsens.reports.miscalibration.recalibrated", lambda *_: None)
 
 
 def test_it_is_the_report_of_the_arrays(capsys):

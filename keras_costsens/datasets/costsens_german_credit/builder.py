@@ -10,10 +10,10 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from keras_costsens import costs
-from keras_costsens._utils.splits import held_out
-from keras_costsens.datasets.base import CostBuilder
+from keras_costsens.core.packed_targets import pack_arrays
+from keras_costsens.core.splits import held_out
+from keras_costsens.datasets.cost_builder import CostBuilder
 from keras_costsens.fitting.examples import Examples
-from keras_costsens.targets import pack_arrays
 
 CLASSES = ("good", "bad")
 # UCI's matrix. The paper prints it the other way round.

@@ -13,15 +13,15 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from keras_costsens import costs
-from keras_costsens._utils.files import StrPath, user_path
+from keras_costsens._utils.atomic_files import StrPath, user_path
 from keras_costsens._utils.progress import progress_bar
-from keras_costsens._utils.splits import held_out
-from keras_costsens.datasets.base import CostBuilder
+from keras_costsens.core.packed_targets import pack_arrays
+from keras_costsens.core.splits import held_out
+from keras_costsens.datasets.cost_builder import CostBuilder
 from keras_costsens.datasets.costsens_msd_genre import lists, tracks
 from keras_costsens.datasets.costsens_msd_genre.genres import CLASS_COSTS, GENRES
 from keras_costsens.datasets.costsens_msd_genre.stored_tracks import StoredTracks
 from keras_costsens.datasets.shards import write_split
-from keras_costsens.targets import pack_arrays
 
 
 class _Track(NamedTuple):

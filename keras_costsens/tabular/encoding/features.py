@@ -15,7 +15,7 @@ import numpy as np
 from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN, Places
 from keras_costsens.tabular.encoding.words import TextModel
 from keras_costsens.tabular.io.cells.spelling import Categories
-from keras_costsens.tabular.io.typed import Column, TypedTable
+from keras_costsens.tabular.io.typed_table import Column, TypedTable
 
 LARGEST_CODE, NO_CODE = 2**53, "other"
 # The sources of statistics: target encoding, a model of a column's words, and usual values.

@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from keras_costsens._utils.splits import dealt, in_time
+from keras_costsens.core.decisions import regrets
+from keras_costsens.core.splits import dealt, in_time
 from keras_costsens.costs import typical_regret
-from keras_costsens.decisions import regrets
 from keras_costsens.tabular.encoding import usual_values
+from keras_costsens.tabular.encoding.bin_learning import learn_encoding, with_relative_features
 from keras_costsens.tabular.encoding.features import (
     TARGET,
     USUAL,
@@ -25,15 +26,14 @@ from keras_costsens.tabular.encoding.features import (
     Statistics,
     log_like,
 )
-from keras_costsens.tabular.encoding.learning import learn_encoding, with_relative_features
 from keras_costsens.tabular.encoding.target_encoding import Targets, target_encoders
 from keras_costsens.tabular.encoding.text_learning import (
-    Fold,
+    FoldMasks,
     is_text,
     learn_text,
     whole_values_help,
 )
-from keras_costsens.tabular.io.typed import TypedTable
+from keras_costsens.tabular.io.typed_table import TypedTable
 
 FOLDS = 5
 LEAST_LIKELIHOOD = 1e-15
@@ -145,7 +145,9 @@ class Folds:
         # What is learnt for each value of a number would follow no direction.
         free = table.select([name for name in table.values if name not in self.directions])
         self._encoders = target_encoders(free, targets, self._parts)
-        folds = [Fold(self.index == fold, self.training(fold)) for fold in np.unique(self.index)]
+        folds = [
+            FoldMasks(self.index == fold, self.training(fold)) for fold in np.unique(self.index)
+        ]
         learnt = [each for name in text if (each := learn_text(name, table[name], targets, folds))]
         self._statistics = self._target_statistics(np.ones(len(table), bool))
         self._statistics |= {(WORDS, each.model.column): each.scores for each in learnt}

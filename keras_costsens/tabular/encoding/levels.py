@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from siphash24 import siphash24
 
-from keras_costsens._utils.rounding import FEWEST_ALIKE
 from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.io.cells.spelling import Categories
+from keras_costsens.tabular.io.rounding import FEWEST_ALIKE
 
 MISSING, UNSEEN = -1, -2
 HASH_MARK, HASH_BUCKETS = "#", 2**63 - 1

@@ -9,12 +9,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from keras_costsens._utils.rounding import FEWEST_ALIKE
+from keras_costsens.tabular.encoding.bin_learning import bin_edges
 from keras_costsens.tabular.encoding.features import LARGEST_CODE, LevelTable, as_codes
-from keras_costsens.tabular.encoding.learning import bin_edges
 from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN, as_stored, key_for
 from keras_costsens.tabular.io.cells.spelling import Categories
-from keras_costsens.tabular.io.typed import TypedTable
+from keras_costsens.tabular.io.rounding import FEWEST_ALIKE
+from keras_costsens.tabular.io.typed_table import TypedTable
 
 MOST_ONE_HOT_LEVELS = 64
 _PRIOR_ROWS = 2  # light smoothing: the count tells a model how far to trust a statistic

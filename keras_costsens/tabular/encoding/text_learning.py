@@ -9,13 +9,13 @@ import numpy as np
 from pyarrow import compute
 from scipy import sparse, special, stats
 
-from keras_costsens._utils.rounding import FEWEST_ALIKE
 from keras_costsens._utils.threads import one_blas_thread, thread_limit
 from keras_costsens.tabular.encoding import words
 from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN, new_key
-from keras_costsens.tabular.encoding.quick_trees import is_clear_gain
 from keras_costsens.tabular.encoding.target_encoding import MOST_ONE_HOT_LEVELS, Targets
+from keras_costsens.tabular.encoding.trial_trees import is_clear_gain
 from keras_costsens.tabular.io.cells.spelling import Categories
+from keras_costsens.tabular.io.rounding import FEWEST_ALIKE
 
 _FEWEST_WORDS = 2.2  # in a text, on average; people's names have fewer
 _SAMPLE = 2000
@@ -49,7 +49,7 @@ def whole_values_help(cells: Categories, labels: np.ndarray) -> bool:
     return bool(stats.chi2_contingency(table).pvalue < 0.01)
 
 
-class Fold(NamedTuple):
+class FoldMasks(NamedTuple):
     """Masks of the rows that are held out, and of those that their model learns from."""
 
     held: np.ndarray
@@ -73,14 +73,14 @@ class LearntText(NamedTuple):
 
 
 def learn_text(
-    column: str, cells: Categories, targets: Targets, folds: Sequence[Fold]
+    column: str, cells: Categories, targets: Targets, folds: Sequence[FoldMasks]
 ) -> LearntText | None:
     """None unless the words clearly help, out of fold. Missing texts have no part in that."""
     key = new_key(cells)
     outputs = 1 if targets.classes == 2 else targets.classes
     vocabulary, idf, matrix = _terms(cells, key, outputs)
     present = cells.codes >= 0
-    folds = [Fold(fold.held & present, fold.training & present) for fold in folds]
+    folds = [FoldMasks(fold.held & present, fold.training & present) for fold in folds]
     folds = [fold for fold in folds if fold.held.any()]
     if not len(vocabulary):
         return None
@@ -157,7 +157,7 @@ def _vocabulary(
     return terms[kept], idf.astype(np.float16).astype(np.float64)
 
 
-def _best_strength(matrix: Any, targets: Targets, fold: Fold) -> float:
+def _best_strength(matrix: Any, targets: Targets, fold: FoldMasks) -> float:
     """The penalty is eased for as long as that lowers the log loss of one fold."""
     best = _STRENGTHS[0]
     least = np.inf

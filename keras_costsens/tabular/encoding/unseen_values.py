@@ -9,7 +9,7 @@ from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.cells.ranges import FEWEST_ROWS
 from keras_costsens.tabular.io.cells.spelling import Categories
-from keras_costsens.tabular.io.typed import TypedTable
+from keras_costsens.tabular.io.typed_table import TypedTable
 
 _HARDLY_ANY = 0.01  # of the training rows
 _TITLES = {

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from keras_costsens._utils.rounding import FEWEST_ALIKE
 from keras_costsens.tabular.encoding.features import LARGEST_CODE, LevelTable, as_codes, log_like
 from keras_costsens.tabular.encoding.levels import as_stored, new_key
-from keras_costsens.tabular.encoding.quick_trees import balanced_sample, is_clear_gain, quick_trees
+from keras_costsens.tabular.encoding.trial_trees import balanced_sample, is_clear_gain, quick_trees
 from keras_costsens.tabular.io.cells.spelling import Categories
-from keras_costsens.tabular.io.typed import TypedTable
+from keras_costsens.tabular.io.rounding import FEWEST_ALIKE
+from keras_costsens.tabular.io.typed_table import TypedTable
 
 _FEWEST_LEVELS = 20  # with fewer, trees split on the category and then on the number
 _FEWEST_VALUES = 20

@@ -9,22 +9,22 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
-from keras_costsens._estimators import COSTS_FORGOTTEN, savings_of
-from keras_costsens._utils.files import StrPath
-from keras_costsens._utils.named_probabilities import with_names
+from keras_costsens._utils.atomic_files import StrPath
 from keras_costsens._utils.notes import Notes
-from keras_costsens.leakage import refuse_leaking_costs
-from keras_costsens.tabular.api import Model
-from keras_costsens.tabular.estimator import arguments, encoded_labels
+from keras_costsens.core.estimator_mixin import COSTS_FORGOTTEN, savings_of
+from keras_costsens.core.leaking_costs import refuse_leaking_costs
+from keras_costsens.core.named_probabilities import with_names
+from keras_costsens.tabular.estimator import encoded_labels, fit_arguments
 from keras_costsens.tabular.estimator.scorer import NO_COSTS_ROUTED, class_indices
-from keras_costsens.tabular.io.frames import as_frame, refuse_totals
-from keras_costsens.tabular.model.deciding import frames
-from keras_costsens.tabular.model.deciding.pipeline import Decided, Pipeline
-from keras_costsens.tabular.model.fitted import FittedModel, Settings
-from keras_costsens.tabular.model.folder import read_folder
-from keras_costsens.tabular.model.training.train import train_model
+from keras_costsens.tabular.io.data_frames import as_frame, refuse_totals
+from keras_costsens.tabular.model import Model
 from keras_costsens.tabular.problem.outcomes import real_costs
-from keras_costsens.tabular.problem.statement import Problem
+from keras_costsens.tabular.problem.problem import Problem
+from keras_costsens.tabular.runtime import decide_frame
+from keras_costsens.tabular.runtime.fitted_model import FittedModel, Settings
+from keras_costsens.tabular.runtime.pipeline import Decided, Pipeline
+from keras_costsens.tabular.storage.model_folder import read_folder
+from keras_costsens.tabular.training.train_model import train_model
 
 _OWN_ARGUMENTS = ("verbose", "pos_label", "trust_costs", "trust")  # those that `kc.fit` lacks
 
@@ -131,11 +131,11 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         frame = as_frame(X)
         lost = encoded_labels.names_lost(y, costs, self.pos_label)
         if lost:
-            frame = frame.drop(columns=arguments.outcome_columns(outcome, frame))
+            frame = frame.drop(columns=fit_arguments.outcome_columns(outcome, frame))
             costs = encoded_labels.stakes_alone(costs)
             outcome = own["pos_label"] = None
-        rows = arguments.labelled_rows(frame, y, costs, outcome, own["pos_label"], self.trust)
-        rows = arguments.with_row_arguments(rows, sample_weight, groups, times)
+        rows = fit_arguments.labelled_rows(frame, y, costs, outcome, own["pos_label"], self.trust)
+        rows = fit_arguments.with_row_arguments(rows, sample_weight, groups, times)
         classes = rows.classes.tolist()
         may_leak = rows.typical_costs.ndim == 3 and not self.trust_costs
         if may_leak:
@@ -146,7 +146,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             refuse_leaking_costs(rows.labels, rows.typical_costs, fitted, classes)
         training = dataclasses.replace(
             model.training,
-            named=arguments.has_text_names(X),
+            named=fit_arguments.has_text_names(X),
             has_unit_costs=costs is None,
             estimator=own,
         )
@@ -163,8 +163,8 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             and its kin match it with a cost frame, and refuse costs in another order.
         """
         model = fitted_model(self)
-        frame = frames.frame_for(model, X, "X", type(self).__name__)
-        pipeline = Pipeline(model, frames.reader_for(frame, self.trust))
+        frame = decide_frame.frame_for(model, X, "X", type(self).__name__)
+        pipeline = Pipeline(model, decide_frame.reader_for(frame, self.trust))
         probabilities = pipeline.probabilities(frame)
         notes = Notes()
         pipeline.finish(notes)
@@ -216,8 +216,8 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
         labels = class_indices(model.classes, y)
         real = decided.matrices
         if stated.unknowns and len(labels) == len(decided.choices):
-            frame = frames.frame_for(model, X, "X", type(self).__name__)
-            cells = frames.reader_for(frame, self.trust).read(frame, stated.all_columns)
+            frame = decide_frame.frame_for(model, X, "X", type(self).__name__)
+            cells = decide_frame.reader_for(frame, self.trust).read(frame, stated.all_columns)
             real = real_costs(stated, cells, labels)
         seen = None if self.trust_costs else decided.matrices
         return savings_of(
@@ -233,11 +233,13 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
 
     def _decide(self, X: Any, costs: Any, method: str) -> Decided:
         model = self._with_known_classes()
-        frame = frames.frame_for(model, X, "X", type(self).__name__)
+        frame = decide_frame.frame_for(model, X, "X", type(self).__name__)
         if costs is None and model.costs is None:
             raise ValueError(COSTS_FORGOTTEN.format(method))
-        stated, values = frames.stated_or_values(costs)
-        return frames.decide_frame(model, frame, Problem(costs=stated, trust=self.trust), values)
+        stated, values = decide_frame.stated_or_values(costs)
+        return decide_frame.decide_frame(
+            model, frame, Problem(costs=stated, trust=self.trust), values
+        )
 
     def _with_known_classes(self) -> FittedModel:
         model = fitted_model(self)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from keras_costsens._utils.class_names import find
-from keras_costsens.cost_matrix import CostMatrix
-from keras_costsens.decisions import regrets
-from keras_costsens.tabular.problem.matrices import has_formulas
+from keras_costsens.core.class_names import find
+from keras_costsens.core.cost_matrix import CostMatrix
+from keras_costsens.core.decisions import regrets
+from keras_costsens.tabular.problem.matrix_files import has_formulas
 
 
 def names_lost(y: Any, costs: Any, pos_label: Any) -> str | None:

@@ -8,15 +8,15 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from keras_costsens._estimators import savings_of
-from keras_costsens._utils.class_names import cost_order
-from keras_costsens.cost_matrix import CostMatrix
-from keras_costsens.decisions import decide
+from keras_costsens.core.class_names import cost_order
+from keras_costsens.core.cost_matrix import CostMatrix
+from keras_costsens.core.decisions import decide
+from keras_costsens.core.estimator_mixin import savings_of
 from keras_costsens.tabular.io.cells import spelling
-from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.io.frames import as_frame
-from keras_costsens.tabular.problem.matrices import has_formulas
-from keras_costsens.tabular.problem.statement import Problem
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
+from keras_costsens.tabular.io.data_frames import as_frame
+from keras_costsens.tabular.problem.matrix_files import has_formulas
+from keras_costsens.tabular.problem.problem import Problem
 
 NO_COSTS_ROUTED = (
     "`savings_scorer` needs `costs`. Call sklearn.set_config(enable_metadata_routing=True), and "

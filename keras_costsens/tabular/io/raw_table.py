@@ -11,24 +11,24 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from keras_costsens._utils import checks
-from keras_costsens._utils.choices import DATE_ORDERS
-from keras_costsens._utils.files import STANDARD_STREAM, StrPath, user_path
+from keras_costsens._utils.atomic_files import STANDARD_STREAM, StrPath, user_path
+from keras_costsens.core import checks
+from keras_costsens.core.option_names import DATE_ORDERS
 from keras_costsens.tabular.io.cells import names, numbers, spelling
-from keras_costsens.tabular.io.cells.reader import ColumnReader
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
+from keras_costsens.tabular.io.data_frames import as_frame, refuse_totals
+from keras_costsens.tabular.io.file_origin import FileOrigin, origin_of
 from keras_costsens.tabular.io.files.content import Content
 from keras_costsens.tabular.io.files.decoding import Text
+from keras_costsens.tabular.io.files.delimited_text import TextReader
+from keras_costsens.tabular.io.files.file_rows import FormatReader, Gatherer
 from keras_costsens.tabular.io.files.json_rows import JsonReader, is_json
 from keras_costsens.tabular.io.files.margins import Margins
 from keras_costsens.tabular.io.files.parquet import ParquetReader
 from keras_costsens.tabular.io.files.parquet_folder import ParquetFolder
-from keras_costsens.tabular.io.files.rows import FormatReader, Gatherer
 from keras_costsens.tabular.io.files.sheet_rows import ErrorCell
-from keras_costsens.tabular.io.files.text import TextReader
 from keras_costsens.tabular.io.files.workbooks import SheetReader
-from keras_costsens.tabular.io.frames import as_frame, refuse_totals
-from keras_costsens.tabular.io.origin import Origin, origin_of
-from keras_costsens.tabular.io.typed import Column
+from keras_costsens.tabular.io.typed_table import Column
 
 _CHUNK_CELLS = 2**19
 
@@ -78,7 +78,7 @@ class RawTable:
         with contextlib.ExitStack() as opened:
             if isinstance(source, TableFile):
                 self.name, self._format = _open(source, expected, opened)
-                self.origin = Origin(
+                self.origin = FileOrigin(
                     PurePath(self.name).name,
                     decimal=source.decimal,
                     date_order=source.date_order,

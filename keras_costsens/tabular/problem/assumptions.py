@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from keras_costsens.tabular.io.cells import names
-from keras_costsens.tabular.problem.costs import Costs
+from keras_costsens.tabular.problem.formula_costs import Costs
 
 Ranges = Mapping[str, Sequence[float]]  # for each name, its lowest and its highest value
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens.tabular.io.typed import TypedTable
-from keras_costsens.tabular.problem.parser import OF_SEVERAL, Parser
+from keras_costsens.tabular.io.typed_table import TypedTable
+from keras_costsens.tabular.problem.formula_parser import OF_SEVERAL, Parser
 
 LARGEST = 1e30
 _OPERATORS = {

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from keras_costsens.tabular.problem.costs import BINARY_CELLS
-from keras_costsens.tabular.problem.statement import Problem
+from keras_costsens.tabular.problem.formula_costs import BINARY_CELLS
+from keras_costsens.tabular.problem.problem import Problem
 
 
 def refuse_negative_mistakes(problem: Problem, costs: np.ndarray, rows: pd.Index) -> None:

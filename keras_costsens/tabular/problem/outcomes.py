@@ -6,8 +6,8 @@ real ones, which are needed only for the row's own class.
 
 import numpy as np
 
-from keras_costsens.tabular.io.typed import TypedTable
-from keras_costsens.tabular.problem.costs import Costs, Unknown
+from keras_costsens.tabular.io.typed_table import TypedTable
+from keras_costsens.tabular.problem.formula_costs import Costs, Unknown
 
 
 def refuse_telling_gaps(costs: Costs, cells: TypedTable, labels: np.ndarray) -> None:

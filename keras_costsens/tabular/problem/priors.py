@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from keras_costsens.tabular.io.cells import names
-from keras_costsens.tabular.problem.labels import find_class
+from keras_costsens.tabular.problem.label_column import find_class
 
 Prior = float | Mapping[str, float]  # the positive class's share, or those of named classes
 _YES_AND_NO = ({"1", "0"}, {"true", "false"}, {"yes", "no"})

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from keras_costsens._utils.notes import Notes
-from keras_costsens.tabular.encoding.learning import learn_encoding
+from keras_costsens.tabular.encoding.bin_learning import learn_encoding
 from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN
-from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.problem.labels import check_class_sizes, read_labels
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
+from keras_costsens.tabular.problem.label_column import check_class_sizes, read_labels
 
 JUNE_10 = (pd.Timestamp("2023-06-10") - pd.Timestamp(0)).days
 AMOUNTS = ["950.25", "2360.65", "4674.69"]

@@ -9,7 +9,7 @@ from hypothesis import given
 
 import keras_costsens as kc
 from keras_costsens.tabular.io import raw_table
-from keras_costsens.tabular.io.cells.reader import ColumnReader
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
 from tests.helpers import STORED, as_frame, seeds
 
 GERMAN = str.maketrans(",.", ".,")

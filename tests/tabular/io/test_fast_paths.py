@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_costsens.tabular.io.cells import dates, numbers, spelling
-from keras_costsens.tabular.io.files import text
+from keras_costsens.tabular.io.files import delimited_text
 from keras_costsens.tabular.io.files.csv_writer import CsvWriter
 from keras_costsens.tabular.io.raw_table import RawTable
 from tests.tabular.io.saving import as_csv
@@ -24,7 +24,7 @@ cells = st.one_of(st.sampled_from(["x", "1.5", "two words", ""]), st.text(AWKWAR
 
 def outcome(path, block):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text, "_BLOCK_CHARACTERS", block)
+        patch.setattr(delimited_text, "_BLOCK_CHARACTERS", block)
         with RawTable(path, ["a", "b", "c", "status"]) as file:
             table = file.read()
     return table.index.tolist(), table.to_numpy().tolist(), file.notes

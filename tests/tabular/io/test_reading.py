@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from keras_costsens._utils.notes import Notes
 from keras_costsens.tabular.io.cells import dates, numbers
-from keras_costsens.tabular.io.cells.reader import ColumnReader
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
 from keras_costsens.tabular.io.files.csv_writer import CsvWriter
 from keras_costsens.tabular.io.raw_table import TableFile
-from keras_costsens.tabular.io.typed import Column
-from keras_costsens.tabular.problem.reading import read_rows
+from keras_costsens.tabular.io.typed_table import Column
+from keras_costsens.tabular.problem.read_rows import read_rows
 from tests.helpers import as_frame, loan_problem, loan_table
 
 TABLE = loan_table(80)

@@ -4,10 +4,10 @@ import pytest
 import tensorflow as tf
 from hypothesis import given
 
-from keras_costsens.tabular.encoding.learning import learn_encoding
-from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.io.typed import Column
-from keras_costsens.tabular.model.keras_form import columns as serving
+from keras_costsens.tabular.encoding.bin_learning import learn_encoding
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
+from keras_costsens.tabular.io.typed_table import Column
+from keras_costsens.tabular.serving import graph_columns as serving
 from tests.helpers import seeds
 
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import keras_costsens as kc
 from keras_costsens._utils.notes import Notes
-from keras_costsens.tabular.api import Model
 from keras_costsens.tabular.estimator.classifier import fitted_model
-from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.model.deciding.pipeline import Pipeline
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
+from keras_costsens.tabular.model import Model
+from keras_costsens.tabular.runtime.pipeline import Pipeline
 from tests.helpers import loan_table, seeds
 
 

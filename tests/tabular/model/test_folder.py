@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 
 import keras_costsens as kc
 from keras_costsens.cli import main
-from keras_costsens.tabular.encoding.learning import learn_encoding
+from keras_costsens.tabular.encoding.bin_learning import learn_encoding
 from keras_costsens.tabular.encoding.levels import Places, hash_of
 from keras_costsens.tabular.encoding.seen_rows import SeenRows
 from keras_costsens.tabular.io.cells import spelling
-from keras_costsens.tabular.io.cells.reader import ColumnReader
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
 from tests.helpers import STORED, loan_problem, loan_table, seeds
 
 RICHEST, POOREST, LARGEST_LOSS = 7_654_321.0, 1_234.56, 987_654.0

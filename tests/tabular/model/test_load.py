@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import keras_costsens as kc
-from keras_costsens.tabular.model.keras_file import read_blend
+from keras_costsens.tabular.storage.keras_file import read_blend
 from tests.helpers import STORED, loan_table, loans, numpy, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:Cells with", "ignore:Missing cells")

@@ -13,9 +13,9 @@ from sklearn.model_selection import GroupKFold, cross_validate
 import keras_costsens as kc
 from keras_costsens.tabular.encoding.folds import Folds
 from keras_costsens.tabular.encoding.target_encoding import TargetEncoder, Targets
-from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.model.training.blending import choose_shares
-from keras_costsens.tabular.model.training.early_stopping import Candidate, EarlyStopping
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
+from keras_costsens.tabular.training.blend_shares import choose_shares
+from keras_costsens.tabular.training.early_stopping import Candidate, EarlyStopping
 from tests.helpers import seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:Cells with")

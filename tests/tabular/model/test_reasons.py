@@ -10,12 +10,12 @@ import pytest
 from scipy import special
 
 import keras_costsens as kc
-from keras_costsens.tabular.api import Model
-from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.model.deciding import reasons
-from keras_costsens.tabular.model.deciding.background import typical_values
-from keras_costsens.tabular.model.deciding.pipeline import Pipeline
-from keras_costsens.tabular.model.deciding.reasons import Reasons
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
+from keras_costsens.tabular.model import Model
+from keras_costsens.tabular.runtime import reasons
+from keras_costsens.tabular.runtime.pipeline import Pipeline
+from keras_costsens.tabular.runtime.reasons import Reasons
+from keras_costsens.tabular.runtime.typical_rows import typical_values
 from tests.helpers import STORED, loan_problem
 
 

@@ -10,14 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import keras_costsens as kc
-from keras_costsens.tabular.encoding.learning import learn_encoding
+from keras_costsens.tabular.encoding.bin_learning import learn_encoding
 from keras_costsens.tabular.encoding.levels import MISSING, UNSEEN
 from keras_costsens.tabular.estimator.classifier import fitted_model
-from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.model.keras_form.blended import BlendedModel
-from keras_costsens.tabular.model.members.blend import Blend
-from keras_costsens.tabular.model.members.tree_layout import FEATURE, HIGH, LEFT
-from keras_costsens.tabular.model.training.boosters import forest_of
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
+from keras_costsens.tabular.runtime.members.blend import Blend
+from keras_costsens.tabular.runtime.members.tree_layout import FEATURE, HIGH, LEFT
+from keras_costsens.tabular.serving.blended_model import BlendedModel
+from keras_costsens.tabular.training.boosters import forest_of
 from tests.helpers import numpy, seeds
 
 pytestmark = pytest.mark.filterwarnings(

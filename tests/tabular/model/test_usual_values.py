@@ -6,7 +6,7 @@ import pytest
 
 import keras_costsens as kc
 from keras_costsens.tabular.encoding.folds import Folds
-from keras_costsens.tabular.io.cells.reader import ColumnReader
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
 from tests.helpers import three_forms
 
 PRICES = np.random.default_rng(9).lognormal(4, 2, 300)

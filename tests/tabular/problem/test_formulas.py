@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_costsens.tabular.encoding.learning import bin_edges
+from keras_costsens.tabular.encoding.bin_learning import bin_edges
 from keras_costsens.tabular.problem.formula import Formula
 
 VALUES = {"a": 2.0, "b": 5.0, "loan": 7.0, "loan amount": 100.0, "30-59 days": 3.0, "fee (€)": 4.0}

@@ -8,8 +8,8 @@ import pytest
 
 import keras_costsens as kc
 from keras_costsens.tabular.encoding.folds import Folds
-from keras_costsens.tabular.io.cells.reader import ColumnReader
-from keras_costsens.tabular.model.training import amounts
+from keras_costsens.tabular.io.cells.column_reader import ColumnReader
+from keras_costsens.tabular.training import train_amounts
 from tests.helpers import held_out, loan_problem, loan_table
 
 
@@ -83,8 +83,8 @@ def test_a_learnt_amount_is_tuned_across_the_gap(monkeypatch):
     table = loan_table().assign(loss=lambda table: table["amount"] / 2)
     rows = held_out(table, fn="loss", outcome="loss", time="opened", gap=100)[0].table
     splits = []
-    monkeypatch.setattr(amounts, "_trees", lambda *arguments: splits.extend(arguments[4]))
+    monkeypatch.setattr(train_amounts, "_trees", lambda *arguments: splits.extend(arguments[4]))
     folds = rows.folds(0)
-    amounts.learn_estimates(rows, folds, folds.encoding, folds.positions)
+    train_amounts.learn_estimates(rows, folds, folds.encoding, folds.positions)
     (trained, held), times = splits[-1], rows.times[rows.labels == 1]
     assert times[held].min() - times[trained].max() > 100

@@ -11,7 +11,7 @@ from sklearn import datasets
 import keras_costsens as kc
 from keras_costsens._utils.notes import Notes
 from keras_costsens.cli.messages import with_flags
-from keras_costsens.tabular.problem.holdout import HoldOut
+from keras_costsens.tabular.checks.holdout import HoldOut
 from tests.helpers import held_out, loan_table, outside
 
 TABLE = loan_table(1500)

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
-from keras_costsens._utils.choices import DATE_ORDERS
+from keras_costsens.core.option_names import DATE_ORDERS
 from keras_costsens.tabular.io.cells import spelling
 
 _MONTHS = "january february march april may june july august september october november december"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from keras_costsens._utils.rounding import rounded_outward
-from keras_costsens.tabular.io.typed import Column
+from keras_costsens.tabular.io.rounding import rounded_outward
+from keras_costsens.tabular.io.typed_table import Column
 
 FEWEST_ROWS = 30  # fewer may all be those of one customer, or of one attack
 _FEWEST_VALUES = 5  # other than 0, among those rows

@@ -7,7 +7,7 @@ import numpy as np
 
 from keras_costsens.tabular.io.cells import names, units
 from keras_costsens.tabular.io.cells.ranges import RangeCounts
-from keras_costsens.tabular.io.typed import Column
+from keras_costsens.tabular.io.typed_table import Column
 
 _FEWEST_TO_NOTE = 3
 

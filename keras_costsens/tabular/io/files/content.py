@@ -16,7 +16,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from keras_costsens._utils.files import STANDARD_STREAM, StrPath, user_path
+from keras_costsens._utils.atomic_files import STANDARD_STREAM, StrPath, user_path
 from keras_costsens.tabular.io.cells import names
 
 _MOST_EXPANSION, _ALWAYS_ALLOWED = 200, 2**24  # real tables pack 3 to 30 times

@@ -10,7 +10,12 @@ import pandas as pd
 
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.files.decoding import Text
-from keras_costsens.tabular.io.files.rows import FileRow, FormatReader, Gatherer, refuse_long_cells
+from keras_costsens.tabular.io.files.file_rows import (
+    FileRow,
+    FormatReader,
+    Gatherer,
+    refuse_long_cells,
+)
 
 
 def is_json(text: Text) -> bool:

@@ -12,7 +12,7 @@ import pandas as pd
 from pyarrow import compute
 
 from keras_costsens.tabular.io.cells import dates, names, numbers, spelling
-from keras_costsens.tabular.io.files.rows import row_listing
+from keras_costsens.tabular.io.files.file_rows import row_listing
 from keras_costsens.tabular.io.files.sheet_rows import ErrorCell
 from keras_costsens.tabular.io.files.totals import find_totals, labelled_rows
 

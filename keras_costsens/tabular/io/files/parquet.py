@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from keras_costsens.tabular.io.files.arrow_cells import as_series
 from keras_costsens.tabular.io.files.content import Content
-from keras_costsens.tabular.io.files.rows import FormatReader, Gatherer
+from keras_costsens.tabular.io.files.file_rows import FormatReader, Gatherer
 
 
 class ParquetReader(FormatReader):

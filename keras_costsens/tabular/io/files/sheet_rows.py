@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from keras_costsens.tabular.io.files.rows import FileRow, any_filled
+from keras_costsens.tabular.io.files.file_rows import FileRow, any_filled
 
 
 class ErrorCell(str):

@@ -9,7 +9,7 @@ import pandas as pd
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.files.content import Content
 from keras_costsens.tabular.io.files.excel import XlsBook
-from keras_costsens.tabular.io.files.rows import (
+from keras_costsens.tabular.io.files.file_rows import (
     HEADER_WITHIN,
     FileRow,
     FormatReader,

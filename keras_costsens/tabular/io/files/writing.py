@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
-from keras_costsens._utils.files import StrPath
+from keras_costsens._utils.atomic_files import StrPath
 from keras_costsens._utils.signals import unwind_on_termination
 from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.io.files.csv_writer import CsvWriter

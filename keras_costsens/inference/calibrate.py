@@ -1,0 +1,148 @@
+"""`kc.calibrate`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_costsens._keras.data_reader import is_text
+from keras_costsens.calibration.checked_map import checked_map
+from keras_costsens.core.predictions import Predictions
+from keras_costsens.core.sampling import Sample
+from keras_costsens.inference.forward_pass import ForwardPass
+from keras_costsens.inference.predict_parts import CalibratedPipeline
+from keras_costsens.inference.trained_model import TrainedModel
+from keras_costsens.models.calibration_layer import Calibration
+
+_MOST_ROWS, _MOST_VALUES = 200_000, 64_000_000
+
+
+def calibrate(
+    model: keras.Model,
+    data: Any,
+    costs: Any = None,
+    *,
+    from_logits: bool | None = None,
+    link: Any = None,
+    multi_label: bool | None = None,
+    ignore_class: int | None = None,
+    output: str | int | None = None,
+    class_names: Sequence[Any] | None = None,
+    trust_costs: bool = False,
+    trust_mix: bool = False,
+    batch_size: int = 32,
+    progress: bool = True,
+) -> keras.Model:
+    """The model with one more layer, after which its probabilities can be taken at their word.
+
+    The layer is the map that `kc.Calibrator` chooses on `data`. That also undoes class weights,
+    resampling and label smoothing. Of over 200,000 examples or pixels, it takes a random sample.
+
+    Args:
+        model: A trained classifier. It is not changed, and shares its layers with the result.
+            It runs as its `predict` does, so a KerasHub task takes raw strings or pixels.
+        data: `(x, y)` or `(x, y, weights)`, a tf.data set, a `PyDataset` or a PyTorch loader, with
+            plain or packed targets. It must have the true mix of classes, and be new to the model.
+        costs: As for `kc.assess`, and optional. They tell which examples matter most.
+        from_logits: Whether the outputs are logits. By default, as the compiled loss says.
+        link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
+        multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
+            compiled loss, the last layer or the targets show.
+        ignore_class: A label that does not count. By default, that of the compiled loss.
+        output: The name or the number of the output, if the model has several.
+        class_names: Those of the model's columns, by which a data frame of `costs` is matched. By
+            default, those of a data set from Keras's `image_dataset_from_directory` and its kin.
+        trust_costs: Go on where the costs seem to give the label away, but are known in time.
+        trust_mix: Take a class that the rows lack to be that rare. By default it is left as it was,
+            and the call stops if the model often predicts it.
+        batch_size: For arrays, and for a data set that is not batched.
+        progress: Show a bar on standard error.
+
+    Returns:
+        A model that is not compiled, from the same inputs to probabilities of the outputs' shape.
+        Of several outputs, it has only the one that was named.
+
+    Example:
+        >>> import numpy as np
+        >>> import keras
+        >>> import keras_costsens as kc
+        >>> random = np.random.default_rng(0)
+        >>> x = random.normal(size=(5000, 1))
+        >>> y = random.logistic(size=(5000, 1)) < x / 3
+        >>> model = keras.Sequential([keras.Input((1,)), keras.layers.Activation("sigmoid")])
+        >>> calibrated = kc.calibrate(model, (x, y), batch_size=1000, progress=False)
+        >>> [round(float(each(np.array([[1.2]]))[0, 0]), 1) for each in (model, calibrated)]
+        [0.8, 0.6]
+    """
+    if getattr(model, "reads_frames", False):
+        raise ValueError(
+            "A tabular model reads data frames, which a layer behind it would lose. Use "
+            "`kc.Calibrator().fit(model.predict(frame), labels)`."
+        )
+    trained = TrainedModel(
+        model,
+        "`kc.calibrate`",
+        from_logits=from_logits,
+        link=link,
+        multi_label=multi_label,
+        ignore_class=ignore_class,
+        output=output,
+        class_names=getattr(data, "class_names", None) if class_names is None else class_names,
+    )
+    forward = ForwardPass(trained, data, costs, batch_size)
+    layer = Calibration.of(
+        checked_map(_sampled(forward, progress), trust_costs, trust_mix),
+        trained.kind,
+        trained.width == 1,
+        bool(trained.multi_label),
+        class_names=trained.class_names,
+        ignore_class=trained.ignore_class,
+        source=trained.source,
+        name=f"calibration_{len(model.layers)}",  # a model may be loaded and calibrated again
+    )
+    name = f"{model.name}_calibrated"
+    if (
+        trained.has_preprocessing
+        or trained.has_custom_step
+        or isinstance(model, CalibratedPipeline)
+    ):
+        return CalibratedPipeline(model, layer, trained.index, _inputs_of(forward), name=name)
+    inputs, outputs = _graph_of(model, forward)
+    return keras.Model(inputs, layer(trained.chosen(outputs)), name=name)
+
+
+def _sampled(forward: ForwardPass, progress: bool) -> Predictions:
+    sample, examples = Sample(_MOST_ROWS, _MOST_VALUES), 0
+    for batch in forward.predictions("Calibrating", progress):
+        arrays = {**batch.row_arrays, "examples": examples + batch.examples}
+        sample.add(arrays, np.flatnonzero(batch.weights.any(axis=1)))
+        examples += batch.examples[-1] + 1
+    return batch.with_rows(sample.arrays())
+
+
+def _graph_of(model: keras.Model, forward: ForwardPass) -> tuple[Any, Any]:
+    """Symbolic inputs and outputs. The model's own leave its loss and optimiser out of the file."""
+    is_stock = type(model).call.__module__.startswith("keras.")
+    if getattr(model, "inputs", None):
+        inputs = model.inputs[0] if isinstance(model, keras.Sequential) else model.input
+        return inputs, model.outputs if is_stock else model(inputs)
+    inputs = _inputs_of(forward)
+    return inputs, model(inputs)
+
+
+def _inputs_of(forward: ForwardPass) -> Any:
+    """As the data has them. It does not say which lengths are free, so those that varied are."""
+    trained, features = forward.trained, forward.first_features
+
+    def as_input(path: tuple[Any, ...], array: Any) -> keras.KerasTensor:
+        shape = forward.feature_shapes[path]
+        # Raw pixels may come as bytes, and are served as floats.
+        is_image = trained.has_preprocessing and len(shape) == 3
+        is_whole = array.dtype.kind in "iub" and not is_image
+        dtype = array.dtype.name if is_whole else trained.model.input_dtype
+        name = "_".join(map(str, path)) if path and isinstance(path[0], str) else None
+        return keras.Input(shape, dtype="string" if is_text(array) else dtype, name=name)
+
+    flat = [as_input(*pair) for pair in keras.tree.flatten_with_path(features)]
+    return keras.tree.pack_sequence_as(features, flat)

@@ -1,0 +1,190 @@
+"""One pass of a model over labelled data. A prediction never leaves the batch of its label."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_costsens._keras import origins, output_kinds
+from keras_costsens._keras.data_reader import Batch
+from keras_costsens._keras.tensors import Tensor, is_packed
+from keras_costsens._utils.progress import progress_bar
+from keras_costsens.core import checks, cost_axes
+from keras_costsens.core.class_names import indices_of
+from keras_costsens.core.cost_matrix import CostMatrix
+from keras_costsens.core.counted_labels import only_counted, spread_weights
+from keras_costsens.core.packed_targets import unpack
+from keras_costsens.core.predictions import Predictions
+from keras_costsens.inference import predict_parts
+from keras_costsens.inference.trained_model import TrainedModel, without_gradients
+
+
+class _Mask(keras.layers.Layer):
+    """Keras hands a mask to layers only."""
+
+    def call(self, outputs: Tensor, mask: Tensor = None) -> Tensor:
+        return ops.ones(ops.shape(outputs)[:1]) if mask is None else ops.cast(mask, "float32")
+
+    def compute_mask(self, inputs: Tensor, mask: Tensor = None) -> None:
+        return None
+
+
+class _WithMasks(keras.Model):
+    """Gives a model's outputs and their masks, which `predict_on_batch` would drop.
+
+    Attributes:
+        heads: What the graph of a custom step shows of each output, once it has run.
+    """
+
+    def __init__(self, model: keras.Model) -> None:
+        super().__init__(name="with_masks", autocast=False)
+        self.model, self.mask = model, _Mask(name="mask")
+        inner = predict_parts.innermost(model)
+        self.jit_compile, self.run_eagerly = inner.jit_compile, inner.run_eagerly
+        self.heads: tuple[origins.Head | None, ...] = ()
+        self.built = True  # or Keras would trace the model once more, to build it
+
+    def call(self, prepared: Any) -> tuple[Any, list[Tensor]]:
+        outputs = predict_parts.predict_step(self.model, prepared)
+        flat = keras.tree.flatten(outputs)
+        if predict_parts.has_custom_step(self.model):
+            self.heads = tuple(map(origins.head_behind_reshaping, flat))
+        return outputs, [self.mask(output) for output in flat]
+
+
+class ForwardPass:
+    """Runs the first batch at once, which settles the attributes of `trained`.
+
+    Attributes:
+        costs: Those that the caller gave; their values are None if it gave none.
+        first_features: Of the first batch.
+        feature_shapes: By their path in that structure; None for a length that has varied.
+    """
+
+    def __init__(self, trained: TrainedModel, data: Any, costs: Any, batch_size: int) -> None:
+        trained.require_built()
+        self.trained, self.costs = trained, CostMatrix.of(costs)
+        self.feature_shapes: dict[tuple[Any, ...], tuple[int | None, ...]] = {}
+        # A second graph of a large model takes seconds to trace, so it is made only if need be.
+        inner = predict_parts.innermost(trained.model)
+        is_plain = not (origins.may_have_masks(inner) or predict_parts.has_custom_step(inner))
+        self._runner = None if is_plain else _WithMasks(trained.model)
+        self._batches = trained.batches(data, batch_size)
+        self._rest = iter(self._batches)
+        self._first = first, outputs, _ = self._run(next(self._rest))
+        self.first_features = first.features
+
+        trained.choose_output(outputs, None if self._runner is None else self._runner.heads)
+        scores, targets = trained.chosen(outputs), self._own(first.targets)
+        trained.require_same_as_predict(first.features, scores)
+        self._costs = self._checked_costs(is_packed(targets, scores))
+        trained.settle_form(scores.shape, lambda: self._shows_labels(scores, targets))
+        trained.refuse_squashed(scores)
+        if trained.kind == output_kinds.PROBABILITIES and not trained.are_probabilities(scores):
+            raise ValueError(output_kinds.not_probabilities(trained.owner))
+
+        leading = () if self._costs is None else self._costs.shape[:-2]
+        self._has_row_costs = bool(leading) and not (trained.multi_label and len(leading) == 1)
+        if self._has_row_costs and leading[0] != self._rows():
+            raise ValueError(
+                "`costs` for each example must go with arrays of as many rows. A data set may "
+                "shuffle, so let it carry them: `kc.pack(labels, costs)` makes such targets."
+            )
+
+    def predictions(self, title: str, progress: bool) -> Iterator[Predictions]:
+        """Those of each batch, whose examples are numbered from 0."""
+        start = 0
+        with progress_bar(title, self._batches.count(), progress) as advance:
+            for batch, outputs, masks in itertools.chain([self._first], map(self._run, self._rest)):
+                scores = self.trained.chosen(outputs)
+                mask = None if masks is None else masks[self.trained.index]
+                yield self._checked(batch, scores, mask, start)
+                start += len(scores)
+                advance(1, f"{start:,} examples")
+
+    def _rows(self) -> int | None:
+        """Of arrays. A data set does not say."""
+        return None if self._batches.arrays is None else self._batches.arrays.size
+
+    def _run(self, batch: Batch) -> tuple[Batch, Any, list[np.ndarray] | None]:
+        for path, array in keras.tree.flatten_with_path(batch.features):
+            shape = tuple(array.shape[1:])
+            sizes = zip(self.feature_shapes.get(path, shape), shape, strict=True)
+            self.feature_shapes[path] = tuple(new if old == new else None for old, new in sizes)
+        prepared = self.trained.prepare(batch.features)
+        with without_gradients():
+            if self._runner is not None:
+                outputs, masks = self._runner.predict_on_batch(prepared)
+                return batch, outputs, masks
+            return batch, predict_parts.predict_on_batch(self.trained.model, prepared), None
+
+    def _own(self, part: Any) -> Any:
+        """Of targets or weights for several outputs, those of this one."""
+        place, name = self.trained.source
+        if isinstance(part, dict) and name in part:
+            return part[name]
+        parts = keras.tree.flatten(part)
+        if len(parts) > 1 and (isinstance(part, dict) or place >= len(parts)):
+            raise ValueError("`data` has several targets, and none is named after that output.")
+        return parts[place if len(parts) > 1 else 0]
+
+    def _checked_costs(self, are_in_targets: bool) -> np.ndarray | None:
+        loss, costs = self.trained.origin.loss, self.costs.for_network(self.trained.class_names)
+        if costs is None and not are_in_targets and output_kinds.is_ours(loss):
+            costs = output_kinds.loss_option(loss, "costs")
+        if costs is None:
+            return None
+        matrices = checks.as_array(costs, "costs")
+        checks.check_cost_shape(matrices.shape)
+        return matrices
+
+    def _shows_labels(self, scores: np.ndarray, targets: np.ndarray) -> bool:
+        """Whether the columns of `scores` are yes-or-no labels, by the targets, costs or model."""
+        origin = self.trained.origin
+        if is_packed(targets, scores):
+            return targets.ndim > scores.ndim + 1
+        if targets.shape != scores.shape or origin.head == "softmax":
+            return False
+        is_likely = output_kinds.is_multi_label(origin) or origin.head == "sigmoid"
+        if self._costs is not None and cost_axes.are_for_labels(self._costs.shape, scores.shape):
+            # Two one-hot examples, each with its matrix, have the same shapes.
+            return is_likely or (self._rows(), scores.shape[-1]) != (2, 2)
+        if origin.head == "labels" or output_kinds.is_ours(origin.loss):
+            return output_kinds.is_multi_label(origin)
+        if is_likely and scores.shape[-1] == 2:
+            raise ValueError(
+                "Two sigmoids may be two classes or two yes-or-no labels. Give "
+                f"{self.trained.owner} multi_label=True, or end the model with a softmax."
+            )
+        return is_likely
+
+    def _checked(
+        self, batch: Batch, scores: np.ndarray, mask: np.ndarray | None, start: int
+    ) -> Predictions:
+        labels, costs, trained = self._own(batch.targets), self._costs, self.trained
+        if costs is not None and self._has_row_costs:
+            costs = costs[start : start + len(scores)]
+        scores = scores[..., None] if trained.lacks_class_axis else scores
+        shape = scores.shape[:-1]
+        weights = spread_weights(self._own(batch.weights), shape) * spread_weights(mask, shape)
+        if is_packed(labels, scores):
+            labels, packed_costs = unpack(labels)
+            weights = weights * labels.any(axis=-1)
+            costs = packed_costs if costs is None else costs
+        elif labels.dtype.kind in "OU" and trained.class_names is not None:
+            labels = indices_of(labels, trained.class_names, "labels")
+        if trained.kind.link is not None:
+            scores = trained.kind.link.inverse(only_counted(scores, weights, 0))
+        return Predictions.of(
+            scores,
+            labels,
+            costs,
+            multi_label=bool(trained.multi_label),
+            from_logits=trained.kind.from_logits,
+            sample_weight=weights,
+            ignore_class=trained.ignore_class,
+            name="model(x)",
+        )

@@ -1,0 +1,65 @@
+"""The warnings on a report whose figures may mislead."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from keras_costsens.core.auc import class_aucs
+from keras_costsens.core.predictions import Predictions
+from keras_costsens.reports.report_record import Report
+from keras_costsens.reports.sampling_design import FEWEST_OUTSIDE, Design
+from keras_costsens.reports.wording import Wording
+
+_NEARLY_PERFECT = 0.9
+_FEWEST_GROUPS = 20
+_BACKWARDS_AUC = 0.4
+
+
+def warnings_on(
+    report: Report, predictions: Predictions, design: Design, suspects: Sequence[str]
+) -> list[str]:
+    """`suspects` are the columns that the result rests on."""
+    found, counted = [], predictions.weights > 0
+    labels = predictions.labels[counted]
+    if not np.ptp(labels):
+        found.append(
+            f"Every row that was judged is of class {report.classes[labels[0]]!r}, so the "
+            "figures say little. Are the latest outcomes known yet?"
+        )
+    elif (share := _share_of_possible(report)) >= _NEARLY_PERFECT:
+        rests = f" It rests on {', '.join(map(repr, suspects))}." if suspects else ""
+        found.append(
+            f"The result is nearly perfect: it saves {share:.1%} of what knowing every label "
+            f"would.{rests} Check that nothing behind it is known only after the outcome."
+        )
+    if not design.has_intervals:
+        found.append(_too_few(report))
+    if report.miscalibration:
+        found.append(Wording(report).calibration())
+        if class_aucs(labels, predictions.probabilities()[counted]).mean() < _BACKWARDS_AUC:
+            found.append("The probabilities rank the rows backwards. Are they another class's?")
+    is_grouped, count = design.groups is not None, design.units.max() + 1
+    if (is_grouped or report.predictions) and count < _FEWEST_GROUPS:
+        units = "groups" if is_grouped else "examples"
+        found.append(f"The intervals are rough, as the number of {units} is only {count}.")
+    return found
+
+
+def _share_of_possible(report: Report) -> float:
+    """Of what knowing every label would save."""
+    result = report.without_limits or report
+    possible = result.baseline_cost - report.perfect_cost
+    return result.saved / possible if possible > 1e-9 * abs(result.baseline_cost) else 0.0
+
+
+def _too_few(report: Report) -> str:
+    sizes = Counter(dict.fromkeys(report.classes, 0))
+    for cell in report.breakdown:
+        sizes[cell.class_] += cell.rows
+    (commonest, size), (second, _), *others = sizes.most_common()
+    kind = f"outside class {commonest!r}" if others else f"of class {second!r}"
+    return (
+        f"No interval is shown, as none would hold. That would take {FEWEST_OUTSIDE} rows {kind} "
+        f"among those judged, and there are {sizes.total() - size}."
+    )

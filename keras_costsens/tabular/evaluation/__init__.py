@@ -1,1 +1,0 @@
-"""Reports on the models of tables, and the comparison of methods."""

@@ -1,1 +1,0 @@
-"""From a fitted model and new rows to decisions."""

@@ -1,1 +1,0 @@
-"""Training the members of a blend. Only `networks` loads Keras."""

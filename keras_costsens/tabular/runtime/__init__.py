@@ -1,0 +1,1 @@
+"""A fitted model of a table as plain arrays, and its decisions on new rows. It loads no Keras."""

@@ -1,0 +1,1 @@
+"""Training the members of a blend. Only `train_networks` loads Keras."""
