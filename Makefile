@@ -6,10 +6,11 @@ OLDEST := $(VENV)-oldest
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/pytest -n 2
 # The tests that lean most on other libraries. OLDEST_TESTS=tests/tabular runs others.
-OLDEST_TESTS ?= tests/pretrained tests/trained/test_as_predict.py tests/test_stored.py \
-	tests/fitting/test_fine_tuning.py tests/tabular/io/test_reading.py \
-	tests/tabular/io/test_parquet.py tests/tabular/test_api.py tests/tabular/model/test_text.py \
-	tests/tabular/problem/test_gap.py tests/tabular/estimator/test_estimator.py
+OLDEST_TESTS ?= tests/inference/pretrained tests/inference/test_as_predict.py tests/test_stored.py \
+	tests/_keras/test_internals.py tests/fitting/test_fine_tuning.py \
+	tests/tabular/io/test_reading.py tests/tabular/io/test_parquet.py tests/tabular/test_fit.py \
+	tests/tabular/encoding/test_text.py tests/tabular/problem/test_label_delay.py \
+	tests/tabular/estimator/test_estimator.py
 
 .PHONY: demo test test-backends test-slow test-oldest lint
 

@@ -5,7 +5,7 @@ import pytest
 
 import keras_costsens as kc
 from tests.helpers import numpy
-from tests.trained.helpers import COSTS, FORMS, X, Y, data_set
+from tests.inference.helpers import COSTS, FORMS, X, Y, data_set
 
 OWN_COSTS = COSTS * np.random.default_rng(0).lognormal(size=(640, 1, 1))
 TARGETS = kc.pack(Y, OWN_COSTS)

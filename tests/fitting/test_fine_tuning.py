@@ -7,7 +7,7 @@ from scipy import special
 
 import keras_costsens as kc
 from tests.helpers import numpy
-from tests.trained.helpers import COSTS, X, Y, data_set, overconfident
+from tests.inference.helpers import COSTS, X, Y, data_set, overconfident
 
 TARGETS = kc.pack(Y, COSTS)
 SPARSE = keras.losses.SparseCategoricalCrossentropy

@@ -9,7 +9,7 @@ from keras import ops
 from scipy import special
 
 import keras_costsens as kc
-from tests.trained.helpers import COSTS, TRUTH, X, Y, overconfident, reloaded, served
+from tests.inference.helpers import COSTS, TRUTH, X, Y, overconfident, reloaded, served
 
 pytestmark = pytest.mark.any_backend
 ON_LOGITS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)

@@ -10,8 +10,8 @@ from scipy import sparse, special
 
 import keras_costsens as kc
 from keras_costsens.reports import tally
+from tests.inference.helpers import COSTS, FORMS, X, Y, data_set, overconfident
 from tests.reports.test_shapes import assert_same_report
-from tests.trained.helpers import COSTS, FORMS, X, Y, data_set, overconfident
 
 pytestmark = pytest.mark.any_backend
 P = special.softmax(3 * X.astype(float), axis=1)

@@ -8,7 +8,7 @@ from scipy import special
 
 import keras_costsens as kc
 from tests.helpers import numpy
-from tests.trained.helpers import COSTS, TRUTH, X, Y, data_set, overconfident, reloaded, served
+from tests.inference.helpers import COSTS, TRUTH, X, Y, data_set, overconfident, reloaded, served
 
 pytestmark = pytest.mark.any_backend
 LABELS = np.random.default_rng(1).logistic(size=X.shape) < X

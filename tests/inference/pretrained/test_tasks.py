@@ -9,7 +9,7 @@ from scipy import special
 
 import keras_costsens as kc
 from tests.helpers import STORED
-from tests.trained.helpers import data_set, reloaded, served
+from tests.inference.helpers import data_set, reloaded, served
 
 keras_hub = pytest.importorskip("keras_hub", exc_type=ImportError)
 pytestmark = pytest.mark.any_backend
