@@ -38,6 +38,18 @@ print(type(sys.modules["keras"].models.load_model(sys.argv[1] + "/model.keras"))
 
 
 @pytest.mark.slow
+def test_a_keras_user_loads_nothing_of_the_tables_until_a_file_names_them():
+    code = """
+import sys, keras
+import keras_costsens as kc
+kc.EDBD, kc.metrics.Savings, kc.layers.Decide, kc.models.mlp, kc.fitting.train
+kc.calibrate, kc.assess, kc.export, kc.report, kc.allocate
+print([name for name in sys.modules if name.startswith("keras_costsens.tabular")])
+print(type(keras.models.load_model(sys.argv[1])).__name__)"""
+    assert run_python(code, STORED / "folder_v7/model.keras").split() == ["[]", "BlendedModel"]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "imports",
     [

@@ -121,3 +121,14 @@ def test_a_model_exports_from_its_keras_file(tmp_path, activation):
     p = numpy(model(x) if activation else tf.sigmoid(model(x)))
     np.testing.assert_allclose(served["probabilities"][..., 1], p, atol=1e-6)
     np.testing.assert_array_equal(served["decision"], kc.decide(p, costs))
+
+
+@pytest.mark.tensorflow
+def test_a_model_that_train_has_fitted_remembers_that_its_logits_are_labels(tmp_path):
+    y, x, costs = problem(labels=3)
+    model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(3)])
+    loss, recipe = kc.EDBD(from_logits=True), kc.fitting.Recipe(epochs=1)
+    kc.fitting.train(model, (x, kc.pack(y, costs)), loss, recipe, progress=False)
+    model.save(tmp_path / "model.keras")
+    assert keras.saving.load_model(tmp_path / "model.keras").loss.multi_label
+    assert not loss.multi_label

@@ -113,9 +113,8 @@ def report(
     rows = JudgedRows.of(predictions, names, classes).replace(constraints=constraints)
     has_intervals = are_enough(np.bincount(rows.labels))
     design = dataclasses.replace(design, labels=rows.labels, has_intervals=has_intervals)
-    return judge(
-        rows, design, seed, currency=currency, _rows=f"{number_text.count(len(rows))} rows"
-    )
+    described = f"{number_text.count(len(rows))} rows"
+    return judge(rows, design, seed, currency=currency, _rows=described)
 
 
 def _read(

@@ -100,13 +100,24 @@ def test_predict_and_score_take_formulas(with_pos_label):
         FRAME.rename(columns={"bad": "default"}),
         FRAME.rename(index={"bad": "default"}),
         FRAME.set_axis(["yes", "no"], axis=1),
-        FRAME.set_axis(["bad", "bad"], axis=1),
     ],
 )
 def test_names_that_do_not_match_are_refused(fitted, frame):
     for call in (kc.baselines.CostSensitiveTree().fit, fitted.score):
         with pytest.raises(ValueError, match=r"`costs` must be the classes.*Received"):
             call(X, WORDS, frame)
+
+
+def test_a_class_that_is_named_twice_is_refused(fitted):
+    with pytest.raises(ValueError, match=r"one column for each class. Received: \['bad', 'bad'\]"):
+        fitted.score(X, WORDS, FRAME.set_axis(["bad", "bad"], axis=1))
+
+
+def test_rows_that_are_numbered_out_of_order_go_to_their_decisions():
+    swapped = pd.DataFrame(MATRIX).loc[[1, 0]]
+    tree = kc.baselines.CostSensitiveTree()
+    expected = tree.fit(X, LABELS, MATRIX).predict(X)
+    np.testing.assert_array_equal(tree.fit(X, LABELS, swapped).predict(X), expected)
 
 
 def test_the_tree_follows_names_and_pos_label():

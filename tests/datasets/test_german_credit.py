@@ -1,3 +1,4 @@
+import logging
 from importlib import resources
 
 import numpy as np
@@ -85,3 +86,8 @@ def test_data_that_tfds_wrote_short_is_refused(tmp_path, monkeypatch):
     builder.download_and_prepare()
     with pytest.raises(ValueError, match="should hold 1,000 examples"):
         kc.datasets.load("german_credit", data_dir=tmp_path)
+
+
+def test_no_filter_of_ours_stays_on_the_log_of_tfds(data_dir):
+    tfds.load("costsens_german_credit", data_dir=data_dir)
+    assert logging.getLogger("absl").filters == []

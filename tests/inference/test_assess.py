@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse, special
 
 import keras_costsens as kc
-from keras_costsens.reports import tally
+from keras_costsens.reports import batched_report
 from tests.inference.helpers import COSTS, FORMS, X, Y, data_set, overconfident
 from tests.reports.test_shapes import assert_same_report
 
@@ -148,7 +148,7 @@ def test_features_as_frames_sparse_matrices_and_single_grey_images():
 
 @pytest.mark.tensorflow
 def test_memory_does_not_grow_with_the_maps(monkeypatch):
-    monkeypatch.setattr(tally, "_SAMPLE_ROWS", 5000)
+    monkeypatch.setattr(batched_report, "_SAMPLE_ROWS", 5000)
     model = overconfident(shape=(None, None, 3))
     image, labels = np.tile(X, (2, 8, 1, 1)), np.tile(Y, (2, 8, 1))
 

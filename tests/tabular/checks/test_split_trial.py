@@ -38,7 +38,8 @@ def test_a_repeated_entity_is_held_out_whole(ignore, style):
     training, test = next(rows.splits(1, 0))
     before, after = (set(table["k"][part.cells.rows].dropna()) for part in (training, test))
     assert before.isdisjoint(after) and "k" not in training.feature_names
-    assert "unseen values of k; a random split would flatter" in rows.describe(training, test).rows
+    described = rows.describe(training, test)["_rows"]
+    assert "unseen values of k; a random split would flatter" in described
 
 
 def test_a_random_split_can_be_asked_for():
@@ -79,7 +80,7 @@ def test_a_date_counts_beside_an_entity_and_beside_scores():
     assert held_out(with_firms().assign(opened=TABLE["opened"]))[0].method == "time and group"
     rows, _ = held_out(TABLE.assign(firm=FIRMS), group="firm")
     split = rows.describe(*next(rows.splits(1, 0)))
-    assert split.method == "time and group" and "could flatter" in split.rows
+    assert split["split"].method == "time and group" and "could flatter" in split["_rows"]
     assert held_out(TABLE, probability="rate")[0].method == "time"
 
 

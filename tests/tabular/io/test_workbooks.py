@@ -158,3 +158,9 @@ def test_an_unpacked_table_has_no_name_in_the_temporary_folder(temporary, tmp_pa
     (tmp_path / "t.zip").write_bytes(zipped(t="a\n1\n"))
     with RawTable(tmp_path / "t.zip", ["a"]):
         assert not list(temporary.iterdir())
+
+
+def test_the_filters_of_warnings_are_left_as_they_were(read):
+    before = list(warnings.filters)
+    read(as_xlsx([["a", "b"], [1, 2]]))
+    assert warnings.filters == before
