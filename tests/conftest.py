@@ -5,6 +5,7 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 
 import gc
 import socket
+from unittest import mock
 
 import hypothesis
 import pytest
@@ -39,17 +40,25 @@ def data_dir(tmp_path_factory):
     return str(tmp_path_factory.mktemp("tfds"))
 
 
-@pytest.fixture
-def command(capsys, monkeypatch, request):
-    """Runs the command line in this process; gives exit status, output and error text.
+@pytest.fixture(scope="session")
+def without_saved_model():
+    """A context. Writing a table's SavedModel takes longer than fitting it."""
+    return lambda: mock.patch("keras_costsens.tabular.serving.saved_model._export")
 
-    Writing a table's SavedModel takes longer than fitting it, so a test asks for that by its mark.
-    """
+
+@pytest.fixture
+def no_saved_model(without_saved_model):
+    with without_saved_model():
+        yield
+
+
+@pytest.fixture
+def command(capsys, request):
+    """Runs the command line in this process; gives exit status, output and error text."""
     from keras_costsens.cli import main
 
     if not request.node.get_closest_marker("saved_model"):
-        export = "keras_costsens.tabular.serving.saved_model._export"
-        monkeypatch.setattr(export, lambda *arguments: None)
+        request.getfixturevalue("no_saved_model")
 
     def run(*arguments):
         capsys.readouterr()

@@ -51,7 +51,12 @@ def test_fit_keeps_the_users_files_and_save_drops_the_old_report(command, tmp_pa
     folder = shutil.copytree(FOLDER, tmp_path / "model")
     own, source = add_own_work(folder), folder / "loans.csv"
     loan_table(200).to_csv(source, index=False)
-    assert command("fit", source, *FIT.split(), "--out", folder, "--overwrite")[0] == 0
+    assert (
+        command("fit", source, *FIT.split(), "--members", "trees", "--out", folder, "--overwrite")[
+            0
+        ]
+        == 0
+    )
     model = kc.CostSensitiveClassifier.load(folder)
     assert model.classes_.tolist() == ["default", "paid"] and (folder / "report.html").exists()
     model.save(folder, overwrite=True)
@@ -70,9 +75,18 @@ def test_a_file_of_the_users_with_one_of_our_names_is_not_replaced(command, tmp_
     assert contents(tmp_path) == before
 
 
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exported")
+    kc.export(small(), folder)
+    return folder
+
+
 @pytest.mark.parametrize("failing_move", [1, 3, 6, 8])
-def test_a_failure_among_the_moves_restores_the_old_model(tmp_path, monkeypatch, failing_move):
-    kc.export(small(), tmp_path)
+def test_a_failure_among_the_moves_restores_the_old_model(
+    exported, tmp_path, monkeypatch, failing_move
+):
+    shutil.copytree(exported, tmp_path, dirs_exist_ok=True)
     before, rename, moves = contents(tmp_path), Path.rename, []
 
     def unreliable(source, destination):

@@ -17,7 +17,8 @@ def book(rows, seed):
     table = loan_table(rows, seed)
     risk = 1 / (1 + np.exp(7 - 35 * table["rate"] - 2 * (table["région"] == "Süd")))
     when = [f"2024-05-{row % 5 + 1:02} {row % 24:02}:00" for row in range(rows)]
-    return table.assign(risk=risk, when=when)
+    amount = table["amount"].round(-2).clip(100)  # odd sums would make a budget a hard knapsack
+    return table.assign(amount=amount, risk=risk, when=when)
 
 
 def matrices(table, lgd=0.8):

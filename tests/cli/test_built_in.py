@@ -25,6 +25,7 @@ def test_edbd_with_bayes_decisions_beats_argmax_and_the_constant(command, data_d
     assert best["total_cost_sd"] > 0 and rows["constant", None]["savings"] == 0
 
 
+@pytest.mark.slow
 def test_the_report_is_what_the_saved_models_do_on_raw_features(command, data_dir, tmp_path):
     arguments = "fit", "german_credit/monthly", "--out", tmp_path / "m", "--data-dir", data_dir
     status, out, _ = command(*arguments, "--epochs", 3)

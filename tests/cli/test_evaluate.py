@@ -35,13 +35,14 @@ def paid(table, refused):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, without_saved_model):
     folder = tmp_path_factory.mktemp("evaluate")
     book(900, 0).to_csv(folder / "old.csv", index=False)
     book(300, 1, shift=900).rename(columns=str.upper).to_csv(folder / "new.csv", index=False)
     roles = ["--time", "opened", "--group", "customer", "--policy", "today"]
     arguments = ["fit", folder / "old.csv", *BINARY, *QUICK, *roles, "--test", folder / "new.csv"]
-    assert main(list(map(str, [*arguments, "--out", folder / "measured"]))) == 0
+    with without_saved_model():
+        assert main(list(map(str, [*arguments, "--out", folder / "measured"]))) == 0
     return folder
 
 
@@ -204,6 +205,7 @@ def test_a_test_file_that_breaks_the_rule_stops(command, folder, tmp_path):
         assert status == 2 and cause in err
 
 
+@pytest.mark.slow
 def test_compare_judges_the_policy_on_a_test_file(command, folder):
     roles = ["--time", "opened", "--group", "customer", "--policy", "today", "--epochs", 1]
     out = command(
@@ -213,6 +215,7 @@ def test_compare_judges_the_policy_on_a_test_file(command, folder):
     assert costs["policy"] == pytest.approx(paid(book(300, 1), book(300, 1)["today"] == "positive"))
 
 
+@pytest.mark.slow
 def test_one_cost_matrix_is_not_copied_for_every_row(command, tmp_path):
     random, classes = np.random.default_rng(0), [f"k{index}" for index in range(60)]
     matrix = random.integers(1, 9, (60, 60)) * (1 - np.eye(60))

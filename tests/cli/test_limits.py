@@ -30,7 +30,7 @@ def model(tmp_path_factory):
 def test_limits_cover_the_whole_file_whatever_its_chunks(model, run, monkeypatch, per):
     monkeypatch.setattr(raw_table, "_CHUNK_CELLS", 2000)
     new = book(400, 1)
-    new["amount"] = new["amount"].round(-3).clip(1000)  # odd sums would make a hard knapsack
+    new["amount"] = new["amount"].round(-3).clip(1000)
     reasons = ["--reasons", 1] if per == "région" else []
     flags = [*reasons, "--limit", "REVIEW", 7, "--budget", "approve", "amount", 90_000]
     rows, err = run(new, "decide", model, *flags, *(["--per", per] if per else []))
@@ -189,6 +189,7 @@ def test_the_baseline_the_curve_and_the_usual_way_by_hand(scored):
     assert found["baseline_cost"] == pytest.approx(0.1 * sums[1] + 0.9 * sums[[0, 2]].min())
 
 
+@pytest.mark.slow
 def test_compare_keeps_every_method_within_the_limits(run):
     table = book(400, 0).drop(columns=["risk", "when"])
     flags = [*LIMITS[:3], "--prior", "default=0.1", "--splits", 1, "--epochs", 1, "--quiet"]

@@ -34,7 +34,7 @@ def book(rows, seed):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, without_saved_model):
     folder = tmp_path_factory.mktemp("twins")
     book(400, 0).to_csv(folder / "old.csv", index=False)
     new = book(300, 1)
@@ -48,7 +48,8 @@ def folder(tmp_path_factory):
     MATRIX.to_csv(folder / "costs.csv")
     for name, seed in (("first", 0), ("second", 1)):
         problem = kc.Problem(**LIMITED[1])
-        kc.fit(folder / "old.csv", problem, members="trees", seed=seed).save(folder / name)
+        with without_saved_model():
+            kc.fit(folder / "old.csv", problem, members="trees", seed=seed).save(folder / name)
     return folder
 
 
@@ -183,6 +184,7 @@ ELSEWHERE = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", REPORTS, ids=lambda line: line[:20])
 def test_the_reports_are_equal(command, tmp_path, line):
     status, out, err = command(*shlex.split(line), "--json", "--out", tmp_path / "out")

@@ -69,6 +69,7 @@ def test_further_decisions_come_back_by_name(fitted):
         assert order.index[kc.decide(fitted.predict_proba(X), order)].tolist() == cheapest.tolist()
 
 
+@pytest.mark.usefixtures("no_saved_model")
 def test_the_names_of_a_stored_matrix_are_kept(tmp_path):
     frame = pd.concat([OWN_NAMES, pd.DataFrame({"good": 0.4, "bad": 0.4}, ["review"])])
     model = trees().fit(X, WORDS, frame)
@@ -165,6 +166,7 @@ def test_the_columns_of_a_costcla_table_go_by_name():
         kc.costs.from_costcla(table.rename(columns={"cost_tn": "other"}))
 
 
+@pytest.mark.usefixtures("no_saved_model")
 def test_pos_label_prices_that_class_as_the_positive_one(with_pos_label, tmp_path):
     numbered = trees().fit(X, LABELS, COSTS)
     expected = np.where(numbered.predict(X, COSTS), "bad", "good").tolist()

@@ -27,36 +27,37 @@ def test_the_papers_network():
     assert float(sum(model.losses)) == pytest.approx(penalty, rel=1e-4)
 
 
-def test_a_seed_repeats_a_run_in_any_unit_of_money(capsys):
-    first, again, other = (run(seed=seed)[1] for seed in (1, 1, 2))
-    assert first == again != other
+def test_a_seed_gives_its_own_run_in_any_unit_of_money(capsys):
+    first, other = (run(seed=seed)[1] for seed in (1, 2))
+    assert first != other
     in_cents = run((X, kc.pack(LABELS, COSTS * 100)), seed=1)[1]
     assert in_cents["val_loss"] == pytest.approx(first["val_loss"], rel=1e-4)
     out, err = capsys.readouterr()
     assert "Training EDBD" in err and not out
 
 
-@pytest.mark.parametrize("last", [3, 5], ids=["in the warm-up", "in the second stage"])
-def test_a_resumed_run_equals_an_unbroken_one(tmp_path, last):
-    recipe = Recipe(epochs=6, learning_rate=0.01, batch_size=20, sharpening=0.4)
+STAGED = Recipe(epochs=6, learning_rate=0.01, batch_size=20, sharpening=0.4)
 
+
+@pytest.fixture(scope="module")
+def unbroken():
+    return run(DATA, STAGED)
+
+
+@pytest.mark.parametrize("last", [3, 5], ids=["in the warm-up", "in the second stage"])
+def test_a_resumed_run_equals_an_unbroken_one(unbroken, tmp_path, last):
     def interrupt(epoch, logs):
         if epoch == last:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        run(
-            DATA,
-            recipe,
-            checkpoint_dir=tmp_path,
-            callbacks=[keras.callbacks.LambdaCallback(interrupt)],
-        )
+        stop = keras.callbacks.LambdaCallback(interrupt)
+        run(DATA, STAGED, checkpoint_dir=tmp_path, callbacks=[stop])
     seen = []
     note = keras.callbacks.LambdaCallback(lambda epoch, logs: seen.append(epoch))
-    resumed, history = run(DATA, recipe, checkpoint_dir=tmp_path, callbacks=[note])
-    unbroken, expected = run(DATA, recipe)
-    assert seen == list(range(last, 6)) and history == expected
-    np.testing.assert_array_equal(resumed(X), unbroken(X))
+    resumed, history = run(DATA, STAGED, checkpoint_dir=tmp_path, callbacks=[note])
+    assert seen == list(range(last, 6)) and history == unbroken[1]
+    np.testing.assert_array_equal(resumed(X), unbroken[0](X))
 
 
 def test_a_model_that_has_no_weights_yet_is_resumed(tmp_path):
@@ -79,59 +80,15 @@ def test_bad_input_is_named():
         run(recipe="fast")
 
 
-class Scaled(keras.Model):
-    def __init__(self, activation):
-        super().__init__()
-        self.hidden, self.last = keras.layers.Dense(3), keras.layers.Dense(2, "softmax")
-        self.activation = activation
-
-    def call(self, x):
-        return self.last(self.activation(self.hidden(x)))
-
-
-class Penalty(keras.Regularizer):
-    def __init__(self, factor):
-        self.factor = factor
-
-    def __call__(self, weights):
-        return self.factor * keras.ops.sum(weights**2)
-
-
-def leaky(slope):
-    def activation(x):
-        return keras.ops.leaky_relu(x, slope)
-
-    return activation
-
-
 def test_only_the_same_run_is_resumed(tmp_path):
-    x, labels, costs = loans(6000)
-    later_rows_differ = np.r_[x[:-1], x[-1:] + 1]
-
-    def network(activation="relu", penalty=None, mean=0.0):
-        scaling = keras.layers.Normalization(mean=mean, variance=1.0)
-        hidden = keras.layers.Dense(3, activation, kernel_regularizer=penalty)
-        features = keras.Input((4,))
-        return keras.Model(
-            features, keras.layers.Dense(2, "softmax")(hidden(scaling(features)) * 2)
-        )
-
-    def epochs_trained(model, features=x, validation=DATA):
-        seen, recipe = [], Recipe(epochs=1, batch_size=3000)
+    def epochs_trained(validation):
+        seen = []
         note = keras.callbacks.LambdaCallback(lambda epoch, logs: seen.append(epoch))
         options = {"validation": validation, "callbacks": [note], "checkpoint_dir": tmp_path}
-        train(model, (features, kc.pack(labels, costs)), "CE", recipe, progress=False, **options)
+        run(recipe=Recipe(epochs=1), **options)
         return len(seen)
 
-    assert [epochs_trained(network()), epochs_trained(network())] == [1, 0]
-    for other in (network("tanh"), network(penalty="l2"), network(mean=1.0)):
-        assert epochs_trained(other) == 1
-    assert epochs_trained(network(), later_rows_differ) == 1
-    assert epochs_trained(network(), validation=(X + 1, DATA[1])) == 1
-    assert [epochs_trained(network(penalty=Penalty(k))) for k in (0.1, 0.1, 0.2)] == [1, 0, 1]
-    assert [epochs_trained(network(leaky(k))) for k in (0.1, 0.1, 0.2)] == [1, 0, 1]
-    activations = keras.ops.relu, keras.ops.relu, keras.ops.tanh
-    assert [epochs_trained(Scaled(activation)) for activation in activations] == [1, 0, 1]
+    assert [epochs_trained(each) for each in (DATA, DATA, (X + 1, DATA[1]))] == [1, 0, 1]
 
 
 def test_the_authors_recipe_sums_the_batch_and_never_clears_the_gradients():

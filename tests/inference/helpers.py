@@ -54,6 +54,7 @@ def data_set(form, *arrays):
 
 
 FORMS = ["arrays", "tf.data", "single", "PyDataset", "loader"]
+FORMATS = ["saved_model", *(pytest.param(f, marks=pytest.mark.slow) for f in ("onnx", "litert"))]
 
 
 def reloaded(model, folder):

@@ -8,7 +8,17 @@ from scipy import special
 
 import keras_costsens as kc
 from tests.helpers import numpy
-from tests.inference.helpers import COSTS, TRUTH, X, Y, data_set, overconfident, reloaded, served
+from tests.inference.helpers import (
+    COSTS,
+    FORMATS,
+    TRUTH,
+    X,
+    Y,
+    data_set,
+    overconfident,
+    reloaded,
+    served,
+)
 
 pytestmark = pytest.mark.any_backend
 LABELS = np.random.default_rng(1).logistic(size=X.shape) < X
@@ -98,7 +108,7 @@ def test_a_subclassed_model_with_sequences_of_any_length(tmp_path):
 
 
 @pytest.mark.tensorflow
-@pytest.mark.parametrize("format", ["saved_model", "onnx", "litert"])
+@pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("kind", ["maps", "labels"])
 def test_with_stored_costs_features_go_in_and_decisions_come_out(tmp_path, format, kind):
     if kind == "maps":

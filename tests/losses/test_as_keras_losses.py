@@ -89,6 +89,7 @@ def test_float64_is_honoured(make):
     assert type(make()).from_config(make(dtype="float64").get_config()).dtype == "float64"
 
 
+@pytest.mark.slow
 @every_loss
 def test_trains_from_tf_data_in_mixed_precision_under_xla(make):
     x, labels, costs = loans()

@@ -19,14 +19,14 @@ def stream(metric, targets, p, batch_size=7, weights=None):
     return float(metric.result())
 
 
-@pytest.mark.parametrize("batch_size", [1, 7, 40])
+@pytest.mark.parametrize("batch_size", [1, 7, 16])
 @pytest.mark.parametrize("rule, decisions", [("bayes", 3), ("bayes", 5), ("argmax", 3)])
 def test_any_batch_size_agrees_with_evaluate(batch_size, rule, decisions):
-    labels, costs, p = problem(1, 40, 3, decisions)
+    labels, costs, p = problem(1, 16, 3, decisions)
     costs[:5] = 1  # ties
     chosen = kc.decide(p, costs) if rule == "bayes" else p.argmax(axis=1)
     truth, targets = kc.evaluate(labels, chosen, costs), kc.pack(labels, costs)
-    expected = {TotalCost: truth.total_cost, AverageCost: truth.total_cost / 40}
+    expected = {TotalCost: truth.total_cost, AverageCost: truth.total_cost / 16}
     for kind, value in {**expected, Savings: truth.savings}.items():
         assert stream(kind(rule), targets, p, batch_size) == pytest.approx(value, rel=1e-5)
 

@@ -31,6 +31,7 @@ def paid(table, decided):
     return table["amount"] * (0.2 * (is_refused & ~is_bad) + (is_bad & ~is_refused))
 
 
+@pytest.mark.usefixtures("no_saved_model")
 def test_a_saved_model_opens_as_the_same_kind_with_its_problem_and_report(model, tmp_path):
     model.save(tmp_path / "m")
     for again in (kc.load(tmp_path / "m"), pickle.loads(pickle.dumps(model))):

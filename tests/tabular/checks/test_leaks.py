@@ -85,7 +85,9 @@ def stop_of(table, label="target"):
     return []
 
 
-@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
+@pytest.mark.parametrize(
+    "name", ["iris", "wine", "breast_cancer", pytest.param("digits", marks=pytest.mark.slow)]
+)
 def test_an_easy_table_goes_on_and_only_a_planted_leak_is_named(name):
     table = getattr(datasets, f"load_{name}")(as_frame=True).frame
     assert stop_of(table) == stop_of(table.sample(frac=0.8, random_state=0)) == []

@@ -13,6 +13,7 @@ Y = X.pop("status") == "default"
 COSTS = kc.costs.binary(fp=X["amount"] * X["rate"] * 2, fn=X["amount"])
 
 
+@pytest.mark.slow
 def test_the_classifier_learns_and_is_saved(tmp_path):
     model = kc.CostSensitiveClassifier(random_state=0, epochs=4).fit(X, Y, COSTS)
     assert model.score(X, Y, COSTS) > 0.35
@@ -21,6 +22,7 @@ def test_the_classifier_learns_and_is_saved(tmp_path):
     np.testing.assert_allclose(decided.iloc[:, 1:3], model.model_.predict(X, verbose=0), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_keras_model_learns():
     model = kc.models.tabular(X, l2=1e-4, seed=0)
     model.compile("adam", kc.EDBD.for_costs(COSTS), metrics=[kc.metrics.Savings()])

@@ -51,6 +51,7 @@ def test_columns_go_by_name_and_keep_their_type(fitted):
     assert np.isfinite(p).all() and len(caught) == 3
 
 
+@pytest.mark.usefixtures("no_saved_model")
 def test_pickle_and_folder_round_trips(fitted, tmp_path):
     fitted.save(tmp_path / "model")
     loaded = kc.CostSensitiveClassifier.load(tmp_path / "model")
@@ -100,6 +101,7 @@ def test_bad_input_is_named(options, y, costs, message):
         kc.CostSensitiveClassifier(**options).fit(X, y, costs)
 
 
+@pytest.mark.slow
 def test_the_factory_gives_a_keras_model_that_takes_frames(tmp_path):
     model, targets = kc.models.tabular(X, 2, l2=1e-4, seed=0), kc.pack(Y == "paid", costs_of(X))
     model.compile("adam", kc.EDBD(log_weight=0.1, cost_scale=1e3), metrics=[kc.metrics.Savings()])
@@ -117,7 +119,8 @@ def test_the_factory_gives_a_keras_model_that_takes_frames(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "model", [kc.CostSensitiveClassifier("CE", 0, epochs=10), kc.baselines.CostSensitiveTree()]
+    "model",
+    [kc.CostSensitiveClassifier(members="trees", random_state=0), kc.baselines.CostSensitiveTree()],
 )
 def test_a_routed_pipeline_scores_by_its_savings(model):
     x, labels, costs = loans()

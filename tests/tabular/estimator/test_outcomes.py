@@ -38,6 +38,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_in_compare_the_linear_model_learns_from_the_typical_amounts(folder, command, monkeypatch):
     seen, fit = [], kc.linear.CostSensitiveRegression.fit
 
@@ -114,6 +115,7 @@ def test_a_mistake_is_named(command, folder, more, cause):
     assert status == 2 and pd.Series(err).str.contains(cause).all()
 
 
+@pytest.mark.usefixtures("no_saved_model")
 def test_in_python_a_formula_that_is_not_linear_is_learnt_as_a_whole(tmp_path):
     old, new = donors(4000, 0), donors(500, 1)
     costs = pd.DataFrame({0: [0, 2], 1: [0, "2 - min(gift, 10)"]})

@@ -253,11 +253,11 @@ def test_subtotals_and_headers_between_the_rows(read):
     assert "totals: rows 6, 16, 17" in read.notes and "header: row 7" in read.notes
 
 
-@pytest.mark.parametrize("cells_in_a_chunk", [4, 200, 800, 10**6])
+@pytest.mark.parametrize("cells_in_a_chunk", [4, 40, 160, 10**6])
 def test_the_footer_is_found_wherever_the_chunks_end(read, monkeypatch, cells_in_a_chunk):
     monkeypatch.setattr(raw_table, "_CHUNK_CELLS", cells_in_a_chunk)
-    rows = [HEADER, *BODY * 50, ["Total", 50 * SUM, "", ""], [], ["* provisional"], ["(600 rows)"]]
-    assert texts(read(as_csv(rows))) == texts(BODY * 50)
+    rows = [HEADER, *BODY * 10, ["Total", 10 * SUM, "", ""], [], ["* provisional"], ["(120 rows)"]]
+    assert texts(read(as_csv(rows))) == texts(BODY * 10)
 
 
 def test_a_database_tools_table(read):

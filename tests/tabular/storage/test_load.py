@@ -67,7 +67,8 @@ def test_numpy_computes_what_keras_does(classes, hidden, tmp_path):
 def test_a_model_from_python_decides_by_its_matrix_or_asks_for_costs(command, tmp_path):
     x, labels, costs = loans()
     for name, given_costs in (("matrix", costs[0]), ("rows", costs)):
-        fitted = kc.CostSensitiveClassifier("CE", 0, epochs=3).fit(x, labels, given_costs)
+        fitted = kc.CostSensitiveClassifier(members="trees", random_state=0)
+        fitted.fit(x, labels, given_costs)
         fitted.save(tmp_path / name)
         decided = kc.load(tmp_path / name).decide(x, costs)
         assert decided["decision"].tolist() == fitted.predict(x, costs).tolist()

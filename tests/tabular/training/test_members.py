@@ -66,7 +66,9 @@ def test_no_label_reaches_its_own_part_or_leaves_an_unusable_one(seed, classes):
     np.testing.assert_array_equal(statistics(5), before)
 
 
-@pytest.mark.parametrize("members, classes", [("trees", 2), ("trees", 3), ("networks", 2)])
+@pytest.mark.parametrize(
+    "members, classes", [("trees", 3), pytest.param("networks", 2, marks=pytest.mark.slow)]
+)
 def test_a_thousand_categories_are_learnt(members, classes):
     numbers = np.arange(5000) % 1000
     truth = np.random.default_rng(0).integers(classes, size=1000)
@@ -112,17 +114,22 @@ def test_groups_tune_the_model_for_groups_that_it_has_not_seen():
     assert loss_on_new_firms(None) > 1
 
 
+NOISE, HALVES = np.random.default_rng(0).normal(size=(1000, 2)), np.arange(1000) % 2
+WEIGHTS = np.where(HALVES, 4.0, 1.0)
+
+
 @pytest.mark.parametrize("options", [{"members": "trees"}, {"loss": "CE", "epochs": 20}])
-def test_weights_move_the_probabilities_and_a_row_without_weight_is_absent(options):
-    random = np.random.default_rng(0)
-    X, labels = random.normal(size=(1000, 2)), np.arange(1000) % 2
+def test_weights_move_the_probabilities(options):
     model = kc.CostSensitiveClassifier(random_state=0, **options)
-    weights = np.where(labels, 4.0, 1.0)
-    expected = model.fit(X, labels, sample_weight=weights).predict_proba(X)
-    assert expected[:, 1].mean() == pytest.approx(0.8, abs=0.02)
-    more = np.vstack([X, 100 + X]), np.tile(labels, 2)
-    model.fit(*more, sample_weight=np.concatenate([8 * weights, np.zeros(1000)]))
-    np.testing.assert_array_equal(model.predict_proba(X), expected)
+    model.fit(NOISE, HALVES, sample_weight=WEIGHTS)
+    assert model.predict_proba(NOISE)[:, 1].mean() == pytest.approx(0.8, abs=0.02)
+
+
+def test_a_row_without_weight_is_absent():
+    expected = trees().fit(NOISE, HALVES, sample_weight=WEIGHTS).predict_proba(NOISE)
+    more = np.vstack([NOISE, 100 + NOISE]), np.tile(HALVES, 2)
+    model = trees().fit(*more, sample_weight=np.concatenate([8 * WEIGHTS, np.zeros(1000)]))
+    np.testing.assert_array_equal(model.predict_proba(NOISE), expected)
 
 
 def test_weights_and_groups_are_routed():

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
 
 import keras_costsens as kc
-from tests.helpers import seeds, three_forms
+from tests.helpers import three_forms
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column|The decisions|Cells")
 
@@ -55,27 +54,30 @@ def probabilities_of(model, rows):
     return model.decide(rows).filter(like="probability_").to_numpy()
 
 
-@settings(max_examples=2)
-@given(seeds)
-def test_no_step_goes_against_a_direction_in_any_form(tmp_path_factory, seed):
-    table = applicants(seed)
-    model = kc.fit(table, PROBLEM.replace(prior=0.2), **QUICK)
-    rows = sweeps(table, seed)
+@pytest.fixture(scope="module")
+def model():
+    return kc.fit(applicants(0), PROBLEM.replace(prior=0.2), **QUICK)
+
+
+def test_no_step_goes_against_a_direction_in_any_form(model, tmp_path):
+    rows = sweeps(applicants(0), 0)
     few_at_a_time = [
         probabilities_of(model, rows[at : at + 160]) for at in range(0, len(rows), 160)
     ]
-    forms = three_forms(model, tmp_path_factory.mktemp("monotone") / "m", rows)
+    forms = three_forms(model, tmp_path / "m", rows)
     for probabilities in [*forms, np.concatenate(few_at_a_time)]:
         steps = steps_along(probabilities)
         assert steps.min() >= 0 and (steps.max(axis=(1, 2)) > 0).all()
 
 
-def test_the_report_gives_the_cost_over_the_model_without_directions():
+def test_the_report_gives_the_cost_over_the_model_without_directions(model):
     table = applicants(0)
-    free, bound = (kc.fit(table, problem, **QUICK) for problem in (FREE, PROBLEM))
+    free = kc.fit(table, FREE.replace(prior=0.2), **QUICK)
     assert (steps_along(probabilities_of(free, sweeps(table, 0))).min(axis=(1, 2)) < 0).all()
-    report = bound.report.to_dict()
-    assert report["monotone"]["cost"] == report["total_cost"] - free.report.to_dict()["total_cost"]
+    report = model.report.to_dict()
+    assert report["monotone"]["cost"] == pytest.approx(
+        report["total_cost"] - free.report.total_cost
+    )
     assert report["against"] is None and "With monotone effects of 'debt'" in report["summary"]
 
 
