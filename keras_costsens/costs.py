@@ -13,8 +13,8 @@ import numpy as np
 
 from keras_costsens.core import checks
 from keras_costsens.core.class_names import find
-from keras_costsens.core.cost_matrix import CostMatrix, check_costs
 from keras_costsens.core.decisions import regrets
+from keras_costsens.core.named_cost_matrix import CostMatrix, check_costs
 
 __all__ = [
     "binary",

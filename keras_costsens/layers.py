@@ -10,8 +10,8 @@ from keras_costsens import links
 from keras_costsens._keras import assertions, origins, output_kinds, portable_math, tensors
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens.core import checks
-from keras_costsens.core.cost_matrix import check_shared_costs
 from keras_costsens.core.decisions import NO_DECISION, are_decidable, bayes_rule, regrets
+from keras_costsens.core.named_cost_matrix import check_shared_costs
 from keras_costsens.core.tensor_types import shapes_agree
 
 __all__ = ["Decide", "InverseLink"]

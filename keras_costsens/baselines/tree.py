@@ -10,9 +10,9 @@ from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from keras_costsens.core import checks
-from keras_costsens.core.cost_matrix import CostMatrix
 from keras_costsens.core.estimator_mixin import CostsMixin, read_targets
 from keras_costsens.core.evaluate import outcome_costs
+from keras_costsens.core.named_cost_matrix import CostMatrix
 
 # Prices of a leaf to choose from, largest first, as shares of the cost that a tree could save.
 _PRICES = np.append(np.geomspace(0.05, 1e-5, 24), 0)

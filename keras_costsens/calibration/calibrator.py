@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from keras_costsens.calibration.checked_map import checked_map
 from keras_costsens.core import checks
 from keras_costsens.core.class_names import class_of, find, names_of, permutation
-from keras_costsens.core.cost_matrix import CostMatrix
+from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.core.named_probabilities import NamedProbabilities
 from keras_costsens.core.predictions import (
     Predictions,

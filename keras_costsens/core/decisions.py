@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens.core import checks, cost_axes
-from keras_costsens.core.cost_matrix import CostMatrix
+from keras_costsens.core import checks, cost_shapes
+from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.core.tensor_types import dtype_name
 
 RULES = ("bayes", "argmax")
@@ -170,7 +170,7 @@ def checked_inputs(
             f"Received: shape {given.shape}."
         )
     checks.check_distributions(full, name)
-    return full, cost_axes.spread_costs(costs, full.shape[:-1], multi_label)
+    return full, cost_shapes.spread_costs(costs, full.shape[:-1], multi_label)
 
 
 def are_of_labels(probabilities: np.ndarray, costs: tuple[int, ...]) -> bool:
@@ -180,4 +180,6 @@ def are_of_labels(probabilities: np.ndarray, costs: tuple[int, ...]) -> bool:
     # Two examples of two classes have the very shapes of two labels, but their rows sum to 1.
     if probabilities.shape == (2, 2) and len(costs) == 3 and are_distributions(probabilities).all():
         return False
-    return probabilities.shape == costs[:-2] or cost_axes.are_for_labels(costs, probabilities.shape)
+    return probabilities.shape == costs[:-2] or cost_shapes.are_for_labels(
+        costs, probabilities.shape
+    )

@@ -9,9 +9,9 @@ from sklearn.utils import column_or_1d
 
 from keras_costsens.core import checks
 from keras_costsens.core.class_names import cost_order
-from keras_costsens.core.cost_matrix import CostMatrix, decision_names
 from keras_costsens.core.evaluate import savings, total_and_baseline
 from keras_costsens.core.leaking_costs import refuse_leaking_costs
+from keras_costsens.core.named_cost_matrix import CostMatrix, decision_names
 
 COSTS_FORGOTTEN = "This model was fitted with costs for each row, so `{}` needs `costs` too."
 

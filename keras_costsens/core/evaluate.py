@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens.core import checks, cost_axes
-from keras_costsens.core.cost_matrix import CostMatrix
+from keras_costsens.core import checks, cost_shapes
 from keras_costsens.core.counted_labels import counted_labels, only_counted, require_some
 from keras_costsens.core.decisions import regrets, right_decisions
 from keras_costsens.core.leaking_costs import refuse_leaked_decisions
+from keras_costsens.core.named_cost_matrix import CostMatrix
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,9 +103,9 @@ def costs_and_kind(
     costs: np.ndarray, shape: tuple[int, ...], multi_label: bool | None
 ) -> tuple[np.ndarray, bool | None]:
     """The costs spread over labels of that `shape`; and `multi_label`, where their axes show it."""
-    spread = cost_axes.spread_costs(costs, shape, multi_label)
+    spread = cost_shapes.spread_costs(costs, shape, multi_label)
     if multi_label is None and costs.ndim < spread.ndim:
-        multi_label = cost_axes.are_for_labels(costs.shape, shape)
+        multi_label = cost_shapes.are_for_labels(costs.shape, shape)
     return spread, multi_label
 
 

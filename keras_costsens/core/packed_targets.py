@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens.core import checks, cost_axes
-from keras_costsens.core.cost_matrix import CostMatrix
+from keras_costsens.core import checks, cost_shapes
 from keras_costsens.core.decisions import are_distributions
 from keras_costsens.core.leaking_costs import refuse_leaking_costs
+from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.core.tensor_types import dtype_name, tracing_framework
 
 
@@ -84,7 +84,7 @@ def pack_arrays(
     decisions, classes = costs.shape[-2:]
     width = _label_width(labels, costs.shape, multi_label)
     examples = labels.shape[:-1] if width else labels.shape
-    costs = cost_axes.spread_costs(costs, examples, False if width else multi_label)
+    costs = cost_shapes.spread_costs(costs, examples, False if width else multi_label)
     dtype = dtype or _default_dtype(costs)
     shape = (*examples, 1 + decisions, classes)
     _check_fits_in_memory(shape, dtype)
@@ -145,7 +145,7 @@ def _label_width(labels: Any, costs: tuple[Any, ...], multi_label: bool | None) 
         return 0
     if shape[-1] == 1:
         return 1
-    if cost_axes.are_for_labels(costs, shape, multi_label):
+    if cost_shapes.are_for_labels(costs, shape, multi_label):
         return classes if _are_two_one_hot_examples(labels) else 0
     has_matrix_for_each_row = len(shape) == cost_rank + 1 > 1
     if has_matrix_for_each_row and classes == 2 and multi_label is None:
@@ -231,7 +231,7 @@ def _stack(
         indices = labels[..., 0] if width else labels
         ignored = indices == (math.nan if ignore_class is None else ignore_class)
         labels = xp.asarray(indices[..., None] == np.arange(classes, dtype=dtype), dtype)
-    costs = cost_axes.aligned(costs, tuple(labels.shape[:-1]), False if width else multi_label)
+    costs = cost_shapes.aligned(costs, tuple(labels.shape[:-1]), False if width else multi_label)
     costs = costs + xp.zeros_like(labels)[..., None, :]
     packed = xp.concatenate([labels[..., None, :], costs], axis=-2)
     if ignore_class is not None:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from keras_costsens.core import checks, cost_axes
+from keras_costsens.core import checks, cost_shapes
 from keras_costsens.core.counted_labels import counted_labels, only_counted
 from keras_costsens.core.decisions import are_distributions, are_of_labels, both_classes
 from keras_costsens.core.leaking_costs import refuse_leaking_costs
@@ -201,6 +201,6 @@ def _fitted_costs(
             f"`{name}` must have shape (N, {costs.shape[-1]}), as `costs` has {costs.shape[-1]} "
             f"classes; for several labels, give costs (L, D, 2). Received: {classes} classes."
         )
-    if cost_axes.are_for_labels(costs.shape, shape, multi_label):
+    if cost_shapes.are_for_labels(costs.shape, shape, multi_label):
         return costs
-    return cost_axes.spread_costs(costs, shape, multi_label)
+    return cost_shapes.spread_costs(costs, shape, multi_label)

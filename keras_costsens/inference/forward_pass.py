@@ -12,10 +12,10 @@ from keras_costsens._keras import origins, output_kinds
 from keras_costsens._keras.data_reader import Batch
 from keras_costsens._keras.tensors import Tensor, is_packed
 from keras_costsens._utils.progress import progress_bar
-from keras_costsens.core import checks, cost_axes
+from keras_costsens.core import checks, cost_shapes
 from keras_costsens.core.class_names import indices_of
-from keras_costsens.core.cost_matrix import CostMatrix
 from keras_costsens.core.counted_labels import only_counted, spread_weights
+from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.core.packed_targets import unpack
 from keras_costsens.core.predictions import Predictions
 from keras_costsens.inference import predict_parts
@@ -149,7 +149,7 @@ class ForwardPass:
         if targets.shape != scores.shape or origin.head == "softmax":
             return False
         is_likely = output_kinds.is_multi_label(origin) or origin.head == "sigmoid"
-        if self._costs is not None and cost_axes.are_for_labels(self._costs.shape, scores.shape):
+        if self._costs is not None and cost_shapes.are_for_labels(self._costs.shape, scores.shape):
             # Two one-hot examples, each with its matrix, have the same shapes.
             return is_likely or (self._rows(), scores.shape[-1]) != (2, 2)
         if origin.head == "labels" or output_kinds.is_ours(origin.loss):

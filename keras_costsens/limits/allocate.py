@@ -10,8 +10,8 @@ import pandas as pd
 
 from keras_costsens.core import checks
 from keras_costsens.core.class_names import find
-from keras_costsens.core.cost_matrix import CostMatrix
 from keras_costsens.core.decisions import checked_inputs
+from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.limits.constraints import Constraint
 from keras_costsens.limits.prices import decide_within
 

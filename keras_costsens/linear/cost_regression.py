@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from keras_costsens.core import checks
 from keras_costsens.core.class_names import have_an_order
-from keras_costsens.core.cost_matrix import CostMatrix
 from keras_costsens.core.decisions import bayes_rule
 from keras_costsens.core.estimator_mixin import CostsMixin, read_targets
 from keras_costsens.core.leaking_costs import refuse_leaking_costs
+from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.core.named_probabilities import with_names
 from keras_costsens.linear import cross_validation
 from keras_costsens.linear.cost_fit import (

@@ -11,8 +11,8 @@ from keras_costsens._keras.data_reader import costs_in
 from keras_costsens._keras.slopes import with_slope
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens.core import checks
-from keras_costsens.core.cost_matrix import check_shared_costs
 from keras_costsens.core.divergence import Outcome, divergence, gains_of, norm, outcome_of
+from keras_costsens.core.named_cost_matrix import check_shared_costs
 from keras_costsens.losses.cold_start import cold_start_settings
 from keras_costsens.losses.loss_base import MEAN, CostLoss, cross_entropy, weighted_logs
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens.core.cost_matrix import CostMatrix
 from keras_costsens.core.decisions import regrets
+from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.costs import typical_regret
 
 _MOST_UNEVEN = 10

@@ -19,8 +19,8 @@ from keras_costsens._keras import (
 from keras_costsens._keras.output_kinds import PROBABILITIES, OutputKind
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens.core import checks
-from keras_costsens.core.cost_matrix import check_shared_costs
 from keras_costsens.core.decisions import regrets
+from keras_costsens.core.named_cost_matrix import check_shared_costs
 
 MEAN = "sum_over_batch_size"
 

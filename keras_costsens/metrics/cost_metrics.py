@@ -8,9 +8,9 @@ from keras import ops
 from keras_costsens._keras import counted_batch, internals, tensors
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens.core import checks
-from keras_costsens.core.cost_matrix import check_shared_costs
 from keras_costsens.core.decisions import RULES, argmax_rule, bayes_rule, expectation, regrets
 from keras_costsens.core.evaluate import savings
+from keras_costsens.core.named_cost_matrix import check_shared_costs
 from keras_costsens.metrics.metric_base import OutputMetric
 
 

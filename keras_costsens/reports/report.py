@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from keras_costsens.core import checks
-from keras_costsens.core.cost_matrix import CostMatrix
 from keras_costsens.core.counted_labels import counted_labels, only_counted, require_some
 from keras_costsens.core.evaluate import costs_and_kind, is_multi_label
+from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.core.predictions import Predictions, has_class_axis
 from keras_costsens.core.splits import group_numbers
 from keras_costsens.limits.allocate import Limit, constraints_of

@@ -6,7 +6,7 @@ import keras
 
 from keras_costsens._utils.atomic_files import StrPath, atomic_file
 from keras_costsens.core import checks
-from keras_costsens.core.cost_matrix import CostMatrix, check_shared_costs
+from keras_costsens.core.named_cost_matrix import CostMatrix, check_shared_costs
 from keras_costsens.core.output_folders import SAVED_MODEL, atomic_folder
 from keras_costsens.inference.exporting.converters import to_litert, to_onnx
 from keras_costsens.inference.exporting.endpoints import Forecast

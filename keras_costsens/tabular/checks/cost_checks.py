@@ -9,7 +9,7 @@ from keras_costsens.tabular.checks.single_columns import by_one_value, by_rankin
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.problem.formula_costs import Costs
 from keras_costsens.tabular.problem.labelled_rows import LabelledRows
-from keras_costsens.tabular.problem.mistakes import refuse_negative_mistakes
+from keras_costsens.tabular.problem.negative_costs import refuse_negative_mistakes
 
 
 def check_costs(table: LabelledRows, trusted: Sequence[str] = ()) -> None:

@@ -21,7 +21,7 @@ from keras_costsens.tabular.checks.single_columns import (
 from keras_costsens.tabular.encoding.bin_learning import plain_encoding
 from keras_costsens.tabular.encoding.target_encoding import MOST_ONE_HOT_LEVELS
 from keras_costsens.tabular.encoding.text_learning import is_text
-from keras_costsens.tabular.encoding.trial_trees import balanced_sample, held_part, quick_trees
+from keras_costsens.tabular.encoding.trial_trees import balanced_sample, held_part, small_trees
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.problem.labelled_rows import LabelledRows
@@ -232,7 +232,7 @@ def _without_the_best(
     while True:
         gains = np.zeros(len(owners))
         for held in (each for each in folds if 0 < each.mean() < 1):
-            probabilities[np.ix_(held, classes)], own = quick_trees(
+            probabilities[np.ix_(held, classes)], own = small_trees(
                 values, categorical, labels, held
             )
             gains += own

@@ -7,7 +7,7 @@ from scipy import stats
 
 from keras_costsens.core.auc import class_aucs
 from keras_costsens.tabular.encoding.bin_learning import plain_encoding
-from keras_costsens.tabular.encoding.trial_trees import balanced_sample, held_part, quick_trees
+from keras_costsens.tabular.encoding.trial_trees import balanced_sample, held_part, small_trees
 from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.problem.labelled_rows import LabelledRows
 
@@ -75,7 +75,7 @@ def _follows_the_columns(table: LabelledRows, arms: np.ndarray) -> bool:
     rows = balanced_sample(arms, _MOST_ROWS)
     cells, arms, held = cells.take(rows), arms[rows], held_part(rows, None, 3)
     encoding = plain_encoding(cells)
-    probabilities, _ = quick_trees(*encoding.for_lightgbm(encoding.positions(cells)), arms, held)
+    probabilities, _ = small_trees(*encoding.for_lightgbm(encoding.positions(cells)), arms, held)
     largest = np.bincount(arms[held]).max()
     noise = np.sqrt((1 / largest + 1 / max(held.sum() - largest, 1)) / 12)
     least = max(_LEAST_AUC, 0.5 + _LEAST_Z * noise)

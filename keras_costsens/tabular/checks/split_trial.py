@@ -7,7 +7,7 @@ import pandas as pd
 
 from keras_costsens.tabular.encoding.bin_learning import NoFeaturesError
 from keras_costsens.tabular.encoding.folds import Folds
-from keras_costsens.tabular.encoding.trial_trees import is_clear_gain, quick_trees
+from keras_costsens.tabular.encoding.trial_trees import is_clear_gain, small_trees
 from keras_costsens.tabular.problem.labelled_rows import LabelledRows
 
 _MOST_ROWS, _MOST_VALUES, _MOST_TRIED = 60_000, 2_000_000, 6
@@ -58,6 +58,6 @@ def _gains(table: LabelledRows) -> np.ndarray:
     for fold in np.unique(folds.index):
         held = folds.index == fold
         values, categorical = folds.encoding.for_lightgbm(folds.positions_without(fold))
-        probabilities, _ = quick_trees(values, categorical, labels, held)
+        probabilities, _ = small_trees(values, categorical, labels, held)
         likelihoods[held] = probabilities[np.arange(held.sum()), labels[held]]
     return np.log(np.maximum(likelihoods, _LEAST_LIKELIHOOD) / folds.prior[labels])

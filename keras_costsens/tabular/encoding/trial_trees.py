@@ -20,7 +20,7 @@ _SETTINGS = {
 _MOST_TREES, _MOST_ROUNDS, _FEWEST_ROUNDS, _PATIENCE = 400, 80, 8, 5
 
 
-def quick_trees(
+def small_trees(
     values: np.ndarray, categorical: Sequence[int], labels: np.ndarray, held: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Probabilities for the `held` rows, which also stop the training; and each feature's gain."""

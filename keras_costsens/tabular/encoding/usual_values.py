@@ -12,7 +12,7 @@ import pandas as pd
 
 from keras_costsens.tabular.encoding.features import LARGEST_CODE, LevelTable, as_codes, log_like
 from keras_costsens.tabular.encoding.levels import as_stored, new_key
-from keras_costsens.tabular.encoding.trial_trees import balanced_sample, is_clear_gain, quick_trees
+from keras_costsens.tabular.encoding.trial_trees import balanced_sample, is_clear_gain, small_trees
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.rounding import FEWEST_ALIKE
 from keras_costsens.tabular.io.typed_table import TypedTable
@@ -154,7 +154,7 @@ def helpful_pairs(
     labels: np.ndarray,
     held: np.ndarray,
 ) -> list[Pair]:
-    """Those that quick trees use, if the trees are clearly better with them.
+    """Those that a few small trees use, if the trees are clearly better with them.
 
     `values` are the other features, as LightGBM takes them. `held` parts the rows in two.
     """
@@ -182,7 +182,7 @@ def _both_ways(
     gains = np.zeros(values.shape[1])
     likelihoods = np.empty(len(labels))
     for side in (held, ~held):
-        probabilities, own_gains = quick_trees(values, categorical, labels, side)
+        probabilities, own_gains = small_trees(values, categorical, labels, side)
         likelihoods[side] = probabilities[np.arange(side.sum()), labels[side]]
         gains += own_gains
     return gains, np.log(np.maximum(likelihoods, 1e-4))

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from keras_costsens.core.class_names import find
-from keras_costsens.core.cost_matrix import CostMatrix
 from keras_costsens.core.decisions import regrets
+from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.tabular.problem.matrix_files import has_formulas
 
 

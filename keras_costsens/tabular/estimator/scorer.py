@@ -9,9 +9,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from keras_costsens.core.class_names import cost_order
-from keras_costsens.core.cost_matrix import CostMatrix
 from keras_costsens.core.decisions import decide
 from keras_costsens.core.estimator_mixin import savings_of
+from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.io.cells.column_reader import ColumnReader
 from keras_costsens.tabular.io.data_frames import as_frame

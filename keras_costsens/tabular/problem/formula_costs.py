@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from keras_costsens.core import checks
-from keras_costsens.core.cost_matrix import decision_names
 from keras_costsens.core.decisions import rows_of
+from keras_costsens.core.named_cost_matrix import decision_names
 from keras_costsens.limits.allocate import Limit
 from keras_costsens.limits.constraints import Constraint
 from keras_costsens.tabular.io.cells import names

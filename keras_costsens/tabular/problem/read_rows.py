@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from keras_costsens._utils.notes import Notes
-from keras_costsens.core.cost_matrix import rows_by_class
+from keras_costsens.core.named_cost_matrix import rows_by_class
 from keras_costsens.tabular.io.added_columns import earlier_outputs
 from keras_costsens.tabular.io.cells import names, spelling
 from keras_costsens.tabular.io.cells.column_reader import ColumnReader

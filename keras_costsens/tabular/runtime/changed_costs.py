@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from keras_costsens._utils.notes import Notes
-from keras_costsens.core.cost_matrix import CostMatrix
+from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.problem.assumptions import Ranges, assumed_numbers, check_assumptions
 from keras_costsens.tabular.problem.formula_costs import Costs

@@ -25,7 +25,7 @@ from keras_costsens.tabular.io.added_columns import added_names, note_on_renamin
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.files.writing import Format, Heading, format_of, table_writer
 from keras_costsens.tabular.io.raw_table import RawTable, TableFile
-from keras_costsens.tabular.problem.mistakes import refuse_negative_mistakes
+from keras_costsens.tabular.problem.negative_costs import refuse_negative_mistakes
 from keras_costsens.tabular.problem.problem import Problem
 from keras_costsens.tabular.runtime.changed_costs import require_groups, revised
 from keras_costsens.tabular.runtime.file_summary import Summary, lines_on_limits

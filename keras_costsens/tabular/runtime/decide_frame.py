@@ -19,7 +19,7 @@ from keras_costsens.tabular.io.data_frames import as_frame, has_names, warn_of_t
 from keras_costsens.tabular.io.file_origin import origin_of
 from keras_costsens.tabular.io.typed_table import TypedTable
 from keras_costsens.tabular.problem.matrix_files import has_formulas
-from keras_costsens.tabular.problem.mistakes import refuse_negative_mistakes
+from keras_costsens.tabular.problem.negative_costs import refuse_negative_mistakes
 from keras_costsens.tabular.problem.problem import Problem
 from keras_costsens.tabular.problem.table_limits import describe, groups_of
 from keras_costsens.tabular.runtime.changed_costs import require_groups, revised, with_values

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from keras_costsens.core import checks
-from keras_costsens.core.cost_matrix import decision_names
+from keras_costsens.core.named_cost_matrix import decision_names
 from keras_costsens.core.option_names import TABLE_EPOCHS, TABLE_LOSSES, TABLE_MEMBERS
 from keras_costsens.tabular.io.typed_table import Column
 from keras_costsens.tabular.problem.formula_costs import Costs, Unknown

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_costsens.core.cost_matrix import decision_names
+from keras_costsens.core.named_cost_matrix import decision_names
 from keras_costsens.core.option_names import TABLE_EPOCHS
 from keras_costsens.tabular.encoding.seen_rows import packed
 from keras_costsens.tabular.io.cells.ranges import usual_range
