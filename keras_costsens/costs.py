@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from keras_costsens.core import checks
-from keras_costsens.core.class_names import find
+from keras_costsens.core.class_names import find, names_of, permutation
 from keras_costsens.core.decisions import regrets
 from keras_costsens.core.named_cost_matrix import CostMatrix, check_costs
 
@@ -187,9 +187,9 @@ def with_review(costs: Any, price: Any) -> Any:
         import pandas as pd  # loaded already
 
         # Once there are more decisions than classes, no row is matched to its class by name.
-        ordered = pd.DataFrame(matrix.values, matrix.decisions, matrix.classes)
-        review = pd.DataFrame(checks.check_number(price, "price"), [_REVIEW], matrix.classes)
-        return pd.concat([ordered, review])
+        rows = permutation(matrix.classes, names_of(costs.index))
+        review = pd.DataFrame(checks.check_number(price, "price"), [_REVIEW], costs.columns)
+        return pd.concat([costs if rows is None else costs.iloc[rows], review])
     matrices = check_costs(costs).astype(np.float64)
     prices = checks.check_finite(price, "price")
     if prices.ndim and matrices.ndim > 2 and prices.shape != matrices.shape[:-2]:

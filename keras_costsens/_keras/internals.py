@@ -6,7 +6,9 @@ fails if a new Keras has moved what it reads.
 """
 
 import copy
+import functools
 import inspect
+import weakref
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
@@ -14,6 +16,8 @@ from typing import Any
 import keras
 
 _KERAS_CALLERS = (keras.Model.compute_loss.__code__, keras.Model.compute_metrics.__code__)
+# For each model that has outputs for several labels, the places of their losses.
+_LABEL_PLACES: weakref.WeakKeyDictionary[keras.Model, set[int]] = weakref.WeakKeyDictionary()
 
 
 def calling_model() -> tuple[keras.Model | None, Any]:
@@ -42,26 +46,34 @@ def _callers() -> Iterator[FrameType]:
 
 def compile_arguments(model: Any) -> dict[str, Any]:
     """Those that are saved with it. `get_compile_config` would fail to serialise a lambda."""
-    return getattr(getattr(model, "_compile_config", None), "config", {})
+    arguments = getattr(getattr(model, "_compile_config", None), "config", {})
+    if "loss" not in arguments or model not in _LABEL_PLACES:
+        return arguments
+    losses = keras.tree.flatten(arguments["loss"])
+    for place, loss in enumerate(losses):
+        if place in _LABEL_PLACES[model] and hasattr(loss, "multi_label"):
+            losses[place] = copy.copy(loss)
+            losses[place].multi_label = True
+    return {**arguments, "loss": keras.tree.pack_sequence_as(arguments["loss"], losses)}
 
 
 def declare_labels(loss: Any) -> None:
     """Have the nearest model compiled with `loss` remember that its outputs are yes-or-no labels.
 
-    Packed targets show that, but an export has none to look at. So the model keeps, and saves, a
-    copy of the loss that says so. The loss itself stays as it is.
+    Packed targets show that, but an export has none to look at. So the model, however it is
+    compiled later, is read and saved with a copy of its loss that says so.
     """
     held = (value for frame in _callers() for value in list(frame.f_locals.values()))
     for model in (value for value in held if issubclass(type(value), keras.Model)):
-        if any(each is loss for each in keras.tree.flatten(getattr(model, "loss", None))):
-            declared = copy.copy(loss)
-            declared.multi_label = True
-            # `Sharpen` may yet change the loss's n.
-            declared.get_config = lambda: {**loss.get_config(), "multi_label": True}
-            arguments = compile_arguments(model)
-            losses = [declared if x is loss else x for x in keras.tree.flatten(arguments["loss"])]
-            arguments["loss"] = keras.tree.pack_sequence_as(arguments["loss"], losses)
+        losses = keras.tree.flatten(getattr(model, "loss", None))
+        if places := {place for place, each in enumerate(losses) if each is loss}:
+            _LABEL_PLACES.setdefault(model, set()).update(places)
+            model.get_compile_config = functools.partial(_compile_config, model)
             return
+
+
+def _compile_config(model: keras.Model) -> dict[str, Any]:
+    return keras.saving.serialize_keras_object(compile_arguments(model))
 
 
 def nested_outputs(model: keras.Model) -> Any:

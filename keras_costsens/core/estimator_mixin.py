@@ -63,7 +63,9 @@ class CostsMixin:
         if costs is None and not self._has_costs:
             return float(accuracy_score(labels, decisions, sample_weight=sample_weight))
         seen = None if self.trust_costs else matrix.values
-        return savings_of(classes, y, labels, decisions, matrix.values, sample_weight, seen)
+        return savings_of(
+            classes, y, labels, decisions, matrix.values, sample_weight, seen_costs=seen
+        )
 
 
 def read_targets(
@@ -123,6 +125,7 @@ def savings_of(
     decisions: np.ndarray,
     costs: np.ndarray,
     sample_weight: Any,
+    *,
     seen_costs: np.ndarray | None,
     probabilities: np.ndarray | None = None,
 ) -> float:

@@ -23,7 +23,7 @@ _DEPTH = 4
 _NAMING = ("name", "keras_history", "input_layers", "output_layers")
 # Attributes that are private, differ between builds, or are set by `compile` and `fit`.
 _STATE = re.compile(
-    "^_|^stop_|_(function|initializer|names)$|"
+    "^_|^stop_|_(compile_config|function|initializer|names)$|"
     "^(built|call|compiled|history|loss|optimizer|steps_per_execution|training)$"
 )
 

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_costsens._keras import internals, origins, output_kinds, stock_metrics
+from keras_costsens._keras import output_kinds, stock_metrics
 from keras_costsens._utils.atomic_files import StrPath
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens.core import checks
@@ -143,10 +143,7 @@ def train(
         stopper.restore_best(model)
     # A later `fit` must not meet the average, the second stage or the stride of this one.
     model.reset_metrics()  # once it is compiled anew, the next `evaluate` would not
-    had_labels = output_kinds.is_ours(loss) and origins.of_model(model).loss.multi_label
     model.compile(optimizer=recipe.make_optimizer(), loss=loss, **options)
-    if had_labels:
-        internals.declare_labels(loss)
     model.optimizer.build(model.trainable_variables)  # or loading the saved model would warn
     return checkpoint.history
 

@@ -66,7 +66,7 @@ class Monotone(ExtraCost):
     _saving: Saving
 
 
-@dataclasses.dataclass(repr=False, kw_only=True)
+@dataclasses.dataclass(repr=False, eq=False, kw_only=True)
 class Report:
     """What `kc.report`, `kc.assess`, `kc.fit` and `Model.evaluate` give. A notebook shows its page.
 
@@ -178,6 +178,9 @@ class Report:
     def write_into(self, folder: Path) -> None:
         (folder / "report.json").write_text(to_json(self.to_dict()), encoding="utf-8")
         (folder / "report.html").write_text(self.to_html(), encoding="utf-8")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Report) and self.to_dict() == other.to_dict()
 
     def __repr__(self) -> str:
         warnings = [f"Warning: {text}" for text in self.warnings]

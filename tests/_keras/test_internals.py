@@ -107,8 +107,16 @@ def test_a_loss_is_the_same_after_a_batch_and_only_its_model_remembers_the_label
     costs = np.tile(kc.costs.binary(fp=1, fn=5), (4, 2, 1, 1))
     tags.evaluate(X, kc.pack(Y, costs, multi_label=True), verbose=0)
     assert loss.get_config() == before
+    tags.compile("sgd", kc.CE(from_logits=True))
     assert tags.get_compile_config()["loss"]["config"]["multi_label"]
     assert not classes.get_compile_config()["loss"]["config"]["multi_label"]
+
+
+def test_a_model_that_calls_its_loss_by_itself_needs_no_compile():
+    model = small_model()
+    model.loss = kc.CE(from_logits=True)
+    targets = kc.pack(Y, np.tile(kc.costs.binary(fp=1, fn=5), (4, 2, 1, 1)), multi_label=True)
+    assert float(model.loss(targets, model(X))) > 0 and model.get_compile_config() == {}
 
 
 def test_no_other_file_reads_them():

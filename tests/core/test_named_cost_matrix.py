@@ -121,6 +121,20 @@ def test_rows_that_are_numbered_out_of_order_go_to_their_decisions():
     np.testing.assert_array_equal(tree.fit(X, LABELS, swapped).predict(X), expected)
 
 
+def test_a_review_leaves_columns_that_pandas_numbered_unnamed():
+    tree = kc.baselines.CostSensitiveTree(pos_label=0)
+    as_array, as_frame = (
+        tree.fit(X, LABELS, kc.costs.with_review(costs, 2)).predict(X)
+        for costs in (MATRIX, pd.DataFrame(MATRIX))
+    )
+    assert list(map(str, as_array)) == ["2" if each == "review" else str(each) for each in as_frame]
+
+
+def test_decisions_that_are_numbers_in_text_go_to_their_rows():
+    costs = pd.DataFrame([[0, 1], [5, 0]], ["1", "0"], ["1", "0"])
+    assert kc.evaluate([0, 1], ["0", "1"], costs).total_cost == 0
+
+
 def test_the_tree_follows_names_and_pos_label():
     tree = kc.baselines.CostSensitiveTree
     expected = np.where(tree().fit(X, LABELS, MATRIX).predict(X), "bad", "good").tolist()

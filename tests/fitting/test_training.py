@@ -27,9 +27,9 @@ def test_the_papers_network():
     assert float(sum(model.losses)) == pytest.approx(penalty, rel=1e-4)
 
 
-def test_a_seed_gives_its_own_run_in_any_unit_of_money(capsys):
-    first, other = (run(seed=seed)[1] for seed in (1, 2))
-    assert first != other
+def test_a_seed_repeats_a_run_in_any_unit_of_money(capsys):
+    first, again, other = (run(seed=seed)[1] for seed in (1, 1, 2))
+    assert first == again != other
     in_cents = run((X, kc.pack(LABELS, COSTS * 100)), seed=1)[1]
     assert in_cents["val_loss"] == pytest.approx(first["val_loss"], rel=1e-4)
     out, err = capsys.readouterr()

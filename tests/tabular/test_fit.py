@@ -45,7 +45,7 @@ def test_a_saved_model_opens_as_the_same_kind_with_its_problem_and_report(model,
         }
         assert again.version == kc.__version__
         assert abs(datetime.date.fromisoformat(again.date) - datetime.date.today()).days <= 1
-        assert again.report.to_dict() == model.report.to_dict() and repr(again) == repr(model)
+        assert again.report == model.report and repr(again) == repr(model)
         assert again._repr_html_() == model._repr_html_()
         pd.testing.assert_frame_equal(again.decide(NEW), model.decide(NEW))
     assert model.report.summary in repr(model) and "cost_fn='amount'" in repr(model)

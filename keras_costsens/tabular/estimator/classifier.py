@@ -227,8 +227,8 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
             decided.choices,
             real,
             sample_weight,
-            seen,
-            decided.probabilities,
+            seen_costs=seen,
+            probabilities=decided.probabilities,
         )
 
     def _decide(self, X: Any, costs: Any, method: str) -> Decided:

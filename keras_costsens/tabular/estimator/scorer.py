@@ -111,7 +111,14 @@ class _SavingsScorer:
         decisions = decide(probabilities, matrices)
         labels = class_indices(classes, y)
         return savings_of(
-            classes, y, labels, decisions, matrices, sample_weight, matrices, probabilities
+            classes,
+            y,
+            labels,
+            decisions,
+            matrices,
+            sample_weight,
+            seen_costs=matrices,
+            probabilities=probabilities,
         )
 
     def get_metadata_routing(self) -> MetadataRequest:

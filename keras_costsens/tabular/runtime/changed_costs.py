@@ -34,7 +34,8 @@ def revised(
     columns = _known_columns(model, [n for n in header if not names.lookup(n, list(stored))])
     classes, own = list(map(str, model.classes)), list(map(str, old.decisions if old else ()))
     # Rows that are merely numbered give no way to change some and keep the rest.
-    is_numbered = old and old.decisions == list(range(len(own))) != model.classes.tolist()
+    indices = list(range(len(own)))
+    is_numbered = old and old.decisions == indices and model.classes.tolist() != indices
     problem = Problem(numbers=stored).updated(changes, None if is_numbered else old)
     numbers = assumed_numbers(problem.numbers, vary or {}, columns)
     if old and not changes.has_costs:

@@ -125,10 +125,15 @@ def test_weights_move_the_probabilities(options):
     assert model.predict_proba(NOISE)[:, 1].mean() == pytest.approx(0.8, abs=0.02)
 
 
-def test_a_row_without_weight_is_absent():
-    expected = trees().fit(NOISE, HALVES, sample_weight=WEIGHTS).predict_proba(NOISE)
+@pytest.mark.parametrize(
+    "options",
+    [{"members": "trees"}, pytest.param({"loss": "CE", "epochs": 2}, marks=pytest.mark.slow)],
+)
+def test_a_row_without_weight_is_absent(options):
+    model = kc.CostSensitiveClassifier(random_state=0, **options)
+    expected = model.fit(NOISE, HALVES, sample_weight=WEIGHTS).predict_proba(NOISE)
     more = np.vstack([NOISE, 100 + NOISE]), np.tile(HALVES, 2)
-    model = trees().fit(*more, sample_weight=np.concatenate([8 * WEIGHTS, np.zeros(1000)]))
+    model.fit(*more, sample_weight=np.concatenate([8 * WEIGHTS, np.zeros(1000)]))
     np.testing.assert_array_equal(model.predict_proba(NOISE), expected)
 
 
