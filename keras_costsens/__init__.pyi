@@ -23,6 +23,9 @@ from .inference.calibrate import calibrate as calibrate
 from .inference.exporting.export import export as export
 from .limits.allocate import Limit as Limit
 from .limits.allocate import allocate as allocate
+from .limits.error_limits import ErrorLimit as ErrorLimit
+from .limits.error_limits import MissLimit as MissLimit
+from .limits.find_prices import find_prices as find_prices
 from .losses import BD as BD
 from .losses import CDCE as CDCE
 from .losses import CE as CE

@@ -13,6 +13,7 @@ from keras_costsens.core import checks
 from keras_costsens.core.decisions import NO_DECISION, are_decidable, bayes_rule, regrets
 from keras_costsens.core.named_cost_matrix import check_shared_costs
 from keras_costsens.core.tensor_types import shapes_agree
+from keras_costsens.limits.stored_prices import OTHER_COSTS, StoredPrices, priced
 
 __all__ = ["Decide", "InverseLink"]
 
@@ -23,10 +24,11 @@ class Decide(keras.layers.Layer):
 
     It has no gradient, so train the model without it, and add it afterwards. Behind a compiled
     model, in a `Sequential` or functional one, it takes the outputs as that model's loss does.
+    There it also follows the prices of a model from `kc.calibrate(limits=)`.
 
     Args:
         costs: One `(D, K)` matrix, or `(L, D, 2)` for several yes-or-no labels. Without it, each
-            call brings its costs.
+            call brings its costs, or they are those that the prices were found for.
         from_logits: Whether the inputs are logits, where no compiled loss says so.
         link: One of `kc.links`, if they are its scores.
         dtype: Of the arithmetic: float32 or wider, whatever the model's precision.
@@ -63,11 +65,13 @@ class Decide(keras.layers.Layer):
         self.costs = None if costs is None else check_shared_costs(costs)
         self.supports_masking = True
         self._kind = output_kinds.declared_kind(from_logits, link)
+        self._prices: StoredPrices | None = None
 
     def compute_output_spec(self, inputs: Any) -> keras.KerasTensor:
         """Keras calls this as a model is put together, when the inputs still show their origin."""
+        origin = origins.of_symbolic(keras.tree.flatten(inputs)[0])
+        self._follow(origin.prices, inputs)
         outputs, costs = self._unpacked(inputs)
-        origin = origins.of_symbolic(outputs)
         has_labels = self._lacks_class_axis(outputs, costs)
         kind = output_kinds.settle_kind(self._kind, origin, "Decide")
         if kind != output_kinds.PROBABILITIES:
@@ -82,6 +86,15 @@ class Decide(keras.layers.Layer):
             output_kinds.refuse_other_than_probabilities(origin.head, width, "Decide")
         return super().compute_output_spec(inputs)
 
+    def _follow(self, prices: StoredPrices | None, inputs: Any) -> None:
+        if self._prices not in (None, prices):
+            raise ValueError("This Decide follows the prices of another model. Make a new one.")
+        self._prices = prices
+        if prices is not None and not isinstance(inputs, list | tuple):
+            self.costs = prices.costs if self.costs is None else self.costs
+            if self.costs is not None:
+                prices.require_own(self.costs)
+
     def call(self, inputs: Any) -> Tensor:
         outputs, costs = self._unpacked(inputs)
         kind, has_labels = (
@@ -90,7 +103,9 @@ class Decide(keras.layers.Layer):
         )
         output_kinds.refuse_second_squashing(kind, origins.head_of_tensor(outputs), "Decide")
         if costs is self.costs:
-            costs = regrets(costs)  # float32 would lose them in a large constant
+            costs = regrets(
+                priced(costs, self._prices)
+            )  # float32 would lose them in a large constant
         outputs, costs = (
             ops.convert_to_tensor(part, self.compute_dtype) for part in (outputs, costs)
         )
@@ -109,6 +124,11 @@ class Decide(keras.layers.Layer):
             is_packed = checks.are_packed_targets(costs, ops)
             assertions.refuse_now(is_packed, checks.PACKED_AS_COSTS)
             decidable = ops.logical_and(decidable, ~is_packed)
+            if self._prices is not None:
+                are_own = self._prices.are_own(costs, ops)
+                assertions.refuse_now(~ops.all(are_own), OTHER_COSTS)
+                decidable = ops.logical_and(decidable, are_own)
+                costs = priced(costs, self._prices, ops)
         decisions = ops.cast(bayes_rule(probabilities, costs, ops), "int32")
         return ops.where(decidable, decisions, NO_DECISION)
 
@@ -138,12 +158,17 @@ class Decide(keras.layers.Layer):
             **super().get_config(),
             **output_kinds.kind_to_config(self._kind),
             "costs": None if self.costs is None else self.costs.tolist(),
+            **({} if self._prices is None else {"prices": self._prices.to_json()}),
         }
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         # In release 0.1.0 the layer took probabilities, whatever stood before it.
-        return cls(**{"from_logits": False, **config})
+        options = {"from_logits": False, **config}
+        prices = StoredPrices.from_json(options.pop("prices", None))
+        layer = cls(**options)
+        layer._prices = prices
+        return layer
 
 
 @register

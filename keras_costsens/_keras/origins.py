@@ -9,6 +9,7 @@ import keras
 from keras_costsens._keras import internals
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens.core.tensor_types import tracing_framework
+from keras_costsens.limits.stored_prices import StoredPrices
 
 # "squashed" is a softmax or a sigmoid, where it is not known which. "labels" are sigmoids that
 # their layer declares to be for several yes-or-no labels.
@@ -30,11 +31,13 @@ class Origin:
 
     Attributes:
         metrics: Those that were compiled for it, as the user gave them.
+        prices: Those that `kc.calibrate` has stored for limits.
     """
 
     head: Head | None = None
     loss: Any = None
     metrics: Sequence[Any] = ()
+    prices: StoredPrices | None = None
 
 
 def of_model(model: keras.Model, index: int = 0, names: list[str] | None = None) -> Origin:
@@ -46,7 +49,8 @@ def of_model(model: keras.Model, index: int = 0, names: list[str] | None = None)
     elif keras.tree.is_nested(loss):
         losses = keras.tree.flatten(loss)
         loss = losses[index] if index < len(losses) else None
-    return Origin(_head_of_layer(model, index), loss, _metrics_of(model, index, names))
+    metrics = _metrics_of(model, index, names)
+    return Origin(_head_of_layer(model, index), loss, metrics, _prices_of_layer(model, index))
 
 
 def _metrics_of(model: keras.Model, index: int, names: list[str] | None) -> list[Any]:
@@ -93,7 +97,7 @@ def of_symbolic(tensor: keras.KerasTensor) -> Origin:
         return of_symbolic(first_input)
     if isinstance(operation, keras.Model):
         return of_model(operation, index)
-    return Origin(_head_of_layer(operation))
+    return Origin(_head_of_layer(operation), prices=_prices_of_layer(operation))
 
 
 def of_predictions(y_pred: Tensor) -> Origin:
@@ -139,6 +143,13 @@ def _keeps_values(operation: Any) -> bool:
     if isinstance(operation, keras.layers.Activation):
         return operation.activation is keras.activations.linear
     return type(operation).__name__ in _KEEPING_VALUES
+
+
+def _prices_of_layer(layer: Any, index: int = 0) -> StoredPrices | None:
+    if hasattr(type(layer), "stored_prices"):
+        return layer.stored_prices
+    outputs = isinstance(layer, keras.Model) and getattr(layer, "outputs", None)
+    return of_symbolic(outputs[index]).prices if outputs and index < len(outputs) else None
 
 
 def _head_of_layer(layer: Any, index: int = 0) -> Head | None:

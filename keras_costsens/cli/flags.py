@@ -115,6 +115,12 @@ FOR_TABLES: Flags = {
         nargs=3,
         type=str.strip,
     ),
+    "miss_at_most": repeated(
+        ("CLASS", "P%"), "of that class get a wrong decision", nargs=2, type=str.strip
+    ),
+    "errors_at_most": repeated(
+        ("P%", "DECISION"), "are wrong among the rows that get those", nargs="+", type=str.strip
+    ),
     "per": one("COLUMN", "every limit holds in each group or day", action=_Once),
     "encoding": one("NAME", "such as cp1251"),
     "decimal": one("MARK", "point or comma", choices=(".", ",")),

@@ -53,6 +53,7 @@ _COMMANDS = {
             ),
             **_TRAINING,
             "costs": f"{_COSTS} vary",
+            "guarantees for new rows, at 95% confidence": "miss_at_most errors_at_most",
         },
         {},
     ),

@@ -6,6 +6,7 @@ from typing import Any
 
 from keras_costsens._utils.atomic_files import STANDARD_STREAM
 from keras_costsens.limits.allocate import Limit
+from keras_costsens.limits.error_limits import AnyLimit, ErrorLimit, MissLimit, as_share
 from keras_costsens.tabular.io.raw_table import TableFile
 from keras_costsens.tabular.problem.problem import FIELDS
 
@@ -40,16 +41,27 @@ def _costs(args: Namespace) -> Any:
     return cells
 
 
-def _limits(args: Namespace) -> list[Limit]:
+def _limits(args: Namespace) -> list[AnyLimit]:
     if args.per is not None and not (args.limit or args.budget):
         raise ValueError("--per needs a --limit or a --budget.")
-    limits = []
+    limits: list[AnyLimit] = []
     for decision, text in args.limit:
         amount = _amount(text.removesuffix("%"), "--limit")
         limits.append(Limit(decision, text if text.endswith("%") else amount, per=args.per))
     for decision, usage, text in args.budget:
         limits.append(Limit(decision, _amount(text, "--budget"), usage=usage, per=args.per))
+    for label, text in vars(args).get("miss_at_most", ()):
+        limits.append(MissLimit(label, _share(text, "--miss-at-most")))
+    for text, *decisions in vars(args).get("errors_at_most", ()):
+        limits.append(ErrorLimit(_share(text, "--errors-at-most"), decisions=decisions or None))
     return limits
+
+
+def _share(text: str, flag: str) -> float:
+    try:
+        return as_share(text if text.endswith("%") else float(text), flag)
+    except ValueError:
+        raise ValueError(f"{flag} takes a share such as 2% or 0.02, not {text!r}.") from None
 
 
 def _amount(text: str, flag: str) -> float:

@@ -17,6 +17,7 @@ from keras_costsens._utils.atomic_files import (
     user_path,
 )
 
+NAMES_FILE = "assets.extra/names.json"  # in a SavedModel
 _GRAPH = "saved_model.pb"
 # A reader starts at one of these, so they are the first to go and the last to arrive.
 _ENTRY_POINTS = (_GRAPH, "model.json")
@@ -36,7 +37,12 @@ def _saved_model_files(folder: Path) -> list[Path]:
     graph = folder / _GRAPH
     if not graph.is_file():
         return []
-    patterns = "fingerprint.pb", "variables/variables.index", "variables/variables.data-*-of-*"
+    patterns = (
+        NAMES_FILE,
+        "fingerprint.pb",
+        "variables/variables.index",
+        "variables/variables.data-*-of-*",
+    )
     files = [path for pattern in patterns for path in folder.glob(pattern)]
     content = graph.read_bytes()
     assets = [path for path in folder.glob("assets/*") if os.fsencode(path.name) in content]

@@ -28,7 +28,8 @@ class Predictions:
         weights: `(R, L)`; 0 for what does not count.
         examples: `(R,)`, the number of each row's example, or of its group of examples.
         costs: `(D, K)`, `(L, D, K)` or `(R, L, D, K)`; None if there are none.
-        given, policy: `(R, L)`: decisions that were made already, and today's to compare with.
+        given: `(R, L)`: decisions that were made already.
+        policy, rival: `(R, L)`: today's decisions and another model's, to compare with.
     """
 
     scores: np.ndarray
@@ -39,6 +40,7 @@ class Predictions:
     from_logits: bool = False
     given: np.ndarray | None = None
     policy: np.ndarray | None = None
+    rival: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -96,7 +98,7 @@ class Predictions:
     @property
     def row_arrays(self) -> dict[str, np.ndarray]:
         """The fields that have an entry for each row."""
-        names = ["scores", "labels", "weights", "examples", "given", "policy"]
+        names = ["scores", "labels", "weights", "examples", "given", "policy", "rival"]
         arrays = {name: getattr(self, name) for name in names + ["costs"] * self.has_row_costs}
         return {name: array for name, array in arrays.items() if array is not None}
 

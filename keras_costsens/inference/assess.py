@@ -1,5 +1,6 @@
 """`kc.assess`."""
 
+import collections
 import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,13 +10,16 @@ import keras
 import numpy as np
 
 from keras_costsens.core import checks
+from keras_costsens.core.decisions import bayes_rule
 from keras_costsens.core.predictions import Predictions
 from keras_costsens.inference.forward_pass import ForwardPass
-from keras_costsens.inference.trained_model import TrainedModel
+from keras_costsens.inference.trained_model import TrainedModel, is_calibrated
+from keras_costsens.limits.stored_prices import priced
 from keras_costsens.reports.batched_report import judge_batches
 from keras_costsens.reports.report_record import Report
 
 _ROWS_AT_ONCE, _VALUES_AT_ONCE = 512, 2**20
+_ALIKE = ("multi_label", "ignore_class", "class_names")  # in two models that are compared
 
 
 def assess(
@@ -23,6 +27,7 @@ def assess(
     data: Any,
     costs: Any = None,
     *,
+    against: keras.Model | None = None,
     from_logits: bool | None = None,
     link: Any = None,
     multi_label: bool | None = None,
@@ -39,6 +44,7 @@ def assess(
 
     Each batch is decided, summed up and dropped, so shuffling does no harm and the memory is
     bounded. The intervals resample whole examples, however many pixels or steps they have.
+    A model with limits decides by their prices, which no cost or saving in the report includes.
 
     Args:
         model: A trained classifier, which has not seen `data`. It runs as its `predict` does, so a
@@ -46,7 +52,10 @@ def assess(
         data: `(x, y)` or `(x, y, weights)`, a tf.data set, a `PyDataset` or a PyTorch loader, with
             plain or packed targets. What is masked or has a weight of 0 does not count.
         costs: `(D, K)`, or `(L, D, 2)` for several labels; beside arrays, also `(N, D, K)`. By
-            default those in the packed targets, or of a compiled `BD`.
+            default those in the packed targets, of a compiled `BD`, or of the model's limits.
+        against: Another model for the same inputs, to compare with on the same examples. Each
+            follows its own limits. `from_logits` and `link` describe both, but for one that
+            `kc.calibrate` has made.
         from_logits: Whether the outputs are logits. By default, as the compiled loss says.
         link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
         multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
@@ -55,7 +64,8 @@ def assess(
         output: The name or the number of the output, if the model has several.
         class_names: Those of the model's columns, by which a data frame of `costs` is matched. By
             default, those of a data set from Keras's `image_dataset_from_directory` and its kin.
-        trust_costs: Go on where the costs seem to give the label away, but are known in time.
+        trust_costs: Go on where the costs seem to give the label away, but are known in time;
+            or where they are unlike those that the prices of the model's limits were found for.
         batch_size: For arrays, and for a data set that is not batched.
         progress: Show a bar on standard error.
         seed: For the bootstrap.
@@ -74,30 +84,70 @@ def assess(
         0.5
     """
     seed = checks.check_count(seed, "seed", 0)
-    trained = TrainedModel(
+
+    def adapted(each: keras.Model, owner: str, **options: Any) -> TrainedModel:
+        if against is None or not is_calibrated(each):
+            options |= {"from_logits": from_logits, "link": link}
+        return TrainedModel(each, owner, **options)
+
+    trained = adapted(
         model,
         "`kc.assess`",
-        from_logits=from_logits,
-        link=link,
         multi_label=multi_label,
         ignore_class=ignore_class,
         output=output,
         class_names=getattr(data, "class_names", None) if class_names is None else class_names,
     )
-    forward = ForwardPass(trained, data, costs, batch_size)
+    forward, others = ForwardPass(trained, data, costs, batch_size), []
+    if against is not None:
+        alike = {name: getattr(trained, name) for name in _ALIKE}
+        others = [forward.beside(adapted(against, "`kc.assess`", output=output, **alike))]
     order = forward.costs.places_among(trained.class_names)
-    batches = _in_longer_parts(forward.predictions("Assessing", progress))
+    batches = _in_longer_parts(_predictions(forward, others, progress, trust_costs))
     first = next(batches)
-    if first.costs is None:
-        raise ValueError(
-            "`kc.assess` needs costs. Give it a matrix, as in `kc.assess(model, data, "
-            "1 - np.eye(K))` where every mistake costs 1, or data with packed targets."
-        )
-    names = forward.costs.names(first.costs.shape, trained.class_names)
+    assert first.costs is not None
+    decisions, classes = trained.names(forward.costs, first.costs.shape)
+    guarantees = trained.origin.prices.guarantees if trained.origin.prices else None
     batches = itertools.chain([first], batches)
     if order is not None and order != sorted(order):
         batches = (_in_order(batch, order) for batch in batches)
-    return judge_batches(batches, *names, seed, currency, trust_costs)
+        classes = [classes[place] for place in order]
+        guarantees = guarantees and guarantees.with_classes(order)
+    return judge_batches(
+        batches, decisions, classes, seed, currency, trust_costs, guarantees=guarantees
+    )
+
+
+def _predictions(
+    forward: ForwardPass, others: Sequence[ForwardPass], progress: bool, trust_costs: bool
+) -> Iterator[Predictions]:
+    """With the other model's decisions. Raises for costs that some prices were not found for."""
+    stored = [each.trained.origin.prices for each in (forward, *others)]
+    unusual: dict[int, Any] = collections.defaultdict(int)
+    examples = 0
+    for batch, *theirs in forward.predictions("Assessing", progress, others):
+        if batch.costs is None:
+            raise ValueError(
+                "`kc.assess` needs costs. Give it a matrix, as in `kc.assess(model, data, "
+                "1 - np.eye(K))` where every mistake costs 1, or data with packed targets."
+            )
+        costs = (
+            batch.costs[batch.weights > 0] if any(stored) and batch.has_row_costs else batch.costs
+        )
+        examples += int(np.count_nonzero(batch.weights))
+        for place, prices in enumerate(stored):
+            if prices is not None:
+                prices.require_own(costs)
+                unusual[place] += prices.count_unusual(costs)
+        if theirs:
+            deciding = priced(batch.costs.astype(np.float64), stored[1])
+            batch = dataclasses.replace(
+                batch, rival=bayes_rule(theirs[0].probabilities(), deciding)
+            )
+        yield batch
+    for place, prices in enumerate(stored):
+        if prices is not None and not trust_costs:
+            prices.refuse_unusual(unusual[place], examples)
 
 
 def _in_longer_parts(batches: Iterable[Predictions]) -> Iterator[Predictions]:

@@ -10,9 +10,11 @@ from keras_costsens._keras.data_reader import is_text
 from keras_costsens.calibration.checked_map import checked_map
 from keras_costsens.core.predictions import Predictions
 from keras_costsens.core.sampling import Sample
+from keras_costsens.inference import guarantee_rows
 from keras_costsens.inference.forward_pass import ForwardPass
 from keras_costsens.inference.predict_parts import CalibratedPipeline
 from keras_costsens.inference.trained_model import TrainedModel
+from keras_costsens.limits.error_limits import AnyLimit, listed
 from keras_costsens.models.calibration_layer import Calibration
 
 _MOST_ROWS, _MOST_VALUES = 200_000, 64_000_000
@@ -23,6 +25,7 @@ def calibrate(
     data: Any,
     costs: Any = None,
     *,
+    limits: AnyLimit | Sequence[AnyLimit] | None = None,
     from_logits: bool | None = None,
     link: Any = None,
     multi_label: bool | None = None,
@@ -45,6 +48,9 @@ def calibrate(
         data: `(x, y)` or `(x, y, weights)`, a tf.data set, a `PyDataset` or a PyTorch loader, with
             plain or packed targets. It must have the true mix of classes, and be new to the model.
         costs: As for `kc.assess`, and optional. They tell which examples matter most.
+        limits: As for `kc.find_prices`. The model stores their prices, which `kc.assess`,
+            `kc.layers.Decide` and `kc.export` follow. For a limit on errors, a third of `data` fits
+            the calibration and the rest tests the prices. They need costs, and no weights.
         from_logits: Whether the outputs are logits. By default, as the compiled loss says.
         link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
         multi_label: Whether they are `(N, L)`, one for each yes-or-no label. By default, as the
@@ -91,14 +97,30 @@ def calibrate(
         class_names=getattr(data, "class_names", None) if class_names is None else class_names,
     )
     forward = ForwardPass(trained, data, costs, batch_size)
+    if limits is None and trained.origin.prices is not None:
+        raise ValueError(
+            "The model has prices for limits, which do not hold after another calibration. Give "
+            "its `limits` again, or limits=[] to drop them."
+        )
+    limits = [] if limits is None else listed(limits)
+    rows = tested = _sampled(forward, progress, bool(limits))
+    if limits:
+        rows, tested = guarantee_rows.split_for(limits, rows)
+    fitted, prices = checked_map(rows, trust_costs, trust_mix), None
+    if limits:
+        assert tested.costs is not None
+        names = trained.names(forward.costs, tested.costs.shape)
+        probabilities = fitted.probabilities(tested.scores)[:, 0]
+        prices = guarantee_rows.prices_for(limits, tested, probabilities, names).to_json()
     layer = Calibration.of(
-        checked_map(_sampled(forward, progress), trust_costs, trust_mix),
+        fitted,
         trained.kind,
         trained.width == 1,
         bool(trained.multi_label),
         class_names=trained.class_names,
         ignore_class=trained.ignore_class,
         source=trained.source,
+        prices=prices,
         name=f"calibration_{len(model.layers)}",  # a model may be loaded and calibrated again
     )
     name = f"{model.name}_calibrated"
@@ -112,9 +134,11 @@ def calibrate(
     return keras.Model(inputs, layer(trained.chosen(outputs)), name=name)
 
 
-def _sampled(forward: ForwardPass, progress: bool) -> Predictions:
+def _sampled(forward: ForwardPass, progress: bool, has_limits: bool) -> Predictions:
     sample, examples = Sample(_MOST_ROWS, _MOST_VALUES), 0
-    for batch in forward.predictions("Calibrating", progress):
+    for (batch,) in forward.predictions("Calibrating", progress):
+        if has_limits:
+            guarantee_rows.require_plain_rows(batch)
         arrays = {**batch.row_arrays, "examples": examples + batch.examples}
         sample.add(arrays, np.flatnonzero(batch.weights.any(axis=1)))
         examples += batch.examples[-1] + 1

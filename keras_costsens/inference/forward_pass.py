@@ -1,8 +1,9 @@
 """One pass of a model over labelled data. A prediction never leaves the batch of its label."""
 
+import copy
 import itertools
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -66,15 +67,25 @@ class ForwardPass:
 
     def __init__(self, trained: TrainedModel, data: Any, costs: Any, batch_size: int) -> None:
         trained.require_built()
-        self.trained, self.costs = trained, CostMatrix.of(costs)
+        self._batches = trained.batches(data, batch_size)
+        self._rest = iter(self._batches)
+        self._start(trained, CostMatrix.of(costs), next(self._rest))
+
+    def beside(self, trained: TrainedModel) -> Self:
+        """For a second model, which gets this one's batches and costs."""
+        trained.require_built()
+        other = copy.copy(self)
+        other._start(trained, CostMatrix.of(self._costs), self._first[0])
+        return other
+
+    def _start(self, trained: TrainedModel, costs: CostMatrix, first: Batch) -> None:
+        self.trained, self.costs = trained, costs
         self.feature_shapes: dict[tuple[Any, ...], tuple[int | None, ...]] = {}
         # A second graph of a large model takes seconds to trace, so it is made only if need be.
         inner = predict_parts.innermost(trained.model)
         is_plain = not (origins.may_have_masks(inner) or predict_parts.has_custom_step(inner))
         self._runner = None if is_plain else _WithMasks(trained.model)
-        self._batches = trained.batches(data, batch_size)
-        self._rest = iter(self._batches)
-        self._first = first, outputs, _ = self._run(next(self._rest))
+        self._first = _, outputs, _ = self._run(first)
         self.first_features = first.features
 
         trained.choose_output(outputs, None if self._runner is None else self._runner.heads)
@@ -94,15 +105,20 @@ class ForwardPass:
                 "shuffle, so let it carry them: `kc.pack(labels, costs)` makes such targets."
             )
 
-    def predictions(self, title: str, progress: bool) -> Iterator[Predictions]:
-        """Those of each batch, whose examples are numbered from 0."""
-        start = 0
+    def predictions(
+        self, title: str, progress: bool, others: Sequence[Self] = ()
+    ) -> Iterator[list[Predictions]]:
+        """For each batch, this model's and those of the passes `beside` it.
+
+        The examples of a batch are numbered from 0.
+        """
+        passes, start = [self, *others], 0
+        later = ([each._run(batch) for each in passes] for batch in self._rest)
         with progress_bar(title, self._batches.count(), progress) as advance:
-            for batch, outputs, masks in itertools.chain([self._first], map(self._run, self._rest)):
-                scores = self.trained.chosen(outputs)
-                mask = None if masks is None else masks[self.trained.index]
-                yield self._checked(batch, scores, mask, start)
-                start += len(scores)
+            for runs in itertools.chain([[each._first for each in passes]], later):
+                found = [each._checked(*run, start) for each, run in zip(passes, runs, strict=True)]
+                yield found
+                start += int(found[0].examples[-1]) + 1
                 advance(1, f"{start:,} examples")
 
     def _rows(self) -> int | None:
@@ -135,6 +151,8 @@ class ForwardPass:
         loss, costs = self.trained.origin.loss, self.costs.for_network(self.trained.class_names)
         if costs is None and not are_in_targets and output_kinds.is_ours(loss):
             costs = output_kinds.loss_option(loss, "costs")
+        if costs is None and not are_in_targets and self.trained.origin.prices is not None:
+            costs = self.trained.origin.prices.costs
         if costs is None:
             return None
         matrices = checks.as_array(costs, "costs")
@@ -162,9 +180,10 @@ class ForwardPass:
         return is_likely
 
     def _checked(
-        self, batch: Batch, scores: np.ndarray, mask: np.ndarray | None, start: int
+        self, batch: Batch, outputs: Any, masks: list[np.ndarray] | None, start: int
     ) -> Predictions:
         labels, costs, trained = self._own(batch.targets), self._costs, self.trained
+        scores, mask = trained.chosen(outputs), None if masks is None else masks[trained.index]
         if costs is not None and self._has_row_costs:
             costs = costs[start : start + len(scores)]
         scores = scores[..., None] if trained.lacks_class_axis else scores

@@ -12,6 +12,7 @@ from keras import ops
 
 from keras_costsens._keras.origins import Head
 from keras_costsens._keras.tensors import Tensor, register
+from keras_costsens.limits.stored_prices import StoredPrices
 from keras_costsens.models.calibration_layer import Calibration
 
 _KNOWN_PACKAGES = ("keras.", "keras_hub.", "keras_costsens.")
@@ -52,6 +53,10 @@ class CalibratedPipeline(keras.Model):
     @property
     def output_head(self) -> Head:
         return self.calibration.output_head
+
+    @property
+    def stored_prices(self) -> StoredPrices | None:
+        return self.calibration.stored_prices
 
     def calibrated(self, outputs: Any) -> Tensor:
         return self.calibration(keras.tree.flatten(outputs)[self.index])

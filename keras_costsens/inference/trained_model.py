@@ -16,6 +16,7 @@ from keras_costsens._keras.origins import Head
 from keras_costsens._keras.tensors import Tensor
 from keras_costsens.core import checks
 from keras_costsens.core.decisions import are_distributions, both_classes
+from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.core.predictions import look_like_softmax
 from keras_costsens.inference import predict_parts
 from keras_costsens.models.calibration_layer import Calibration
@@ -58,6 +59,7 @@ class TrainedModel:
         self.has_preprocessing = predict_parts.has_preprocessing(model)
         self.has_custom_step = predict_parts.has_custom_step(model)
         self.class_names = self._checked_names(class_names)
+        self.origin = origins.Origin()
         self._preprocess: Callable[[Any], Any] | None = None
         # A calibrated model has kept that one output alone.
         self._output = None if output in (self._stored("source") or ()) else output
@@ -195,10 +197,17 @@ class TrainedModel:
                 "give its results to `kc.Calibrator` and `kc.report`."
             )
 
+    def names(self, costs: CostMatrix, shape: Sequence[int]) -> tuple[list[str], list[str]]:
+        """Of the decisions, and of the classes in the order of the outputs. Or their numbers."""
+        stored = self.origin.prices
+        if stored and costs.classes is None and tuple(shape[-2:]) == np.shape(stored.low):
+            return list(stored.decisions), list(stored.classes)
+        decisions, classes = costs.names(shape, self.class_names)
+        return decisions, list(map(str, self.class_names or classes))
+
     def _stored(self, name: str) -> Any:
         """What `kc.calibrate` was told or found, if the model ends in its layer; or else None."""
-        last = self.model.layers[-1] if self.model.layers else None
-        return getattr(last, name) if isinstance(last, Calibration) else None
+        return getattr(self.model.layers[-1], name) if is_calibrated(self.model) else None
 
     def _checked_names(self, given: Sequence[Any] | None) -> list[Any] | None:
         stored = self._stored("class_names")
@@ -210,6 +219,11 @@ class TrainedModel:
                 f"The model was calibrated for the classes {stored}, but the data has {names}."
             )
         return names
+
+
+def is_calibrated(model: Any) -> bool:
+    """Whether it ends in the layer of `kc.calibrate`."""
+    return any(isinstance(last, Calibration) for last in getattr(model, "layers", [])[-1:])
 
 
 def _traced(preprocess: Callable[[Any], Any], tensors: Any) -> Callable[[Any], Any]:

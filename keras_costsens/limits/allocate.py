@@ -15,6 +15,7 @@ from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.limits.constraints import Constraint
 from keras_costsens.limits.prices import decide_within
 
+PERCENTAGE = re.compile(r"\s*(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*%\s*")
 _ISO_DAY = r"\d{4}-\d\d-\d\d($|[T ]\d)"
 
 
@@ -49,7 +50,7 @@ def share_of(limit: Limit) -> float | None:
     """The share of the rows that a limit allows, if it is written as one."""
     if not isinstance(limit.at_most, str):
         return None
-    if not re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*%\s*", limit.at_most):
+    if not PERCENTAGE.fullmatch(limit.at_most):
         raise ValueError(
             f"A limit is a number, or a share such as '5%'. Received: {limit.at_most!r}."
         )
@@ -122,8 +123,11 @@ def constraints_of(
     for place, limit in enumerate(given):
         argument = f"limits[{place}]"
         if not isinstance(limit, Limit):
-            raise ValueError(f"`{argument}` must be a `kc.Limit`. Received: {limit!r}.")
-        decision = _decision(limit.decision, decisions, argument)
+            raise ValueError(
+                f"`{argument}` must be a `kc.Limit`; a limit on errors goes to `kc.find_prices`. "
+                f"Received: {limit!r}."
+            )
+        decision = place_of(limit.decision, decisions, f"The decision of `{argument}`")
         groups, keys = _groups(limit.per, rows, f"{argument}.per")
         share = share_of(limit)
         if share is None:
@@ -143,14 +147,14 @@ def constraints_of(
     return constraints
 
 
-def _decision(given: Any, decisions: Sequence[str], argument: str) -> int:
-    (place,) = find([str(given)], decisions)
-    if place is None and isinstance(given, int | np.integer) and 0 <= given < len(decisions):
+def place_of(given: Any, names: Sequence[str], subject: str) -> int:
+    """Of a decision or a class, by its name or else as its index."""
+    (place,) = find([str(given)], names)
+    if place is None and isinstance(given, int | np.integer) and 0 <= given < len(names):
         place = int(given)
     if place is None:
         raise ValueError(
-            f"The decision of `{argument}` must be one of {', '.join(decisions)}, or its index. "
-            f"Received: {given!r}."
+            f"{subject} must be one of {', '.join(names)}, or its index. Received: {given!r}."
         )
     return place
 

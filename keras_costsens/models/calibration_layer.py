@@ -11,6 +11,7 @@ from keras_costsens._keras import output_kinds, tensors
 from keras_costsens._keras.origins import Head
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens.calibration.scaling import CalibrationMap, Scaling, Units, starting_logs
+from keras_costsens.limits.stored_prices import StoredPrices
 
 
 @register
@@ -28,6 +29,7 @@ class Calibration(keras.layers.Layer):
         ignore_class: The label that did not count, for `kc.assess` to leave out too.
         source: The place and the name of the output that it stands behind, among several.
         has_units: Whether the inputs are first made into logits, as in `Units`.
+        prices: Those of its limits, as `StoredPrices.to_json` gives them. They change no output.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Calibration(keras.layers.Layer):
         ignore_class: int | None = None,
         source: Sequence[Any] | None = None,
         has_units: bool = False,
+        prices: str | None = None,
         dtype: Any = None,
         **kwargs: Any,
     ) -> None:
@@ -59,6 +62,7 @@ class Calibration(keras.layers.Layer):
         self.offsets = self._add_fixed("offsets", self.shape)
         self.mixing = self._add_fixed("mixing", (shape[1], shape[1])) if has_mixing else None
         self.has_units = has_units
+        self._prices = StoredPrices.from_json(prices)
         if has_units:
             self.factors = self._add_fixed("factors", (shape[0], 1))
             self.shifts = self._add_fixed("shifts", self.shape)
@@ -101,6 +105,11 @@ class Calibration(keras.layers.Layer):
         """Tells the metrics, `Decide` and `export` what the outputs are."""
         return "labels" if self.multi_label else "sigmoid" if self.single else "softmax"
 
+    @property
+    def stored_prices(self) -> StoredPrices | None:
+        """Tells `Decide`, `assess` and `export` what to add to the costs."""
+        return self._prices
+
     def call(self, outputs: Tensor) -> Tensor:
         scores = ops.cast(outputs, self.compute_dtype)
         lacks_axis = self.multi_label or (self.single and scores.shape[-1] != 1)
@@ -141,6 +150,8 @@ class Calibration(keras.layers.Layer):
             "has_units",
         )
         own = {name: getattr(self, name) for name in names}
+        if self._prices is not None:
+            own["prices"] = self._prices.to_json()
         return {**super().get_config(), **own, **output_kinds.kind_to_config(self._kind)}
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from keras_costsens.core.counted_labels import require_some
 from keras_costsens.core.predictions import Predictions
 from keras_costsens.core.sampling import Sample
+from keras_costsens.limits.guarantees import Guarantees
 from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.reports.make_report import judge
 from keras_costsens.reports.number_text import count, percent
@@ -32,6 +33,7 @@ def judge_batches(
     currency: str | None,
     trust_costs: bool,
     design: Design | None = None,
+    guarantees: Guarantees | None = None,
 ) -> Report:
     """A `design` has an entry for each example that counts.
 
@@ -45,7 +47,7 @@ def judge_batches(
     sums_in_a_pool = first.labels.shape[1] * len(decisions)
     pools = int(np.clip(_MOST_SUMS // sums_in_a_pool, _FEWEST_POOLS, _MOST_POOLS))
     pools = pools if design is None else len(design.weights)
-    tally = Tally(pools, like=JudgedRows.of(first.take([0]), decisions, classes))
+    tally = Tally(pools, like=JudgedRows.of(first.take([0]), decisions, classes, guarantees))
     sample = Sample(_SAMPLE_ROWS, _SAMPLE_VALUES, seed)
     random, examples = np.random.default_rng([seed, 1]), 0
     for batch in itertools.chain([first], counted):
@@ -55,7 +57,7 @@ def judge_batches(
         examples += len(places)
         batch = dataclasses.replace(batch, examples=places[own])
         for block in map(batch.take, batch.blocks()):
-            tally.add(JudgedRows.of(block, decisions, classes))
+            tally.add(JudgedRows.of(block, decisions, classes, guarantees))
             sample.add(block.row_arrays, np.arange(len(block)))
     tally.keep_first(examples)
 
@@ -77,5 +79,5 @@ def judge_batches(
             f"estimated from a random {percent(len(kept) / tally.rows)} of the predictions. The "
             "other figures count them all."
         ]
-    rows = JudgedRows.of(kept, decisions, classes)
+    rows = JudgedRows.of(kept, decisions, classes, guarantees)
     return judge(rows, design, seed, tally=tally, currency=currency, **fields)

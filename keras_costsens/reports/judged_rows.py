@@ -17,6 +17,7 @@ from keras_costsens.core.evaluate import (
 )
 from keras_costsens.core.predictions import Predictions
 from keras_costsens.limits.constraints import Constraint, Prices, surcharges
+from keras_costsens.limits.guarantees import Guarantees
 from keras_costsens.limits.prices import InfeasibleError, decide_within
 from keras_costsens.reports.unseen_rows import Outcomes, chances_of, costs_by_class
 
@@ -47,6 +48,7 @@ class JudgedRows:
         ratios: For each class, the factor in `weights` that gives it its share in the population.
         constraints: Their usage is without the weights.
         prices: Stored ones, by which rows are decided one at a time, whatever the constraints say.
+        guarantees: Limits on rates, whose prices are added to the costs of every row.
     """
 
     labels: np.ndarray
@@ -64,13 +66,21 @@ class JudgedRows:
     ratios: np.ndarray | None = None
     constraints: Sequence[Constraint] = ()
     prices: Prices | None = None
+    guarantees: Guarantees | None = None
 
     @classmethod
-    def of(cls, predictions: Predictions, decisions: Sequence[str], classes: Sequence[str]) -> Self:
+    def of(
+        cls,
+        predictions: Predictions,
+        decisions: Sequence[str],
+        classes: Sequence[str],
+        guarantees: Guarantees | None = None,
+    ) -> Self:
         """Rows of one label lose that axis."""
         assert predictions.costs is not None
         rows = np.s_[:, 0] if predictions.labels.shape[1] == 1 else np.s_[:]
         costs = predictions.costs[rows] if predictions.has_row_costs else predictions.costs
+        rivals = {"policy": predictions.policy, "rival": predictions.rival}
         return cls(
             predictions.labels[rows],
             predictions.probabilities()[rows],
@@ -80,7 +90,8 @@ class JudgedRows:
             classes,
             decisions,
             logits=predictions.scores if predictions.from_logits else None,
-            rivals={} if predictions.policy is None else {"policy": predictions.policy[rows]},
+            rivals={name: theirs[rows] for name, theirs in rivals.items() if theirs is not None},
+            guarantees=guarantees,
             given=None if predictions.given is None else predictions.given[rows],
         )
 
@@ -104,6 +115,8 @@ class JudgedRows:
         if self.given is not None:
             return Choices(self.given, [])
         probabilities, costs = self.probabilities, self.foreseen_costs
+        if self.guarantees is not None:
+            return Choices(bayes_rule(probabilities, costs + self.guarantees.matrix), [])
         if self.prices is not None or not self.constraints:
             added = self.surcharges(self.prices) if self.prices else None
             return Choices(bayes_rule(probabilities, costs, surcharges=added), self.prices or [])
@@ -122,6 +135,16 @@ class JudgedRows:
             except InfeasibleError:
                 break  # the last plan stands, and the report shows what it used
         return Choices(plan.choices, plan.prices)
+
+    @functools.cached_property
+    def all_rivals(self) -> dict[str, np.ndarray]:
+        """The `rivals`, and for each guarantee the decisions without it."""
+        matrices = self.guarantees.matrices_without if self.guarantees else []
+        without = {
+            f"without {place}": bayes_rule(self.probabilities, self.foreseen_costs + matrix)
+            for place, matrix in enumerate(matrices)
+        }
+        return {**self.rivals, **without}
 
     @functools.cached_property
     def decision_costs(self) -> np.ndarray:

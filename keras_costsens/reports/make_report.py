@@ -9,6 +9,7 @@ from keras_costsens.core.evaluate import savings, weighted_evaluation
 from keras_costsens.core.predictions import Predictions
 from keras_costsens.reports import miscalibration
 from keras_costsens.reports.cross_tables import breakdown_of, policy_of, rates_of
+from keras_costsens.reports.guarantee_use import guarantee_uses
 from keras_costsens.reports.judged_rows import JudgedRows, cheapest_constants
 from keras_costsens.reports.limit_use import (
     likeliest_first,
@@ -51,7 +52,7 @@ def judge(
         # The sample gives the difference from a cost that is known.
         extra = scale * (rows.paid(theirs) - rows.paid(rows.choices))
         rivals[name] = tally.paid + np.bincount(rows.examples, extra, len(tally.paid))
-    outcomes = rows.outcomes({**rows.rivals, **others}, constants)
+    outcomes = rows.outcomes({**rows.all_rivals, **others}, constants)
     outcomes = outcomes._replace(chances=scale * outcomes.chances)
     over = savings_over(rivals, tally.paid, design, seed, outcomes)
 
@@ -98,6 +99,7 @@ def judge(
         policy=policies.get("policy"),
         against=policies.get("rival"),
         limits=limit_uses(rows, saving.cost),
+        guarantees=guarantee_uses(rows, tally, design, over),
         without_limits=without_limits(rows, design, seed),
         likeliest_first=over.get("likeliest"),
         periods=by_period(design, tally.paid, baseline.sum(axis=1), outcomes),
@@ -133,7 +135,7 @@ def _other_ways_to_decide(
     varying = [each.usage for each in rows.constraints]
     if costs.ndim > rows.probabilities.ndim:
         varying.append(costs)
-    if any((values != values[0]).any() for values in varying):
+    if rows.guarantees is None and any((values != values[0]).any() for values in varying):
         rates = np.broadcast_to(predictions.base_rates(), shape)
         plain = rows.replace(probabilities=rates, deciding_costs=costs, prices=None)
         found["costs alone"] = plain.choices

@@ -12,7 +12,9 @@ from keras_costsens.core.evaluate import costs_and_kind, is_multi_label
 from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.core.predictions import Predictions, has_class_axis
 from keras_costsens.core.splits import group_numbers
-from keras_costsens.limits.allocate import Limit, constraints_of
+from keras_costsens.limits.allocate import constraints_of
+from keras_costsens.limits.error_limits import AnyLimit, has_guarantee, listed, rate_limits_of
+from keras_costsens.limits.guarantees import Guarantees
 from keras_costsens.reports import number_text
 from keras_costsens.reports.batched_report import judge_batches
 from keras_costsens.reports.judged_rows import JudgedRows
@@ -27,7 +29,7 @@ def report(
     costs: Any,
     *,
     policy: Any = None,
-    limits: Limit | Sequence[Limit] = (),
+    limits: AnyLimit | Sequence[AnyLimit] = (),
     decisions: Any = None,
     groups: Any = None,
     times: Any = None,
@@ -48,7 +50,8 @@ def report(
         costs: `(D, K)` or `(N, D, K)`; for several labels, also `(L, D, 2)`. A data frame's index
             names the decisions, and its columns the classes.
         policy: `(N,)`, today's decisions as indices or names, to compare with.
-        limits: As for `allocate`, on these rows. The baseline obeys them too.
+        limits: As for `allocate`, on these rows; the baseline obeys them too. Or, beside
+            `decisions`, those that `find_prices` had, to show the rates that they came to.
         decisions: `(N,)`, indices or names, to judge in place of the cheapest under `costs`. Give
             them where the costs were not known beforehand.
         groups: `(N,)`, such as each row's customer. The intervals resample whole groups.
@@ -75,7 +78,8 @@ def report(
         labels, probabilities, matrix, sample_weight, ignore_class, multi_label
     )
     assert predictions.costs is not None
-    names, classes = matrix.names(predictions.costs.shape)
+    matrices = predictions.costs
+    names, classes = matrix.names(matrices.shape)
     given, today = (
         None if values is None else _choices(values, name, matrix, names, predictions, shape)
         for name, values in (("decisions", decisions), ("policy", policy))
@@ -83,10 +87,19 @@ def report(
     predictions = dataclasses.replace(predictions, given=given, policy=today)
     count, weights = shape[0], predictions.weights.reshape(shape[0], -1).sum(axis=1)
     counted = weights > 0
-    constraints = constraints_of(limits, names, count)
+    limits, constraints, guarantees = listed(limits), [], None
+    if not has_guarantee(limits):
+        constraints = constraints_of(limits, names, count)
+    elif given is None:
+        raise ValueError(
+            "A limit on errors needs its price from other rows. Give `decisions=kc.decide("
+            "probabilities, costs + prices)`, with the prices that `kc.find_prices` found there."
+        )
+    else:
+        guarantees = Guarantees(rate_limits_of(limits, matrices, names, classes))
     if constraints and given is not None:
         raise ValueError("Give `limits` or `decisions`, not both.")
-    if constraints and (len(shape) > 1 or not counted.all()):
+    if limits and (len(shape) > 1 or not counted.all()):
         raise ValueError(
             "`limits` need one prediction for each row, with a weight above 0. Flatten the "
             "arrays, and leave out the rows that do not count."
@@ -110,7 +123,7 @@ def report(
     predictions = dataclasses.replace(predictions.counted(), examples=np.arange(counted.sum()))
     if given is None and not trust_costs:
         predictions.refuse_leaking_costs()
-    rows = JudgedRows.of(predictions, names, classes).replace(constraints=constraints)
+    rows = JudgedRows.of(predictions, names, classes, guarantees).replace(constraints=constraints)
     has_intervals = are_enough(np.bincount(rows.labels))
     design = dataclasses.replace(design, labels=rows.labels, has_intervals=has_intervals)
     described = f"{number_text.count(len(rows))} rows"

@@ -12,6 +12,7 @@ from keras_costsens._utils.json_text import plain, to_json
 from keras_costsens.core.output_folders import REPORT_FOLDER, atomic_folder
 from keras_costsens.reports import html_page
 from keras_costsens.reports.cross_tables import Cell, Policy, Rate
+from keras_costsens.reports.guarantee_use import GuaranteeUse
 from keras_costsens.reports.limit_use import LimitUse
 from keras_costsens.reports.miscalibration import CalibrationBin
 from keras_costsens.reports.periods import Period
@@ -121,6 +122,7 @@ class Report:
     policy: Policy | None
     against: Policy | None
     limits: Sequence[LimitUse]
+    guarantees: Sequence[GuaranteeUse]
     without_limits: Result | None
     likeliest_first: Saving | None
     assumptions: Sequence[Sensitivity] = ()

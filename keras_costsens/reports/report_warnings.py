@@ -39,6 +39,12 @@ def warnings_on(
         found.append(Wording(report).calibration())
         if class_aucs(labels, predictions.probabilities()[counted]).mean() < _BACKWARDS_AUC:
             found.append("The probabilities rank the rows backwards. Are they another class's?")
+    for use in report.guarantees:
+        if use.rate_interval[0] > use.at_most:
+            found.append(
+                f"These rows are clearly over the limit of {use.limit}, with {use.rate:.2%}. If "
+                "they are unlike the rows that set its price, find it again on recent ones."
+            )
     is_grouped, count = design.groups is not None, design.units.max() + 1
     if (is_grouped or report.predictions) and count < _FEWEST_GROUPS:
         units = "groups" if is_grouped else "examples"

@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,10 @@ import pandas as pd
 from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.reports.resampling import Result, savings_over
 from keras_costsens.reports.sampling_design import Design
-from keras_costsens.reports.unseen_rows import Z
+from keras_costsens.reports.shares import Share, share_of_rows
 
 _MOST_VALUES, _BINS, _MOST_UNBINNED = 20, 5, 10
 _FEWEST_ROWS = 10  # the figures of fewer would tell of single people
-
-
-@dataclasses.dataclass(frozen=True)
-class Share:
-    """Of some rows, by their weight, with a 95% interval. It is NaN if there are no such rows."""
-
-    share: float
-    interval: Sequence[float]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +46,7 @@ def segments_of(columns: pd.DataFrame, data: JudgedRows, whole: Design, seed: in
     outcomes = data.outcomes({}, data.constants)
 
     def share(hits: np.ndarray, rows: np.ndarray) -> Share:
-        return _share(hits[rows], data.weights[rows], whole.units[rows])
+        return share_of_rows(hits[rows], data.weights[rows], whole.units[rows])
 
     segments = []
     for column, values in columns.items():
@@ -81,22 +72,6 @@ def segments_of(columns: pd.DataFrame, data: JudgedRows, whole: Design, seed: in
             )
             segments.append(segment)
     return segments
-
-
-def _share(hits: np.ndarray, weights: np.ndarray, units: np.ndarray) -> Share:
-    """Wilson's interval, for as many rows as these are worth, given their weights and groups."""
-    if not len(hits):
-        return Share(np.nan, [np.nan, np.nan])
-    weights = weights / weights.sum()
-    share = min(float(weights @ hits), 1.0)
-    variance = np.sum(np.bincount(units, weights * (hits - share)) ** 2)
-    if hits.any() and not hits.all() and variance:
-        rows = min(share * (1 - share) / variance, 1 / np.sum(weights**2))
-    else:  # nothing shows how alike the rows of a group are, so it counts as one
-        rows = 1 / np.sum(np.bincount(units, weights) ** 2)
-    middle = (share * rows + Z**2 / 2) / (rows + Z**2)
-    half = Z * np.sqrt(rows * share * (1 - share) + Z**2 / 4) / (rows + Z**2)
-    return Share(share, [max(float(middle - half), 0.0), min(float(middle + half), 1.0)])
 
 
 def _pooled(parts: list[tuple[str, np.ndarray]]) -> list[tuple[str, np.ndarray]]:

@@ -25,7 +25,7 @@ class Tally:
         labels, decisions = like.labels[0].size, len(like.decisions)
         self.weights = np.zeros(examples)
         self.paid = np.zeros(examples)
-        self.rivals = {name: np.zeros(examples) for name in like.rivals}
+        self.rivals = {name: np.zeros(examples) for name in like.all_rivals}
         self.baselines = np.zeros((examples, labels, decisions))
         self.constant_costs = np.zeros((labels, decisions))
         self.paid_by_label = np.zeros(labels)
@@ -46,10 +46,11 @@ class Tally:
         add_by_example(self.weights, weights)
         add_by_example(self.paid, paid)
         add_by_example(self.baselines, rows.baselines)
-        for name, theirs in rows.rivals.items():
+        for name, theirs in rows.all_rivals.items():
             costs = chosen_values(rows.decision_costs, theirs)
             add_by_example(self.rivals[name], costs)
-            self.changes[name].add(theirs, choices, weights, costs - paid)
+            if name in self.changes:
+                self.changes[name].add(theirs, choices, weights, costs - paid)
         self.constant_costs += rows.decision_costs.sum(axis=0)
         self.paid_by_label += paid.sum(axis=0)
         self.by_class.add(choices, rows.labels, weights, paid)

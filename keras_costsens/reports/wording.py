@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 from keras_costsens.reports import number_text
 from keras_costsens.reports.cross_tables import Cell
+from keras_costsens.reports.guarantee_use import GuaranteeUse
 from keras_costsens.reports.limit_use import LimitUse
 from keras_costsens.reports.number_text import count, percent, span
 from keras_costsens.reports.resampling import LARGEST_SHARE, Saving
-from keras_costsens.reports.segments import Segment, Share
+from keras_costsens.reports.segments import Segment
 from keras_costsens.reports.sensitivity import Scenario
+from keras_costsens.reports.shares import Share
 
 if TYPE_CHECKING:
     from keras_costsens.reports.report_record import CostsAlone, Report
@@ -67,7 +69,7 @@ class Wording:
             named = ", ".join(map(repr, [*monotone.increasing, *monotone.decreasing]))
             verdict = self._against(monotone._saving, "those without")
             sentences.append(f"With monotone effects of {named}, the decisions {verdict}")
-        return " ".join(sentences)
+        return " ".join([*sentences, *map(self.guarantee, report.guarantees)])
 
     def caveats(self) -> list[str]:
         """What the figures do not cover."""
@@ -157,6 +159,23 @@ class Wording:
             return f"{text} The limit does not bind."
         return f"{text} One more unit is expected to save {self.money(use.price)}."
 
+    def guarantee(self, use: GuaranteeUse) -> str:
+        """The limit, the rate on these rows, and what keeping to it costs."""
+        terms = (
+            "on average" if use.confidence is None else f"at {100 * use.confidence:g}% confidence"
+        )
+        text = f"Limit of {self.with_names(use.limit)}, {terms}:"
+        if use.rows:
+            interval = span(use.rate_interval, "{:.2%}".format)
+            text += f" {use.rate:.2%} of {count(use.rows)} here ({interval})."
+        else:
+            text += " there is no such row here."
+        if not use.cost and math.isnan(use.cost_interval[0]):
+            return f"{text} Keeping to it costs nothing."
+        subject = "Keeping to it" if use.price is not None else "Beside no limits, deciding so"
+        amount = f"{'costs' if use.cost >= 0 else 'saves'} {self.money(abs(use.cost))}"
+        return f"{text} {subject} {amount}{self._how_sure(use.cost, use.cost_interval, False)}"
+
     def regret(self, case: Scenario) -> str:
         return self.money(case.regret) if case.within_limits else "over a limit"
 
@@ -164,6 +183,8 @@ class Wording:
         extra = self.report.miscalibration
         if extra is None:
             return "These rows show no clear fault in the probabilities."
+        if self.report.guarantees:  # other probabilities would need other prices
+            return "The probabilities are badly calibrated, which may make the limits dearer."
         interval = span(extra.cost_interval, self.money)
         if extra.cost <= 0:
             return (

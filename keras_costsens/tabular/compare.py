@@ -57,6 +57,7 @@ def compare(
     """
     if require_problem(problem).probability:
         raise ValueError("The methods are compared on features, so leave out `probability`.")
+    problem.refuse_guarantee()
     splits = None if splits is None else checks.check_count(splits, "splits")
     seed = checks.check_count(seed, "seed", 0)
     epochs = checks.check_count(epochs, "epochs")

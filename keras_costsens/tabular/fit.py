@@ -24,6 +24,7 @@ from keras_costsens.tabular.problem.problem import (
     require_problem,
 )
 from keras_costsens.tabular.runtime.fitted_model import FittedModel, Settings
+from keras_costsens.tabular.training.train_guarantees import checked_limits
 from keras_costsens.tabular.training.train_model import train_model
 
 
@@ -57,7 +58,8 @@ def fit(
         loss: `"CE"` or `"EDBD"` trains networks alone, with that loss.
         epochs: The networks' most passes over the data; 100 by default.
         seed: For all that is random; 0 by default.
-        refit: Whether to train again on all the rows after judging, as by default.
+        refit: Whether to train again on all the rows after judging, as by default. A model with a
+            limit on errors stays the one that was tested.
         vary: For some of the problem's `numbers`, a range to report on: `{"lgd": (0.4, 0.8)}`.
         progress: Show progress bars.
 
@@ -86,6 +88,11 @@ def fit(
     given = [name for name, value in for_members.items() if value is not None]
     if problem.probability and given:
         raise ValueError(f"`probability` learns only a calibration, so `{given[0]}` has no use.")
+    if problem.has_guarantee and (refit or vary):
+        raise ValueError(
+            "A limit on errors is tested for one model under one set of costs, so it cannot go "
+            f"with `{'refit' if refit else 'vary'}`."
+        )
     stored = earlier.settings if earlier else Settings()
     settings = stored.updated(**for_members, seed=seed, refit=refit)
     ranges = stated_ranges(vary)
@@ -113,15 +120,23 @@ def _fit_and_report(
     seed = settings.seed or 0
     training, judged = next(held.splits(1, seed))
     notes.note(*held.notes_on(training, judged))
-    model = train_model(training, settings, seed, progress)
+    tested = None
+    if problem.has_guarantee:
+        checked_limits(held.table)  # before the training, which is slow
+        training, tested = next(HoldOut(training).splits(1, seed))
+        notes.note(
+            f"The limits were tested on {len(tested):,} further rows, which were neither trained "
+            "on nor judged. So the saved model is not trained again on all the rows."
+        )
+    model = train_model(training, settings, seed, progress, tested)
     split = held.describe(training, judged)
     if training.directions:
-        free = _without_directions(training, judged, settings, progress)
+        free = _without_directions(training, judged, settings, progress, tested)
         report = judge_model(model, judged, split, notes, seed, vary, rival=free)
         report = _with_monotone(report, training.problem)
     else:
         report = judge_model(model, judged, split, notes, seed, vary)
-    if settings.refit and test is None:
+    if settings.refit and test is None and tested is None:
         model = train_model(held.table, settings, seed, progress)
         report = dataclasses.replace(report, refit_rows=len(held.table), **about_model(model))
     if report.unused_columns:
@@ -174,13 +189,18 @@ def _check_features(model: FittedModel, problem: Problem, rows: LabelledRows, no
 
 
 def _without_directions(
-    training: LabelledRows, judged: LabelledRows, settings: Settings, progress: bool
+    training: LabelledRows,
+    judged: LabelledRows,
+    settings: Settings,
+    progress: bool,
+    tested: LabelledRows | None,
 ) -> np.ndarray:
     """The decisions of the model that the same fit would give with no monotone effects."""
     free = dataclasses.replace(
         training, problem=training.problem.replace(increasing=(), decreasing=())
     )
-    model = train_model(free, settings, settings.seed or 0, progress)
+    model = train_model(free, settings, settings.seed or 0, progress, tested)
+    judged = judged.with_guarantees_of(model.costs)
     positions = model.blend.encoding.positions(judged.cells)
     return judged.judged(model.blend.probabilities(positions), model.estimated(positions)).choices
 

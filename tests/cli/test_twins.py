@@ -117,6 +117,19 @@ SCORED = (
         "group": "firm",
     },
 )
+GUARANTEED = (
+    "--label bad --positive default --cost-fn 2 --cost-fp 1 --ignore status lost today score firm "
+    "--time= --miss-at-most default 50% --errors-at-most 0.4 paid",
+    {
+        "label": "bad",
+        "positive": "default",
+        "cost_fn": 2,
+        "cost_fp": 1,
+        "ignore": [*OTHERS, "firm"],
+        "time": "",
+        "limits": [kc.MissLimit("default", "50%"), kc.ErrorLimit("40%", decisions="paid")],
+    },
+)
 STYLE = (
     "--encoding cp1252 --decimal , --date-order dmy",
     {"encoding": "cp1252", "decimal": ",", "date_order": "dmy"},
@@ -148,6 +161,9 @@ REPORTS = {
         BINARY[1] | {"time": "opened", "gap": "30d", "increasing": "rate", "decreasing": "amount"},
         members="trees",
         refit=False,
+    ),
+    f"fit old.csv {GUARANTEED[0]} --members trees": lambda: fit(
+        "old.csv", GUARANTEED[1], members="trees"
     ),
     f"fit styled.csv {SCORED[0]} {STYLE[0]} --refit": lambda: fit(
         "styled.csv", SCORED[1], STYLE[1]

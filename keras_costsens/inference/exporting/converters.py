@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_costsens.inference.exporting.name_files import Names, with_names_appended
 from keras_costsens.inference.exporting.signatures import Endpoint, write_saved_model
 
 _ONNX_OPSET = 17
 
 
-def to_onnx(model: keras.Model, endpoint: Endpoint) -> bytes:
+def to_onnx(model: keras.Model, endpoint: Endpoint, names: Names) -> bytes:
     try:
         import onnx
         import onnxruntime
@@ -41,6 +43,7 @@ def to_onnx(model: keras.Model, endpoint: Endpoint) -> bytes:
                 converted.graph.input.remove(entry)
                 values = constants[entry.name].numpy()
                 converted.graph.initializer.append(onnx.numpy_helper.from_array(values, entry.name))
+        onnx.helper.set_model_props(converted, {key: json.dumps(names[key]) for key in names})
         content = converted.SerializeToString()
         # tf2onnx passes on what it cannot convert, and the file would fail only when it is opened.
         onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
@@ -60,13 +63,13 @@ def _erfc_by_erf(graph: Any, node: Any, name: str, arguments: Any) -> None:
     graph.replace_inputs(node, [one.output[0], erf.output[0]])
 
 
-def to_litert(model: keras.Model, endpoint: Endpoint) -> bytes:
+def to_litert(model: keras.Model, endpoint: Endpoint, names: Names) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         write_saved_model(Path(folder), model, [endpoint])
         converter = tf.lite.TFLiteConverter.from_saved_model(folder, signature_keys=[endpoint.name])
         try:
             with contextlib.redirect_stdout(io.StringIO()):
-                return converter.convert()
+                return with_names_appended(converter.convert(), names)
         except Exception as error:  # its class is private, and its text runs over pages
             lines = str(error).splitlines()
             causes = [line for line in lines if line.startswith(("TF Select ops", "Custom ops"))]

@@ -23,6 +23,7 @@ from keras_costsens.inference.exporting.signatures import (
     decision_outputs,
 )
 from keras_costsens.inference.trained_model import TrainedModel
+from keras_costsens.limits.stored_prices import OTHER_COSTS, priced
 
 
 class Forecast:
@@ -30,13 +31,14 @@ class Forecast:
 
     Attributes:
         is_raw: Whether they hold the model's preprocessing.
+        stored_costs: Those that were given, or else those of the model's limits.
     """
 
     def __init__(
         self, trained: TrainedModel, stored_costs: np.ndarray | None, preprocess: bool
     ) -> None:
         trained.require_built()
-        self._trained, self._stored_costs = trained, stored_costs
+        self._trained, self.stored_costs = trained, stored_costs
         self.is_raw = preprocess and trained.has_preprocessing
         self._structure = input_specs(trained.model, self.is_raw)
         self._dtype = tensors.wide_dtype(trained.model.dtype_policy)
@@ -46,6 +48,11 @@ class Forecast:
         outputs = traced.structured_outputs
         heads = [origins.head_behind_reshaping(each) for each in keras.tree.flatten(outputs)]
         trained.choose_output(outputs, heads)
+        self._prices = prices = trained.origin.prices
+        if prices is not None and stored_costs is not None:
+            prices.require_own(stored_costs)
+        elif prices is not None:
+            self.stored_costs = prices.costs
         output = trained.chosen(outputs)
         trained.settle_form(output.shape, lambda: self._shows_labels(output))
         self._try_out(traced)
@@ -53,14 +60,15 @@ class Forecast:
 
         steps = output.shape[1:] if trained.lacks_class_axis else output.shape[1:-1]
         classes = 2 if trained.width == 1 else trained.width
-        costs = tf.TensorSpec((None, *steps, None, classes), self._dtype, name="costs")
+        decisions = None if prices is None else len(prices.decisions)
+        costs = tf.TensorSpec((None, *steps, decisions, classes), self._dtype, name="costs")
         self._with_costs = [*apart_from_costs(features), costs]
         if stored_costs is not None:
             check_stored_costs(stored_costs, (*steps, classes))
 
     def _shows_labels(self, output: Tensor) -> bool:
         origin = self._trained.origin
-        if self._stored_costs is not None and self._stored_costs.ndim == 3:
+        if self.stored_costs is not None and self.stored_costs.ndim == 3:
             return origin.head != "softmax"
         return inspection.has_labels(output, origin)
 
@@ -84,7 +92,7 @@ class Forecast:
                 "from_logits=False."
             )
 
-    def endpoints(self) -> list[Endpoint]:
+    def endpoints(self, decision_names: Sequence[str] | None) -> list[Endpoint]:
         """Those of a SavedModel."""
 
         def forecast(features: Sequence[Tensor]) -> Tensor:
@@ -94,15 +102,23 @@ class Forecast:
             return _nan_unless_inputs(_is_number, features, probabilities)
 
         def serve(*inputs: Tensor) -> dict[str, Tensor]:
-            if self._stored_costs is not None:
-                return checked_decisions(forecast(inputs), *self._costs_and_regrets())
-            return {"probabilities": checked_probabilities(forecast(inputs), allow_nan=True)}
+            if self.stored_costs is None:
+                return {"probabilities": checked_probabilities(forecast(inputs), allow_nan=True)}
+            outputs = checked_decisions(forecast(inputs), *self._costs_and_regrets())
+            if decision_names:
+                outputs["decision_name"] = tf.gather(decision_names, outputs["decision"])
+            return outputs
 
         def decide(*inputs: Tensor) -> dict[str, Tensor]:
             *features, costs = inputs
-            is_packed = checks.are_packed_targets(costs, ops)
-            with tf.control_dependencies([tf.Assert(~is_packed, [checks.PACKED_AS_COSTS])]):
-                return checked_decisions(forecast(features), tf.identity(costs))
+            stops = [tf.Assert(~checks.are_packed_targets(costs, ops), [checks.PACKED_AS_COSTS])]
+            if self._prices is not None and self._prices.is_shared:
+                stops.append(tf.Assert(ops.all(self._prices.are_own(costs, ops)), [OTHER_COSTS]))
+            with tf.control_dependencies(stops):
+                costs = tf.identity(costs)
+                return checked_decisions(
+                    forecast(features), costs, priced(costs, self._prices, ops)
+                )
 
         return [
             Endpoint("serving_default", serve, self._features),
@@ -120,16 +136,16 @@ class Forecast:
 
         def decide(*inputs: Tensor) -> dict[str, Tensor]:
             *features, costs = inputs
-            is_packed = checks.are_packed_targets(costs, ops)
-            return decision_outputs(forecast(features), tensors.nan_unless(~is_packed, costs))
+            costs = tensors.nan_unless(~checks.are_packed_targets(costs, ops), costs)
+            return decision_outputs(forecast(features), costs, priced(costs, self._prices, ops))
 
-        if self._stored_costs is not None:
+        if self.stored_costs is not None:
             return Endpoint("serving_default", serve, self._features)
         return Endpoint("decide", decide, self._with_costs)
 
     def _costs_and_regrets(self) -> list[Tensor]:
         """The regrets decide. They are taken in float64, where a large constant does no harm."""
-        both = self._stored_costs, regrets(self._stored_costs)
+        both = self.stored_costs, regrets(priced(self.stored_costs, self._prices))
         return [tf.constant(each, self._dtype) for each in both]
 
     def _outputs(self, *inputs: Tensor) -> Any:

@@ -10,6 +10,7 @@ from keras_costsens.core.named_cost_matrix import CostMatrix, check_shared_costs
 from keras_costsens.core.output_folders import SAVED_MODEL, atomic_folder
 from keras_costsens.inference.exporting.converters import to_litert, to_onnx
 from keras_costsens.inference.exporting.endpoints import Forecast
+from keras_costsens.inference.exporting.name_files import Names, known_names, write_names
 from keras_costsens.inference.exporting.signatures import write_saved_model
 from keras_costsens.inference.trained_model import TrainedModel
 
@@ -41,12 +42,16 @@ def export(
     An ONNX or a LiteRT file is `decide` alone, or with `costs` that `serving_default`. It cannot
     stop a call, so an example with NaN or infinity among its inputs gets the decision -1.
 
+    A model from `kc.calibrate(limits=)` decides by its prices, and only under its own costs. Any
+    names of the classes and the decisions go into the export.
+
     Args:
         model: A built model whose output is K probabilities, or the probability of class 1.
         path: The folder or the file to create.
         format: `"saved_model"`, `"onnx"` (needs the `onnx` extra) or `"litert"`.
         costs: A matrix `(D, K)` to store, or `(L, D, 2)` for several labels. A data frame is
-            matched with the class names that `kc.calibrate` has stored.
+            matched with the class names that `kc.calibrate` has stored. By default, the matrix of
+            the model's limits.
         output: The name or the number of the output, if the model has several.
         from_logits: Whether the outputs are logits. By default, as the compiled loss says.
         link: One of `kc.links`, if they are its scores. By default, that of a compiled GEV loss.
@@ -80,14 +85,19 @@ def export(
         output=output,
     )
     is_tabular = getattr(model, "reads_frames", False)
+    matrix = CostMatrix.of(costs)
     if costs is not None:
-        costs = check_shared_costs(CostMatrix.of(costs).for_network(trained.class_names))
+        costs = check_shared_costs(matrix.for_network(trained.class_names))
     if checks.check_choice(format, "format", ("saved_model", *_CONVERTERS)) == "saved_model":
         with atomic_folder(path, SAVED_MODEL, overwrite) as folder:
             if is_tabular:
                 model.write_saved_model(folder, costs)
+                write_names(folder, known_names(trained, matrix, costs))
             else:
-                write_saved_model(folder, model, Forecast(trained, costs, preprocess).endpoints())
+                forecast = Forecast(trained, costs, preprocess)
+                names = known_names(trained, matrix, forecast.stored_costs)
+                write_saved_model(folder, model, forecast.endpoints(names.get("decisions")))
+                write_names(folder, names)
         return
     if is_tabular:
         raise ValueError(
@@ -95,10 +105,12 @@ def export(
             "SavedModel, or save a model from `kc.fit` and decide with `kc.load`."
         )
     with atomic_file(path, overwrite) as file:
-        file.write_bytes(_converted(model, Forecast(trained, costs, preprocess), format))
+        forecast = Forecast(trained, costs, preprocess)
+        names = known_names(trained, matrix, forecast.stored_costs)
+        file.write_bytes(_converted(model, forecast, format, names))
 
 
-def _converted(model: keras.Model, forecast: Forecast, format: str) -> bytes:
+def _converted(model: keras.Model, forecast: Forecast, format: str, names: Names) -> bytes:
     endpoint = forecast.portable_endpoint()
     without = (
         "To export it without its preprocessing, pass preprocess=False. The file then takes what "
@@ -107,7 +119,7 @@ def _converted(model: keras.Model, forecast: Forecast, format: str) -> bytes:
     if forecast.is_raw and any(spec.dtype == "string" for spec in endpoint.inputs):
         raise ValueError(f"{format!r} cannot hold the tokenizer of `model`. {without}")
     try:
-        return _CONVERTERS[format](model, endpoint)
+        return _CONVERTERS[format](model, endpoint, names)
     except ValueError as error:
         if not forecast.is_raw:
             raise

@@ -16,7 +16,7 @@ def check_costs(table: LabelledRows, trusted: Sequence[str] = ()) -> None:
     """Raise for such costs. The columns that are `trusted` add to those of the table."""
     _refuse_leaks(table, [*table.problem.trust, *trusted])
     refuse_negative_mistakes(table.problem, table.real_costs, table.cells.rows)
-    if table.problem.has_costs and not table.costs.limits:
+    if table.problem.has_costs and not (table.costs.limits or table.problem.limits):
         _refuse_settled_decisions(table)
 
 

@@ -49,6 +49,7 @@ def importances(
         costs = rows_of(data.costs, rows[places])
         if model.estimates:
             costs = table.costs.matrices(cells.take(places), model.estimated(seen))
+        costs = table.costs.guaranteed(costs)
         choices = bayes_rule(model.blend.probabilities(seen), costs, surcharges=added[places])
         return outcomes[places, choices]
 

@@ -18,6 +18,7 @@ from keras_costsens.tabular.evidence.table_sections import judge_model, judge_ta
 from keras_costsens.tabular.io.cells import names, spelling
 from keras_costsens.tabular.io.raw_table import RawTable
 from keras_costsens.tabular.problem.assumptions import Ranges, stated_ranges
+from keras_costsens.tabular.problem.formula_costs import Costs
 from keras_costsens.tabular.problem.labelled_rows import LabelledRows
 from keras_costsens.tabular.problem.problem import Problem, require_problem
 from keras_costsens.tabular.problem.read_rows import read_like, read_rows
@@ -56,6 +57,7 @@ def evaluate_scores(
     """
     if not require_problem(problem).probability:
         raise ValueError("The problem needs `probability`, the columns of the scores.")
+    problem.refuse_guarantee()
     seed = checks.check_count(seed, "seed", 0)
     vary = stated_ranges(vary)
     notes = Notes()
@@ -114,6 +116,11 @@ def _decisions_of(
     features = other.blend.encoding.columns
     rows = read_like(table, problem, features, rows.costs, rows.label_values, Notes(), _FOUND_ROLES)
     _refuse_seen(other, rows, notes, "the other model")
+    if other.costs and other.costs.guarantees and _terms(other.costs) != _terms(rows.costs):
+        raise ValueError(
+            "The other model's limits on errors hold under its own costs only, and the first has "
+            "other costs or limits."
+        )
     if other.costs and set(other.costs.entries) != set(rows.costs.entries):
         notes.note("The other model has other costs. Here both decide by those of the first.")
     names_here = dict(zip(map(str, other.classes[order]), rows.costs.classes, strict=True))
@@ -131,7 +138,19 @@ def _decisions_of(
         shares = other.training.class_shares
         change = _to_prior(rows, None if shares is None else np.array(shares)[order])
         probabilities = reweighted(probabilities, change)
+    rows = rows.with_guarantees_of(other.costs)
     return rows.judged(probabilities, other.estimated(positions)).choices
+
+
+def _terms(costs: Costs) -> list[Any]:
+    """All that the prices of a guarantee depend on."""
+    return [
+        [*costs.decisions],
+        [*costs.classes],
+        set(costs.entries),
+        costs.numbers,
+        [*costs.limits],
+    ]
 
 
 def _class_order(other: FittedModel, rows: LabelledRows) -> list[int]:

@@ -45,6 +45,7 @@ def judge_model(
     pipeline = Pipeline(model, ColumnReader(trust=trust), watch=True)
     positions = pipeline.positions(rows.cells)
     estimates = model.estimated(positions)
+    rows = rows.with_guarantees_of(model.costs)
     data = rows.judged(model.blend.probabilities(positions), estimates)
     if rival is not None:
         data = data.replace(rivals={**data.rivals, "rival": rival})

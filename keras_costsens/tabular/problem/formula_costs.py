@@ -13,6 +13,7 @@ from keras_costsens.core.decisions import rows_of
 from keras_costsens.core.named_cost_matrix import decision_names
 from keras_costsens.limits.allocate import Limit
 from keras_costsens.limits.constraints import Constraint
+from keras_costsens.limits.guarantees import Guarantees
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.typed_table import Column, TypedTable
 from keras_costsens.tabular.problem.formula import LARGEST, Formula
@@ -51,6 +52,7 @@ class Costs:
         usage_formulas: For each of the `limits`, what a row uses.
         prices: For each, the price of one unit, if rows are to be decided one at a time.
         rates: With the prices, what each limit allowed in training, for each row.
+        guarantees: Limits on errors with their prices, in place of all other limits.
     """
 
     decisions: Sequence[Any]
@@ -63,6 +65,7 @@ class Costs:
     usage_formulas: Sequence[Formula] = ()
     prices: Sequence[float] = ()
     rates: Sequence[float] = ()
+    guarantees: Guarantees | None = None
 
     @classmethod
     def parse(
@@ -312,6 +315,12 @@ class Costs:
                     f"{values.min():g} in row {table.rows[values.argmin()]}."
                 )
         return usages
+
+    def guaranteed(self, matrices: Any, xp: Any = np) -> Any:
+        """With the prices of any `guarantees`."""
+        if self.guarantees is None:
+            return matrices
+        return matrices + xp.array(self.guarantees.matrix, dtype="float64")
 
     def surcharges(
         self, columns: Mapping[str, Any], prices: Sequence[Any], zeros: Any, xp: Any = np

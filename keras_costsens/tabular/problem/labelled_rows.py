@@ -209,6 +209,7 @@ class LabelledRows:
             ratios=self.ratios,
             constraints=self.constraints,
             prices=[np.array([price]) for price in costs.prices] or None,
+            guarantees=costs.guarantees,
         )
 
     def take(self, rows: np.ndarray) -> Self:
@@ -225,6 +226,11 @@ class LabelledRows:
             by=None if self.by is None else self.by.iloc[rows],
             **taken,
         )
+
+    def with_guarantees_of(self, costs: Costs | None) -> Self:
+        """To be decided as a model with those costs does."""
+        own = dataclasses.replace(self.costs, guarantees=costs.guarantees if costs else None)
+        return dataclasses.replace(self, costs=own)
 
     def with_roles(self) -> Self:
         """With the weights, the groups and the times of the problem's columns."""

@@ -10,7 +10,7 @@ import pandas as pd
 
 from keras_costsens._utils.json_text import plain
 from keras_costsens.core import checks
-from keras_costsens.limits.allocate import Limit
+from keras_costsens.limits.error_limits import has_guarantee
 from keras_costsens.tabular.io.cells import names, spelling
 from keras_costsens.tabular.io.raw_table import TableFile
 from keras_costsens.tabular.problem.assumptions import Ranges, assumed_numbers, check_assumptions
@@ -18,7 +18,7 @@ from keras_costsens.tabular.problem.formula_costs import BINARY_CELLS, Costs, En
 from keras_costsens.tabular.problem.label_delay import stated_gap
 from keras_costsens.tabular.problem.matrix_files import check_matrix, read_matrix, stated_matrix
 from keras_costsens.tabular.problem.priors import stated_prior
-from keras_costsens.tabular.problem.table_limits import replaced, stated_limit
+from keras_costsens.tabular.problem.table_limits import replaced, stated_limit, stored_limit
 
 VALUE_LISTS = ("positive", "negative", "unknown")
 COLUMN_LISTS = (
@@ -57,7 +57,9 @@ class Problem:
             is all others and a cell that is not given costs 0. Or a whole matrix, as a data frame
             or a table file with the decisions down the side and the classes across the top.
         numbers: Names for numbers in the formulas, as in `{"lgd": 0.6}`.
-        limits: `kc.Limit`s, whose `usage` is a formula and whose `per` is a column.
+        limits: `kc.Limit`s, whose `usage` is a formula and whose `per` is a column. For `kc.fit`
+            also `kc.MissLimit`s and `kc.ErrorLimit`s, beside which a `kc.Limit` must be a share,
+            and holds on average.
         outcome: Columns in the formulas that are known only afterwards. Their means are learnt.
         ignore: Columns that are not features.
         categorical: Columns that hold codes, though they look like numbers.
@@ -150,6 +152,18 @@ class Problem:
         return self.costs is not None or bool(self.binary_costs)
 
     @property
+    def has_guarantee(self) -> bool:
+        """Whether any limit is on errors. All of them then go by prices alone."""
+        return has_guarantee(self.limits)
+
+    def refuse_guarantee(self) -> None:
+        if self.has_guarantee:
+            raise ValueError(
+                "A limit on errors is tested when a model is fitted, so only `fit` takes one. For "
+                "someone else's scores, fit with `probability`."
+            )
+
+    @property
     def has_matrix(self) -> bool:
         """Whether the costs are given whole, and not cell by cell."""
         return isinstance(self.costs, pd.DataFrame)
@@ -233,7 +247,8 @@ class Problem:
         """For these classes and columns, with the outcomes and the limits."""
         numbers = assumed_numbers(self.numbers, vary or {}, columns)
         costs = Costs.parse(self.entries(classes, classes), classes, columns, numbers)
-        costs = costs.with_outcomes(self.outcome).with_limits(self.limits, columns, numbers)
+        limits = () if self.has_guarantee else self.limits
+        costs = costs.with_outcomes(self.outcome).with_limits(limits, columns, numbers)
         check_assumptions(costs, self.numbers, vary or {})
         return costs
 
@@ -262,7 +277,7 @@ class Problem:
         fields = dict(content)
         if "matrix" in fields:
             fields["costs"] = pd.DataFrame(**fields.pop("matrix"))
-        fields["limits"] = [Limit(**each) for each in fields.get("limits", ())]
+        fields["limits"] = list(map(stored_limit, fields.get("limits", ())))
         return cls(_seen=fields.pop("seen", {}), **fields)
 
     def __eq__(self, other: object) -> bool:

@@ -1,7 +1,8 @@
 """Limits on a table's decisions, whose usage is a formula and whose groups are a column."""
 
+import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from keras_costsens.core import checks
 from keras_costsens.limits.allocate import Limit, share_of
 from keras_costsens.limits.constraints import Constraint, in_whole_rows
+from keras_costsens.limits.error_limits import AnyLimit, ErrorLimit, MissLimit
 from keras_costsens.tabular.io.cells import names
 from keras_costsens.tabular.io.cells.spelling import Categories
 from keras_costsens.tabular.io.typed_table import TypedTable
@@ -17,10 +19,18 @@ from keras_costsens.tabular.io.typed_table import TypedTable
 _ROUNDING = 1e-7
 
 
-def stated_limit(limit: Any) -> Limit:
-    """A user's limit, checked."""
+def stated_limit(limit: Any) -> Any:
+    """A user's limit of any kind, checked, and with its names as text."""
+    if isinstance(limit, MissLimit):
+        limit = dataclasses.replace(limit, label=str(limit.label).strip())
+    if isinstance(limit, MissLimit | ErrorLimit):
+        decisions = limit.decisions and [str(each).strip() for each in limit.decisions]
+        return dataclasses.replace(limit, decisions=decisions)
     if not isinstance(limit, Limit):
-        raise ValueError(f"`limits` must be `kc.Limit`s. Received: {limit!r}.")
+        raise ValueError(
+            "`limits` must be `kc.Limit`s, `kc.MissLimit`s or `kc.ErrorLimit`s. "
+            f"Received: {limit!r}."
+        )
     if not pd.api.types.is_scalar(limit.usage) or not isinstance(limit.per, str | None):
         raise ValueError(
             "In `limits` on a table, `usage` is a formula and `per` is the name of a column."
@@ -36,6 +46,11 @@ def stated_limit(limit: Any) -> Limit:
     return Limit(str(limit.decision).strip(), at_most, usage=usage, per=limit.per or None)
 
 
+def stored_limit(fields: Mapping[str, Any]) -> AnyLimit:
+    kind = Limit if "decision" in fields else MissLimit if "label" in fields else ErrorLimit
+    return kind(**fields)
+
+
 def describe(limit: Limit) -> str:
     if share_of(limit) is not None:
         amount = f"{limit.at_most} of the rows"
@@ -44,10 +59,14 @@ def describe(limit: Limit) -> str:
     return f"{limit.decision!r} for at most {amount}{f' per {limit.per}' if limit.per else ''}"
 
 
-def replaced(stored: Sequence[Limit], given: Sequence[Limit]) -> list[Limit]:
-    """A limit that is given replaces the stored one on the same decision and usage."""
+def replaced(stored: Sequence[Any], given: Sequence[Any]) -> list[Any]:
+    """A limit that is given replaces the stored one on the same decision and usage, or errors."""
 
-    def subject(limit: Limit) -> tuple[str, str]:
+    def subject(limit: AnyLimit) -> tuple[Any, ...]:
+        if isinstance(limit, MissLimit):
+            return MissLimit, names.plain(limit.label)
+        if isinstance(limit, ErrorLimit):
+            return ErrorLimit, *sorted(map(names.plain, limit.decisions or ()))
         return names.plain(limit.decision), re.sub(r"[\s`\[\]]", "", names.plain(limit.usage))
 
     return [*(limit for limit in stored if subject(limit) not in map(subject, given)), *given]

@@ -24,6 +24,7 @@ def revised(
     vary: Ranges | None = None,
 ) -> FittedModel:
     """`header` is the new table's. The limits keep their prices only `by_price`."""
+    changes.refuse_guarantee()
     if by_price and changes.limits:
         raise ValueError("`by_price=True` enforces no limit, so it cannot go with `limits`.")
     old = model.costs if changes.has_costs else model.require_costs()
@@ -31,6 +32,8 @@ def revised(
     if old and not is_asked and (by_price or not old.prices):
         return model
     stored = old.numbers if old else {}
+    if changes.has_costs or changes.limits or vary or not changes.numbers.items() <= stored.items():
+        _refuse_beside_guarantees(old)
     columns = _known_columns(model, [n for n in header if not names.lookup(n, list(stored))])
     classes, own = list(map(str, model.classes)), list(map(str, old.decisions if old else ()))
     # Rows that are merely numbered give no way to change some and keep the rest.
@@ -75,6 +78,7 @@ def with_values(model: FittedModel, given: Any, notes: Notes) -> FittedModel:
     The decisions keep the model's names unless the costs have others, and its limits stay.
     """
     old = model.costs
+    _refuse_beside_guarantees(old)
     is_known = model.positive_class is not None
     own = old.decisions if old else None
     matrix = CostMatrix.of(given).for_estimator(model.classes, is_known, own)
@@ -106,6 +110,14 @@ def require_estimates(costs: Costs, model: FittedModel, name: str = "the model")
                 f"These costs need the mean of {unknown.quantity!r} in class {unknown.truth!r}, "
                 f"which {name} has not learnt. Fit it again with them."
             )
+
+
+def _refuse_beside_guarantees(costs: Costs | None) -> None:
+    if costs and costs.guarantees:
+        raise ValueError(
+            f"The model's limit of {costs.guarantees.limits[0].name} was tested under its own "
+            "costs and limits, and would not hold under others. Fit it again with those, by `like`."
+        )
 
 
 def _with_limits(

@@ -37,6 +37,9 @@ class Summary:
         ]
         yield f"Decided {count(rows)} rows{': ' if parts else ''}{', '.join(parts)}."
         yield f"Expected cost: {money(self._expected, self._currency)} in all."
+        for rate in self._costs.guarantees.limits if self._costs.guarantees else ():
+            terms = "on average only" if rate.confidence is None else "on rows like those of fit"
+            yield f"The limit of {rate.name} holds {terms}."
         for limit, price, used in zip(
             self._costs.limits, self._costs.prices, self._used, strict=False
         ):

@@ -66,7 +66,8 @@ def decide(
     """The decisions that are cheapest under the model's costs, once any prices are added."""
     costs = model.require_costs()
     matrices = costs.matrices(table, model.estimated(positions))
-    choices = bayes_rule(probabilities, matrices, surcharges=surcharges_on(model, table))
+    deciding = costs.guaranteed(matrices)
+    choices = bayes_rule(probabilities, deciding, surcharges=surcharges_on(model, table))
     expected = expectation(probabilities, matrices)
     return Decided(
         model, table, positions, probabilities, matrices, costs.prices, expected, choices

@@ -94,6 +94,7 @@ class Reasons:
             prices = [price[rows] if np.ndim(price) else price for price in decided.prices]
             made_up = self._costs(formulas, values, prices, positions, np.zeros(shape))
             costs = np.where(np.abs(made_up) < LARGEST, made_up, costs)  # a mix may have no cost
+        costs = formulas.guaranteed(costs)
         return _lead(probabilities, np.broadcast_to(costs, (*shape, *costs.shape[-2:])), choices)
 
     def _costs(

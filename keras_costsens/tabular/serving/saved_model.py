@@ -82,7 +82,8 @@ def _export(
             each.unknown: each.amounts(ops.cast(layer(encoded)[:, 0, 0], "float64"), ops)
             for layer, each in zip(trees, estimates, strict=True)
         }
-        priced = matrices = costs.evaluate(values, zeros, ops, amounts)
+        matrices = costs.evaluate(values, zeros, ops, amounts)
+        priced = costs.guaranteed(matrices, ops)
         if costs.prices:
             priced = matrices + costs.surcharges(values, costs.prices, zeros, ops)
         return checked_decisions(probabilities, matrices, priced)
@@ -91,8 +92,7 @@ def _export(
         return checked_decisions(forecast(*inputs[:-1])[1], inputs[-1])
 
     given = tf.TensorSpec((None, None, model.num_classes), "float64", name="costs")
-    endpoints = [
-        Endpoint("serving_default", serve, specs),
-        Endpoint("decide", decide, [*specs[: len(features)], given]),
-    ]
+    endpoints = [Endpoint("serving_default", serve, specs)]
+    if not (costs and costs.guarantees):  # their prices are for the stored costs alone
+        endpoints.append(Endpoint("decide", decide, [*specs[: len(features)], given]))
     write_saved_model(folder, model, endpoints, trees)

@@ -17,6 +17,7 @@ from keras_costsens._utils.json_text import from_plain, to_json
 from keras_costsens._utils.version import VERSION
 from keras_costsens.core.output_folders import REPORT_FILES
 from keras_costsens.limits.allocate import Limit
+from keras_costsens.limits.guarantees import Guarantees
 from keras_costsens.tabular.io.typed_table import Column
 from keras_costsens.tabular.problem.formula_costs import Costs, Entry
 from keras_costsens.tabular.problem.problem import Problem
@@ -48,6 +49,7 @@ class _StoredCosts:
     limits: Sequence[Limit] = ()
     prices: Sequence[float] = ()
     rates: Sequence[float] = ()
+    guarantees: Guarantees | None = None
 
 
 def write_description(model: FittedModel, inputs: Mapping[str, str] | None, folder: Path) -> None:
@@ -201,6 +203,7 @@ def _describe_costs(costs: Costs) -> _StoredCosts:
         limits=costs.limits,
         prices=costs.prices,
         rates=costs.rates,
+        guarantees=costs.guarantees,
     )
 
 
@@ -220,4 +223,8 @@ def _read_costs(stored: _StoredCosts, classes: list[str]) -> Costs:
         costs, decisions=decisions, learnt=stored.learnt, outcomes=stored.outcomes
     )
     costs = costs.with_limits(list(map(stated_limit, stored.limits)), columns, stored.numbers)
-    return dataclasses.replace(costs, prices=stored.prices, rates=stored.rates)
+    if stored.guarantees and stored.guarantees.matrix.shape != (len(decisions), len(classes)):
+        raise ValueError("the prices do not fit the costs")
+    return dataclasses.replace(
+        costs, prices=stored.prices, rates=stored.rates, guarantees=stored.guarantees
+    )

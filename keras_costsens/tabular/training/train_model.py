@@ -20,14 +20,20 @@ from keras_costsens.tabular.runtime.fitted_model import FittedModel, Settings, T
 from keras_costsens.tabular.runtime.pipeline import decide
 from keras_costsens.tabular.training.train_amounts import learn_estimates
 from keras_costsens.tabular.training.train_calibration import calibrated_scores
+from keras_costsens.tabular.training.train_guarantees import with_guarantees
 from keras_costsens.tabular.training.train_members import blend_of, train_members
 
 _NUDGE = 1 + 1e-9  # the first row left out ties at the price, and must stay out
 
 
 def train_model(
-    rows: LabelledRows, settings: Settings, random_state: Any, progress: bool
+    rows: LabelledRows,
+    settings: Settings,
+    random_state: Any,
+    progress: bool,
+    tested: LabelledRows | None = None,
 ) -> FittedModel:
+    """Limits on errors get their prices from the `tested` rows."""
     if rows.directions and (settings.members == "networks" or settings.loss != "auto"):
         raise ValueError(
             "Networks cannot keep to `increasing` or `decreasing`. Leave the choice of members out."
@@ -58,7 +64,9 @@ def train_model(
     model = FittedModel(
         blend, rows.classes, costs, rows.problem, settings, training, None, estimates
     )
-    if rows.costs.limits:
+    if tested is not None:
+        model = with_guarantees(model, tested)
+    elif rows.costs.limits:
         # With times, only the latest rows are predicted as new ones will be.
         latest = np.flatnonzero(folds.judging)
         own = rows.take(latest)
