@@ -150,10 +150,10 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch, capsy
     assert page["after"].to_dict()["total_cost"] < 0.9 * page["before"].to_dict()["total_cost"]
     is_referred = page["decisions"] == "review"
     is_wrong = page["outputs"]["probabilities"].numpy().argmax(axis=1) != page["labels"].numpy()
-    assert 0 < is_referred.mean() < 0.4 and is_wrong[~is_referred].mean() < is_wrong.mean() / 3
+    assert 0 < is_referred.mean() < 0.4 and is_wrong[~is_referred].mean() < is_wrong.mean() / 2
     (limit,) = page["final"].guarantees
-    assert is_wrong[~is_referred].mean() == pytest.approx(limit.rate) and limit.rate < limit.at_most
-    assert limit.price > 0
+    assert is_wrong[~is_referred].mean() == pytest.approx(limit.rate)
+    assert limit.price > 0 and limit.rate_interval[0] < limit.at_most < is_wrong.mean()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The part of `kc.calibrate` that finds the prices of limits."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -36,9 +37,11 @@ def split_for(limits: Sequence[Any], rows: Predictions) -> tuple[Predictions, Pr
         )
     if not has_guarantee(limits):
         return rows, rows
-    shuffled = np.random.default_rng(0).permutation(len(rows))
+    # Sorted first, so that the order in which a data set gives its rows does not matter.
+    shuffled = np.random.default_rng(0).permutation(np.lexsort(rows.scores[:, 0, :2].T))
     by_class = shuffled[np.argsort(rows.labels[shuffled, 0], kind="stable")]
-    is_fitted = np.isin(np.arange(len(rows)), by_class[::_ONE_IN])
+    is_fitted = np.isin(shuffled, by_class[::_ONE_IN])
+    rows = dataclasses.replace(rows.take(shuffled), examples=np.arange(len(rows)))
     return rows.take(is_fitted), rows.take(~is_fitted)
 
 

@@ -166,6 +166,14 @@ def test_no_row_both_fits_the_calibration_and_tests_a_price(monkeypatch):
     assert (len(fitted), len(tested)) == (1000, 2000) and set(fitted).isdisjoint(tested)
 
 
+def test_the_order_of_the_rows_does_not_change_the_prices(model):
+    turned = [each[::-1] for each in OLD]
+    again = kc.calibrate(
+        overconfident(), (*turned,), FRAME, limits=LIMITS, class_names=NAMES, **QUICK
+    )
+    np.testing.assert_array_equal(decided(again), decided(model))
+
+
 @pytest.mark.parametrize("rows", [300, 301, 302])
 def test_the_number_of_rows_that_an_error_asks_for_is_enough(rows):
     labels = np.repeat([0, 2, 1], [rows, 225, 50])
