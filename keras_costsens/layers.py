@@ -13,7 +13,7 @@ from keras_costsens.core import checks
 from keras_costsens.core.decisions import NO_DECISION, are_decidable, bayes_rule, regrets
 from keras_costsens.core.named_cost_matrix import check_shared_costs
 from keras_costsens.core.tensor_types import shapes_agree
-from keras_costsens.limits.stored_prices import OTHER_COSTS, StoredPrices, priced
+from keras_costsens.limits.stored_prices import HIDDEN_PRICES, OTHER_COSTS, StoredPrices, priced
 
 __all__ = ["Decide", "InverseLink"]
 
@@ -24,7 +24,8 @@ class Decide(keras.layers.Layer):
 
     It has no gradient, so train the model without it, and add it afterwards. Behind a compiled
     model, in a `Sequential` or functional one, it takes the outputs as that model's loss does.
-    There it also follows the prices of a model from `kc.calibrate(limits=)`.
+    There it also follows the prices of a model from `kc.calibrate(limits=)`. Called on arrays, it
+    cannot know where they come from.
 
     Args:
         costs: One `(D, K)` matrix, or `(L, D, 2)` for several yes-or-no labels. Without it, each
@@ -69,7 +70,10 @@ class Decide(keras.layers.Layer):
 
     def compute_output_spec(self, inputs: Any) -> keras.KerasTensor:
         """Keras calls this as a model is put together, when the inputs still show their origin."""
-        origin = origins.of_symbolic(keras.tree.flatten(inputs)[0])
+        first = keras.tree.flatten(inputs)[0]
+        origin = origins.of_symbolic(first)
+        if origin.prices is None and origins.has_prices_before(first):
+            raise ValueError(HIDDEN_PRICES)
         self._follow(origin.prices, inputs)
         outputs, costs = self._unpacked(inputs)
         has_labels = self._lacks_class_axis(outputs, costs)
@@ -103,9 +107,8 @@ class Decide(keras.layers.Layer):
         )
         output_kinds.refuse_second_squashing(kind, origins.head_of_tensor(outputs), "Decide")
         if costs is self.costs:
-            costs = regrets(
-                priced(costs, self._prices)
-            )  # float32 would lose them in a large constant
+            # The regrets, since float32 would lose them in a large constant.
+            costs = regrets(priced(costs, self._prices))
         outputs, costs = (
             ops.convert_to_tensor(part, self.compute_dtype) for part in (outputs, costs)
         )

@@ -66,6 +66,7 @@ CASES: dict[str, tuple[Callable[..., World], Sequence[Any]]] = {
     "Misses; amounts, overconfident": (lambda **size: world(3, 3, True, **size), [MISS]),
     "Errors": (lambda **size: world(3, **size), [ERRORS]),
     "Errors; amounts, overconfident": (lambda **size: world(2, 3, True, **size), [ERRORS]),
+    "Errors; underconfident": (lambda **size: world(2, 0.4, **size), [kc.ErrorLimit("2%")]),
     "Misses of two classes; amounts": (
         lambda **size: world(2, 1, True, **size),
         [MISS, kc.MissLimit(0, "5%")],

@@ -15,7 +15,7 @@ from keras_costsens.limits.stored_prices import StoredPrices
 # their layer declares to be for several yes-or-no labels.
 Head = Literal["softmax", "sigmoid", "squashed", "labels", "link", "linear"]
 
-_KEEPING_VALUES = ("Cast", "Dropout", "Flatten", "Reshape", "Squeeze")
+_KEEPING_VALUES = ("Cast", "Dropout", "Flatten", "Identity", "Reshape", "Squeeze")
 _RESHAPING = ("Identity", "Cast", "Squeeze", "Reshape", "StridedSlice")  # TensorFlow's names
 _HEAD_OF_OPERATION: dict[str, Head] = {
     "Softmax": "softmax",
@@ -143,6 +143,24 @@ def _keeps_values(operation: Any) -> bool:
     if isinstance(operation, keras.layers.Activation):
         return operation.activation is keras.activations.linear
     return type(operation).__name__ in _KEEPING_VALUES
+
+
+def has_prices_within(layer: Any) -> bool | None:
+    """Whether the last calibration in or among these layers has prices; None if there is none."""
+    if hasattr(type(layer), "stored_prices"):
+        return layer.stored_prices is not None
+    inner = internals.inner_layers(layer) if isinstance(layer, keras.Layer) else []
+    found = (has_prices_within(each) for each in reversed(inner))
+    return next((each for each in found if each is not None), None)
+
+
+def has_prices_before(tensor: keras.KerasTensor | None) -> bool:
+    """The same, for the layers that lead to a tensor."""
+    while tensor is not None:
+        operation, _, tensor = internals.source_of(tensor)
+        if (found := has_prices_within(operation)) is not None:
+            return found
+    return False
 
 
 def _prices_of_layer(layer: Any, index: int = 0) -> StoredPrices | None:

@@ -107,7 +107,7 @@ def assess(
     first = next(batches)
     assert first.costs is not None
     decisions, classes = trained.names(forward.costs, first.costs.shape)
-    guarantees = trained.origin.prices.guarantees if trained.origin.prices else None
+    guarantees = trained.prices.guarantees if trained.prices else None
     batches = itertools.chain([first], batches)
     if order is not None and order != sorted(order):
         batches = (_in_order(batch, order) for batch in batches)
@@ -121,8 +121,8 @@ def assess(
 def _predictions(
     forward: ForwardPass, others: Sequence[ForwardPass], progress: bool, trust_costs: bool
 ) -> Iterator[Predictions]:
-    """With the other model's decisions. Raises for costs that some prices were not found for."""
-    stored = [each.trained.origin.prices for each in (forward, *others)]
+    """With the decisions of the one other model, if any. Each one's prices check the costs."""
+    stored = [each.trained.prices for each in (forward, *others)]
     unusual: dict[int, Any] = collections.defaultdict(int)
     examples = 0
     for batch, *theirs in forward.predictions("Assessing", progress, others):

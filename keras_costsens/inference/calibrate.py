@@ -97,7 +97,7 @@ def calibrate(
         class_names=getattr(data, "class_names", None) if class_names is None else class_names,
     )
     forward = ForwardPass(trained, data, costs, batch_size)
-    if limits is None and trained.origin.prices is not None:
+    if limits is None and (trained.origin.prices or trained.hides_prices):
         raise ValueError(
             "The model has prices for limits, which do not hold after another calibration. Give "
             "its `limits` again, or limits=[] to drop them."

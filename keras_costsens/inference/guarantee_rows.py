@@ -60,6 +60,7 @@ def prices_for(
     except TooFewRowsError as error:
         in_all = math.ceil(error.needed * _ONE_IN / (_ONE_IN - 1)) + 1
         raise ValueError(
-            f"{error} A third of the rows fit the calibration, so `data` needs {in_all:,}."
+            f"{error} A third of the rows fit the calibration, so `data` needs {in_all:,} "
+            f"{error.rows}."
         ) from None
     return StoredPrices.of(guarantees, costs, *names)

@@ -19,6 +19,7 @@ from keras_costsens.core.decisions import are_distributions, both_classes
 from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.core.predictions import look_like_softmax
 from keras_costsens.inference import predict_parts
+from keras_costsens.limits.stored_prices import HIDDEN_PRICES, StoredPrices
 from keras_costsens.models.calibration_layer import Calibration
 
 
@@ -33,6 +34,7 @@ class TrainedModel:
         index: Of the output, among the flattened ones.
         source: The place and the name of its targets, where the data has several.
         origin: Its last layer and its compiled loss.
+        hides_prices: Whether it has some in a layer, behind which anything may happen.
         kind: Probabilities, logits or a link's scores.
         lacks_class_axis: Whether each value is for class 1, with no axis of length 1 to say so.
         width: How many values make one prediction.
@@ -133,6 +135,10 @@ class TrainedModel:
         else:
             self.origin = dataclasses.replace(origin, head=origin.head or head)
             self.kind = output_kinds.settle_kind(self.stated_kind, self.origin, self.owner)
+        is_single = len(keras.tree.flatten(outputs)) == 1
+        self.hides_prices = (
+            is_single and not origin.prices and origins.has_prices_within(self.model)
+        )
         if self.ignore_class is None:
             of_loss = output_kinds.loss_option(origin.loss, "ignore_class")
             self.ignore_class = self._stored("ignore_class") if of_loss is None else of_loss
@@ -196,6 +202,13 @@ class TrainedModel:
                 "values than its layers do. Move what that adds into `call` or `predict_step`. Or "
                 "give its results to `kc.Calibrator` and `kc.report`."
             )
+
+    @property
+    def prices(self) -> StoredPrices | None:
+        """Those that its decisions must follow."""
+        if self.hides_prices:
+            raise ValueError(HIDDEN_PRICES)
+        return self.origin.prices
 
     def names(self, costs: CostMatrix, shape: Sequence[int]) -> tuple[list[str], list[str]]:
         """Of the decisions, and of the classes in the order of the outputs. Or their numbers."""

@@ -21,7 +21,9 @@ NOT_INDEPENDENT = "A guarantee needs rows that are independent and count alike"
 class TooFewRowsError(ValueError):
     """A limit could not pass its test on so few rows, however good the model."""
 
-    needed = 0
+    def __init__(self, message: str, needed: int = 0, rows: str = "rows") -> None:
+        super().__init__(message)
+        self.needed, self.rows = needed, rows
 
 
 def find_prices(
@@ -50,9 +52,9 @@ def find_prices(
         >>> risk = random.random(20_000)
         >>> fraud, costs = random.random(20_000) < risk, np.array([[0, 1], [1, 0]])
         >>> prices = kc.find_prices(fraud[:2000], risk[:2000], costs, kc.MissLimit(1, "5%"))
-        >>> missed = kc.decide(risk[2000:], costs + prices)[fraud[2000:]] == 0
-        >>> float(missed.mean().round(2))
-        0.04
+        >>> frauds = risk[2000:][fraud[2000:]]
+        >>> [float(np.mean(kc.decide(frauds, c) == 0).round(2)) for c in (costs, costs + prices)]
+        [0.25, 0.05]
     """
     matrix = CostMatrix.of(costs).by_indices()
     probabilities, matrices = checked_inputs(probabilities, matrix)
@@ -167,13 +169,13 @@ class _Search:
         path = self._path(limit)
         needed = 0 if level is None else fewest_rows(limit.at_most, level)
         if path.rows.max() < needed:
-            error = TooFewRowsError(
+            raise TooFewRowsError(
                 f"The limit of {limit.name} takes {needed:,} {limit.rows} to test, even if none is "
                 f"wrong, and there are {'at most ' if limit.has_moving_base else ''}"
-                f"{int(path.rows.max()):,}. Give more rows, or loosen the limit."
+                f"{int(path.rows.max()):,}. Give more rows, or loosen the limit.",
+                needed,
+                limit.rows,
             )
-            error.needed = needed
-            raise error
         passing = path.passing(level)
         if not len(passing):
             raise ValueError(_out_of_reach(limit, path, needed))
@@ -183,10 +185,16 @@ class _Search:
 def _out_of_reach(limit: RateLimit, path: PricePath, needed: int) -> str:
     enough = path.rows >= needed
     best = np.where(enough, path.events / np.maximum(path.rows, 1), np.inf).argmin()
+    events, rows = int(path.events[best]), int(path.rows[best])
     found = (
-        f"No price passes the test for the limit of {limit.name}. At best, "
-        f"{int(path.events[best]):,} of {int(path.rows[best]):,} {limit.rows} count against it."
+        f"No price passes the test for the limit of {limit.name}. At best, {events:,} of "
+        f"{rows:,} {limit.rows} count against it"
     )
+    if events <= limit.at_most * rows:
+        return f"{found}, which could be luck. Give more rows, or loosen the limit."
     if limit.cells[1].any(axis=0).all():
-        return f"{found} Loosen it, or give more rows or a better model."
-    return f"{found} The model gives those no chance of their class, so calibrate it first."
+        return f"{found}. Loosen the limit, or use a better model."
+    return (
+        f"{found}. The model gives those no chance of their class, so no price reaches them. Mend "
+        "that with `kc.Calibrator`, fitted on other rows."
+    )

@@ -23,7 +23,6 @@ HIGHEST_PRICE = 1e30  # float32 still holds it
 # an overconfident model needs.
 _HIGHEST_REBATE = 100
 _CLEARANCE = 1e-3  # of a price from the tie below it, which rounding must not undo
-_FOR_EARLY_STARTS = 0.2  # of the level
 
 
 def fewest_rows(at_most: float, level: float) -> int:
@@ -116,22 +115,23 @@ class PricePath:
     def _starts_of_tests(self, level: float) -> dict[int, float]:
         """Places, counted from the safest step, each with its part of the level.
 
-        Where the base moves, the safest steps have too few rows to pass. So the tests start where
-        the model's own probabilities promise the clearest pass. In case those flatter it, more
-        start at half as many rows, a quarter, and so on. A run of tests that reaches the next start
-        hands its level on (Wiens 2003). No label has a say in these places.
+        Where the base moves, the safest steps have too few rows to pass. So half of the level
+        starts where the model's own probabilities promise the clearest pass. Those may be too sure
+        or too timid, so the rest starts at the most rows, at half as many, a quarter, and so on. A
+        run of tests that reaches the next start hands its level on (Wiens 2003). No label has a
+        say in these places.
         """
         at_most, rows = self._limit.at_most, self.rows[::-1]
         if not self._limit.has_moving_base:
             return {0: level}
-        fewest = fewest_rows(at_most, level)
+        sizes = rows.max() / 2.0 ** np.arange(32)
+        sizes = sizes[sizes >= fewest_rows(at_most, level / 4)]
+        own = level / 2 if len(sizes) else level
         promise = (at_most * rows - self._expected[::-1]) / np.sqrt(np.maximum(rows, 1))
-        best = int(np.where(rows >= fewest, promise, -np.inf).argmax())
-        sizes = rows[best] / 2.0 ** np.arange(1, 32)
-        early = np.searchsorted(np.maximum.accumulate(rows), sizes[sizes >= 2 * fewest])
-        early = np.unique(early[early < best])
-        starts = {int(place): _FOR_EARLY_STARTS * level / len(early) for place in early}
-        return {**starts, best: level - sum(starts.values())}
+        starts = {int(np.where(rows >= fewest_rows(at_most, own), promise, -np.inf).argmax()): own}
+        for place in np.searchsorted(np.maximum.accumulate(rows), sizes).tolist():
+            starts[place] = starts.get(place, 0) + (level - own) / len(sizes)
+        return dict(sorted(starts.items()))
 
 
 def _crossings(

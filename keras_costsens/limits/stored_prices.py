@@ -1,6 +1,7 @@
 """What a Keras model stores of its limits: their prices, and the costs that those are for."""
 
 import dataclasses
+import functools
 import json
 from collections.abc import Sequence
 from typing import Any, Self
@@ -16,6 +17,10 @@ OTHER_COSTS = (
     "The model keeps its limits by prices that were found for other costs than these. Use those "
     "that `kc.calibrate` had, or calibrate it again with these costs and its `limits`."
 )
+HIDDEN_PRICES = (
+    "A part of this model has prices for limits, which may not hold for the outputs of the whole. "
+    "Call `kc.calibrate` on the whole model: with its `limits`, or with limits=[] to drop them."
+)
 _USUAL = (0.1, 0.9)
 _FEWEST_EXAMPLES = 30
 
@@ -25,14 +30,14 @@ class StoredPrices:
     """The columns are in the order of the model's outputs.
 
     Attributes:
-        is_shared: Whether all the examples had one matrix, which `low` and `high` then are.
-        low, high: `(D, K)`: the range that each cost usually had.
+        varies: `(D, K)`: whether a cost differed between the examples.
+        low, high: `(D, K)`: the range that it usually had; or else its one value.
     """
 
     guarantees: Guarantees
     decisions: Sequence[str]
     classes: Sequence[str]
-    is_shared: bool
+    varies: list[list[bool]]
     low: list[list[float]]
     high: list[list[float]]
 
@@ -46,7 +51,8 @@ class StoredPrices:
     ) -> Self:
         matrices = costs.reshape(-1, *costs.shape[-2:])
         low, high = np.quantile(matrices, _USUAL, axis=0, method="nearest").tolist()
-        return cls(guarantees, decisions, classes, not np.ptp(matrices, axis=0).any(), low, high)
+        varies = (np.ptp(matrices, axis=0) > 0).tolist()
+        return cls(guarantees, decisions, classes, varies, low, high)
 
     @classmethod
     def from_json(cls, text: str | None) -> Self | None:
@@ -56,26 +62,30 @@ class StoredPrices:
         """As one text, since Keras would take long to walk the matrices of many classes."""
         return json.dumps(plain(self))
 
+    @functools.cached_property
+    def is_shared(self) -> bool:
+        """Whether all the examples had one matrix."""
+        return not np.any(self.varies)
+
     @property
     def costs(self) -> np.ndarray | None:
         """The one matrix, if there was one."""
         return np.array(self.low, float) if self.is_shared else None
 
     def are_own(self, costs: Any, xp: Any = np) -> Any:
-        """For each matrix, whether it can be one that the prices were found for."""
+        """For each matrix, whether it has the costs that were the same in every example."""
         if tuple(costs.shape[-2:]) != np.shape(self.low):
             raise ValueError(OTHER_COSTS)
-        if not self.is_shared:
-            return xp.all(costs == costs, axis=(-2, -1))
         own = xp.array(self.low, dtype=dtype_name(costs))
-        return xp.all(xp.abs(costs - own) <= _ROUNDING * xp.abs(own), axis=(-2, -1))
+        is_same = xp.abs(costs - own) <= _ROUNDING * xp.abs(own)
+        return xp.all(xp.logical_or(is_same, xp.array(self.varies, dtype="bool")), axis=(-2, -1))
 
     def require_own(self, costs: np.ndarray) -> None:
         """Raise unless these can be the costs that the prices were found for."""
-        if not self.are_own(costs.astype(np.float64)).all():
-            raise ValueError(OTHER_COSTS)
         if not self.is_shared and costs.ndim == 2:
             raise ValueError(f"{OTHER_COSTS} It had a matrix for each example.")
+        if not self.are_own(costs.astype(np.float64)).all():
+            raise ValueError(OTHER_COSTS)
 
     def count_unusual(self, costs: np.ndarray) -> np.ndarray:
         """`(2, D, K)`: of many matrices, those below the usual range of a cost, and those above."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from keras_costsens.limits.guarantees import RateLimit
-from keras_costsens.reports.judged_rows import JudgedRows
+from keras_costsens.reports.judged_rows import JudgedRows, without_limit
 from keras_costsens.reports.resampling import ExtraCost, Saving
 from keras_costsens.reports.sampling_design import Design
 from keras_costsens.reports.shares import Share, effective_rows, with_interval
@@ -43,7 +43,7 @@ def guarantee_uses(
         found = _rate(limit, count, rows, tally, design)
         uses.append(
             GuaranteeUse.of(
-                over[f"without {place}"],
+                over[without_limit(place)],
                 limit=limit.name,
                 at_most=limit.at_most,
                 confidence=limit.confidence,

@@ -141,7 +141,7 @@ class JudgedRows:
         """The `rivals`, and for each guarantee the decisions without it."""
         matrices = self.guarantees.matrices_without if self.guarantees else []
         without = {
-            f"without {place}": bayes_rule(self.probabilities, self.foreseen_costs + matrix)
+            without_limit(place): bayes_rule(self.probabilities, self.foreseen_costs + matrix)
             for place, matrix in enumerate(matrices)
         }
         return {**self.rivals, **without}
@@ -260,6 +260,11 @@ class JudgedRows:
             (costs_by_class(self.costs, self.choices) * weights)[counted],
             {name: (costs * weights)[counted] for name, costs in theirs.items()},
         )
+
+
+def without_limit(place: int) -> str:
+    """The name of the rival that keeps all the guarantees but one."""
+    return f"without {place}"
 
 
 def cheapest_constants(within_limits: np.ndarray, unlimited: np.ndarray) -> np.ndarray:

@@ -170,11 +170,17 @@ class Wording:
             text += f" {use.rate:.2%} of {count(use.rows)} here ({interval})."
         else:
             text += " there is no such row here."
+        if use.price is not None:
+            return f"{text} Keeping to it {self._extra(use)}"
+        if use is self.report.guarantees[-1]:  # given decisions have one figure for all
+            return f"{text} Keeping to the limits {self._extra(use)}"
+        return text
+
+    def _extra(self, use: GuaranteeUse) -> str:
         if not use.cost and math.isnan(use.cost_interval[0]):
-            return f"{text} Keeping to it costs nothing."
-        subject = "Keeping to it" if use.price is not None else "Beside no limits, deciding so"
+            return "costs nothing."
         amount = f"{'costs' if use.cost >= 0 else 'saves'} {self.money(abs(use.cost))}"
-        return f"{text} {subject} {amount}{self._how_sure(use.cost, use.cost_interval, False)}"
+        return f"{amount}{self._how_sure(use.cost, use.cost_interval, judges_luck=False)}"
 
     def regret(self, case: Scenario) -> str:
         return self.money(case.regret) if case.within_limits else "over a limit"

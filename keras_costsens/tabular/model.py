@@ -226,14 +226,16 @@ class Model:
             write_folder(self._fitted, folder)
 
     def to_keras(self) -> Any:
-        """The probabilities as a Keras model.
+        """The probabilities as a Keras model, without the costs or any limits.
 
         Returns:
             A new model, whose `fit`, `evaluate` and `predict` take data frames.
         """
         from keras_costsens.tabular.serving.blended_model import BlendedModel
 
-        return BlendedModel.of(self._fitted.blend)
+        network = BlendedModel.of(self._fitted.blend)
+        network.has_guarantee = self.problem.has_guarantee
+        return network
 
     def _description(self) -> str:
         training = self._fitted.training

@@ -65,18 +65,22 @@ def reloaded(model, folder):
 def served(model, folder, format, features, **options):
     path = folder / format
     kc.export(model, path, format, **options)
+    return run_file(path, format, features=features)
+
+
+def run_file(path, format, **inputs):
     if format == "onnx":
         import onnxruntime
 
         session = onnxruntime.InferenceSession(path)
         names = [output.name for output in session.get_outputs()]
-        return dict(zip(names, session.run(None, {"features": features}), strict=True))
+        return dict(zip(names, session.run(None, inputs), strict=True))
     if format == "litert":
         from ai_edge_litert.interpreter import Interpreter
 
-        return Interpreter(str(path)).get_signature_runner()(features=features)
+        return Interpreter(str(path)).get_signature_runner()(**inputs)
     import tensorflow as tf
 
     loaded = tf.saved_model.load(path)
-    outputs = loaded.signatures["serving_default"](features=tf.constant(features))
+    outputs = loaded.signatures["serving_default"](features=tf.constant(inputs["features"]))
     return {name: values.numpy() for name, values in outputs.items()}

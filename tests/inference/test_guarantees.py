@@ -15,7 +15,7 @@ import keras_costsens as kc
 from keras_costsens.inference import calibrate as calibrating
 from keras_costsens.inference import guarantee_rows
 from tests.helpers import STORED, numpy
-from tests.inference.helpers import FORMATS, data_set, overconfident, reloaded, served
+from tests.inference.helpers import FORMATS, data_set, overconfident, reloaded, run_file, served
 
 pytestmark = pytest.mark.any_backend
 
@@ -62,7 +62,8 @@ def test_the_report_has_the_rates_and_the_costs_without_any_price(model):
         assert report.savings == pytest.approx(truth.savings)
         assert misses["rate"] == pytest.approx(np.isin(decisions[Y == 2], [1, 2]).mean())
         assert reviews["rate"] == pytest.approx(np.mean(decisions == 3))
-    assert 0.02 < misses["rate"] < 0.05 and reviews["rate"] == pytest.approx(0.1, abs=0.02)
+    assert misses["rate_interval"][0] < 0.05 < 2 * misses["rate"]
+    assert reviews["rate"] == pytest.approx(0.1, abs=0.02)
     assert 0 < misses["cost_interval"][0] < misses["cost"] and not report.warnings
     assert "5% of the rows of class 'tumour' missed, at 95% confidence" in report.summary
     assert "Keeping to it costs" in report.to_html()
@@ -142,18 +143,48 @@ def test_costs_for_each_example_may_be_new_but_not_of_another_kind(for_each_exam
     assert 0.04 < report.guarantees[0].rate == np.mean((decisions != Y)[decisions < 3]) < 0.08
     with pytest.raises(ValueError, match="a matrix for each example"):
         kc.assess(for_each_example, (X, Y), costs[0], **QUICK)
-    costs[:, 3] = 0.6
-    with pytest.raises(ValueError, match=r"Deciding '3'.*trust_costs=True"):
+    with pytest.raises(ValueError, match="other costs"):
+        kc.assess(for_each_example, (X, Y), 100 * costs, trust_costs=True, **QUICK)
+    costs[:, :3] *= 10
+    with pytest.raises(ValueError, match=r"mostly costs more.*trust_costs=True"):
         kc.assess(for_each_example, (X, Y), costs, **QUICK)
     assert kc.assess(for_each_example, (X, Y), costs, trust_costs=True, **QUICK).guarantees
 
 
 @pytest.mark.tensorflow
-def test_the_decide_signature_adds_the_prices(for_each_example, tmp_path):
+def test_the_decide_signature_adds_the_prices_and_checks_fixed_costs(for_each_example, tmp_path):
     kc.export(for_each_example, tmp_path)
-    loaded = tf.saved_model.load(tmp_path)
-    outputs = loaded.decide(X, own_costs(1).astype("float32"))
-    np.testing.assert_array_equal(outputs["decision"], decided(for_each_example, X, own_costs(1)))
+    loaded, costs = tf.saved_model.load(tmp_path), own_costs(1).astype("float32")
+    expected = decided(for_each_example, X, costs)
+    np.testing.assert_array_equal(loaded.decide(X, costs)["decision"], expected)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="other costs"):
+        loaded.decide(X, 100 * costs)
+
+
+@pytest.mark.slow
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("format", ["onnx", "litert"])
+def test_other_runtimes_give_no_decision_for_other_fixed_costs(for_each_example, tmp_path, format):
+    costs = own_costs(1).astype("float32")
+    expected = [-1, *decided(for_each_example, X, costs)[1:]]
+    costs[0] *= 100
+    kc.export(for_each_example, tmp_path / format, format)
+    outputs = run_file(tmp_path / format, format, features=X, costs=costs)
+    np.testing.assert_array_equal(outputs["decision"], expected)
+
+
+def test_a_layer_behind_the_prices_does_not_lose_them_unseen(model):
+    named = keras.Sequential([model, keras.layers.Identity(name="risk")])
+    assert len(kc.assess(named, (X, Y), **QUICK).guarantees) == 2
+    changed = keras.Sequential([model, keras.layers.Softmax()])
+    for call in (
+        lambda: kc.assess(changed, (X, Y), MATRIX, **QUICK),
+        lambda: keras.Sequential([changed, kc.layers.Decide(MATRIX)]),
+    ):
+        with pytest.raises(ValueError, match="A part of this model has prices"):
+            call()
+    dropped = keras.Sequential([keras.Input((3,)), kc.calibrate(changed, OLD, limits=[], **QUICK)])
+    assert not kc.assess(dropped, (X, Y), MATRIX, **QUICK).guarantees
 
 
 def test_no_row_both_fits_the_calibration_and_tests_a_price(monkeypatch):

@@ -89,6 +89,14 @@ def test_an_overconfident_model_is_held_to_a_limit_on_errors():
     assert 0.004 < rate < 0.01
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_timid_model_that_keeps_a_limit_on_errors_pays_no_price(seed):
+    random = np.random.default_rng(seed)
+    labels, sureness = random.integers(2, size=5000), random.uniform(0.85, 0.97, 5000)
+    risk = np.where(labels ^ (random.random(5000) < 0.01), sureness, 1 - sureness)
+    assert not kc.find_prices(labels, risk, REVIEWED, kc.ErrorLimit("2%")).any()
+
+
 def test_a_share_is_filled_beside_a_guarantee_that_pulls_against_it():
     labels, risk = sample(20_000)
     limits = [kc.MissLimit(1, "2%"), kc.Limit(2, "5%")]

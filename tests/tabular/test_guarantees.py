@@ -112,6 +112,11 @@ def test_what_cannot_be_tested_is_refused(fields, options, message):
         kc.fit(table, PROBLEM.replace(**fields), **options, **QUICK)
 
 
+def test_an_export_of_the_probabilities_alone_is_refused(model, tmp_path):
+    with pytest.raises(ValueError, match="would lose the prices"):
+        kc.export(model.to_keras(), tmp_path, costs=1 - np.eye(2))
+
+
 def test_only_fit_takes_one(model):
     for call in (
         lambda: kc.compare(OLD, PROBLEM),

@@ -48,7 +48,7 @@ class Forecast:
         outputs = traced.structured_outputs
         heads = [origins.head_behind_reshaping(each) for each in keras.tree.flatten(outputs)]
         trained.choose_output(outputs, heads)
-        self._prices = prices = trained.origin.prices
+        self._prices = prices = trained.prices
         if prices is not None and stored_costs is not None:
             prices.require_own(stored_costs)
         elif prices is not None:
@@ -112,7 +112,7 @@ class Forecast:
         def decide(*inputs: Tensor) -> dict[str, Tensor]:
             *features, costs = inputs
             stops = [tf.Assert(~checks.are_packed_targets(costs, ops), [checks.PACKED_AS_COSTS])]
-            if self._prices is not None and self._prices.is_shared:
+            if self._prices is not None:
                 stops.append(tf.Assert(ops.all(self._prices.are_own(costs, ops)), [OTHER_COSTS]))
             with tf.control_dependencies(stops):
                 costs = tf.identity(costs)
@@ -137,6 +137,8 @@ class Forecast:
         def decide(*inputs: Tensor) -> dict[str, Tensor]:
             *features, costs = inputs
             costs = tensors.nan_unless(~checks.are_packed_targets(costs, ops), costs)
+            if self._prices is not None:
+                costs = tensors.nan_unless(self._prices.are_own(costs, ops)[:, None, None], costs)
             return decision_outputs(forecast(features), costs, priced(costs, self._prices, ops))
 
         if self.stored_costs is not None:

@@ -85,6 +85,11 @@ def export(
         output=output,
     )
     is_tabular = getattr(model, "reads_frames", False)
+    if is_tabular and model.has_guarantee:
+        raise ValueError(
+            "This export would lose the prices of the table's guarantee. The folder that `save` "
+            "writes has a saved_model that keeps them."
+        )
     matrix = CostMatrix.of(costs)
     if costs is not None:
         costs = check_shared_costs(matrix.for_network(trained.class_names))

@@ -30,6 +30,7 @@ from keras_costsens.tabular.storage import keras_file
 class BlendedModel(keras.Model):
     """The mean of its members' probabilities, weighted by `shares`. `ratios` are a `Blend`'s."""
 
+    has_guarantee = False  # whether it is from a model whose decisions follow such prices
     reads_frames = True  # by which `kc.export`, `kc.calibrate` and `kc.assess` know it
     # Keras files weights under the first attribute in alphabetical order that leads to them. This
     # one comes before `layers`, and `read_blend` looks for it.
