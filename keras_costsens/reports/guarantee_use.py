@@ -21,6 +21,7 @@ class GuaranteeUse(ExtraCost):
         confidence: None for a share, which holds on average.
         rate: Among so many `rows`.
         price: Of one event. None for decisions that were given; their `cost` is over no limits.
+        baseline_keeps_it: Whether the report's baseline, a single decision, is within the limit.
     """
 
     limit: str
@@ -30,10 +31,11 @@ class GuaranteeUse(ExtraCost):
     rate: float
     rate_interval: Sequence[float]
     price: float | None
+    baseline_keeps_it: bool
 
 
 def guarantee_uses(
-    rows: JudgedRows, tally: Tally, design: Design, over: Mapping[str, Saving]
+    rows: JudgedRows, tally: Tally, design: Design, over: Mapping[str, Saving], constant: int
 ) -> list[GuaranteeUse]:
     if rows.guarantees is None:
         return []
@@ -41,6 +43,9 @@ def guarantee_uses(
     for place, limit in enumerate(rows.guarantees.limits):
         count = int(np.sum(tally.by_class.rows * limit.cells[1]))
         found = _rate(limit, count, rows, tally, design)
+        events, base = (
+            cells[constant] @ tally.by_class.weights.sum(axis=0) for cells in limit.cells
+        )
         uses.append(
             GuaranteeUse.of(
                 over[without_limit(place)],
@@ -51,6 +56,7 @@ def guarantee_uses(
                 rate=found.share,
                 rate_interval=found.interval,
                 price=prices[place].per_event if prices else None,
+                baseline_keeps_it=bool(events <= limit.at_most * base),
             )
         )
     return uses

@@ -99,7 +99,7 @@ def judge(
         policy=policies.get("policy"),
         against=policies.get("rival"),
         limits=limit_uses(rows, saving.cost),
-        guarantees=guarantee_uses(rows, tally, design, over),
+        guarantees=guarantee_uses(rows, tally, design, over, constants[0]),
         without_limits=without_limits(rows, design, seed),
         likeliest_first=over.get("likeliest"),
         periods=by_period(design, tally.paid, baseline.sum(axis=1), outcomes),

@@ -111,7 +111,9 @@ class Wording:
     def baseline(self) -> str:
         rates = self.report.baseline_rates
         if len(rates) == 1:
-            return f"always deciding {self._quoted(next(iter(rates)))}"
+            is_allowed = all(use.baseline_keeps_it for use in self.report.guarantees)
+            remark = "" if is_allowed else " (against the limits)"
+            return f"always deciding {self._quoted(next(iter(rates)))}{remark}"
         if self.report.by_label:
             return "the cheapest single decision for each label"
         shares = [f"{percent(share)} {self._quoted(name)}" for name, share in rates.items()]

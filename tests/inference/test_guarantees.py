@@ -66,6 +66,8 @@ def test_the_report_has_the_rates_and_the_costs_without_any_price(model):
     assert reviews["rate"] == pytest.approx(0.1, abs=0.02)
     assert 0 < misses["cost_interval"][0] < misses["cost"] and not report.warnings
     assert "5% of the rows of class 'tumour' missed, at 95% confidence" in report.summary
+    assert "always deciding 'review' (against the limits)" in report.summary
+    assert (misses["baseline_keeps_it"], reviews["baseline_keeps_it"]) == (True, False)
     assert "Keeping to it costs" in report.to_html()
 
 
