@@ -196,3 +196,10 @@ def memory_limit() -> float:
         if os.access(path, os.R_OK) and (text := path.read_text().strip()).isdigit():
             limits.append(int(text))
     return min(limits)
+
+
+def listed(given: Any) -> list[Any]:
+    """Of an argument that takes one value, any number of them, or None."""
+    if given is None:
+        return []
+    return list(given) if np.iterable(given) and not isinstance(given, str) else [given]

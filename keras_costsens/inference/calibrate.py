@@ -8,13 +8,14 @@ import numpy as np
 
 from keras_costsens._keras.data_reader import is_text
 from keras_costsens.calibration.checked_map import checked_map
+from keras_costsens.core import checks
 from keras_costsens.core.predictions import Predictions
 from keras_costsens.core.sampling import Sample
 from keras_costsens.inference import guarantee_rows
 from keras_costsens.inference.forward_pass import ForwardPass
 from keras_costsens.inference.predict_parts import CalibratedPipeline
 from keras_costsens.inference.trained_model import TrainedModel
-from keras_costsens.limits.error_limits import AnyLimit, listed
+from keras_costsens.limits.error_limits import AnyLimit
 from keras_costsens.models.calibration_layer import Calibration
 
 _MOST_ROWS, _MOST_VALUES = 200_000, 64_000_000
@@ -102,7 +103,7 @@ def calibrate(
             "The model has prices for limits, which do not hold after another calibration. Give "
             "its `limits` again, or limits=[] to drop them."
         )
-    limits = [] if limits is None else listed(limits)
+    limits = checks.listed(limits)
     rows = tested = _sampled(forward, progress, bool(limits))
     if limits:
         rows, tested = guarantee_rows.split_for(limits, rows)

@@ -118,9 +118,8 @@ def constraints_of(
     limits: Limit | Sequence[Limit], decisions: Sequence[str], rows: int
 ) -> list[Constraint]:
     """A user's limits, checked."""
-    given = list(limits) if np.iterable(limits) else [limits]
     constraints = []
-    for place, limit in enumerate(given):
+    for place, limit in enumerate(checks.listed(limits)):
         argument = f"limits[{place}]"
         if not isinstance(limit, Limit):
             raise ValueError(

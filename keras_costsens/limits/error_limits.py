@@ -92,11 +92,6 @@ def as_share(given: Any, name: str) -> float:
     return float(share)
 
 
-def listed(limits: Any) -> list[Any]:
-    """One limit, or any number of them."""
-    return list(limits) if np.iterable(limits) and not isinstance(limits, str) else [limits]
-
-
 def has_guarantee(limits: Sequence[Any]) -> bool:
     return any(isinstance(limit, MissLimit | ErrorLimit) for limit in limits)
 

@@ -10,7 +10,7 @@ from keras_costsens.core import checks
 from keras_costsens.core.counted_labels import counted_labels
 from keras_costsens.core.decisions import checked_inputs, rows_of
 from keras_costsens.core.named_cost_matrix import CostMatrix
-from keras_costsens.limits.error_limits import AnyLimit, listed, rate_limits_of
+from keras_costsens.limits.error_limits import AnyLimit, rate_limits_of
 from keras_costsens.limits.guarantees import Guarantees, Price, RateLimit, price_matrix
 from keras_costsens.limits.price_path import HIGHEST_PRICE, PricePath, fewest_rows, with_rebate
 
@@ -67,7 +67,7 @@ def find_prices(
     labels = checks.as_array(matrix.match_labels(labels), "labels")
     labels, weights = counted_labels(labels, (rows,), classes, None, None, matrices)
     prices = np.zeros(matrices.shape[-2:])
-    if rates := rate_limits_of(listed(limits), matrices, *matrix.names(matrices.shape)):
+    if rates := rate_limits_of(checks.listed(limits), matrices, *matrix.names(matrices.shape)):
         counted = weights > 0
         search = _Search(labels[counted], probabilities[counted], rows_of(matrices, counted))
         prices = price_matrix(rates, search.prices(rates, _levels(rates)))

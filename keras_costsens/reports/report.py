@@ -13,7 +13,7 @@ from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.core.predictions import Predictions, has_class_axis
 from keras_costsens.core.splits import group_numbers
 from keras_costsens.limits.allocate import constraints_of
-from keras_costsens.limits.error_limits import AnyLimit, has_guarantee, listed, rate_limits_of
+from keras_costsens.limits.error_limits import AnyLimit, has_guarantee, rate_limits_of
 from keras_costsens.limits.guarantees import Guarantees
 from keras_costsens.reports import number_text
 from keras_costsens.reports.batched_report import judge_batches
@@ -87,7 +87,7 @@ def report(
     predictions = dataclasses.replace(predictions, given=given, policy=today)
     count, weights = shape[0], predictions.weights.reshape(shape[0], -1).sum(axis=1)
     counted = weights > 0
-    limits, constraints, guarantees = listed(limits), [], None
+    limits, constraints, guarantees = checks.listed(limits), [], None
     if not has_guarantee(limits):
         constraints = constraints_of(limits, names, count)
     elif given is None:

@@ -5,7 +5,6 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from keras_costsens._utils.json_text import plain
@@ -126,7 +125,7 @@ class Problem:
             "currency": _text(self.currency, "currency"),
             "costs": _stated_costs(self.costs),
             "numbers": _stated_numbers(self.numbers),
-            "limits": [stated_limit(each) for each in _listed(self.limits)],
+            "limits": [stated_limit(each) for each in checks.listed(self.limits)],
             "gap": stated_gap(self.gap),
             "prior": stated_prior(self.prior),
         }
@@ -301,14 +300,8 @@ def require_problem(problem: Any) -> Problem:
     return problem
 
 
-def _listed(given: Any) -> list[Any]:
-    if given is None:
-        return []
-    return list(given) if np.iterable(given) and not isinstance(given, str) else [given]
-
-
 def _texts(given: Any) -> list[str]:
-    return [spelling.cell_text(each) for each in _listed(given)]
+    return [spelling.cell_text(each) for each in checks.listed(given)]
 
 
 def _text(given: Any, field: str) -> str | None:

@@ -187,3 +187,13 @@ def test_a_stored_calibrated_task():
     stored = np.load(STORED / "calibrated_task_v7.npz")
     found = model.predict(stored["texts"].tolist(), verbose=0)
     np.testing.assert_allclose(found, stored["probabilities"], atol=2e-3)
+
+
+def test_a_task_keeps_its_limit_in_its_file_and_its_export(text, tmp_path):
+    task, features, _, labels = text
+    limit = kc.MissLimit(1, "20%", decisions=[0, 2])
+    model = kc.calibrate(task, (features, labels), COSTS, limits=limit, progress=False)
+    model = reloaded(model, tmp_path)
+    (use,) = kc.assess(model, (features, labels), progress=False).guarantees
+    decisions = served(model, tmp_path, "saved_model", features)["decision"]
+    assert use.price > 0 and np.mean(decisions[labels] != 1) == pytest.approx(use.rate)
