@@ -21,10 +21,12 @@ _REGISTERING = (
     "losses.bregman",
     "losses.comparisons",
     "losses.gev",
+    "losses.policy",
     "metrics.cost_metrics",
     "metrics.on_labels",
     "layers",
     "models.calibration_layer",
+    "models.pricing_layer",
     "inference.predict_parts",
     "models.table_network",
 )

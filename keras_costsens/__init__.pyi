@@ -11,6 +11,7 @@ from . import losses as losses
 from . import metrics as metrics
 from . import models as models
 from . import plots as plots
+from . import policy as policy
 from . import spark as spark
 from .calibration.calibrator import Calibrator as Calibrator
 from .core.decisions import decide as decide
@@ -34,6 +35,7 @@ from .losses import EDCE as EDCE
 from .losses import ExpectedCost as ExpectedCost
 from .losses import GEVCanonical as GEVCanonical
 from .losses import GEVLog as GEVLog
+from .losses import PolicyEDBD as PolicyEDBD
 from .reports.report import report as report
 from .tabular.compare import compare as compare
 from .tabular.estimator.classifier import CostSensitiveClassifier as CostSensitiveClassifier

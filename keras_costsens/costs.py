@@ -20,6 +20,7 @@ __all__ = [
     "binary",
     "from_costcla",
     "from_tree",
+    "from_trial",
     "loan",
     "ordinal",
     "popularity",
@@ -234,6 +235,69 @@ def from_costcla(cost_mat: Any) -> np.ndarray:
     if named and (len(set(named)) < 4 or len(named) > 4):
         raise ValueError(f"`cost_mat` must have the columns {cells}. Received: {headers}.")
     return binary(**dict(zip(named or cells, table.T, strict=True)))
+
+
+def from_trial(
+    arms: Any,
+    costs: Any,
+    *,
+    shares: Any = None,
+    features: Any = None,
+    seed: int = 0,
+    trust_arms: bool = False,
+) -> Any:
+    """A cost for every decision on every row, from a trial that gave each row one at random.
+
+    A single row's values are mostly noise, but they are right on average. So a policy can be
+    trained on them, and be judged on those of other rows by `kc.policy.report`.
+
+    With the arm `a`, its cost `c` and its share `e`, decision d gets `m_d + [a = d] (c - m_d) / e`.
+    Here `m_d` is the mean of all the costs, or with `features` a model's estimate.
+
+    Args:
+        arms: `(N,)`: the decision that each row was given, as an index or a name.
+        costs: `(N,)`: what came of it. A profit is a negative cost.
+        shares: The chances with which the arms were drawn: `(D,)` in the order of the sorted arms,
+            or a mapping from their names; or `(N, D)`, if they differed between the rows. By
+            default, the arms' shares of these rows.
+        features: An array or a data frame of what was known before the draw. They lower the noise,
+            by boosted trees that were fitted on other rows.
+        seed: For those trees and their folds.
+        trust_arms: Go on where the arms do not seem to be drawn by the shares: they are clearly
+            more or less common, or the features predict them.
+
+    Returns:
+        `(N, D)`. If the arms have names, a data frame with those as its columns.
+
+    Example:
+        >>> import keras_costsens as kc
+        >>> kc.costs.from_trial(["mail", "none", "mail", "none"], [-3, 0, 1, 0]).mean().to_dict()
+        {'mail': -1.0, 'none': 0.0}
+
+    Reference:
+        Dudik, Langford and Li, ICML (2011).
+    """
+    # Both are slow to import, and deciding on arrays does without them.
+    import pandas as pd
+
+    from keras_costsens.core import trials
+
+    given, names = trials.read_arms(arms)
+    paid = trials.read_costs(costs, len(given))
+    chances = trials.read_shares(shares, given, names)
+    seed = checks.check_count(seed, "seed", 0)
+    if not trust_arms:
+        trials.refuse_other_shares(given, chances, names)
+    fitted = np.full(chances.shape, paid.mean())
+    if features is not None:
+        table = trials.read_features(features, given)
+        if not trust_arms:
+            trials.refuse_predictable_arms(given, chances, table, seed)
+        fitted = trials.fitted_costs(given, paid, table, seed)
+    estimates = trials.corrected(fitted, given, paid, chances)
+    if names == list(range(len(names))):
+        return estimates
+    return pd.DataFrame(estimates, arms.index if isinstance(arms, pd.Series) else None, names)
 
 
 def threshold(costs: Any) -> np.ndarray:

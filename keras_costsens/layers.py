@@ -10,7 +10,13 @@ from keras_costsens import links
 from keras_costsens._keras import assertions, origins, output_kinds, portable_math, tensors
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens.core import checks
-from keras_costsens.core.decisions import NO_DECISION, are_decidable, bayes_rule, regrets
+from keras_costsens.core.decisions import (
+    NO_DECISION,
+    are_decidable,
+    bayes_rule,
+    policy_rule,
+    regrets,
+)
 from keras_costsens.core.named_cost_matrix import check_shared_costs
 from keras_costsens.core.tensor_types import shapes_agree
 from keras_costsens.limits.stored_prices import HIDDEN_PRICES, OTHER_COSTS, StoredPrices, priced
@@ -25,11 +31,12 @@ class Decide(keras.layers.Layer):
     It has no gradient, so train the model without it, and add it afterwards. Behind a compiled
     model, in a `Sequential` or functional one, it takes the outputs as that model's loss does.
     There it also follows the prices of a model from `kc.calibrate(limits=)`. Called on arrays, it
-    cannot know where they come from.
+    cannot know where they come from. Behind a model under `PolicyEDBD` it takes the largest score.
 
     Args:
         costs: One `(D, K)` matrix, or `(L, D, 2)` for several yes-or-no labels. Without it, each
             call brings its costs, or they are those that the prices were found for.
+        rule: `"policy"` for the scores of a policy, where no compiled loss says so.
         from_logits: Whether the inputs are logits, where no compiled loss says so.
         link: One of `kc.links`, if they are its scores.
         dtype: Of the arithmetic: float32 or wider, whatever the model's precision.
@@ -56,6 +63,7 @@ class Decide(keras.layers.Layer):
         self,
         costs: Any = None,
         *,
+        rule: str = "bayes",
         from_logits: bool | None = None,
         link: Any = None,
         dtype: Any = None,
@@ -64,6 +72,7 @@ class Decide(keras.layers.Layer):
     ) -> None:
         super().__init__(dtype=tensors.wide_dtype(dtype), name=name, **kwargs)
         self.costs = None if costs is None else check_shared_costs(costs)
+        self.rule = checks.check_choice(rule, "rule", ("bayes", "policy"))
         self.supports_masking = True
         self._kind = output_kinds.declared_kind(from_logits, link)
         self._prices: StoredPrices | None = None
@@ -72,6 +81,9 @@ class Decide(keras.layers.Layer):
         """Keras calls this as a model is put together, when the inputs still show their origin."""
         first = keras.tree.flatten(inputs)[0]
         origin = origins.of_symbolic(first)
+        if self.rule == "policy" or output_kinds.trained_kind(origin).is_policy:
+            self.rule = "policy"
+            return super().compute_output_spec(inputs)
         if origin.prices is None and origins.has_prices_before(first):
             raise ValueError(HIDDEN_PRICES)
         self._follow(origin.prices, inputs)
@@ -100,6 +112,15 @@ class Decide(keras.layers.Layer):
                 prices.require_own(self.costs)
 
     def call(self, inputs: Any) -> Tensor:
+        return self._by_scores(inputs) if self.rule == "policy" else self._by_probabilities(inputs)
+
+    def _by_scores(self, scores: Any) -> Tensor:
+        """Any prices are in the scores already."""
+        if self.costs is not None or self._kind is not None or isinstance(scores, list | tuple):
+            raise ValueError("A policy decides by its scores alone. Use `Decide()` on them.")
+        return ops.cast(policy_rule(ops.cast(scores, self.compute_dtype), ops), "int32")
+
+    def _by_probabilities(self, inputs: Any) -> Tensor:
         outputs, costs = self._unpacked(inputs)
         kind, has_labels = (
             self._kind or output_kinds.PROBABILITIES,
@@ -144,7 +165,10 @@ class Decide(keras.layers.Layer):
     def _unpacked(self, inputs: Any) -> tuple[Tensor, Any]:
         if not isinstance(inputs, list | tuple):
             if self.costs is None:
-                raise ValueError("Decide needs `costs`, or a call on [probabilities, costs].")
+                raise ValueError(
+                    "Decide needs `costs`, or a call on [probabilities, costs]. For the scores of "
+                    'a policy, pass rule="policy".'
+                )
             return inputs, self.costs
         if len(inputs) != 2:
             raise ValueError(
@@ -160,6 +184,7 @@ class Decide(keras.layers.Layer):
         return {
             **super().get_config(),
             **output_kinds.kind_to_config(self._kind),
+            "rule": self.rule,
             "costs": None if self.costs is None else self.costs.tolist(),
             **({} if self._prices is None else {"prices": self._prices.to_json()}),
         }

@@ -1,7 +1,10 @@
 """Raising an error on the values of a tensor, eagerly or from inside a compiled step."""
 
+from keras import ops
+
 from keras_costsens._keras import internals, tensors
 from keras_costsens._keras.tensors import Tensor
+from keras_costsens.core import checks
 from keras_costsens.core.tensor_types import tracing_framework
 
 
@@ -28,3 +31,14 @@ def refuse(is_wrong: Tensor, message: str) -> None:
         jax.lax.cond(is_wrong, lambda: jax.debug.callback(check, is_wrong), lambda: None)
     else:
         refuse_now(is_wrong, message)
+
+
+def refuse_missing_costs(costs: Tensor) -> None:
+    """A compiled step sees only a batch, perhaps a shuffled one, so it cannot name the row."""
+    if (values := tensors.concrete(costs)) is not None:
+        checks.check_finite(values, "costs")
+    else:
+        refuse(
+            ops.logical_not(ops.isfinite(ops.sum(costs))),
+            "A cost is missing or infinite. `PolicyEDBD.for_costs(costs)` names its row.",
+        )

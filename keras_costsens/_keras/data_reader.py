@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 
-from keras_costsens.core import checks
+from keras_costsens.core import checks, measured_costs
 from keras_costsens.core.packed_targets import unpack
 from keras_costsens.core.sampling import Sample
 
@@ -212,6 +212,22 @@ def costs_in(source: Any) -> tuple[Any, float]:
     for batch in Batches(targets_only, lambda element: False, 4096, "costs"):
         sample.add(batch.targets)
     return sample.costs(), sample.share()
+
+
+def measured_costs_in(source: Any) -> tuple[np.ndarray, list[str] | None]:
+    """Finite costs `(N, D)` and any names: `source` itself, or those of its targets that count."""
+    is_data = are_arrays(source) and np.ndim(source[1]) > 1
+    names = measured_costs.column_names(source[1] if is_data else source)
+    if not (is_data or is_data_set(source)):
+        return checks.check_finite(measured_costs.check_measured(source), "costs"), names
+    refuse_single_pass(source, "costs")
+    sample, rows = Sample(_MOST_MATRICES, _MOST_COSTS), 0
+    targets_only = (source[1], *source[1:]) if is_data else source
+    for batch in Batches(targets_only, lambda element: element.targets.ndim == 1, 4096, "costs"):
+        costs, weights = measured_costs.counted_costs(batch.targets, batch.weights, rows)
+        sample.add({"costs": costs.reshape(-1, costs.shape[-1])}, np.flatnonzero(weights))
+        rows += batch.size
+    return measured_costs.check_measured(sample.arrays()["costs"]), names
 
 
 def _map(function: Callable[[Any], Any], part: Any) -> Any:

@@ -13,6 +13,11 @@ from keras_costsens._keras.origins import Origin
 from keras_costsens._keras.output_kinds import OutputKind
 from keras_costsens._keras.tensors import Tensor
 
+NO_LABELS = (
+    "takes labels, but under PolicyEDBD the targets are costs. Use `kc.metrics.Savings()` or "
+    "`kc.metrics.AverageCost()`, without arguments."
+)
+
 
 def refuse_on_packed(y_true: Tensor, y_pred: Tensor, sample_weight: Any, origin: Origin) -> None:
     if not (hasattr(y_true, "shape") and hasattr(y_pred, "shape")):
@@ -34,6 +39,8 @@ def refuse_on_packed(y_true: Tensor, y_pred: Tensor, sample_weight: Any, origin:
 def refuse_on_scores(kind: OutputKind, width: int, origin: Origin) -> None:
     """Beside a loss on logits or a link's scores, a stock metric takes those for probabilities."""
     for metric in filter(stock_metrics.is_stock, origin.metrics):
+        if kind.is_policy:
+            raise ValueError(f"The metric {_spelled(metric)} {NO_LABELS}")
         is_ranking = isinstance(metric, keras.metrics.AUC)  # any rising function of them will do
         is_told = stock_metrics.wants_logits(metric) and (kind.from_logits or is_ranking)
         takes_top = bool(getattr(metric, "top_k", None))
@@ -43,8 +50,12 @@ def refuse_on_scores(kind: OutputKind, width: int, origin: Origin) -> None:
 
 
 def _refuse(metric: Any, cause: str) -> None:
-    name = getattr(metric, "__name__", None) or f"{type(metric).__name__}()"
-    spelled = repr(metric) if isinstance(metric, str) else f"keras.metrics.{name}"
+    spelled = _spelled(metric)
     raise ValueError(
         f"The metric {spelled} {cause}. Compile with `kc.metrics.OnLabels({spelled})` in its place."
     )
+
+
+def _spelled(metric: Any) -> str:
+    name = getattr(metric, "__name__", None) or f"{type(metric).__name__}()"
+    return repr(metric) if isinstance(metric, str) else f"keras.metrics.{name}"

@@ -1,4 +1,4 @@
-"""What a model's outputs are: probabilities, logits, or the scores of a link.
+"""What a model's outputs are: probabilities, logits, the scores of a link, or those of a policy.
 
 The losses, the metrics, `Decide` and `export` all settle that here, so that they agree.
 """
@@ -26,12 +26,23 @@ _SQUASHING = {
 
 @dataclasses.dataclass(frozen=True)
 class OutputKind:
-    """Logits, or the scores of `link`; with neither, probabilities."""
+    """Logits, the scores of `link`, or those of a policy; with none of them, probabilities.
+
+    Attributes:
+        gain_unit: For a policy, whose scores are the logarithms of expected gains in that unit.
+    """
 
     from_logits: bool = False
     link: links.Link | None = None
+    gain_unit: float = 0
+
+    @property
+    def is_policy(self) -> bool:
+        return bool(self.gain_unit)
 
     def __str__(self) -> str:
+        if self.is_policy:
+            return "a raw score for each decision"
         if self.link is not None:
             return f"scores of the link {self.link}"
         return "logits (from_logits=True)" if self.from_logits else "probabilities"
@@ -108,10 +119,13 @@ def refuse_second_squashing(kind: OutputKind, head: Head | None, owner: str) -> 
 
 
 def squashed_twice(kind: OutputKind, head: Head, owner: str) -> str:
+    cause = f"{owner} takes {kind}, but the model ends in {_SQUASHING[head]}"
+    if kind.is_policy:
+        return f"{cause}. End it in a layer without an activation."
     other_way = "leave out from_logits=True" if kind.from_logits else "do without the `link`"
     return (
-        f"{owner} takes {kind}, but the model ends in {_SQUASHING[head]}, so its outputs are "
-        f"probabilities already. Use the model without that last step, or {other_way}."
+        f"{cause}, so its outputs are probabilities already. Use the model without that last step, "
+        f"or {other_way}."
     )
 
 
@@ -136,11 +150,14 @@ def not_probabilities(owner: str, is_loss: bool = False) -> str:
 def remedy(owner: str, is_loss: bool = False) -> str:
     """It names the arguments of `owner`, which in a custom step cannot see those of the loss."""
     name = owner.strip("`")
-    link = "" if is_loss else " For the scores of a GEV loss, give it link=loss.link."
+    scores = (
+        " For the scores of a GEV loss, give it link=loss.link. For those of `PolicyEDBD`, compile "
+        "the model with that loss."
+    )
     return (
         f"For logits, pass from_logits=True to {owner} itself, as in `{name}(from_logits=True)`."
-        f"{link} For several yes-or-no labels, pass multi_label=True. Otherwise end the model with "
-        "a softmax or a sigmoid."
+        f"{'' if is_loss else scores} For several yes-or-no labels, pass multi_label=True. "
+        "Otherwise end the model with a softmax or a sigmoid."
     )
 
 

@@ -1,6 +1,7 @@
 """Reading the `y_true` and `y_pred` that Keras hands to losses and metrics."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -100,6 +101,25 @@ def read_costs(
         )
     labels, outputs = aligned(y_true, y_pred)
     return labels, unpack(y_true)[1], outputs
+
+
+def require_cost_for_each_score(
+    y_true: Any, y_pred: Any, owner: str, decisions: Sequence[str] | None = None
+) -> None:
+    """Raise unless measured costs and a policy's scores have one shape, with a column each."""
+    costs, scores = (
+        tuple(y.shape if hasattr(y, "shape") else np.shape(y)) for y in (y_true, y_pred)
+    )
+    if len(scores) < 2 or scores[-1] == 1 or not shapes_agree(costs, scores):
+        raise ValueError(
+            f"{owner} needs a cost and a score for each of D decisions, so the targets and the "
+            f"outputs must both have shape (N, D). Received: shapes {costs} and {scores}."
+        )
+    if decisions is not None and len(decisions) != scores[-1]:
+        raise ValueError(
+            f"{owner} needs a score for each of the decisions {list(decisions)}. "
+            f"Received: outputs of shape {scores}."
+        )
 
 
 def read_labels(y_true: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:

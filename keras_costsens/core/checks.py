@@ -41,12 +41,14 @@ def as_array(value: Any, name: str) -> np.ndarray:
         raise ValueError(f"`{name}` must be a regular array of real numbers: {error}.") from None
 
 
-def require(good: np.ndarray, values: np.ndarray, name: str, expected: str) -> None:
+def require(
+    good: np.ndarray, values: np.ndarray, name: str, expected: str, first_row: int = 0
+) -> None:
     """Raise unless `good` holds everywhere, naming the first row where it does not."""
     if np.all(good):
         return
     index = np.unravel_index(np.argmin(good), np.shape(good))
-    place = f" in row {index[0]}" if index else ""
+    place = f" in row {first_row + index[0]}" if index else ""
     raise ValueError(f"`{name}` must be {expected}. Received: {values[index]}{place}.")
 
 

@@ -12,7 +12,6 @@ from keras_costsens.core import checks, cost_shapes
 from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.core.tensor_types import dtype_name
 
-RULES = ("bayes", "argmax")
 NO_DECISION = -1  # from a graph, which cannot raise, for NaN or for what is no probability
 
 
@@ -127,6 +126,11 @@ def argmax_rule(scores: Any, xp: Any = np) -> Any:
     """The highest index among the largest scores."""
     largest = scores >= xp.max(scores, axis=-1, keepdims=True)
     return xp.max(xp.where(largest, xp.arange(xp.shape(scores)[-1]), 0), axis=-1)
+
+
+def policy_rule(scores: Any, xp: Any = np) -> Any:
+    """The decision of the largest score, or none for an example whose scores are not finite."""
+    return xp.where(xp.all(is_finite(scores, xp), axis=-1), argmax_rule(scores, xp), NO_DECISION)
 
 
 def are_distributions(probabilities: Any, xp: Any = np) -> Any:

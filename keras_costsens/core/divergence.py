@@ -68,6 +68,17 @@ def divergence(
     return xp.abs(outcome.norm - overlap * shrinkage), slope  # abs, against rounding
 
 
+def divergence_in_logs(outcome: Outcome, logs: Any, n: Any, ops: Any) -> tuple[Any, Any]:
+    """The same from the logarithms of `z(p)`, with the slopes by those; for tensors only.
+
+    No gain is then zero, and one softmax does the work of the floors and the powers.
+    """
+    log_shares = ops.log_softmax(n * logs)  # of the sum of `z(p) ** n`
+    terms = ops.exp((1 - 1 / n) * log_shares) * outcome.gains
+    overlap = ops.sum(terms, axis=-1, keepdims=True)
+    return outcome.norm - overlap, (n - 1) * (ops.exp(log_shares) * overlap - terms)
+
+
 def _powers(z: Any, n: Any, xp: Any) -> tuple[Any, Any, Any]:
     """The largest z; with r for z over that, `r ** (n - 1)`; and the sum of `r ** n`."""
     largest = xp.max(z, axis=-1, keepdims=True)

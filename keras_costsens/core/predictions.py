@@ -20,7 +20,8 @@ _FEWEST_SOFTMAX_ROWS, _ROWS_TO_LOOK_AT = 8, 100
 class Predictions:
     """Checked arrays with a row for each example, or for each of its steps or pixels.
 
-    A row has L labels of K classes each. L is 1 unless the scores are multi-label.
+    A row has L labels of K classes each. L is 1 unless the scores are multi-label. Where the costs
+    were measured, there is no class, which is held as one class that is certain.
 
     Attributes:
         scores: `(R, L, K)`: probabilities, or logits if `from_logits`.
@@ -30,6 +31,7 @@ class Predictions:
         costs: `(D, K)`, `(L, D, K)` or `(R, L, D, K)`; None if there are none.
         given: `(R, L)`: decisions that were made already.
         policy, rival: `(R, L)`: today's decisions and another model's, to compare with.
+        foreseen: `(R, L, D, K)`: the costs as a model expected them, if that differs.
     """
 
     scores: np.ndarray
@@ -41,6 +43,7 @@ class Predictions:
     given: np.ndarray | None = None
     policy: np.ndarray | None = None
     rival: np.ndarray | None = None
+    foreseen: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -79,6 +82,26 @@ class Predictions:
         )
 
     @classmethod
+    def without_classes(
+        cls,
+        costs: np.ndarray,
+        weights: np.ndarray,
+        given: np.ndarray,
+        foreseen: np.ndarray | None = None,
+    ) -> Self:
+        """From checked costs `(N, ..., D)`, with a weight and a decision for each row of them."""
+        rows, shape = weights.size, (weights.size, 1, costs.shape[-1], 1)
+        return cls(
+            np.ones((rows, 1, 1)),
+            np.zeros((rows, 1), int),
+            weights.reshape(rows, 1),
+            np.arange(rows) // (rows // len(costs)),
+            costs.reshape(shape),
+            given=given.reshape(rows, 1),
+            foreseen=None if foreseen is None else foreseen.reshape(shape),
+        )
+
+    @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """One after the other. The examples of each part are numbered from 0."""
         if len(parts) == 1:
@@ -98,7 +121,7 @@ class Predictions:
     @property
     def row_arrays(self) -> dict[str, np.ndarray]:
         """The fields that have an entry for each row."""
-        names = ["scores", "labels", "weights", "examples", "given", "policy", "rival"]
+        names = ["scores", "labels", "weights", "examples", "given", "policy", "rival", "foreseen"]
         arrays = {name: getattr(self, name) for name in names + ["costs"] * self.has_row_costs}
         return {name: array for name, array in arrays.items() if array is not None}
 

@@ -6,10 +6,12 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_costsens._keras import output_kinds, stock_metrics
+from keras_costsens._keras import origins, output_kinds, stock_metrics
+from keras_costsens._keras.data_reader import are_arrays
 from keras_costsens._utils.atomic_files import StrPath
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens.core import checks
+from keras_costsens.core.measured_costs import in_order
 from keras_costsens.fitting.averaging import constrain, keep_average, take_average
 from keras_costsens.fitting.checkpoints import Checkpoint
 from keras_costsens.fitting.examples import Examples
@@ -20,6 +22,7 @@ from keras_costsens.fitting.stopping import Stopper
 from keras_costsens.fitting.streams import Stream, read_data
 from keras_costsens.fitting.validation_scores import scorer
 from keras_costsens.inference.trained_model import TrainedModel
+from keras_costsens.losses import PolicyEDBD
 from keras_costsens.metrics import OnLabels
 
 
@@ -46,10 +49,11 @@ def train(
         model: Any Keras model. With the same initial weights and seed, a run repeats exactly.
             A KerasHub task takes raw strings or pixels.
         data: `(x, y)` or `(x, y, weights)`, a tf.data set, a `PyDataset` or a PyTorch loader. The
-            targets are packed, or plain labels for a `loss` that needs no costs from them.
+            targets are packed, or whatever else the `loss` takes.
         loss: A Keras loss, or `"CE"`, `"CDCE"`, `"EDCE"`, `"BD"` or `"EDBD"` to have the recipe
             set it up, with the `from_logits` and `ignore_class` of the loss that the model was
-            compiled with. An EDBD or BD of your own is sharpened too, in a copy.
+            compiled with. An EDBD or BD of your own is sharpened too, in a copy. For costs `(N, D)`
+            as targets, `"PolicyEDBD"`. A model that is compiled with that loss keeps it by default.
         recipe: `"recommended"`, `"paper"`, `"authors"` or a `Recipe`.
         validation: Data for early stopping, or a function that scores the model (lower is
             better). By default a part of `data`, for which a data set is read into memory once.
@@ -82,6 +86,13 @@ def train(
     must_split = validation is None and recipe.patience is not None
     identify = checkpoint_dir is not None
     trained = TrainedModel(model, "`kc.fitting.train`")
+    compiled = origins.of_model(model).loss
+    if loss in ("EDBD", "PolicyEDBD") and isinstance(compiled, PolicyEDBD):
+        loss = compiled
+    elif loss == "PolicyEDBD":
+        loss = PolicyEDBD.for_costs(data)
+    if isinstance(loss, PolicyEDBD):
+        data, validation = (_in_order(each, loss.decisions) for each in (data, validation))
     data = read_data(data, trained, recipe.batch_size, "data", must_split, identify)
     if validation is not None and not callable(validation):
         validation = read_data(
@@ -148,6 +159,11 @@ def train(
     return checkpoint.history
 
 
+def _in_order(data: Any, decisions: Sequence[str] | None) -> Any:
+    """With a data frame of measured costs matched to a policy's decisions."""
+    return (data[0], in_order(data[1], decisions), *data[2:]) if are_arrays(data) else data
+
+
 def _jit_compile(recipe: Recipe) -> bool | str:
     backend = keras.config.backend()
     if backend == "jax":
@@ -171,5 +187,6 @@ def _named_loss(
         return recipe.make_loss(name, np.zeros(0), **reading)
     raise ValueError(
         f"For the loss {name!r}, `targets` must come from `kc.pack(labels, costs)` and have shape "
-        "(N, 1 + D, K). With plain labels, give `loss=kc.BD.for_costs(matrix)`."
+        "(N, 1 + D, K). With plain labels, give `loss=kc.BD.for_costs(matrix)`. With a cost for "
+        'each decision, (N, D), give loss="PolicyEDBD".'
     )

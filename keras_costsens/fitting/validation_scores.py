@@ -12,7 +12,7 @@ from keras_costsens._keras.data_reader import Batch
 from keras_costsens.fitting.examples import Examples
 from keras_costsens.fitting.streams import Stream
 from keras_costsens.inference.trained_model import TrainedModel
-from keras_costsens.losses import EDCE, ExpectedCost
+from keras_costsens.losses import EDCE, ExpectedCost, PolicyEDBD
 from keras_costsens.metrics import AverageCost
 
 # With fewer, the cheapest epoch is mostly the luckiest, and the loss is the better guide.
@@ -86,6 +86,8 @@ def _predicted(
 
 def _cost_metric(loss: Any, packed: bool) -> AverageCost | None:
     """Costs in the targets come before the loss's own. Only our losses say what outputs are."""
+    if isinstance(loss, PolicyEDBD):
+        return AverageCost("policy")
     matrix = None if packed else getattr(loss, "costs", None)
     if not output_kinds.is_ours(loss) or (matrix is None and not packed):
         return None

@@ -11,6 +11,7 @@ import numpy as np
 
 from keras_costsens.core import checks
 from keras_costsens.core.decisions import bayes_rule
+from keras_costsens.core.measured_costs import decision_names
 from keras_costsens.core.predictions import Predictions
 from keras_costsens.inference.forward_pass import ForwardPass
 from keras_costsens.inference.trained_model import TrainedModel, is_calibrated
@@ -47,10 +48,11 @@ def assess(
     A model with limits decides by their prices, which no cost or saving in the report includes.
 
     Args:
-        model: A trained classifier, which has not seen `data`. It runs as its `predict` does, so a
-            KerasHub task takes raw strings or pixels.
+        model: A trained classifier, or a policy that is compiled with `PolicyEDBD`, which has not
+            seen `data`. It runs as its `predict` does, so a KerasHub task takes raw inputs.
         data: `(x, y)` or `(x, y, weights)`, a tf.data set, a `PyDataset` or a PyTorch loader, with
-            plain or packed targets. What is masked or has a weight of 0 does not count.
+            plain or packed targets; for a policy, with costs `(N, D)`. What is masked or has a
+            weight of 0 does not count.
         costs: `(D, K)`, or `(L, D, 2)` for several labels; beside arrays, also `(N, D, K)`. By
             default those in the packed targets, of a compiled `BD`, or of the model's limits.
         against: Another model for the same inputs, to compare with on the same examples. Each
@@ -102,6 +104,8 @@ def assess(
     if against is not None:
         alike = {name: getattr(trained, name) for name in _ALIKE}
         others = [forward.beside(adapted(against, "`kc.assess`", output=output, **alike))]
+    if any(each.trained.kind.is_policy for each in (forward, *others)):
+        return _of_policy(forward, others, progress, seed, currency)
     order = forward.costs.places_among(trained.class_names)
     batches = _in_longer_parts(_predictions(forward, others, progress, trust_costs))
     first = next(batches)
@@ -115,6 +119,32 @@ def assess(
         guarantees = guarantees and guarantees.with_classes(order)
     return judge_batches(
         batches, decisions, classes, seed, currency, trust_costs, guarantees=guarantees
+    )
+
+
+def _of_policy(
+    forward: ForwardPass,
+    others: Sequence[ForwardPass],
+    progress: bool,
+    seed: int,
+    currency: str | None,
+) -> Report:
+    trained = forward.trained
+    for other in (each.trained for each in others):
+        is_alike = other.decision_names in (None, trained.decision_names or other.decision_names)
+        if not (is_alike and other.kind.is_policy and trained.kind.is_policy):
+            raise ValueError(
+                "A policy is compared with another that has the same decisions in the same order. "
+                "For any other model, use `kc.policy.report(decisions, costs, policy=theirs)`."
+            )
+    batches = (
+        dataclasses.replace(batch, rival=theirs[0].given) if theirs else batch
+        for batch, *theirs in forward.predictions("Assessing", progress, others)
+    )
+    names = decision_names(trained.decision_names, trained.width)
+    guarantees = trained.prices.guarantees if trained.prices else None
+    return judge_batches(
+        _in_longer_parts(batches), names, (), seed, currency, True, guarantees=guarantees
     )
 
 

@@ -1,5 +1,7 @@
 """`kc.calibrate`."""
 
+import copy
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,14 +11,17 @@ import numpy as np
 from keras_costsens._keras.data_reader import is_text
 from keras_costsens.calibration.checked_map import checked_map
 from keras_costsens.core import checks
+from keras_costsens.core.measured_costs import decision_names
 from keras_costsens.core.predictions import Predictions
 from keras_costsens.core.sampling import Sample
 from keras_costsens.inference import guarantee_rows
 from keras_costsens.inference.forward_pass import ForwardPass
 from keras_costsens.inference.predict_parts import CalibratedPipeline
 from keras_costsens.inference.trained_model import TrainedModel
-from keras_costsens.limits.error_limits import AnyLimit
+from keras_costsens.limits.error_limits import AnyLimit, has_guarantee
+from keras_costsens.limits.stored_prices import prices_by_decision
 from keras_costsens.models.calibration_layer import Calibration
+from keras_costsens.models.pricing_layer import Pricing
 
 _MOST_ROWS, _MOST_VALUES = 200_000, 64_000_000
 
@@ -43,6 +48,9 @@ def calibrate(
     The layer is the map that `kc.Calibrator` chooses on `data`. That also undoes class weights,
     resampling and label smoothing. Of over 200,000 examples or pixels, it takes a random sample.
 
+    A policy, which is compiled with `PolicyEDBD`, has nothing to calibrate. It takes `limits` on
+    shares, and its layer changes the scores so that the largest keeps them on average.
+
     Args:
         model: A trained classifier. It is not changed, and shares its layers with the result.
             It runs as its `predict` does, so a KerasHub task takes raw strings or pixels.
@@ -68,7 +76,7 @@ def calibrate(
 
     Returns:
         A model that is not compiled, from the same inputs to probabilities of the outputs' shape.
-        Of several outputs, it has only the one that was named.
+        Of several outputs, it has only the one that was named. A policy keeps its loss.
 
     Example:
         >>> import numpy as np
@@ -103,7 +111,15 @@ def calibrate(
             "The model has prices for limits, which do not hold after another calibration. Give "
             "its `limits` again, or limits=[] to drop them."
         )
-    limits = checks.listed(limits)
+    if trained.kind.is_policy:
+        return _with_prices(forward, limits, progress)
+    return _with_layer(forward, _calibration(forward, limits, progress, trust_costs, trust_mix))
+
+
+def _calibration(
+    forward: ForwardPass, limits: Any, progress: bool, trust_costs: bool, trust_mix: bool
+) -> Calibration:
+    trained, limits = forward.trained, checks.listed(limits)
     rows = tested = _sampled(forward, progress, bool(limits))
     if limits:
         rows, tested = guarantee_rows.split_for(limits, rows)
@@ -113,7 +129,7 @@ def calibrate(
         names = trained.names(forward.costs, tested.costs.shape)
         probabilities = fitted.probabilities(tested.scores)[:, 0]
         prices = guarantee_rows.prices_for(limits, tested, probabilities, names).to_json()
-    layer = Calibration.of(
+    return Calibration.of(
         fitted,
         trained.kind,
         trained.width == 1,
@@ -122,8 +138,43 @@ def calibrate(
         ignore_class=trained.ignore_class,
         source=trained.source,
         prices=prices,
-        name=f"calibration_{len(model.layers)}",  # a model may be loaded and calibrated again
+        name=f"calibration_{len(trained.model.layers)}",  # a model may be calibrated again
     )
+
+
+def _with_prices(forward: ForwardPass, limits: Any, progress: bool) -> keras.Model:
+    """A policy whose largest score keeps the limits."""
+    trained, prices = forward.trained, None
+    if limits is None or has_guarantee(checks.listed(limits)):
+        raise ValueError(
+            "A policy has no classes, so there is nothing to calibrate and no error to limit. "
+            "`kc.calibrate` gives it prices for shares, as in limits=kc.Limit(0, '20%')."
+        )
+    if limits := checks.listed(limits):
+        if not trained.origin.loss.log_weight:
+            raise ValueError(
+                "At log_weight=0 the scores only rank the decisions, and take no price."
+            )
+        rows, _ = guarantee_rows.split_for(limits, _sampled(forward, progress, True))
+        names = decision_names(trained.decision_names, trained.width), [""]
+        foreseen = dataclasses.replace(rows, costs=rows.foreseen)
+        prices = guarantee_rows.prices_for(limits, foreseen, rows.scores[:, 0], names)
+    # Any earlier prices are in the scores, and are taken out again.
+    changes = prices_by_decision(prices) - prices_by_decision(trained.origin.prices)
+    bonuses = (np.max(changes) - changes) * np.ones(trained.width) / trained.kind.gain_unit
+    stored = None if prices is None else prices.to_json()
+    name = f"pricing_{len(trained.model.layers)}"
+    model = _with_layer(forward, Pricing(bonuses, trained.source, stored, name=name))
+    # The loss tells the metrics, `Decide`, `assess` and `export` what the outputs are.
+    loss = copy.copy(trained.origin.loss)
+    loss.decisions = trained.decision_names
+    model.compile("sgd", loss)
+    model.optimizer.build(model.trainable_variables)  # or loading the saved model would warn
+    return model
+
+
+def _with_layer(forward: ForwardPass, layer: Calibration | Pricing) -> keras.Model:
+    trained, model = forward.trained, forward.trained.model
     name = f"{model.name}_calibrated"
     if (
         trained.has_preprocessing

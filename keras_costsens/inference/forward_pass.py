@@ -10,17 +10,19 @@ import numpy as np
 from keras import ops
 
 from keras_costsens._keras import origins, output_kinds
-from keras_costsens._keras.data_reader import Batch
-from keras_costsens._keras.tensors import Tensor, is_packed
+from keras_costsens._keras.data_reader import Batch, are_arrays
+from keras_costsens._keras.tensors import Tensor, is_packed, require_cost_for_each_score
 from keras_costsens._utils.progress import progress_bar
-from keras_costsens.core import checks, cost_shapes
+from keras_costsens.core import checks, cost_shapes, measured_costs
 from keras_costsens.core.class_names import indices_of
 from keras_costsens.core.counted_labels import only_counted, spread_weights
+from keras_costsens.core.decisions import argmax_rule
 from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.core.packed_targets import unpack
 from keras_costsens.core.predictions import Predictions
 from keras_costsens.inference import predict_parts
 from keras_costsens.inference.trained_model import TrainedModel, without_gradients
+from keras_costsens.limits.stored_prices import prices_by_decision
 
 
 class _Mask(keras.layers.Layer):
@@ -69,6 +71,7 @@ class ForwardPass:
         trained.require_built()
         self._batches = trained.batches(data, batch_size)
         self._rest = iter(self._batches)
+        self._given_targets = data[1] if are_arrays(data) else None
         self._start(trained, CostMatrix.of(costs), next(self._rest))
 
     def beside(self, trained: TrainedModel) -> Self:
@@ -91,6 +94,19 @@ class ForwardPass:
         trained.choose_output(outputs, None if self._runner is None else self._runner.heads)
         scores, targets = trained.chosen(outputs), self._own(first.targets)
         trained.require_same_as_predict(first.features, scores)
+        if trained.kind.is_policy:
+            self._start_policy(scores)
+        else:
+            self._start_classifier(scores, targets)
+
+    def _start_policy(self, scores: np.ndarray) -> None:
+        columns = measured_costs.column_names(self._own(self._given_targets))
+        self.trained.settle_decisions(scores.shape, self.costs.values, columns)
+        self._costs: np.ndarray | None = None
+        self._order = measured_costs.order_of_columns(columns, self.trained.decision_names)
+
+    def _start_classifier(self, scores: np.ndarray, targets: np.ndarray) -> None:
+        trained = self.trained
         self._costs = self._checked_costs(is_packed(targets, scores))
         trained.settle_form(scores.shape, lambda: self._shows_labels(scores, targets))
         trained.refuse_squashed(scores)
@@ -184,6 +200,8 @@ class ForwardPass:
     ) -> Predictions:
         labels, costs, trained = self._own(batch.targets), self._costs, self.trained
         scores, mask = trained.chosen(outputs), None if masks is None else masks[trained.index]
+        if trained.kind.is_policy:
+            return self._measured(labels, scores, self._own(batch.weights), mask, start)
         if costs is not None and self._has_row_costs:
             costs = costs[start : start + len(scores)]
         scores = scores[..., None] if trained.lacks_class_axis else scores
@@ -207,3 +225,17 @@ class ForwardPass:
             ignore_class=trained.ignore_class,
             name="model(x)",
         )
+
+    def _measured(
+        self, targets: np.ndarray, scores: np.ndarray, weights: Any, mask: Any, start: int
+    ) -> Predictions:
+        """A policy's decisions, with the regrets that it expects before any prices."""
+        trained, shape = self.trained, scores.shape[:-1]
+        require_cost_for_each_score(targets, scores, trained.owner, trained.decision_names)
+        weights = spread_weights(weights, shape) * spread_weights(mask, shape)
+        costs, weights = measured_costs.counted_costs(targets[..., self._order], weights, start)
+        scores = only_counted(scores.astype(np.float64), weights, 0)
+        checks.require(np.isfinite(scores), scores, "model(x)", "finite", start)
+        foreseen = measured_costs.regrets_of_scores(scores, trained.kind.gain_unit)
+        foreseen -= prices_by_decision(trained.origin.prices)
+        return Predictions.without_classes(costs, weights, argmax_rule(scores), foreseen)

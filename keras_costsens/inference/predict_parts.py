@@ -14,13 +14,14 @@ from keras_costsens._keras.origins import Head
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens.limits.stored_prices import StoredPrices
 from keras_costsens.models.calibration_layer import Calibration
+from keras_costsens.models.pricing_layer import Pricing
 
 _KNOWN_PACKAGES = ("keras.", "keras_hub.", "keras_costsens.")
 
 
 @register
 class CalibratedPipeline(keras.Model):
-    """A model with either of those parts, and a `Calibration` behind it. It takes raw inputs.
+    """A model with either of those parts, and the layer of `kc.calibrate`. It takes raw inputs.
 
     A functional model cannot hold them: a tokenizer has no vocabulary while a file's graph is
     rebuilt, and only TensorFlow takes strings into a graph.
@@ -33,7 +34,7 @@ class CalibratedPipeline(keras.Model):
     def __init__(
         self,
         pipeline: keras.Model,
-        calibration: Calibration,
+        calibration: Calibration | Pricing,
         index: int,
         raw_inputs: Any,
         **kwargs: Any,
@@ -51,7 +52,7 @@ class CalibratedPipeline(keras.Model):
         return keras.tree.lists_to_tuples(inputs)  # as in `predict`; JSON has no tuples
 
     @property
-    def output_head(self) -> Head:
+    def output_head(self) -> Head | None:
         return self.calibration.output_head
 
     @property

@@ -21,6 +21,7 @@ from keras_costsens.core.predictions import look_like_softmax
 from keras_costsens.inference import predict_parts
 from keras_costsens.limits.stored_prices import HIDDEN_PRICES, StoredPrices
 from keras_costsens.models.calibration_layer import Calibration
+from keras_costsens.models.pricing_layer import Pricing
 
 
 class TrainedModel:
@@ -35,9 +36,10 @@ class TrainedModel:
         source: The place and the name of its targets, where the data has several.
         origin: Its last layer and its compiled loss.
         hides_prices: Whether it has some in a layer, behind which anything may happen.
-        kind: Probabilities, logits or a link's scores.
+        kind: Probabilities, logits, or the scores of a link or of a policy.
         lacks_class_axis: Whether each value is for class 1, with no axis of length 1 to say so.
         width: How many values make one prediction.
+        decision_names: Those of a policy's scores, if they are known.
     """
 
     def __init__(
@@ -62,6 +64,7 @@ class TrainedModel:
         self.has_custom_step = predict_parts.has_custom_step(model)
         self.class_names = self._checked_names(class_names)
         self.origin = origins.Origin()
+        self.decision_names: list[str] | None = None
         self._preprocess: Callable[[Any], Any] | None = None
         # A calibrated model has kept that one output alone.
         self._output = None if output in (self._stored("source") or ()) else output
@@ -109,7 +112,7 @@ class TrainedModel:
         """Those under which a new loss reads the outputs and labels as the compiled one does."""
         origin = origins.of_model(self.model)
         kind = output_kinds.trained_kind(origin)
-        if kind.link is not None:
+        if kind.link is not None or kind.is_policy:
             raise ValueError(
                 f"The model was compiled for {kind}, which a loss that is given by name cannot "
                 f"take. Give {self.owner} the loss itself, as in loss=model.loss."
@@ -170,6 +173,16 @@ class TrainedModel:
                 "one."
             )
 
+    def settle_decisions(self, shape: Sequence[Any], costs: Any, columns: list[str] | None) -> None:
+        """In place of `settle_form`, for a policy. `columns` are those of its data's costs."""
+        if costs is not None or self.class_names is not None or self.multi_label:
+            raise ValueError(
+                f"The model is a policy: it has no classes, and its targets are its costs. Give "
+                f"{self.owner} no `costs`, `class_names` or `multi_label`."
+            )
+        self.width = shape[-1]
+        self.decision_names = self.origin.loss.decisions or columns
+
     def are_probabilities(self, scores: np.ndarray) -> bool:
         """Whether these values of the output could be. Rows of NaN or zeros may be padding."""
         rows = scores.reshape(-1, self.width).astype("float32")
@@ -220,7 +233,7 @@ class TrainedModel:
 
     def _stored(self, name: str) -> Any:
         """What `kc.calibrate` was told or found, if the model ends in its layer; or else None."""
-        return getattr(self.model.layers[-1], name) if is_calibrated(self.model) else None
+        return getattr(self.model.layers[-1], name, None) if is_calibrated(self.model) else None
 
     def _checked_names(self, given: Sequence[Any] | None) -> list[Any] | None:
         stored = self._stored("class_names")
@@ -236,7 +249,9 @@ class TrainedModel:
 
 def is_calibrated(model: Any) -> bool:
     """Whether it ends in the layer of `kc.calibrate`."""
-    return any(isinstance(last, Calibration) for last in getattr(model, "layers", [])[-1:])
+    return any(
+        isinstance(last, Calibration | Pricing) for last in getattr(model, "layers", [])[-1:]
+    )
 
 
 def _traced(preprocess: Callable[[Any], Any], tensors: Any) -> Callable[[Any], Any]:

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Mapping, Sequence, Sized
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from keras_costsens.core.class_names import find
 from keras_costsens.core.decisions import checked_inputs
 from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.limits.constraints import Constraint
-from keras_costsens.limits.prices import decide_within
+from keras_costsens.limits.prices import Plan, decide_within
 
 PERCENTAGE = re.compile(r"\s*(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*%\s*")
 _ISO_DAY = r"\d{4}-\d\d-\d\d($|[T ]\d)"
@@ -76,6 +76,14 @@ class Allocation:
     bound: float
     prices: list[Any]
 
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        prices = [
+            float(price[0]) if each.keys is None else pd.Series(price, each.keys, name="price")
+            for each, price in zip(plan.constraints, plan.prices, strict=True)
+        ]
+        return cls(plan.choices, plan.expected_cost, plan.bound, prices)
+
 
 def allocate(probabilities: Any, costs: Any, limits: Limit | Sequence[Limit]) -> Allocation:
     """The decisions with the least expected cost, among those that exceed no limit.
@@ -106,12 +114,7 @@ def allocate(probabilities: Any, costs: Any, limits: Limit | Sequence[Limit]) ->
         )
     decisions = matrix.names(matrices.shape)[0]
     constraints = constraints_of(limits, decisions, len(probabilities))
-    plan = decide_within(probabilities, matrices, constraints)
-    prices = [
-        float(price[0]) if each.keys is None else pd.Series(price, each.keys, name="price")
-        for each, price in zip(constraints, plan.prices, strict=True)
-    ]
-    return Allocation(plan.choices, plan.expected_cost, plan.bound, prices)
+    return Allocation.of(decide_within(probabilities, matrices, constraints))
 
 
 def constraints_of(

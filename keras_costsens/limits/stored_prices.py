@@ -111,3 +111,8 @@ def priced(costs: Any, prices: StoredPrices | None, xp: Any = np) -> Any:
     if prices is None:
         return costs
     return costs + xp.array(prices.guarantees.matrix, dtype=dtype_name(costs))
+
+
+def prices_by_decision(prices: StoredPrices | None) -> Any:
+    """`(D,)`, of a policy, which has no classes; or 0."""
+    return 0.0 if prices is None else prices.guarantees.matrix[:, 0]

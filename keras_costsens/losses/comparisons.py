@@ -9,11 +9,11 @@ from keras_costsens._keras.output_kinds import OutputKind
 from keras_costsens._keras.tensors import Tensor, register
 from keras_costsens.core import checks
 from keras_costsens.core.decisions import argmax_rule, expectation, regrets
-from keras_costsens.losses.loss_base import MEAN, CostLoss, WideLoss, cross_entropy
+from keras_costsens.losses.loss_base import MEAN, CostLoss, LabelLoss, cross_entropy
 
 
 @register
-class CE(WideLoss):
+class CE(LabelLoss):
     """Cross entropy, `-log p[y]`. It ignores the costs.
 
     Args:

@@ -13,7 +13,7 @@ from keras_costsens._keras import tensors
 from keras_costsens._keras.output_kinds import OutputKind
 from keras_costsens._keras.slopes import with_slope
 from keras_costsens._keras.tensors import Tensor, register
-from keras_costsens.losses.loss_base import MEAN, WideLoss
+from keras_costsens.losses.loss_base import MEAN, LabelLoss
 
 # The incomplete gamma functions of the back ends fail for xi >= 0, so G(-xi, t) is computed here:
 # by Gauss-Laguerre quadrature for t >= 1, and by a series below. Both reach float64 precision.
@@ -25,7 +25,7 @@ _FACTORS = (-1.0) ** _ORDERS / special.factorial(_ORDERS)
 _LARGEST_LOG_LOSS = 700.0
 
 
-class GEVLoss(WideLoss, abc.ABC):
+class GEVLoss(LabelLoss, abc.ABC):
     """Reads labels and raw scores, then leaves the formula to `value_and_slope`."""
 
     def __init__(

@@ -35,25 +35,15 @@ class WideLoss(keras.losses.Loss):
         output_kind: What it takes. The metrics, `Decide` and `export` follow it.
     """
 
+    multi_label = False
+    ignore_class: int | None = None
+
     def __init__(
-        self,
-        output_kind: OutputKind,
-        *,
-        label_smoothing: float,
-        multi_label: bool,
-        ignore_class: int | None,
-        reduction: str | None,
-        name: str | None,
-        dtype: Any,
+        self, output_kind: OutputKind, *, reduction: str | None, name: str | None, dtype: Any
     ) -> None:
         name = name or type(self).__name__.lower()
         super().__init__(name=name, reduction=reduction, dtype=tensors.wide_dtype(dtype))
         self.output_kind = output_kind
-        self.label_smoothing = checks.check_number(label_smoothing, "label_smoothing", at_least=0)
-        if self.label_smoothing > 1:
-            raise ValueError(f"`label_smoothing` must be at most 1. Received: {label_smoothing}.")
-        self.multi_label = bool(multi_label)
-        self.ignore_class = checks.check_ignore_class(ignore_class)
 
     @property
     def from_logits(self) -> bool:
@@ -78,18 +68,11 @@ class WideLoss(keras.losses.Loss):
             if origin.head == ("sigmoid" if predictions.shape[-1] == 1 else "softmax"):
                 tensors.vouch_for_logits(predictions)
         else:
-            self._refuse_probabilities(predictions, origin.head)
-            habits.refuse_on_scores(self.output_kind, predictions.shape[-1], origin)
+            self._require_raw_scores(predictions, origin)
         if self.reduction in ("mean", MEAN):
             # As under Keras's own mask, the mean is over the examples that are present.
             weights = ops.divide_no_nan(weights, ops.mean(batch.present))
         return super().__call__(batch.y_true, predictions, weights)
-
-    def _smoothed(self, labels: Tensor) -> Tensor:
-        """Labels `(..., K)`, mixed with even chances as in Keras's cross entropies."""
-        if not self.label_smoothing:
-            return labels
-        return labels * (1 - self.label_smoothing) + self.label_smoothing / labels.shape[-1]
 
     def _require_probabilities(self, predictions: Tensor, head: origins.Head | None) -> None:
         owner = type(self).__name__
@@ -100,8 +83,8 @@ class WideLoss(keras.losses.Loss):
             strays = output_kinds.are_strays(tensors.probabilities(predictions, from_logits=False))
             assertions.refuse(ops.any(strays), output_kinds.not_probabilities(owner, is_loss=True))
 
-    def _refuse_probabilities(self, scores: Tensor, head: origins.Head | None) -> None:
-        owner = type(self).__name__
+    def _require_raw_scores(self, scores: Tensor, origin: origins.Origin) -> None:
+        owner, head = type(self).__name__, origin.head
         output_kinds.refuse_second_squashing(self.output_kind, head, owner)
         if head is None and self.from_logits and scores.shape[-1] != 1:
             is_whole = ops.abs(ops.sum(scores, axis=-1) - 1) <= _SOFTMAX_ERROR
@@ -111,18 +94,49 @@ class WideLoss(keras.losses.Loss):
                 ops.logical_and(ops.all(is_distribution), soft_rows >= _FEWEST_SOFTMAX_ROWS),
                 output_kinds.squashed_twice(self.output_kind, "softmax", owner),
             )
+        habits.refuse_on_scores(self.output_kind, scores.shape[-1], origin)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "dtype": self.dtype}
+
+
+class LabelLoss(WideLoss):
+    """A loss whose targets have labels."""
+
+    def __init__(
+        self,
+        output_kind: OutputKind,
+        *,
+        label_smoothing: float,
+        multi_label: bool,
+        ignore_class: int | None,
+        reduction: str | None,
+        name: str | None,
+        dtype: Any,
+    ) -> None:
+        super().__init__(output_kind, reduction=reduction, name=name, dtype=dtype)
+        self.label_smoothing = checks.check_number(label_smoothing, "label_smoothing", at_least=0)
+        if self.label_smoothing > 1:
+            raise ValueError(f"`label_smoothing` must be at most 1. Received: {label_smoothing}.")
+        self.multi_label = bool(multi_label)
+        self.ignore_class = checks.check_ignore_class(ignore_class)
+
+    def _smoothed(self, labels: Tensor) -> Tensor:
+        """Labels `(..., K)`, mixed with even chances as in Keras's cross entropies."""
+        if not self.label_smoothing:
+            return labels
+        return labels * (1 - self.label_smoothing) + self.label_smoothing / labels.shape[-1]
 
     def get_config(self) -> dict[str, Any]:
         return {
             **super().get_config(),
-            "dtype": self.dtype,
             "label_smoothing": self.label_smoothing,
             "multi_label": self.multi_label,
             "ignore_class": self.ignore_class,
         }
 
 
-class CostLoss(WideLoss, abc.ABC):
+class CostLoss(LabelLoss, abc.ABC):
     """Unpacks and checks its inputs, then leaves the formula to `per_example`.
 
     Attributes:

@@ -5,13 +5,22 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_costsens._keras import counted_batch, internals, tensors
+from keras_costsens._keras import (
+    assertions,
+    counted_batch,
+    internals,
+    origins,
+    output_kinds,
+    tensors,
+)
 from keras_costsens._keras.tensors import Tensor, register
-from keras_costsens.core import checks
-from keras_costsens.core.decisions import RULES, argmax_rule, bayes_rule, expectation, regrets
+from keras_costsens.core import checks, measured_costs
+from keras_costsens.core.decisions import argmax_rule, bayes_rule, expectation, regrets
 from keras_costsens.core.evaluate import savings
 from keras_costsens.core.named_cost_matrix import check_shared_costs
 from keras_costsens.metrics.metric_base import OutputMetric
+
+_RULES = ("bayes", "argmax", "policy")
 
 
 class _CostMetric(OutputMetric):
@@ -32,7 +41,7 @@ class _CostMetric(OutputMetric):
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
-        suffix = "" if checks.check_choice(rule, "rule", RULES) == "bayes" else "_argmax"
+        suffix = "_argmax" if checks.check_choice(rule, "rule", _RULES) == "argmax" else ""
         matrices = None if costs is None else check_shared_costs(costs)
         super().__init__(
             from_logits=from_logits,
@@ -60,6 +69,28 @@ class _CostMetric(OutputMetric):
         """Keep what else the metric needs of the weighted costs of all decisions, `(..., D)`."""
 
     def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
+        follows_loss = output_kinds.trained_kind(origins.of_predictions(y_pred)).is_policy
+        if self.rule == "policy" or follows_loss:
+            self._update_by_scores(y_true, y_pred, sample_weight)
+        else:
+            self._update_by_probabilities(y_true, y_pred, sample_weight)
+
+    def _update_by_scores(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor) -> None:
+        owner = type(self).__name__
+        if self.costs is not None or self._declared is not None:
+            raise ValueError(
+                f"Under a policy the targets are the costs and the outputs are scores, so {owner} "
+                "takes no `costs`, `from_logits` or `link`."
+            )
+        costs = measured_costs.in_order(y_true, None)
+        tensors.require_cost_for_each_score(costs, y_pred, owner)
+        batch = counted_batch.read_batch(costs, y_pred, sample_weight, None, self.dtype, False)
+        assertions.refuse_missing_costs(batch.y_true)
+        self._add(batch.y_true, argmax_rule(batch.outputs, ops), batch.outputs, batch)
+
+    def _update_by_probabilities(
+        self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor
+    ) -> None:
         batch, kind = self._read(y_true, y_pred, sample_weight, order_only=self.rule == "argmax")
         owner = type(self).__name__
         labels, costs, outputs = tensors.read_costs(batch.y_true, batch.outputs, self.costs, owner)
@@ -74,12 +105,18 @@ class _CostMetric(OutputMetric):
                 '`rule="argmax"` needs one decision per class. '
                 f"Received: {choices} decisions for {classes} classes."
             )
-        outcomes = expectation(labels, costs, ops) * batch.weights[..., None]
-        outcomes = ops.cast(outcomes, self._sum_dtype)
+        self._add(expectation(labels, costs, ops), decisions, probabilities, batch)
+
+    def _add(
+        self, costs: Tensor, decisions: Tensor, scores: Tensor, batch: counted_batch.CountedBatch
+    ) -> None:
+        """`costs` are those of all decisions, `(..., D)`, and `scores` what was decided by."""
+        outcomes = ops.cast(costs * batch.weights[..., None], self._sum_dtype)
+        choices = costs.shape[-1]
         chosen = ops.one_hot(ops.reshape(decisions, (-1,)), choices, dtype=self._sum_dtype)
         total = ops.sum(ops.reshape(outcomes, (-1, choices)) * chosen)
         # NaN has no cost; it must not be credited with some decision.
-        self.total.assign_add(tensors.nan_unless(ops.all(probabilities == probabilities), total))
+        self.total.assign_add(tensors.nan_unless(ops.all(scores == scores), total))
         self._accumulate(outcomes, batch)
 
     def _deciding_costs(self, costs: Tensor) -> Tensor:
@@ -99,6 +136,7 @@ class TotalCost(_CostMetric):
 
     Args:
         rule: `"bayes"` takes the decision of least expected cost, `"argmax"` the likeliest class.
+            `"policy"` takes the largest score, as it does by itself under a compiled `PolicyEDBD`.
         costs: One `(D, K)` matrix for all examples, or `(L, D, 2)` for several labels, in place of
             any in the targets.
         from_logits: Whether the predictions are logits. By default, as the compiled loss says.
@@ -111,7 +149,8 @@ class TotalCost(_CostMetric):
 
     Call arguments:
         y_true: Packed targets `(N, 1 + D, K)`, from `kc.pack`; with `costs`, plain labels too.
-        y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1.
+            For a policy, costs `(N, D)`.
+        y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1. For a policy, scores `(N, D)`.
 
     Example:
         >>> import numpy as np
@@ -133,6 +172,7 @@ class AverageCost(_CostMetric):
 
     Args:
         rule: `"bayes"` takes the decision of least expected cost, `"argmax"` the likeliest class.
+            `"policy"` takes the largest score, as it does by itself under a compiled `PolicyEDBD`.
         costs: One `(D, K)` matrix for all examples, or `(L, D, 2)` for several labels, in place of
             any in the targets.
         from_logits: Whether the predictions are logits. By default, as the compiled loss says.
@@ -145,7 +185,8 @@ class AverageCost(_CostMetric):
 
     Call arguments:
         y_true: Packed targets `(N, 1 + D, K)`, from `kc.pack`; with `costs`, plain labels too.
-        y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1.
+            For a policy, costs `(N, D)`.
+        y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1. For a policy, scores `(N, D)`.
 
     Example:
         >>> import numpy as np
@@ -175,6 +216,7 @@ class Savings(_CostMetric):
 
     Args:
         rule: `"bayes"` takes the decision of least expected cost, `"argmax"` the likeliest class.
+            `"policy"` takes the largest score, as it does by itself under a compiled `PolicyEDBD`.
         costs: One `(D, K)` matrix for all examples, or `(L, D, 2)` for several labels, in place of
             any in the targets.
         from_logits: Whether the predictions are logits. By default, as the compiled loss says.
@@ -187,7 +229,8 @@ class Savings(_CostMetric):
 
     Call arguments:
         y_true: Packed targets `(N, 1 + D, K)`, from `kc.pack`; with `costs`, plain labels too.
-        y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1.
+            For a policy, costs `(N, D)`.
+        y_pred: `(N, K)`, or `(N, 1)` or `(N,)` for class 1. For a policy, scores `(N, D)`.
 
     Example:
         >>> import numpy as np

@@ -43,6 +43,8 @@ class OutputMetric(keras.metrics.Metric):
     ) -> tuple[counted_batch.CountedBatch, OutputKind]:
         """With `order_only`, the outputs for several classes may be any scores."""
         owner, origin = type(self).__name__, origins.of_predictions(y_pred)
+        if output_kinds.trained_kind(origin).is_policy:
+            raise ValueError(f"{owner} {habits.NO_LABELS}")
         habits.refuse_on_packed(y_true, y_pred, sample_weight, origin)
         multi_label = self._is_multi_label(origin, y_true, y_pred)
         ignore_class = self.ignore_class

@@ -18,7 +18,7 @@ from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.reports.make_report import judge
 from keras_costsens.reports.number_text import count, percent
 from keras_costsens.reports.report_record import Report
-from keras_costsens.reports.sampling_design import Design, are_enough, numbered
+from keras_costsens.reports.sampling_design import FEWEST_OUTSIDE, Design, are_enough, numbered
 from keras_costsens.reports.tally import Tally
 
 _SAMPLE_ROWS, _SAMPLE_VALUES = 100_000, 4_000_000
@@ -65,15 +65,14 @@ def judge_batches(
     if kept.given is None and not trust_costs:
         kept.refuse_leaking_costs()
     class_sizes = tally.by_class.rows.sum(axis=0)
-    design = dataclasses.replace(
-        design or Design(tally.weights), has_intervals=are_enough(class_sizes)
-    )
+    has_intervals = are_enough(class_sizes) if classes else examples >= FEWEST_OUTSIDE
+    design = dataclasses.replace(design or Design(tally.weights), has_intervals=has_intervals)
     fields: dict[str, Any] = {"test_rows": examples, "_rows": f"{count(examples)} rows"}
     if (predictions := int(class_sizes.sum())) > examples:
         each = "labels" if kept.labels.shape[1] > 1 else "predictions"
         described = f"{count(examples)} examples ({count(predictions)} {each})"
         fields |= {"predictions": predictions, "_rows": described}
-    if len(kept) < tally.rows:
+    if classes and len(kept) < tally.rows:
         fields["notes"] = [
             "The check of calibration, the costs alone and the accuracy on the highest stakes are "
             f"estimated from a random {percent(len(kept) / tally.rows)} of the predictions. The "

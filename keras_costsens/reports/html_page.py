@@ -42,7 +42,7 @@ def render(report: Any) -> str:
         "count": number_text.count,
     }
     templates.globals |= {"Scale": Scale, "words": words, "amounts": number_text}
-    highest = max(max(point.forecast, point.observed) for point in report.calibration)
+    highest = max((max(each.forecast, each.observed) for each in report.calibration), default=0)
     axis_end = next(end for end in _AXIS_ENDS if highest <= end)
     page = templates.get_template("page.html")
     return page.render(report=report, axis_end=axis_end)

@@ -36,7 +36,7 @@ class JudgedRows:
     """Checked arrays with an entry for each row. Without limits, a row may have L labels.
 
     Attributes:
-        labels: Indices into `classes`, `(N,)` or `(N, L)`.
+        labels: Indices into `classes`, `(N,)` or `(N, L)`. Without any classes, they are all 0.
         costs: One matrix, or one for each of the labels, as they turned out.
         weights: How many rows each stands for.
         examples: The number of each row's example, as a sequence or an image has many rows.
@@ -93,6 +93,7 @@ class JudgedRows:
             rivals={name: theirs[rows] for name, theirs in rivals.items() if theirs is not None},
             guarantees=guarantees,
             given=None if predictions.given is None else predictions.given[rows],
+            deciding_costs=None if predictions.foreseen is None else predictions.foreseen[rows],
         )
 
     def __len__(self) -> int:
@@ -237,7 +238,7 @@ class JudgedRows:
         """Without the costs. `units` has one number for each example."""
         scores = self.probabilities if self.logits is None else self.logits
         return Predictions(
-            scores.reshape(len(self), -1, len(self.classes)),
+            scores.reshape(len(self), -1, scores.shape[-1]),
             self.labels.reshape(len(self), -1),
             self.weights.reshape(len(self), -1),
             units[self.examples],

@@ -56,11 +56,7 @@ def judge(
     outcomes = outcomes._replace(chances=scale * outcomes.chances)
     over = savings_over(rivals, tally.paid, design, seed, outcomes)
 
-    saving, weight = over["baseline"], tally.weights.sum()
-    accuracy = top_accuracy = float(tally.right / weight)
-    if rows.costs.ndim > 2:  # under one matrix, all the stakes are tied
-        found = weighted_evaluation(rows.labels, rows.choices, rows.costs, rows.weights)
-        top_accuracy = found.top_accuracy
+    saving = over["baseline"]
     shares = dict(zip(decisions, rows.baseline_shares(constants).tolist(), strict=True))
     policies = {
         name: policy_of(changes, decisions, over[name]) for name, changes in tally.changes.items()
@@ -75,14 +71,13 @@ def judge(
         costs_alone = CostsAlone(alone.cost, saved, alone.saved, alone.saved_interval)
     report = Report(
         **{"test_rows": len(rows), **fields},
+        **(_on_classes(rows, tally, predictions) if rows.classes else {}),
         classes=rows.classes,
         decisions=decisions,
         seed=seed,
         total_cost=float(tally.paid.sum()),
         baseline_cost=saving.cost,
         savings=saving.savings,
-        accuracy=accuracy,
-        top_accuracy=top_accuracy,
         by_label=by_label if len(by_label) > 1 else (),
         constant_decision=None if np.ptp(constants) else decisions[constants[0]],
         baseline_rates={name: share for name, share in shares.items() if share > 1e-12},
@@ -94,7 +89,6 @@ def judge(
         costs_alone=costs_alone,
         perfect_cost=float(tally.perfect_cost),
         decision_rates=rates_of(tally.by_class, decisions),
-        breakdown=breakdown_of(tally.by_class, decisions, rows.classes),
         policy_cost=over["policy"].cost if "policy" in over else None,
         policy=policies.get("policy"),
         against=policies.get("rival"),
@@ -103,13 +97,27 @@ def judge(
         without_limits=without_limits(rows, design, seed),
         likeliest_first=over.get("likeliest"),
         periods=by_period(design, tally.paid, baseline.sum(axis=1), outcomes),
-        brier=float(tally.brier / weight),
-        calibration=miscalibration.calibration_bins(predictions),
         miscalibration=ExtraCost.of(over["recalibrated"]) if "recalibrated" in over else None,
         _grouped=design.groups is not None,
     )
     report.warnings = [*warnings_on(report, predictions, design, suspects), *limit_warnings(rows)]
     return report
+
+
+def _on_classes(rows: JudgedRows, tally: Tally, predictions: Predictions) -> dict[str, Any]:
+    """The fields of the report that measured costs do not have."""
+    weight = tally.weights.sum()
+    accuracy = top_accuracy = float(tally.right / weight)
+    if rows.costs.ndim > 2:  # under one matrix, all the stakes are tied
+        found = weighted_evaluation(rows.labels, rows.choices, rows.costs, rows.weights)
+        top_accuracy = found.top_accuracy
+    return {
+        "accuracy": accuracy,
+        "top_accuracy": top_accuracy,
+        "breakdown": breakdown_of(tally.by_class, rows.decisions, rows.classes),
+        "brier": float(tally.brier / weight),
+        "calibration": miscalibration.calibration_bins(predictions),
+    }
 
 
 def _for_as_many_again(saving: Saving, perfect_cost: float) -> list[float]:

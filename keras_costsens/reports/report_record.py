@@ -3,6 +3,7 @@
 import dataclasses
 import html
 import json
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -104,8 +105,8 @@ class Report:
     total_cost: float
     baseline_cost: float
     savings: float
-    accuracy: float
-    top_accuracy: float
+    accuracy: float = math.nan
+    top_accuracy: float = math.nan
     by_label: Sequence[LabelCost]
     constant_decision: str | None
     baseline_rates: Mapping[str, float]
@@ -117,7 +118,7 @@ class Report:
     costs_alone: CostsAlone | None
     perfect_cost: float
     decision_rates: Sequence[Rate]
-    breakdown: Sequence[Cell]
+    breakdown: Sequence[Cell] = ()
     policy_cost: float | None
     policy: Policy | None
     against: Policy | None
@@ -128,8 +129,8 @@ class Report:
     assumptions: Sequence[Sensitivity] = ()
     periods: Sequence[Period]
     importance: Sequence[Any] = ()
-    brier: float
-    calibration: Sequence[CalibrationBin]
+    brier: float = math.nan
+    calibration: Sequence[CalibrationBin] = ()
     miscalibration: ExtraCost | None
     segments: Sequence[Segment] = ()
     monotone: Monotone | None = None

@@ -22,7 +22,7 @@ def warnings_on(
     """`suspects` are the columns that the result rests on."""
     found, counted = [], predictions.weights > 0
     labels = predictions.labels[counted]
-    if not np.ptp(labels):
+    if report.classes and not np.ptp(labels):
         found.append(
             f"Every row that was judged is of class {report.classes[labels[0]]!r}, so the "
             "figures say little. Are the latest outcomes known yet?"
@@ -30,7 +30,7 @@ def warnings_on(
     elif (share := _share_of_possible(report)) >= _NEARLY_PERFECT:
         rests = f" It rests on {', '.join(map(repr, suspects))}." if suspects else ""
         found.append(
-            f"The result is nearly perfect: it saves {share:.1%} of what knowing every label "
+            f"The result is nearly perfect: it saves {share:.1%} of what knowing every outcome "
             f"would.{rests} Check that nothing behind it is known only after the outcome."
         )
     if not design.has_intervals:
@@ -60,6 +60,8 @@ def _share_of_possible(report: Report) -> float:
 
 
 def _too_few(report: Report) -> str:
+    if not report.classes:
+        return f"No interval is shown, as that would take {FEWEST_OUTSIDE} rows."
     sizes = Counter(dict.fromkeys(report.classes, 0))
     for cell in report.breakdown:
         sizes[cell.class_] += cell.rows

@@ -29,7 +29,7 @@ class Tally:
         self.baselines = np.zeros((examples, labels, decisions))
         self.constant_costs = np.zeros((labels, decisions))
         self.paid_by_label = np.zeros(labels)
-        self.by_class = CrossTable(decisions, len(like.classes))
+        self.by_class = CrossTable(decisions, like.probabilities.shape[-1])
         self.changes = {name: CrossTable(decisions, decisions) for name in like.rivals}
         self.rows = 0
         self.right = self.brier = self.perfect_cost = 0.0

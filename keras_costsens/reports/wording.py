@@ -74,6 +74,10 @@ class Wording:
     def caveats(self) -> list[str]:
         """What the figures do not cover."""
         found = ["All figures assume that a decision does not change the outcome."]
+        if not self.report.classes:
+            found = [
+                "All figures assume costs that were measured, or come from a randomised trial."
+            ]
         if unknown_rows := self.report.unknown_rows:
             found.append(
                 f"Rows left out for having no outcome: {count(unknown_rows)}. The figures say "
@@ -140,7 +144,8 @@ class Wording:
         ]
         if free := report.without_limits:
             return [*ways, ("These decisions, with no limits", free.total_cost)]
-        return [*ways, ("Knowing every outcome", report.perfect_cost)]
+        # Costs without classes may be a trial's, where the least of a row is mostly noise.
+        return [*ways, ("Knowing every outcome", report.perfect_cost)] if report.classes else ways
 
     def beside_limits(self) -> list[str]:
         """How the decisions compare with the usual way to fill a limit, and with having none."""

@@ -1,4 +1,4 @@
-"""Any Keras classifier as functions from its inputs to probabilities and decisions."""
+"""Any Keras classifier or policy as functions from its inputs to decisions."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -19,11 +19,13 @@ from keras_costsens.inference.exporting.signatures import (
     Endpoint,
     check_stored_costs,
     checked_decisions,
+    checked_policy_outputs,
     checked_probabilities,
     decision_outputs,
+    policy_outputs,
 )
 from keras_costsens.inference.trained_model import TrainedModel
-from keras_costsens.limits.stored_prices import OTHER_COSTS, priced
+from keras_costsens.limits.stored_prices import OTHER_COSTS, priced, prices_by_decision
 
 
 class Forecast:
@@ -48,21 +50,27 @@ class Forecast:
         outputs = traced.structured_outputs
         heads = [origins.head_behind_reshaping(each) for each in keras.tree.flatten(outputs)]
         trained.choose_output(outputs, heads)
-        self._prices = prices = trained.prices
+        self._prices = trained.prices
+        output = trained.chosen(outputs)
+        if trained.kind.is_policy:
+            trained.settle_decisions(output.shape, stored_costs, None)
+        else:
+            self._settle_classifier(output)
+        self._try_out(traced)
+        self._expects_nan = inspection.looks_for_nan(traced)
+
+    def _settle_classifier(self, output: Tensor) -> None:
+        trained, prices, stored_costs = self._trained, self._prices, self.stored_costs
         if prices is not None and stored_costs is not None:
             prices.require_own(stored_costs)
         elif prices is not None:
             self.stored_costs = prices.costs
-        output = trained.chosen(outputs)
         trained.settle_form(output.shape, lambda: self._shows_labels(output))
-        self._try_out(traced)
-        self._expects_nan = inspection.looks_for_nan(traced)
-
         steps = output.shape[1:] if trained.lacks_class_axis else output.shape[1:-1]
         classes = 2 if trained.width == 1 else trained.width
         decisions = None if prices is None else len(prices.decisions)
         costs = tf.TensorSpec((None, *steps, decisions, classes), self._dtype, name="costs")
-        self._with_costs = [*apart_from_costs(features), costs]
+        self._with_costs = [*apart_from_costs(self._features), costs]
         if stored_costs is not None:
             check_stored_costs(stored_costs, (*steps, classes))
 
@@ -96,15 +104,16 @@ class Forecast:
         """Those of a SavedModel."""
 
         def forecast(features: Sequence[Tensor]) -> Tensor:
-            probabilities = self._probabilities(*features)
-            if self._expects_nan:
-                return probabilities
-            return _nan_unless_inputs(_is_number, features, probabilities)
+            values = self._values(*features)
+            return values if self._expects_nan else _nan_unless_inputs(_is_number, features, values)
 
         def serve(*inputs: Tensor) -> dict[str, Tensor]:
-            if self.stored_costs is None:
+            if self._trained.kind.is_policy:
+                outputs = checked_policy_outputs(forecast(inputs), *self._unit_and_prices())
+            elif self.stored_costs is None:
                 return {"probabilities": checked_probabilities(forecast(inputs), allow_nan=True)}
-            outputs = checked_decisions(forecast(inputs), *self._costs_and_regrets())
+            else:
+                outputs = checked_decisions(forecast(inputs), *self._costs_and_regrets())
             if decision_names:
                 outputs["decision_name"] = tf.gather(decision_names, outputs["decision"])
             return outputs
@@ -120,18 +129,20 @@ class Forecast:
                     forecast(features), costs, priced(costs, self._prices, ops)
                 )
 
-        return [
-            Endpoint("serving_default", serve, self._features),
-            Endpoint("decide", decide, self._with_costs),
-        ]
+        serving = Endpoint("serving_default", serve, self._features)
+        if self._trained.kind.is_policy:
+            return [serving]
+        return [serving, Endpoint("decide", decide, self._with_costs)]
 
     def portable_endpoint(self) -> Endpoint:
         """The one that decides, for runtimes that cannot stop a call."""
 
         def forecast(features: Sequence[Tensor]) -> Tensor:
-            return _nan_unless_inputs(is_finite, features, self._probabilities(*features))
+            return _nan_unless_inputs(is_finite, features, self._values(*features))
 
         def serve(*inputs: Tensor) -> dict[str, Tensor]:
+            if self._trained.kind.is_policy:
+                return policy_outputs(forecast(inputs), *self._unit_and_prices())
             return decision_outputs(forecast(inputs), *self._costs_and_regrets())
 
         def decide(*inputs: Tensor) -> dict[str, Tensor]:
@@ -141,7 +152,7 @@ class Forecast:
                 costs = tensors.nan_unless(self._prices.are_own(costs, ops)[:, None, None], costs)
             return decision_outputs(forecast(features), costs, priced(costs, self._prices, ops))
 
-        if self.stored_costs is not None:
+        if self.stored_costs is not None or self._trained.kind.is_policy:
             return Endpoint("serving_default", serve, self._features)
         return Endpoint("decide", decide, self._with_costs)
 
@@ -150,14 +161,20 @@ class Forecast:
         both = self.stored_costs, regrets(priced(self.stored_costs, self._prices))
         return [tf.constant(each, self._dtype) for each in both]
 
+    def _unit_and_prices(self) -> tuple[float, Any]:
+        return self._trained.kind.gain_unit, prices_by_decision(self._prices)
+
     def _outputs(self, *inputs: Tensor) -> Any:
         model, features = self._trained.model, keras.tree.pack_sequence_as(self._structure, inputs)
         prepared = predict_parts.preprocessed(model, features) if self.is_raw else features
         return predict_parts.predict_step(model, prepared)
 
-    def _probabilities(self, *inputs: Tensor) -> Tensor:
+    def _values(self, *inputs: Tensor) -> Tensor:
+        """Probabilities, or the scores of a policy."""
         trained = self._trained
         output = ops.cast(trained.chosen(self._outputs(*inputs)), self._dtype)
+        if trained.kind.is_policy:
+            return output
         return trained.kind.probabilities(output[..., None] if trained.lacks_class_axis else output)
 
 
@@ -166,12 +183,12 @@ def _is_number(values: Tensor, xp: Any) -> Tensor:
 
 
 def _nan_unless_inputs(
-    are_good: Callable[[Tensor, Any], Tensor], features: Sequence[Tensor], probabilities: Tensor
+    are_good: Callable[[Tensor, Any], Tensor], features: Sequence[Tensor], outputs: Tensor
 ) -> Tensor:
     """NaN for the examples with a bad input. Left to itself, a ReLU may turn NaN into 0."""
-    row_shape = [-1] + [1] * (len(probabilities.shape) - 1)
+    row_shape = [-1] + [1] * (len(outputs.shape) - 1)
     for values in features:
         if values.dtype.is_floating:
             good = tf.reduce_all(are_good(values, ops), list(range(1, len(values.shape))))
-            probabilities = tensors.nan_unless(ops.reshape(good, row_shape), probabilities)
-    return probabilities
+            outputs = tensors.nan_unless(ops.reshape(good, row_shape), outputs)
+    return outputs

@@ -37,7 +37,9 @@ def export(
     and `expected_cost` `(N, D)`. A model with several inputs takes them by their own names,
     and one from `kc.models.tabular` takes the raw columns.
 
-    With `costs`, `serving_default` gives all three outputs from the features alone.
+    With `costs`, `serving_default` gives all three outputs from the features alone. A policy,
+    which is compiled with `PolicyEDBD`, has only `serving_default`. That gives `decision`, and
+    `expected_regret` `(N, D)`: what each decision should cost beyond the cheapest.
 
     An ONNX or a LiteRT file is `decide` alone, or with `costs` that `serving_default`. It cannot
     stop a call, so an example with NaN or infinity among its inputs gets the decision -1.
@@ -46,7 +48,7 @@ def export(
     names of the classes and the decisions go into the export.
 
     Args:
-        model: A built model whose output is K probabilities, or the probability of class 1.
+        model: A built model whose output is K probabilities, or that of class 1; or a policy.
         path: The folder or the file to create.
         format: `"saved_model"`, `"onnx"` (needs the `onnx` extra) or `"litert"`.
         costs: A matrix `(D, K)` to store, or `(L, D, 2)` for several labels. A data frame is

@@ -17,6 +17,8 @@ Names = Mapping[str, Sequence[str]]  # "classes" and "decisions", as far as they
 
 def known_names(trained: TrainedModel, matrix: CostMatrix, costs: np.ndarray | None) -> Names:
     """`costs` are those to store, and `matrix` is how the user gave them. Numbers are no names."""
+    if trained.kind.is_policy:
+        return {"decisions": trained.decision_names} if trained.decision_names else {}
     names = {"classes": list(map(str, trained.class_names or ()))}
     if trained.origin.prices is not None:
         costs = np.array(trained.origin.prices.low)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -17,7 +17,9 @@ from keras_costsens.core.decisions import (
     bayes_rule,
     expectation,
     is_finite,
+    policy_rule,
 )
+from keras_costsens.core.measured_costs import regrets_of_scores
 
 
 class Endpoint(NamedTuple):
@@ -74,6 +76,26 @@ def decision_outputs(
         "probabilities": probabilities,
         "expected_cost": nan_unless(ops.expand_dims(decidable, -1), expected),
     }
+
+
+def policy_outputs(scores: Tensor, gain_unit: float, prices: Any) -> dict[str, Tensor]:
+    """An example whose scores are not finite gets -1, and NaN. No price is in the regrets."""
+    decisions = policy_rule(scores, ops)
+    unpriced = regrets_of_scores(scores, gain_unit, ops) - ops.convert_to_tensor(
+        prices, scores.dtype
+    )
+    regrets = unpriced - ops.min(unpriced, axis=-1, keepdims=True)
+    return {
+        "decision": ops.cast(decisions, "int64"),
+        "expected_regret": nan_unless(ops.expand_dims(decisions != NO_DECISION, -1), regrets),
+    }
+
+
+def checked_policy_outputs(scores: Tensor, gain_unit: float, prices: Any) -> dict[str, Tensor]:
+    """Scores that allow no decision stop the call."""
+    message = "The model's scores are not finite: are the features NaN?"
+    with tf.control_dependencies([tf.Assert(tf.reduce_all(is_finite(scores, ops)), [message])]):
+        return policy_outputs(tf.identity(scores), gain_unit, prices)
 
 
 def write_saved_model(

@@ -61,8 +61,9 @@ def _refuse_trial(table: LabelledRows, column: str, policy: np.ndarray) -> None:
         f"The decision seems to change the outcome. {column!r} looks drawn at random, as the "
         f"other columns do not predict it, yet {table.costs.classes[classes[-1]]!r} is "
         f"{' and '.join(by_arm)}. All figures assume that a row's outcome is the same under every "
-        "decision, so they would be wrong: compare the trial's arms instead. If the policy only "
-        f"knew more than these columns, give `trust={[column]}`"
+        "decision, so they would be wrong. For a trial, use `kc.costs.from_trial` and "
+        "`kc.policy.report` in Python. If the policy only knew more than these columns, give "
+        f"`trust={[column]}`"
     )
 
 
