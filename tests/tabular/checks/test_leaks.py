@@ -189,6 +189,7 @@ def test_a_policy_by_lot_that_moves_the_label_stops(run):
     trial = TABLE.assign(today=by_lot, status=moved)
     for err in (run("fit", trial, *flags), run("evaluate", trial, *scored)):
         assert "The decision seems to change the outcome" in err and "--trust today" in err
+        assert "`kc.costs.from_trial`" in err
     assert run("evaluate", trial, *scored, "--trust", "today")["policy"]
     assert run("evaluate", TABLE.assign(today=by_lot), *scored)["policy"]
     by_rule = np.where(TABLE["région"] == "Süd", "default", "paid")
