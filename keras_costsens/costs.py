@@ -257,8 +257,8 @@ def from_trial(
     Args:
         arms: `(N,)`: the decision that each row was given, as an index or a name.
         costs: `(N,)`: what came of it. A profit is a negative cost.
-        shares: The chances with which the arms were drawn: `(D,)` in the order of the sorted arms,
-            or a mapping from their names; or `(N, D)`, if they differed between the rows. By
+        shares: The chances with which the arms were drawn: a mapping from their names, or `(D,)`
+            in the order of the result's columns; `(N, D)`, if they differed between the rows. By
             default, the arms' shares of these rows.
         features: An array or a data frame of what was known before the draw. They lower the noise,
             by boosted trees that were fitted on other rows.
@@ -267,12 +267,13 @@ def from_trial(
             more or less common, or the features predict them.
 
     Returns:
-        `(N, D)`. If the arms have names, a data frame with those as its columns.
+        `(N, D)`. If the arms have names, a data frame with those as its columns: sorted, or in the
+        order of a pandas categorical.
 
     Example:
         >>> import keras_costsens as kc
-        >>> kc.costs.from_trial(["mail", "none", "mail", "none"], [-3, 0, 1, 0]).mean().to_dict()
-        {'mail': -1.0, 'none': 0.0}
+        >>> kc.costs.from_trial(["mail", "none"] * 20, range(40)).mean().to_dict()
+        {'mail': 19.0, 'none': 20.0}
 
     Reference:
         Dudik, Langford and Li, ICML (2011).
@@ -288,6 +289,7 @@ def from_trial(
     seed = checks.check_count(seed, "seed", 0)
     if not trust_arms:
         trials.refuse_other_shares(given, chances, names)
+    trials.warn_of_thin_arms(given, paid, names)
     fitted = np.full(chances.shape, paid.mean())
     if features is not None:
         table = trials.read_features(features, given)

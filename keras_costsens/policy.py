@@ -56,10 +56,11 @@ def report(
     names = measured_costs.decision_names(measured_costs.column_names(costs), values.shape[1])
     values, weights = measured_costs.counted_costs(values, sample_weight)
     require_some(weights)
-    given = measured_costs.decision_indices(decisions, names, len(values), "decisions")
+    columns = list(getattr(costs, "columns", range(len(names))))
+    given = measured_costs.decision_indices(decisions, columns, len(values), "decisions")
     rows = Predictions.without_classes(values, weights, given)
     if policy is not None:
-        today = measured_costs.decision_indices(policy, names, len(values), "policy")
+        today = measured_costs.decision_indices(policy, columns, len(values), "policy")
         rows = dataclasses.replace(rows, policy=today[:, None])
     counted = weights > 0
     units = None if groups is None else group_numbers(groups, len(values))[counted]

@@ -49,7 +49,10 @@ def test_columns_that_are_named_by_numbers():
     discounts = COSTS.set_axis([0, 10, 20], axis=1)
     totals = [kc.policy.report(each, discounts).total_cost for each in (NOISY, 10 * NOISY)]
     assert totals == [kc.policy.report(NOISY, COSTS).total_cost] * 2
-    with pytest.raises(ValueError, match="could be indices, or names"):
+    by_flag = COSTS.iloc[:, :2].set_axis([True, False], axis=1)
+    report = kc.policy.report(by_flag.idxmin(axis=1), by_flag)
+    assert report.total_cost == pytest.approx(by_flag.min(axis=1).sum())
+    with pytest.raises(ValueError, match="could be indices, or the names"):
         kc.policy.report(NOISY.clip(1), COSTS.set_axis([1, 2, 3], axis=1))
 
 
@@ -140,6 +143,20 @@ def test_it_stops_where_the_arms_do_not_follow_the_shares():
     assert np.isfinite(trusted).all()
 
 
+def test_an_arm_with_hardly_a_buyer_gets_a_warning():
+    with pytest.warns(UserWarning, match="arm 1, only 2 rows differ"):
+        kc.costs.from_trial([0] * 100 + [1] * 50, [*range(100), *[0] * 48, 5, 9])
+
+
+def test_the_interval_allows_for_the_luck_of_the_cheapest_of_tied_arms():
+    random, covered = np.random.default_rng(0), 0
+    for _ in range(60):
+        costs = kc.costs.from_trial(np.arange(400) % 8, random.normal(size=400))
+        low, high = kc.policy.report(random.integers(8, size=400), costs).saved_interval
+        covered += low <= 0 <= high
+    assert covered >= 55
+
+
 @pytest.mark.slow
 def test_sound_trials_are_not_stopped_and_their_intervals_cover():
     covered = []
@@ -164,9 +181,10 @@ def test_sound_trials_are_not_stopped_and_their_intervals_cover():
         ([0, 1, 1], [1, 2, 3], {"shares": [0.5] * 3}, "a number for each of the arms"),
         (["a", "b"], [1, 2], {"shares": {"a": 0.5, "c": 0.5}}, "given for the arms"),
         ([0, 1, 1], [1, 2, 3], {"features": np.ones((3, 1))}, "20 rows in each arm"),
-        ([0, 1, 1], [1, 2, 3], {"features": np.ones((4, 1))}, "a table of 3 rows"),
+        ([0, 1, 1], [1, 2, 3], {"features": np.ones((4, 1))}, "dense table of 3 rows"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:In the arm")
 def test_bad_input_to_from_trial(arms, costs, options, cause):
     with pytest.raises(ValueError, match=cause):
         kc.costs.from_trial(arms, costs, **options)

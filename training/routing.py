@@ -75,20 +75,23 @@ def best_setting(out: Path, name: str) -> tuple[str, int, int]:
 
 
 def draw(model: keras.Model, x: np.ndarray, new: np.ndarray) -> Figure:
-    """The prices come from the training questions, so a cap holds only roughly on the others."""
+    """A price comes from the training questions. An allocation sees the whole batch of new ones."""
     (_, costs), (_, new_costs) = read("train"), read("test")
     capped, points = list(costs).index(CAPPED), []
+    regrets = model.loss.expected_regret(model(new))
     for cap in CAPS:
         limit = kc.Limit(capped, f"{100 * cap:g}%")
         priced = kc.calibrate(model, (x, costs), limits=limit, batch_size=4096, progress=False)
-        decisions = np.argmax(priced(new), axis=1)
-        answers = right(new_costs.to_numpy(), decisions).mean()
-        points.append((100 * cap, 100 * np.mean(decisions == capped), answers))
-    print_markdown(["Cap, %", "Used, %", "Right, %"], ([f"{v:.1f}" for v in p] for p in points))
+        plans = np.argmax(priced(new), axis=1), kc.policy.allocate(regrets, limit).decisions
+        answers = [right(new_costs.to_numpy(), each).mean() for each in plans]
+        points.append((100 * cap, 100 * np.mean(plans[0] == capped), *answers))
+    header = ["Cap, %", "Used under the price, %", "Right, %", "Right when allocated, %"]
+    print_markdown(header, ([f"{value:.1f}" for value in point] for point in points))
 
-    figure = Figure((6.4, 3.6), layout="constrained")
-    axes, (caps, _, answers) = figure.subplots(), np.transpose(points)
-    axes.plot(caps, answers, "o-", color="#2b63b8", label="Router, with the price of the cap")
+    figure = Figure((6.4, 3.8), layout="constrained")
+    axes, (caps, _, by_price, allocated) = figure.subplots(), np.transpose(points)
+    axes.plot(caps, allocated, "o-", color="#2b63b8", label="Router, allocating the whole batch")
+    axes.plot(caps, by_price, "s-", color="#d88a00", label="Router, with a stored price")
     usual, dear = (100 * (1 - new_costs[each].mean()) for each in (costs.mean().idxmin(), CAPPED))
     at_random = usual + (dear - usual) * caps / 100
     axes.plot(

@@ -115,6 +115,17 @@ def coverage(world: str, samples: int) -> Iterator[str]:
         yield f"{np.mean(covered):.1%}"
 
 
+def coverage_under_ties(arms: int, samples: int) -> str:
+    """No arm has any effect, so the cheapest one on the rows judged is merely the luckiest."""
+    random, covered = np.random.default_rng(arms), []
+    for _ in range(samples):
+        given, decisions = random.integers(arms, size=(2, 2000))
+        costs = kc.costs.from_trial(given, random.lognormal(size=2000))
+        low, high = kc.policy.report(decisions, costs).saved_interval
+        covered.append(low <= 0 <= high)
+    return f"{np.mean(covered):.1%}"
+
+
 def mailing() -> Iterator[list[str]]:
     """Each customer is decided by a policy from the other folds. An e-mail is taken to be free."""
     table = pd.read_csv(data_folder("choices") / "mailing_three_arms.csv.gz")
@@ -144,6 +155,8 @@ def main() -> None:
     print_markdown(["Mailing", "Spend for each customer", "Gain"], mailing())
     header = ["Covered", "500 rows", "5,000 rows", "2,000 rows, with features"]
     print_markdown(header, ([world, *coverage(world, args.samples)] for world in WORLDS))
+    ties = ([f"{arms} arms", coverage_under_ties(arms, args.samples)] for arms in (2, 3, 8))
+    print_markdown(["No effect", "Covered"], ties)
 
 
 if __name__ == "__main__":

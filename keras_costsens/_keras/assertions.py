@@ -1,10 +1,10 @@
 """Raising an error on the values of a tensor, eagerly or from inside a compiled step."""
 
+import numpy as np
 from keras import ops
 
 from keras_costsens._keras import internals, tensors
 from keras_costsens._keras.tensors import Tensor
-from keras_costsens.core import checks
 from keras_costsens.core.tensor_types import tracing_framework
 
 
@@ -34,11 +34,12 @@ def refuse(is_wrong: Tensor, message: str) -> None:
 
 
 def refuse_missing_costs(costs: Tensor) -> None:
-    """A compiled step sees only a batch, perhaps a shuffled one, so it cannot name the row."""
-    if (values := tensors.concrete(costs)) is not None:
-        checks.check_finite(values, "costs")
-    else:
-        refuse(
-            ops.logical_not(ops.isfinite(ops.sum(costs))),
-            "A cost is missing or infinite. `PolicyEDBD.for_costs(costs)` names its row.",
-        )
+    """A step sees only a batch, perhaps a shuffled one, so it cannot name the row in the data."""
+    values, place = tensors.concrete(costs), "a row"
+    if values is not None:
+        place = f"row {np.isfinite(values).reshape(len(values), -1).all(axis=1).argmin()}"
+    refuse(
+        ops.logical_not(ops.isfinite(ops.sum(costs))),
+        f"The costs must be finite, but one is missing or infinite in {place} of this batch. "
+        "`PolicyEDBD.for_costs(costs)` names its row in the data.",
+    )

@@ -219,7 +219,9 @@ def measured_costs_in(source: Any) -> tuple[np.ndarray, list[str] | None]:
     is_data = are_arrays(source) and np.ndim(source[1]) > 1
     names = measured_costs.column_names(source[1] if is_data else source)
     if not (is_data or is_data_set(source)):
-        return checks.check_finite(measured_costs.check_measured(source), "costs"), names
+        costs = checks.check_finite(measured_costs.with_nan(source), "costs")
+        by_step = costs.reshape(-1, costs.shape[-1]) if costs.ndim > 2 else costs
+        return measured_costs.check_measured(by_step), names
     refuse_single_pass(source, "costs")
     sample, rows = Sample(_MOST_MATRICES, _MOST_COSTS), 0
     targets_only = (source[1], *source[1:]) if is_data else source

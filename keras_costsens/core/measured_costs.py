@@ -73,30 +73,25 @@ def in_order(costs: Any, decisions: Sequence[str] | None) -> Any:
     return check_measured(costs)[:, order_of_columns(column_names(costs), decisions)]
 
 
-def decision_indices(given: Any, names: Sequence[str], rows: int, argument: str) -> np.ndarray:
-    """From a name or an index for each row."""
-    values = np.asarray(given)
+def decision_indices(given: Any, columns: Sequence[Any], rows: int, argument: str) -> np.ndarray:
+    """From the name of a column for each row, or from its index."""
+    values = np.array(np.asarray(given).tolist())  # numbers may have come as objects
     if values.shape != (rows,):
         raise ValueError(
             f"`{argument}` must have one decision for each row of `costs`, shape ({rows},). From "
             f"expected costs, take `argmin(axis=1)`. Received: shape {values.shape}."
         )
-    if values.dtype.kind == "O":
-        values = np.array(values.tolist())
-    if values.dtype.kind not in "biuf":
-        return indices_of(values.astype(str), list(names), argument)
+    are_numbers, distinct = values.dtype.kind in "iuf", set(values.tolist())
+    if are_numbers and None in find(list(distinct), columns):
+        return checks.check_indices(values, argument, len(columns))
+    places = indices_of(values, list(columns), argument)
     # Columns may be named by numbers, such as discounts of 0, 10 and 20.
-    distinct = np.unique(values).tolist()
-    spelled = [str(int(each)) if float(each).is_integer() else str(each) for each in distinct]
-    places = find(spelled, [name.removesuffix(".0") for name in names])
-    if None in places or places == distinct:
-        return checks.check_indices(values, argument, len(names))
-    if set(distinct) <= set(range(len(names))):
+    if are_numbers and distinct <= set(range(len(columns))) and (places != values).any():
         raise ValueError(
-            f"The numbers in `{argument}` could be indices, or names of the columns {list(names)}. "
-            "Give names as strings, or indices beside `costs.to_numpy()`."
+            f"The numbers in `{argument}` could be indices, or the names {list(columns)}. Give "
+            "names as strings, or indices beside `costs.to_numpy()`."
         )
-    return np.array(places)[np.searchsorted(distinct, values)]
+    return places
 
 
 def regrets_of_scores(scores: Any, cost_scale: float, xp: Any = np) -> Any:

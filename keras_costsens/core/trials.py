@@ -1,11 +1,12 @@
 """A randomised trial as a cost for each decision: doubly robust estimates (Dudik et al. 2011)."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import sparse, stats
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
@@ -19,6 +20,7 @@ _FALSE_ALARMS = 1e-4  # the share of sound trials that each of the two checks st
 _ROUNDING = 0.011  # as of 0.33 three times
 _SMALL_TREES = {"max_leaf_nodes": 15, "early_stopping": True}
 _MOST_ARMS = 100
+_FEWEST_UNUSUAL = 10  # rows of an arm, such as its buyers, for a report's interval to hold
 
 
 def read_arms(arms: Any) -> tuple[np.ndarray, list[Any]]:
@@ -71,9 +73,11 @@ def read_shares(shares: Any, arms: np.ndarray, names: list[Any]) -> np.ndarray:
 
 def read_features(features: Any, arms: np.ndarray) -> np.ndarray:
     """As ranks, with -1 for a missing value. Trees need no more of numbers, dates or text."""
-    if np.ndim(features) not in (1, 2) or len(features) != len(arms):
+    shape = np.shape(features)
+    if len(shape) > 2 or shape[:1] != arms.shape or 0 in shape or sparse.issparse(features):
         raise ValueError(
-            f"`features` must be a table of {len(arms)} rows. Received: shape {np.shape(features)}."
+            f"`features` must be a dense table of {len(arms)} rows. "
+            f"Received: {type(features).__name__} of shape {shape}."
         )
     if (fewest := np.bincount(arms).min()) < _FEWEST_ROWS:
         raise ValueError(
@@ -116,6 +120,18 @@ def refuse_predictable_arms(
             "differed between the rows, give `shares` of shape (N, D). Leave out any feature that "
             "was measured after the draw. To go on all the same, pass trust_arms=True."
         )
+
+
+def warn_of_thin_arms(arms: np.ndarray, costs: np.ndarray, names: list[Any]) -> None:
+    """The costs are still right on average, but do not show how unsure they are."""
+    for arm, name in enumerate(names):
+        counts = np.unique(costs[arms == arm], return_counts=True)[1]
+        if (unusual := counts.sum() - counts.max()) < _FEWEST_UNUSUAL:
+            warnings.warn(
+                f"In the arm {name!r}, only {unusual} rows differ from its commonest cost. If its "
+                "cost can vary, a report's interval on these rows will be too narrow.",
+                stacklevel=3,
+            )
 
 
 def fitted_costs(

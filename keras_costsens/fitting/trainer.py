@@ -1,5 +1,6 @@
 """The one training function."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from keras_costsens._keras.data_reader import are_arrays
 from keras_costsens._utils.atomic_files import StrPath
 from keras_costsens._utils.progress import progress_bar
 from keras_costsens.core import checks
-from keras_costsens.core.measured_costs import in_order
+from keras_costsens.core.measured_costs import column_names, in_order
 from keras_costsens.fitting.averaging import constrain, keep_average, take_average
 from keras_costsens.fitting.checkpoints import Checkpoint
 from keras_costsens.fitting.examples import Examples
@@ -86,11 +87,7 @@ def train(
     must_split = validation is None and recipe.patience is not None
     identify = checkpoint_dir is not None
     trained = TrainedModel(model, "`kc.fitting.train`")
-    compiled = origins.of_model(model).loss
-    if loss in ("EDBD", "PolicyEDBD") and isinstance(compiled, PolicyEDBD):
-        loss = compiled
-    elif loss == "PolicyEDBD":
-        loss = PolicyEDBD.for_costs(data)
+    loss = _for_policy(loss, model, data)
     if isinstance(loss, PolicyEDBD):
         data, validation = (_in_order(each, loss.decisions) for each in (data, validation))
     data = read_data(data, trained, recipe.batch_size, "data", must_split, identify)
@@ -157,6 +154,19 @@ def train(
     model.compile(optimizer=recipe.make_optimizer(), loss=loss, **options)
     model.optimizer.build(model.trainable_variables)  # or loading the saved model would warn
     return checkpoint.history
+
+
+def _for_policy(loss: Any, model: keras.Model, data: Any) -> Any:
+    """Any `PolicyEDBD` that is meant, with the names of the decisions; or else `loss` itself."""
+    compiled = origins.of_model(model).loss
+    if loss in ("EDBD", "PolicyEDBD") and isinstance(compiled, PolicyEDBD):
+        loss = compiled
+    elif loss == "PolicyEDBD":
+        loss = PolicyEDBD.for_costs(data)
+    if isinstance(loss, PolicyEDBD) and loss.decisions is None and are_arrays(data):
+        loss = copy.copy(loss)
+        loss.decisions = column_names(data[1])
+    return loss
 
 
 def _in_order(data: Any, decisions: Sequence[str] | None) -> Any:

@@ -131,15 +131,15 @@ def _of_policy(
 ) -> Report:
     trained = forward.trained
     for other in (each.trained for each in others):
-        is_alike = other.decision_names in (None, trained.decision_names or other.decision_names)
-        if not (is_alike and other.kind.is_policy and trained.kind.is_policy):
+        ours, theirs = trained.decision_names, other.decision_names
+        if other.kind.is_policy != trained.kind.is_policy or (ours and theirs and ours != theirs):
             raise ValueError(
                 "A policy is compared with another that has the same decisions in the same order. "
                 "For any other model, use `kc.policy.report(decisions, costs, policy=theirs)`."
             )
     batches = (
-        dataclasses.replace(batch, rival=theirs[0].given) if theirs else batch
-        for batch, *theirs in forward.predictions("Assessing", progress, others)
+        dataclasses.replace(batch, rival=rivals[0].given) if rivals else batch
+        for batch, *rivals in forward.predictions("Assessing", progress, others)
     )
     names = decision_names(trained.decision_names, trained.width)
     guarantees = trained.prices.guarantees if trained.prices else None

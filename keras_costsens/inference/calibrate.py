@@ -159,6 +159,7 @@ def _with_prices(forward: ForwardPass, limits: Any, progress: bool) -> keras.Mod
         names = decision_names(trained.decision_names, trained.width), [""]
         foreseen = dataclasses.replace(rows, costs=rows.foreseen)
         prices = guarantee_rows.prices_for(limits, foreseen, rows.scores[:, 0], names)
+        guarantee_rows.warn_of_unused_shares(prices, foreseen)
     # Any earlier prices are in the scores, and are taken out again.
     changes = prices_by_decision(prices) - prices_by_decision(trained.origin.prices)
     bonuses = (np.max(changes) - changes) * np.ones(trained.width) / trained.kind.gain_unit

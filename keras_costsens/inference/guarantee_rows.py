@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,9 +11,10 @@ import numpy as np
 from keras_costsens.core.predictions import Predictions
 from keras_costsens.limits.error_limits import has_guarantee, rate_limits_of
 from keras_costsens.limits.find_prices import NOT_INDEPENDENT, TooFewRowsError, guarantees_for
-from keras_costsens.limits.stored_prices import StoredPrices
+from keras_costsens.limits.stored_prices import StoredPrices, priced
 
 _ONE_IN = 3  # of the rows fits the calibration, which needs fewer than a test does
+_LEAST_USE = 0.75  # of a share that has a price
 
 
 def require_plain_rows(batch: Predictions) -> None:
@@ -33,7 +35,7 @@ def split_for(limits: Sequence[Any], rows: Predictions) -> tuple[Predictions, Pr
     if np.ptp(rows.weights):
         raise ValueError(
             f"{NOT_INDEPENDENT}, so `limits` cannot go with sample weights. Give `data` without "
-            "them, and with the true mix of classes."
+            "them, as a fair sample of new rows."
         )
     if not has_guarantee(limits):
         return rows, rows
@@ -64,3 +66,17 @@ def prices_for(
             f"{error.rows}."
         ) from None
     return StoredPrices.of(guarantees, costs, *names)
+
+
+def warn_of_unused_shares(prices: StoredPrices, rows: Predictions) -> None:
+    """For a policy, whose `rows` have the costs that it expects."""
+    assert rows.costs is not None
+    decisions = priced(rows.costs[:, 0], prices)[..., 0].argmin(axis=1)
+    for limit, price in zip(prices.guarantees.limits, prices.guarantees.prices, strict=True):
+        used = limit.cells[0][decisions].mean()
+        if price.per_event and used + 1 / len(rows) < _LEAST_USE * limit.at_most:
+            warnings.warn(
+                f"Under the limit of {limit.name}, only {used:.1%} get it. Many rows have the same "
+                "scores, and a price cannot part them. `kc.policy.allocate` can, within a batch.",
+                stacklevel=4,
+            )

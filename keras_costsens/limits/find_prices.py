@@ -15,7 +15,7 @@ from keras_costsens.limits.guarantees import Guarantees, Price, RateLimit, price
 from keras_costsens.limits.price_path import HIGHEST_PRICE, PricePath, fewest_rows, with_rebate
 
 _FREE_SWEEPS, _RISING_SWEEPS, _LONGEST_STRIDE = 60, 140, 64
-NOT_INDEPENDENT = "A guarantee needs rows that are independent and count alike"
+NOT_INDEPENDENT = "Prices need rows that are independent and count alike"
 
 
 class TooFewRowsError(ValueError):

@@ -110,7 +110,8 @@ class PolicyEDBD(WideLoss):
         """What each decision is expected to cost beyond the cheapest, in the unit of the costs.
 
         Args:
-            scores: `(N, D)`, from a model that was trained under this loss.
+            scores: `(N, D)`, from a model that was trained under this loss. Those of a model from
+                `kc.calibrate` have the prices of its limits in them.
 
         Returns:
             `(N, D)`, which `kc.policy.allocate` takes as expected costs.

@@ -15,6 +15,7 @@ from keras_costsens.reports.unseen_rows import NO_INTERVAL, Outcomes, widened
 
 _RESAMPLES, _LEVELS = 1000, (2.5, 97.5)
 _FEWEST_PERIODS = 3.5
+_LEAST_WINS = 0.01  # the share of the resamples in which a nearly tied choice is the cheapest
 LARGEST_SHARE = 2
 
 
@@ -88,17 +89,21 @@ def savings_over(
     blocks = [paid[:, None], *(costs.reshape(len(paid), -1) for costs in rivals.values())]
     table, ends = np.hstack(blocks), np.cumsum([block.shape[1] for block in blocks])
     ways = _ways_to_resample(design)
-    draws, stretches = (
-        [_totals(table, units, design, seed) for units in ways],
-        list(map(_stretch, ways)),
-    )
+    draws = [_totals(table, units, design, seed) for units in ways]
+    stretches = np.repeat([_stretch(units) for units in ways], 2).tolist()
     result, total = {}, table.sum(axis=0)
     for name, start, end in zip(rivals, ends, ends[1:], strict=False):
         choices = rivals[name].shape[-1] if rivals[name].ndim > 1 else 1
         cost = _cheapest(total[start:end], choices)
-        theirs = [_cheapest(draw[:, start:end], choices) for draw in draws]
-        gains = [difference(rival, draw[:, 0]) for rival, draw in zip(theirs, draws, strict=True)]
-        shares = [savings(rival - gain, rival) for rival, gain in zip(theirs, gains, strict=True)]
+        gains, shares = [], []
+        for draw in draws:
+            theirs = draw[:, start:end]
+            for rival in (
+                _cheapest(theirs, choices),
+                _unluckiest(theirs, total[start:end], choices),
+            ):
+                gains.append(difference(rival, draw[:, 0]))
+                shares.append(savings(rival - gains[-1], rival))
         saved = float(difference(cost, total[0]))
         share = float(savings(cost - saved, cost))
         of_amount = _widest(saved, gains, stretches) if design.has_intervals else NO_INTERVAL
@@ -132,6 +137,19 @@ def _with_unseen_rows(
 def _cheapest(totals: np.ndarray, choices: int) -> Any:
     """The sum over the labels of each one's least total, from a last axis of L x `choices`."""
     return totals.reshape(*totals.shape[:-1], -1, choices).min(axis=-1).sum(axis=-1)
+
+
+def _unluckiest(draws: np.ndarray, totals: np.ndarray, choices: int) -> np.ndarray:
+    """What the cheapest choice may truly cost, in each resample.
+
+    Of several that are nearly tied, the cheapest on these rows is the luckiest, and its true cost
+    is higher than it looks. So it takes the worst luck of any that resamples often find cheapest.
+    """
+    draws, totals = draws.reshape(len(draws), -1, choices), totals.reshape(-1, choices)
+    wins = np.mean(draws.argmin(axis=-1)[..., None] == np.arange(choices), axis=0)
+    is_near = wins >= np.minimum(_LEAST_WINS, wins.max(axis=-1, keepdims=True))
+    luck = np.where(is_near, draws - totals, -np.inf).max(axis=-1)
+    return totals.min(axis=-1).sum() + luck.sum(axis=-1)
 
 
 def difference(first: Any, second: Any) -> np.ndarray:

@@ -100,6 +100,12 @@ def test_new_limits_replace_the_old_prices(model, capped):
     assert 0.29 < shares[2] <= 0.3 and 0.24 < shares[0] <= 0.25
 
 
+def test_a_price_cannot_part_rows_with_the_same_scores(model):
+    alike = np.ones((len(X), 2), "float32")
+    with pytest.warns(UserWarning, match="only 0.0% get it"):
+        kc.calibrate(model, (alike, COSTS), limits=FIFTH, **QUIET)
+
+
 def test_files_keep_the_loss_the_names_the_prices_and_decide(model, capped, tmp_path):
     deciding = keras.Sequential([keras.Input((2,)), capped, kc.layers.Decide()])
     for name, each in {"plain": model, "capped": capped, "deciding": deciding}.items():
@@ -159,7 +165,7 @@ def test_onnx_and_litert_decide_alike(capped, tmp_path):
 def test_train_takes_it_by_name_or_as_compiled(is_compiled):
     model, data = network(), jobs(600, 0)
     if is_compiled:
-        model.compile(loss=kc.losses.PolicyEDBD.for_costs(data[1]))
+        model.compile(loss=kc.losses.PolicyEDBD.for_costs(data[1].to_numpy()))
     history = kc.fitting.train(
         model,
         data,

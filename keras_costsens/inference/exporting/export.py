@@ -39,7 +39,7 @@ def export(
 
     With `costs`, `serving_default` gives all three outputs from the features alone. A policy,
     which is compiled with `PolicyEDBD`, has only `serving_default`. That gives `decision`, and
-    `expected_regret` `(N, D)`: what each decision should cost beyond the cheapest.
+    `expected_regret` `(N, D)`: what each decision should cost beyond the cheapest, without prices.
 
     An ONNX or a LiteRT file is `decide` alone, or with `costs` that `serving_default`. It cannot
     stop a call, so an example with NaN or infinity among its inputs gets the decision -1.
