@@ -3,11 +3,14 @@
 import numpy as np
 
 
-def auc(scores: np.ndarray, hits: np.ndarray) -> float:
+def auc(scores: np.ndarray, hits: np.ndarray, weights: np.ndarray | None = None) -> float:
     """The chance that a hit scores above another row, a tie counting half."""
     others = np.sort(scores[~hits])
-    below = sum(np.searchsorted(others, scores[hits], side).mean() for side in ("left", "right"))
-    return float(below / 2 / max(len(others), 1))
+    places = [np.searchsorted(others, scores[hits], side) for side in ("left", "right")]
+    if weights is None:
+        return float(np.mean(places) / max(len(others), 1))
+    below = np.append(0, weights[~hits][np.argsort(scores[~hits])].cumsum())
+    return float(np.average(below[places].mean(axis=0), weights=weights[hits]) / below[-1])
 
 
 def class_aucs(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -73,3 +73,8 @@ def indices_of(values: Any, names: Sequence[Any], argument: str) -> np.ndarray:
                 f"`{argument}` must be among {names}, as in `costs`. Received: {name!r}."
             )
     return np.reshape([places[name] for name in given.flat], given.shape)
+
+
+def are_unnamed(decisions: Sequence[str]) -> bool:
+    """Whether they are known by their indices alone."""
+    return list(decisions) == list(map(str, range(len(decisions))))

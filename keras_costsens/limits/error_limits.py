@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from keras_costsens.core.class_names import are_unnamed
 from keras_costsens.limits.allocate import PERCENTAGE, Limit, place_of, share_of
 from keras_costsens.limits.guarantees import RateLimit
 
@@ -123,7 +124,7 @@ def _on_misses(
 ) -> RateLimit:
     label = place_of(limit.label, classes, "The class of a limit on misses")
     missing = _chosen(limit, right.any(axis=1) & ~right[:, label], decisions)
-    fate = "missed" if limit.decisions is None else f"decided {_in_words(missing, decisions)}"
+    fate = "missed" if limit.decisions is None else f"given {_in_words(missing, decisions)}"
     rows = f"rows of class {classes[label]!r}"
     name = f"at most {100 * limit.at_most:g}% of the {rows} {fate}"
     if missing.all():
@@ -146,12 +147,12 @@ def _on_share(limit: Limit, shape: tuple[int, ...], decisions: Sequence[str]) ->
     share = share_of(limit)
     if share is None or limit.per is not None:
         raise ValueError(
-            f"A stored price knows no batch and no group, so the limit on {decisions[decision]!r} "
-            "must be a share of all the rows, such as '5%'."
+            f"A stored price knows no batch and no group, so the limit on "
+            f"{_spelled(decision, decisions)} must be a share of all the rows, such as '5%'."
         )
     events = np.zeros(shape, bool)
     events[decision] = True
-    name = f"{decisions[decision]!r} for at most {100 * share:g}% of the rows"
+    name = f"{_spelled(decision, decisions)} for at most {100 * share:g}% of the rows"
     return RateLimit.of(name, "rows", share, None, events, np.ones_like(events))
 
 
@@ -173,7 +174,11 @@ def _chosen(
 def _in_words(chosen: np.ndarray, decisions: Sequence[str]) -> str:
     """The shorter of two lists: these decisions, or the others."""
     is_most = chosen.sum() > max(_MOST_NAMED, len(chosen) / 2)
-    names = [repr(decisions[place]) for place in np.flatnonzero(chosen != is_most).tolist()]
+    names = [_spelled(place, decisions) for place in np.flatnonzero(chosen != is_most).tolist()]
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} more"]
     return ("any decision but " if is_most else "") + " or ".join(names)
+
+
+def _spelled(place: int, decisions: Sequence[str]) -> str:
+    return f"decision {place}" if are_unnamed(decisions) else repr(decisions[place])

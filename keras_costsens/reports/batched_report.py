@@ -74,9 +74,9 @@ def judge_batches(
         fields |= {"predictions": predictions, "_rows": described}
     if classes and len(kept) < tally.rows:
         fields["notes"] = [
-            "The check of calibration, the costs alone and the accuracy on the highest stakes are "
-            f"estimated from a random {percent(len(kept) / tally.rows)} of the predictions. The "
-            "other figures count them all."
+            "The check of calibration, the AUC, the costs alone and the accuracy on the highest "
+            f"stakes are estimated from a random {percent(len(kept) / tally.rows)} of the "
+            "predictions. The other figures count them all."
         ]
     rows = JudgedRows.of(kept, decisions, classes, guarantees)
     return judge(rows, design, seed, tally=tally, currency=currency, **fields)

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from keras_costsens.core.auc import auc
+from keras_costsens.core.decisions import regrets
+from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.reports.resampling import Saving
 
 _MOST_CELLS = 10_000  # beyond it, only those that have rows are listed
@@ -18,6 +21,22 @@ class Cell:
     class_: str
     rows: int
     cost: float
+
+
+@dataclasses.dataclass(frozen=True)
+class ClassRates:
+    """Those of one class, against all the others. A rate that has no rows is NaN.
+
+    Attributes:
+        recall: The share of its rows that get the right decision for it.
+        precision: Its share among the rows that get that decision.
+    """
+
+    class_: str
+    rows: int
+    recall: float
+    precision: float
+    auc: float
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,6 +92,26 @@ def breakdown_of(table: CrossTable, decisions: Sequence[str], classes: Sequence[
         Cell(decisions[i], classes[j], int(table.rows[i, j]), float(table.amounts[i, j]))
         for i, j in np.argwhere(listed)
     ]
+
+
+def class_rates_of(table: CrossTable, rows: JudgedRows) -> list[ClassRates]:
+    """The right decision for a class is the one of its name, or else its cheapest on average."""
+    right = regrets(rows.costs.reshape(-1, *table.rows.shape).mean(axis=0)) == 0
+    if list(rows.decisions) == list(rows.classes):
+        right = np.eye(len(right), dtype=bool)
+    caught = np.sum(right * table.weights, axis=0)
+    with np.errstate(invalid="ignore"):
+        recalls = caught / table.weights.sum(axis=0)
+        precisions = caught / (table.weights.sum(axis=1) @ right)
+    counted = rows.weights > 0
+    labels, scores, weights = (
+        each[counted] for each in (rows.labels, rows.probabilities, rows.weights)
+    )
+    aucs = np.full(len(rows.classes), np.nan)
+    for label in np.unique(labels) if np.ptp(labels) else ():
+        aucs[label] = auc(scores[:, label], labels == label, weights)
+    columns = (each.tolist() for each in (table.rows.sum(axis=0), recalls, precisions, aucs))
+    return list(map(ClassRates, rows.classes, *columns))
 
 
 def policy_of(table: CrossTable, decisions: Sequence[str], saving: Saving) -> Policy:

@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from keras_costsens.reports import number_text, wording
+from keras_costsens.reports import number_text, text_tables, wording
 
 _AXIS_ENDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2)
 
@@ -37,11 +37,12 @@ def render(report: Any) -> str:
         "money": words.money,
         "amount": number_text.money,  # in the unit of a limit, which need not be money
         "name": words.name,
+        "decision": words.decision,
         "with_names": words.with_names,
         "percent": number_text.percent,
         "count": number_text.count,
     }
-    templates.globals |= {"Scale": Scale, "words": words, "amounts": number_text}
+    templates.globals |= {"Scale": Scale, "words": words, "tables": text_tables}
     highest = max((max(each.forecast, each.observed) for each in report.calibration), default=0)
     axis_end = next(end for end in _AXIS_ENDS if highest <= end)
     page = templates.get_template("page.html")

@@ -158,7 +158,7 @@ class JudgedRows:
 
     @functools.cached_property
     def allowed_shares(self) -> np.ndarray:
-        """`(N, D)`: the chance with which a row can get a decision, if all alike get it by lot."""
+        """`(N, D)`: the chance that a row can get a decision, if all alike get it at random."""
         shares = np.ones(self.decision_costs.shape)
         for each in self.constraints:
             wanted = each.totals(self.weights)
@@ -233,6 +233,10 @@ class JudgedRows:
             each.times(self.weights).used(choices).sum() / (each.capacity.sum() or 1)
             for each in self.constraints
         ]
+
+    def are_allowed(self, choices: np.ndarray) -> bool:
+        """Whether they are within every limit."""
+        return max(self.overruns(choices), default=0) <= 1 + 1e-9
 
     def predictions(self, units: np.ndarray) -> Predictions:
         """Without the costs. `units` has one number for each example."""

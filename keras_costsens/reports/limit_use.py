@@ -111,7 +111,7 @@ def limit_warnings(data: JudgedRows) -> list[str]:
         return []
     found = []
     if (data.allowed_shares.sum(axis=1) < 1 - 1e-9).any():
-        found.append("No decisions by lot can meet all the limits, so the baseline exceeds one.")
+        found.append("No decisions at random can meet all the limits, so the baseline exceeds one.")
     weights = data.weights if data.ratios is None else data.weights / data.ratios[data.labels]
     for limit in data.constraints:
         room = limit.capacity[limit.groups]

@@ -1,5 +1,6 @@
 """The one way to a report: from what each decision would have cost on each row."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from keras_costsens.core.evaluate import savings, weighted_evaluation
 from keras_costsens.core.predictions import Predictions
 from keras_costsens.reports import miscalibration
-from keras_costsens.reports.cross_tables import breakdown_of, policy_of, rates_of
+from keras_costsens.reports.cross_tables import breakdown_of, class_rates_of, policy_of, rates_of
 from keras_costsens.reports.guarantee_use import guarantee_uses
 from keras_costsens.reports.judged_rows import JudgedRows, cheapest_constants
 from keras_costsens.reports.limit_use import (
@@ -29,14 +30,14 @@ def judge(
     rows: JudgedRows,
     design: Design,
     seed: int,
-    suspects: Sequence[str] = (),
+    suspects: Sequence[str] | None = (),
     tally: Tally | None = None,
     **fields: Any,
 ) -> Report:
     """The report on these rows; or on those of a `tally`, of which they are then a sample.
 
-    `suspects` are the columns that the result rests on, in case it is too good. `fields` are those
-    of the report that only the caller knows.
+    `suspects` are the columns that the result rests on, in case it is too good; None if the user
+    has vouched for them. `fields` are those of the report that only the caller knows.
     """
     if tally is None:
         tally = Tally(len(rows), like=rows)
@@ -98,9 +99,10 @@ def judge(
         likeliest_first=over.get("likeliest"),
         periods=by_period(design, tally.paid, baseline.sum(axis=1), outcomes),
         miscalibration=ExtraCost.of(over["recalibrated"]) if "recalibrated" in over else None,
+        _policy_keeps_limits="policy" not in rows.rivals or rows.are_allowed(rows.rivals["policy"]),
         _grouped=design.groups is not None,
     )
-    report.warnings = [*warnings_on(report, predictions, design, suspects), *limit_warnings(rows)]
+    report.warnings = [*warnings_on(report, design, suspects), *limit_warnings(rows)]
     return report
 
 
@@ -111,7 +113,11 @@ def _on_classes(rows: JudgedRows, tally: Tally, predictions: Predictions) -> dic
     if rows.costs.ndim > 2:  # under one matrix, all the stakes are tied
         found = weighted_evaluation(rows.labels, rows.choices, rows.costs, rows.weights)
         top_accuracy = found.top_accuracy
+    by_class = class_rates_of(tally.by_class, rows)
+    aucs = [each.auc for each in by_class if not math.isnan(each.auc)]
     return {
+        "by_class": by_class,
+        "auc": float(np.mean(aucs or math.nan)),
         "accuracy": accuracy,
         "top_accuracy": top_accuracy,
         "breakdown": breakdown_of(tally.by_class, rows.decisions, rows.classes),

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from keras_costsens.reports.number_text import NO_INTERVAL
 from keras_costsens.reports.sampling_design import Design
-from keras_costsens.reports.unseen_rows import NO_INTERVAL, Outcomes, normal_ends, widened
+from keras_costsens.reports.unseen_rows import Outcomes, normal_ends, widened
 
 _MOST_PERIODS = 16
 # From the finest: pandas's name for a period, and how to spell its start.

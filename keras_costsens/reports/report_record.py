@@ -11,8 +11,8 @@ from typing import Any, Self
 from keras_costsens._utils.atomic_files import StrPath
 from keras_costsens._utils.json_text import plain, to_json
 from keras_costsens.core.output_folders import REPORT_FOLDER, atomic_folder
-from keras_costsens.reports import html_page
-from keras_costsens.reports.cross_tables import Cell, Policy, Rate
+from keras_costsens.reports import html_page, text_tables
+from keras_costsens.reports.cross_tables import Cell, ClassRates, Policy, Rate
 from keras_costsens.reports.guarantee_use import GuaranteeUse
 from keras_costsens.reports.limit_use import LimitUse
 from keras_costsens.reports.miscalibration import CalibrationBin
@@ -72,13 +72,14 @@ class Monotone(ExtraCost):
 class Report:
     """What `kc.report`, `kc.assess`, `kc.fit` and `Model.evaluate` give. A notebook shows its page.
 
-    The fields are the keys of report.json, as docs/reports.md has them. The private ones are for
-    the sentences: which rows were judged, whether whole groups were resampled, and the model.
+    Printed, it shows its verdict, which is `summary`, and then its `warnings`, `caveats` and
+    `details`. Each key of report.json is an attribute.
     """
 
     format_version: int = FORMAT_VERSION
     summary: str = ""
     caveats: Sequence[str] = ()
+    details: Sequence[str] = ()
     source: str | None = None
     label: str | None = None
     classes: Sequence[str]
@@ -107,6 +108,8 @@ class Report:
     savings: float
     accuracy: float = math.nan
     top_accuracy: float = math.nan
+    auc: float = math.nan
+    by_class: Sequence[ClassRates] = ()
     by_label: Sequence[LabelCost]
     constant_decision: str | None
     baseline_rates: Mapping[str, float]
@@ -137,14 +140,17 @@ class Report:
     drift: Sequence[Any] = ()
     warnings: Sequence[str] = ()
     notes: Sequence[str] = ()
+    # For the sentences: which rows were judged, whether whole groups were resampled, and the model.
     _rows: str
     _grouped: bool
+    _policy_keeps_limits: bool
     _model: str | None = None
     _page: str | None = None
 
     def __post_init__(self) -> None:
-        self.summary = Wording(self).summary()
-        self.caveats = Wording(self).caveats()
+        words = Wording(self)
+        self.summary, self.caveats = words.verdict(), words.caveats()
+        self.details = list(text_tables.details(words))
 
     @property
     def saving(self) -> Saving:
@@ -187,7 +193,7 @@ class Report:
 
     def __repr__(self) -> str:
         warnings = [f"Warning: {text}" for text in self.warnings]
-        return "\n".join([*warnings, self.summary, *self.caveats])
+        return "\n".join([self.summary, *warnings, *self.caveats, *self.details])
 
     def _repr_html_(self) -> str:
         """In a frame, so that its styles stay out of the notebook's."""

@@ -3,10 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
-
-from keras_costsens.core.auc import class_aucs
-from keras_costsens.core.predictions import Predictions
 from keras_costsens.reports.report_record import Report
 from keras_costsens.reports.sampling_design import FEWEST_OUTSIDE, Design
 from keras_costsens.reports.wording import Wording
@@ -16,34 +12,33 @@ _FEWEST_GROUPS = 20
 _BACKWARDS_AUC = 0.4
 
 
-def warnings_on(
-    report: Report, predictions: Predictions, design: Design, suspects: Sequence[str]
-) -> list[str]:
-    """`suspects` are the columns that the result rests on."""
-    found, counted = [], predictions.weights > 0
-    labels = predictions.labels[counted]
-    if report.classes and not np.ptp(labels):
+def warnings_on(report: Report, design: Design, suspects: Sequence[str] | None) -> list[str]:
+    """`suspects` are the columns that the result rests on; None if the user trusts them."""
+    found, words = [], Wording(report)
+    present = [each.class_ for each in report.by_class if each.rows]
+    if len(present) == 1:
         found.append(
-            f"Every row that was judged is of class {report.classes[labels[0]]!r}, so the "
-            "figures say little. Are the latest outcomes known yet?"
+            f"Every row that was judged is of class {present[0]!r}, so the figures say little. Are "
+            "the latest outcomes known yet?"
         )
-    elif (share := _share_of_possible(report)) >= _NEARLY_PERFECT:
+    elif suspects is not None and _share_of_possible(report) >= _NEARLY_PERFECT:
         rests = f" It rests on {', '.join(map(repr, suspects))}." if suspects else ""
+        remedy = f" If nothing is, give `trust={list(suspects[:1])}`." if suspects else ""
         found.append(
-            f"The result is nearly perfect: it saves {share:.1%} of what knowing every outcome "
-            f"would.{rests} Check that nothing behind it is known only after the outcome."
+            "The result is nearly perfect: it saves almost all that knowing every outcome would."
+            f"{rests} Check that nothing behind it is known only after the outcome.{remedy}"
         )
     if not design.has_intervals:
         found.append(_too_few(report))
-    if report.miscalibration:
-        found.append(Wording(report).calibration())
-        if class_aucs(labels, predictions.probabilities()[counted]).mean() < _BACKWARDS_AUC:
-            found.append("The probabilities rank the rows backwards. Are they another class's?")
+    if words.is_badly_calibrated():
+        found.append(words.calibration())
+    if report.miscalibration and report.auc < _BACKWARDS_AUC:
+        found.append("The probabilities rank the rows backwards. Are they another class's?")
     for use in report.guarantees:
         if use.rate_interval[0] > use.at_most:
             found.append(
-                f"These rows are clearly over the limit of {use.limit}, with {use.rate:.2%}. If "
-                "they are unlike the rows that set its price, find it again on recent ones."
+                f"These rows are clearly over the limit of {use.limit}. If they are "
+                "unlike the rows that set its price, find it again on recent ones."
             )
     is_grouped, count = design.groups is not None, design.units.max() + 1
     if (is_grouped or report.predictions) and count < _FEWEST_GROUPS:
@@ -62,9 +57,7 @@ def _share_of_possible(report: Report) -> float:
 def _too_few(report: Report) -> str:
     if not report.classes:
         return f"No interval is shown, as that would take {FEWEST_OUTSIDE} rows."
-    sizes = Counter(dict.fromkeys(report.classes, 0))
-    for cell in report.breakdown:
-        sizes[cell.class_] += cell.rows
+    sizes = Counter({each.class_: each.rows for each in report.by_class})
     (commonest, size), (second, _), *others = sizes.most_common()
     kind = f"outside class {commonest!r}" if others else f"of class {second!r}"
     return (

@@ -9,9 +9,10 @@ import numpy as np
 from scipy import stats
 
 from keras_costsens.core.evaluate import savings
+from keras_costsens.reports.number_text import NO_INTERVAL
 from keras_costsens.reports.periods import periods_of
 from keras_costsens.reports.sampling_design import Design
-from keras_costsens.reports.unseen_rows import NO_INTERVAL, Outcomes, widened
+from keras_costsens.reports.unseen_rows import Outcomes, widened
 
 _RESAMPLES, _LEVELS = 1000, (2.5, 97.5)
 _FEWEST_PERIODS = 3.5

@@ -1,18 +1,21 @@
 """How the decisions and their savings move with a number that was only assumed."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from keras_costsens.core.evaluate import savings
 from keras_costsens.reports.judged_rows import JudgedRows
+from keras_costsens.reports.resampling import Result, savings_over
+from keras_costsens.reports.sampling_design import Design
 
 _STEPS = 9
+_LITTLE = 0.05  # of the saving
 
 
 @dataclasses.dataclass(frozen=True)
-class Scenario:
+class Scenario(Result):
     """If `value` is the truth.
 
     Attributes:
@@ -24,22 +27,22 @@ class Scenario:
     """
 
     value: float
-    total_cost: float
-    baseline_cost: float
-    saved: float
-    savings: float
     decision_rates: Mapping[str, float]
     changed_rows: int
     assumed_cost: float
     regret: float
     within_limits: bool
+    regret_interval: Sequence[float]
 
 
 @dataclasses.dataclass(frozen=True)
 class Sensitivity:
+    """`about_as_good` is the range around `assumed` in which knowing better would add little."""
+
     name: str
     assumed: float
     scenarios: Sequence[Scenario]
+    about_as_good: Sequence[float]
 
 
 def sensitivity(
@@ -48,6 +51,8 @@ def sensitivity(
     assumed: float,
     data_at: Callable[[float], JudgedRows],
     choices: np.ndarray,
+    design: Design,
+    seed: int,
 ) -> Sensitivity:
     """`choices` are the decisions under the `assumed` value, which is always among those shown."""
     steps = [float(f"{step:.12g}") for step in np.linspace(ends[0], ends[1], _STEPS)]
@@ -56,20 +61,29 @@ def sensitivity(
         data = data_at(value)
         knowing = data.choices
         shares = np.bincount(knowing, data.weights, len(data.decisions)) / data.weights.sum()
-        total, unknowing = float(data.paid(knowing).sum()), float(data.paid(choices).sum())
-        baseline = float(data.baselines.sum(axis=0).min())
-        scenario = Scenario(
+        rivals = {"baseline": data.baselines, "assuming": data.paid(choices)}
+        outcomes = data.outcomes({"assuming": choices}, data.constants)
+        saving, regret = savings_over(rivals, data.paid(knowing), design, seed, outcomes).values()
+        scenario = Scenario.of(
+            saving,
             value=value,
-            total_cost=total,
-            baseline_cost=baseline,
-            saved=baseline - total,
-            savings=float(savings(total, baseline)),
             decision_rates=dict(zip(data.decisions, shares.tolist(), strict=True)),
             changed_rows=int(np.count_nonzero(knowing != choices)),
-            assumed_cost=unknowing,
-            regret=unknowing - total,
-            within_limits=data.prices is not None
-            or max(data.overruns(choices), default=0) <= 1 + 1e-9,
+            assumed_cost=regret.cost,
+            regret=regret.saved,
+            regret_interval=regret.saved_interval,
+            within_limits=data.prices is not None or data.are_allowed(choices),
         )
         scenarios.append(scenario)
-    return Sensitivity(name, assumed, scenarios)
+    below = [case for case in reversed(scenarios) if case.value < assumed]
+    above = [case for case in scenarios if case.value > assumed]
+    ends = [_last_as_good(cases, assumed) for cases in (below, above)]
+    return Sensitivity(name, assumed, scenarios, ends)
+
+
+def _last_as_good(cases: Sequence[Scenario], assumed: float) -> float:
+    """`cases` lead away from the assumed value."""
+    as_good = itertools.takewhile(
+        lambda case: case.within_limits and case.regret <= _LITTLE * abs(case.saved), cases
+    )
+    return [assumed, *(case.value for case in as_good)][-1]

@@ -9,8 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from keras_costsens.reports.number_text import NO_INTERVAL
+
 Z = 1.96
-NO_INTERVAL = (np.nan, np.nan)
 _UNSEEN = 3  # so many of a kind may be expected, where a sample has none
 
 

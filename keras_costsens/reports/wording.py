@@ -1,23 +1,25 @@
-"""The sentences that the terminal and the page make of a report's figures."""
+"""The sentences that the terminal and the page make of a report's figures.
+
+Every comparison is a saving: the rival's cost less that of the decisions. Below zero it is a loss.
+"""
 
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from keras_costsens.core.class_names import are_unnamed
 from keras_costsens.reports import number_text
 from keras_costsens.reports.cross_tables import Cell
 from keras_costsens.reports.guarantee_use import GuaranteeUse
 from keras_costsens.reports.limit_use import LimitUse
-from keras_costsens.reports.number_text import count, percent, span
+from keras_costsens.reports.number_text import NO_INTERVAL, count, percent, with_interval
 from keras_costsens.reports.resampling import LARGEST_SHARE, Saving
-from keras_costsens.reports.segments import Segment
-from keras_costsens.reports.sensitivity import Scenario
-from keras_costsens.reports.shares import Share
+from keras_costsens.reports.sensitivity import Sensitivity
 
 if TYPE_CHECKING:
-    from keras_costsens.reports.report_record import CostsAlone, Report
+    from keras_costsens.reports.report_record import Report
 
-_MOST_CONSTANTS, _MOST_VALUES, _MOST_RATES = 3, 4, 3
+_MOST_CONSTANTS, _MOST_VALUES = 3, 4
 
 
 class Wording:
@@ -27,72 +29,100 @@ class Wording:
         self.report = report
         pairs = zip(report.classes, report.label_values, strict=False)
         self._label_values = {name: values for name, values in pairs if len(values) > 1}
+        self._are_unnamed = are_unnamed(report.decisions)
 
-    def money(self, value: float) -> str:
-        return number_text.money(value, self.report.currency)
+    def money(self, value: float, interval: Sequence[float] = NO_INTERVAL) -> str:
+        return number_text.money(value, self.report.currency, interval)
+
+    def amount(self, value: float, interval: Sequence[float], label: str = "95% interval ") -> str:
+        return with_interval(value, interval, self.money, label)
 
     def name(self, name: str) -> str:
-        """A class or a decision, by the label's own values."""
+        """A class, by the label's own values."""
         values = sorted(self._label_values.get(name, [name]), key=len)
         if len(values) > _MOST_VALUES:
             values[_MOST_VALUES - 1 :] = [f"{len(values) - _MOST_VALUES + 1} more"]
         return " / ".join(values)
 
+    def decision(self, name: str) -> str:
+        return f"decision {name}" if self._are_unnamed else self.name(name)
+
     def with_names(self, text: str) -> str:
         """A text that quotes classes, with the label's own values in their place."""
         for name in self._label_values:
-            text = text.replace(repr(name), self._quoted(name))
+            text = text.replace(repr(name), repr(self.name(name)))
         return text
 
-    def summary(self) -> str:
-        """What is saved, over what, on which rows, and how sure that is."""
+    def rivals(self) -> list[tuple[str, Saving]]:
+        """Each one's name, and the saving over it. The one that matters most comes first."""
         report = self.report
-        # Where the costs alone save something, luck is judged on what the model adds to that.
-        judges_luck = not report.costs_alone or report.costs_alone.saved <= 0
-        saving = self._against(report.saving, self.baseline(), judges_luck)
-        sentences = [f"On {report._rows}, these decisions {saving}"]
-        if report.costs_alone:
-            sentences.append(self._costs_alone(report.costs_alone))
-        if report.policy:
-            today = self._against(report.policy, "today's policy")
-            sentences.append(f"The decisions {today}")
-        if report.against:
-            other = self._against(report.against, "the other model's")
-            sentences.append(f"The decisions {other}")
-        if (total := report.total_cost) < 0:
-            best = self._cheapest_for_all()
-            sentences.append(
-                f"Their profit is {self.money(-total)}; that of always deciding "
-                f"{self._quoted(best)} is {self.money(-report.constant_costs[best])}."
+        today = "today's policy" + (
+            "" if report._policy_keeps_limits else " (which breaks a limit)"
+        )
+        found = [(today, report.policy), ("the other model", report.against)]
+        return [*((name, each) for name, each in found if each), (self.baseline(), report.saving)]
+
+    def verdict(self) -> str:
+        (rival, saving), rows = self.rivals()[0], self.report._rows
+        low, high = saving.saved_interval
+        if not saving.saved and math.isnan(low):
+            return f"Too close to tell: on {rows}, these decisions cost the same as {rival}."
+        first = f"Too close to tell whether these decisions beat {rival}."
+        if low > 0 or high < 0:
+            first = f"These decisions are {'better' if low > 0 else 'worse'} than {rival}."
+        return f"{first} On {rows}, the saving is {self._saving(saving)}."
+
+    def comparisons(self) -> list[str]:
+        """Those that the verdict leaves out."""
+        report, rivals = self.report, self.rivals()[1:]
+        if report.likeliest_first:
+            rivals.append(("filling the limit with the likeliest rows", report.likeliest_first))
+        if report.monotone:
+            named = ", ".join(map(repr, [*report.monotone.increasing, *report.monotone.decreasing]))
+            rivals.append((f"a model without monotone effects of {named}", report.monotone._saving))
+        found = [
+            f"Compared with {rival}, the saving is {self._saving(each)}." for rival, each in rivals
+        ]
+        if alone := report.costs_alone:
+            found.append(
+                "Compared with the costs alone, with every row at the base rate, the saving is "
+                f"{self.amount(alone.added, alone.added_interval)}. That is the model's own part."
             )
-        if monotone := report.monotone:
-            named = ", ".join(map(repr, [*monotone.increasing, *monotone.decreasing]))
-            verdict = self._against(monotone._saving, "those without")
-            sentences.append(f"With monotone effects of {named}, the decisions {verdict}")
-        return " ".join([*sentences, *map(self.guarantee, report.guarantees)])
+        if free := report.without_limits:
+            rival = self._always(min(report.constant_costs, key=report.constant_costs.__getitem__))
+            found.append(
+                f"With no limits, the saving over {rival} would be {self._saving(free.saving)}."
+            )
+        return found
 
     def caveats(self) -> list[str]:
         """What the figures do not cover."""
+        report = self.report
         found = ["All figures assume that a decision does not change the outcome."]
-        if not self.report.classes:
+        if not report.classes:
             found = [
                 "All figures assume costs that were measured, or come from a randomised trial."
             ]
-        if unknown_rows := self.report.unknown_rows:
+        alone = report.costs_alone
+        if alone and min(alone.saved, report.saved) > 0 and not alone.added_interval[0] > 0:
+            found.append("The model adds nothing clear to deciding by each row's costs alone.")
+        if report.unknown_rows:
             found.append(
-                f"Rows left out for having no outcome: {count(unknown_rows)}. The figures say "
-                "nothing about such rows."
+                f"Rows left out for having no outcome: {count(report.unknown_rows)}. The figures "
+                "say nothing about such rows."
+            )
+        if report.split.time and report.split.method != "none" and not report.gap:
+            found.append(
+                "The split by time assumes that each label is known at once. If labels arrive "
+                "late, give that delay as `gap`."
             )
         return found
 
     def method(self) -> str:
         report = self.report
         if report.train_rows is None:
-            return (
-                f"Measured on {report._rows}. The figures hold only if the model had not seen them."
-            )
-        train_rows = count(report.train_rows)
-        text = f"Measured on {report._rows}, with a model trained on {train_rows} others."
+            return "The figures hold only if the model had not seen these rows."
+        text = f"The model that was measured was trained on {count(report.train_rows)} other rows."
         if report.refit_rows is None:
             return f"{text} That model was saved."
         refit_rows = count(report.refit_rows)
@@ -104,24 +134,24 @@ class Wording:
         return sorted(cells, key=lambda cell: (-abs(cell.cost), -cell.rows))
 
     def outlook(self) -> str:
-        low, high = self.report.next_savings_interval
+        low, high = ends = self.report.next_savings_interval
         if not (self.report.saving.has_share and -LARGEST_SHARE <= low < high <= LARGEST_SHARE):
             return ""
         return (
-            f"As many rows again, if like these, should save {percent(low)} to {percent(high)} of "
-            "the baseline's cost."
+            f"As many rows again, if like these, should save {percent(low, ends)} to "
+            f"{percent(high, ends)} of the cost of {self.baseline()}."
         )
 
     def baseline(self) -> str:
         rates = self.report.baseline_rates
         if len(rates) == 1:
             is_allowed = all(use.baseline_keeps_it for use in self.report.guarantees)
-            remark = "" if is_allowed else " (against the limits)"
-            return f"always deciding {self._quoted(next(iter(rates)))}{remark}"
+            remark = "" if is_allowed else " (which would break a limit)"
+            return self._always(next(iter(rates))) + remark
         if self.report.by_label:
             return "the cheapest single decision for each label"
         shares = [f"{percent(share)} {self._quoted(name)}" for name, share in rates.items()]
-        return f"deciding by lot within the limits ({', '.join(shares)})"
+        return f"deciding at random within the limits ({', '.join(shares)})"
 
     def ways_to_decide(self) -> list[tuple[str, float]]:
         """Each one's name and cost, the report's own first."""
@@ -136,7 +166,9 @@ class Wording:
         if report.costs_alone:
             ways.append(("The costs alone, at the base rate", report.costs_alone.total_cost))
         if len(report.baseline_rates) > 1:
-            name = "One decision for each label" if report.by_label else "By lot, within the limits"
+            name = (
+                "One decision for each label" if report.by_label else "At random, within the limits"
+            )
             ways.append((name, report.baseline_cost))
         constants = sorted(report.constant_costs.items(), key=lambda pair: pair[1])
         ways += [
@@ -147,17 +179,9 @@ class Wording:
         # Costs without classes may be a trial's, where the least of a row is mostly noise.
         return [*ways, ("Knowing every outcome", report.perfect_cost)] if report.classes else ways
 
-    def beside_limits(self) -> list[str]:
-        """How the decisions compare with the usual way to fill a limit, and with having none."""
-        report, found = self.report, []
-        if report.likeliest_first:
-            rival = "filling the limit with the likeliest rows"
-            found.append(f"They {self._against(report.likeliest_first, rival)}")
-        if report.without_limits:
-            rival = f"always deciding {self._quoted(self._cheapest_for_all())}"
-            saving = self._against(report.without_limits.saving, rival, judges_luck=False)
-            found.append(f"With no limits they would {saving}")
-        return found
+    def total(self, cost: float) -> str:
+        """That of a way to decide, with the digits of the verdict."""
+        return self.money(cost, self.rivals()[0][1].saved_interval)
 
     def limit(self, use: LimitUse) -> str:
         allowed, used = number_text.money(use.allowed), number_text.money(use.used)
@@ -171,127 +195,58 @@ class Wording:
         terms = (
             "on average" if use.confidence is None else f"at {100 * use.confidence:g}% confidence"
         )
-        text = f"Limit of {self.with_names(use.limit)}, {terms}:"
+        text = f"Limit of {self.with_names(use.limit)}, {terms}. "
         if use.rows:
-            interval = span(use.rate_interval, "{:.2%}".format)
-            text += f" {use.rate:.2%} of {count(use.rows)} here ({interval})."
+            rate = with_interval(use.rate, use.rate_interval, percent)
+            text += f"Here it is {rate} of {count(use.rows)}."
         else:
-            text += " there is no such row here."
-        if use.price is not None:
-            return f"{text} Keeping to it {self._extra(use)}"
-        if use is self.report.guarantees[-1]:  # given decisions have one figure for all
-            return f"{text} Keeping to the limits {self._extra(use)}"
-        return text
+            text += "There is no such row here."
+        if use.price is None and use is not self.report.guarantees[-1]:
+            return text  # given decisions have one figure for all the limits
+        lifted = "the limits" if use.price is None else "this limit"
+        return f"{text} Lifting {lifted} would save {self.amount(use.cost, use.cost_interval)}."
 
-    def _extra(self, use: GuaranteeUse) -> str:
-        if not use.cost and math.isnan(use.cost_interval[0]):
-            return "costs nothing."
-        amount = f"{'costs' if use.cost >= 0 else 'saves'} {self.money(abs(use.cost))}"
-        return f"{amount}{self._how_sure(use.cost, use.cost_interval, judges_luck=False)}"
-
-    def regret(self, case: Scenario) -> str:
-        return self.money(case.regret) if case.within_limits else "over a limit"
-
-    def calibration(self) -> str:
-        extra = self.report.miscalibration
-        if extra is None:
-            return "These rows show no clear fault in the probabilities."
-        if self.report.guarantees:  # other probabilities would need other prices
-            return "The probabilities are badly calibrated, which may make the limits dearer."
-        interval = span(extra.cost_interval, self.money)
-        if extra.cost <= 0:
-            return (
-                "The probabilities are badly calibrated, but recalibrating them would have saved "
-                f"nothing here ({interval})."
-            )
+    def about_as_good(self, assumption: Sensitivity) -> str:
+        name, (low, high) = assumption.name, assumption.about_as_good
+        if low == high:
+            return f"The decisions depend on {name}: at the next values, others do better."
         return (
-            "The probabilities are badly calibrated. Recalibrating them would have saved "
-            f"{self.money(extra.cost)} here ({interval})."
+            f"The decisions are about as good for any {name} from {low:g} to {high:g}: knowing it "
+            "would add at most a twentieth to the saving."
         )
 
-    def segment_tables(
-        self, segments: Sequence[Segment]
-    ) -> list[tuple[list[str], list[list[str]]]]:
-        """The header and the lines of two tables on the segments of one column."""
-        # Of many decisions or classes, those with the most rows are shown.
-        rates = sorted(self.report.decision_rates, key=lambda rate: -rate.rows)[:_MOST_RATES]
-        decisions = [
-            name for name in segments[0].decision_rates if name in {r.decision for r in rates}
-        ]
-        cells = sorted(self.report.breakdown, key=lambda cell: -cell.rows)
-        common = list(dict.fromkeys(cell.class_ for cell in cells))[:_MOST_RATES]
-        classes = [name for name in segments[0].error_rates if name in common]
-        first = [
-            [
-                each.value,
-                count(each.rows),
-                *(_with_interval(each.decision_rates[d]) for d in decisions),
-                self._saved(each),
-            ]
-            for each in segments
-        ]
-        second = [
-            [
-                each.value,
-                *(_with_interval(each.error_rates[name]) for name in classes),
-                percent(each.forecast),
-                _with_interval(each.observed),
-            ]
-            for each in segments
-        ]
-        column = segments[0].column
-        wrong = [f"Wrong if {self.name(name)}" for name in classes]
-        return [
-            ([column, "Rows", *(f"Get {self.name(name)}" for name in decisions), "Saved"], first),
-            ([column, *wrong, "Forecast", "Came true"], second),
-        ]
+    def is_badly_calibrated(self) -> bool:
+        """Under a guarantee the figure says little, as other probabilities need other prices."""
+        extra = self.report.miscalibration
+        return bool(extra and extra.cost_interval[0] > 0 and not self.report.guarantees)
 
-    def _saved(self, segment: Segment) -> str:
-        low, high = segment.saved_interval
-        interval = "no interval" if math.isnan(low) else f"{self.money(low)} to {self.money(high)}"
-        return f"{self.money(segment.saved)} ({interval})"
+    def calibration(self) -> str:
+        report, extra = self.report, self.report.miscalibration
+        if extra is None:
+            return "These rows show no clear fault in the probabilities."
+        remedy = "use `kc.calibrate` or `kc.Calibrator` on other rows"
+        if report.label:
+            remedy = (
+                "fit again on recent rows" if report.columns else "fit with these as `probability`"
+            )
+        if report.guarantees:
+            return f"Calibration may make the limits cheaper. To try it, {remedy}."
+        saved = self.amount(extra.cost, extra.cost_interval)
+        if self.is_badly_calibrated():
+            return (
+                f"The probabilities are badly calibrated, and mending that would save {saved}. To "
+                f"do so, {remedy}."
+            )
+        return f"Calibration would fit the outcomes better, but shows no clear saving: {saved}."
+
+    def _saving(self, saving: Saving) -> str:
+        text = self.amount(saving.saved, saving.saved_interval)
+        if saving.saved and saving.has_share:
+            text += f", or {percent(saving.savings, saving.savings_interval)}"
+        return text
+
+    def _always(self, name: str) -> str:
+        return f"always {'taking' if self._are_unnamed else 'deciding'} {self._quoted(name)}"
 
     def _quoted(self, name: str) -> str:
-        return repr(self.name(name))
-
-    def _cheapest_for_all(self) -> str:
-        """The decision, whatever the limits."""
-        costs = self.report.constant_costs
-        return min(costs, key=costs.__getitem__)
-
-    def _costs_alone(self, alone: "CostsAlone") -> str:
-        text = "The costs alone, with every row at the base rate, would save"
-        if alone.saved <= 0:
-            return f"{text} nothing."
-        text += f" {self.money(alone.saved)}; the model"
-        if alone.added == 0:
-            return f"{text} adds nothing to that."
-        amount = self.money(abs(alone.added))
-        change = f"adds {amount} to that" if alone.added > 0 else f"loses {amount} of that"
-        return f"{text} {change}{self._how_sure(alone.added, alone.added_interval)}"
-
-    def _against(self, saving: Saving, rival: str, judges_luck: bool = True) -> str:
-        if not saving.saved and math.isnan(saving.saved_interval[0]):
-            return f"cost the same as {rival}."
-        amount = self.money(abs(saving.saved))
-        if saving.has_share:
-            amount += f" ({percent(abs(saving.savings))})"
-        text = f"save {amount} over" if saving.saved >= 0 else f"cost {amount} more than"
-        return f"{text} {rival}{self._how_sure(saving.saved, saving.saved_interval, judges_luck)}"
-
-    def _how_sure(self, saved: float, ends: Sequence[float], judges_luck: bool = True) -> str:
-        """The end of a sentence on that saving, or on that loss."""
-        low, high = ends
-        if math.isnan(low):
-            return "; the rows are too few or too alike to say how sure that is."
-        interval = span([low, high] if saved >= 0 else [-high, -low], self.money)
-        if not judges_luck:
-            return f" ({interval})."
-        verdict = "is unlikely to be luck" if low > 0 or high < 0 else "could be luck"
-        return f", which {verdict} ({interval})."
-
-
-def _with_interval(rate: Share) -> str:
-    if math.isnan(rate.share):
-        return "n/a"
-    return f"{rate.share:.1%} ({100 * rate.interval[0]:.1f} to {100 * rate.interval[1]:.1f})"
+        return self.decision(name) if self._are_unnamed else repr(self.name(name))

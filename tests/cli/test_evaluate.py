@@ -104,7 +104,11 @@ def test_the_page_calls_a_class_by_its_values(command, folder, tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     saved = json.loads((tmp_path / "report.json").read_text())["saved"]
     for text in (out, page):
-        assert "late / default" in text and "positive" not in text and f"€{saved:,.0f}" in text
+        assert (
+            "late / default" in text
+            and "positive" not in text
+            and f"€{round(saved, -4):,.0f}" in text
+        )
         assert "a decision does not change the outcome" in text
 
 
@@ -141,7 +145,7 @@ def test_scores_from_lightgbm_give_the_totals_computed_by_hand(evaluated):
         found = evaluated(new, *BINARY, "--probability", *scores)
         assert found["total_cost"] == pytest.approx(expected)
     assert found["baseline_cost"] == pytest.approx(min(paid(new, p > 2), paid(new, p < 2)))
-    assert "badly calibrated" in found["warnings"][0]
+    assert found["miscalibration"]["cost_interval"][0] < 0 and not found["warnings"]
 
 
 def test_scores_of_several_classes_go_by_name_even_if_one_does_not_occur(evaluated):

@@ -65,10 +65,10 @@ def test_the_report_has_the_rates_and_the_costs_without_any_price(model):
     assert misses["rate_interval"][0] < 0.05 < 2 * misses["rate"]
     assert reviews["rate"] == pytest.approx(0.1, abs=0.02)
     assert 0 < misses["cost_interval"][0] < misses["cost"] and not report.warnings
-    assert "5% of the rows of class 'tumour' missed, at 95% confidence" in report.summary
-    assert "always deciding 'review' (against the limits)" in report.summary
+    assert "5% of the rows of class 'tumour' missed, at 95% confidence" in str(report)
+    assert "always deciding 'review' (which would break a limit)" in report.summary
     assert (misses["baseline_keeps_it"], reviews["baseline_keeps_it"]) == (True, False)
-    assert "Keeping to it costs" in report.to_html()
+    assert "Lifting this limit would save" in report.to_html()
 
 
 def test_other_rows_that_break_a_limit_get_a_warning(model):
@@ -247,7 +247,7 @@ def test_against_pairs_two_models_on_shuffled_data_each_with_its_own_prices(mode
         report = kc.assess(first, data, FRAME, against=other, **options)
         assert report.against.saved == pytest.approx(sign * gains.sum())
         assert np.ptp(report.against.saved_interval) == pytest.approx(2 * half, rel=0.25)
-        assert "the other model's" in report.summary
+        assert "the other model." in report.summary
 
 
 def test_against_takes_maps_with_costs_for_each_pixel():

@@ -161,10 +161,13 @@ def test_149_rows_of_the_class_are_the_fewest():
     [
         (
             [kc.MissLimit(0, "2%"), kc.MissLimit(1, "2%"), kc.Limit(2, "1%")],
-            "cannot hold together.*class '0'.*class '1'.*'2' for at most 1%",
+            "cannot hold together.*class '0'.*class '1'.*decision 2 for at most 1%",
         ),
-        (kc.ErrorLimit("0.01%"), "takes 29,956 rows that get '0' or '1'"),
-        (kc.ErrorLimit("5%", decisions=2), "No price passes.*5% wrong among the rows that get '2'"),
+        (kc.ErrorLimit("0.01%"), "takes 29,956 rows that get decision 0 or decision 1"),
+        (
+            kc.ErrorLimit("5%", decisions=2),
+            "No price passes.*5% wrong among the rows that get decision 2",
+        ),
         (kc.MissLimit("tumour", "2%"), "class of a limit on misses must be one of 0, 1"),
         (kc.MissLimit(1, "2%", decisions=[0, 1, 2]), "no decision"),
         (kc.Limit(2, 100), "must be a share"),

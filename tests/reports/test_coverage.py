@@ -54,4 +54,4 @@ def test_too_few_rows_of_a_class_give_no_interval_and_the_number_that_it_takes()
 def test_decisions_that_never_left_the_baseline_here_get_no_interval():
     report = kc.report(np.arange(200) % 10 == 0, np.full(200, 0.1), [[0, 5], [1, 0]])
     assert report.to_dict()["savings_interval"] == [None, None]
-    assert "cost the same as always deciding '0'" in report.summary
+    assert "cost the same as always taking decision 0" in report.summary

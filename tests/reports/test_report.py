@@ -152,15 +152,12 @@ def test_names_are_matched_and_stay_text():
     page = named.to_html()
     assert "&lt;script&gt;x" in page and not re.search(r"<script|<img|<link|href=|url\(", page)
     assert html.unescape(re.search('srcdoc="([^"]*)"', named._repr_html_())[1]) == page
-    order = ["save", "The decisions", "Against today", "Calibration", "Method"]
+    order = ["today", "The decisions", "Other ways", "Each class", "Calibration", "Method"]
     assert sorted(order, key=page.partition("<body>")[2].index) == order
 
 
-def test_the_first_sentence_says_how_sure_the_saving_is():
+def test_scores_that_are_too_bad_or_too_good_get_a_warning():
     labels, p = forecasts(3000)
-    assert "unlikely to be luck" in kc.report(labels, p, COSTS).summary
-    assert "could be luck" in kc.report(labels[:50], p[:50] ** 0.5, COSTS).summary
-    assert "more than always deciding" in kc.report(labels, (1 - p) / 5, COSTS).summary
     assert "backwards" in kc.report(labels, 1 - p, COSTS).warnings[1]
     assert "nearly perfect" in kc.report(labels, labels, COSTS).warnings[0]
 
@@ -212,10 +209,11 @@ def test_constant_scores_get_no_credit_for_what_the_costs_alone_save():
     report = kc.report(labels, np.full(3000, labels.mean()), costs)
     found = report.to_dict()["costs_alone"]
     assert by_costs.savings > 0.2 and found["total_cost"] == pytest.approx(by_costs.total_cost)
-    assert "adds nothing" in report.summary and "unlikely to be luck" not in report.summary
+    assert "adds nothing clear" in str(report)
     informed = kc.report(labels, 0.1 + 0.5 * labels, costs)
     added = by_costs.total_cost - informed.to_dict()["total_cost"]
-    assert f"the model adds {added:,.0f} to that, which is unlikely" in informed.summary
+    assert f"base rate, the saving is {round(added, -2):,.0f} (" in str(informed)
+    assert "adds nothing" not in str(informed)
 
 
 @pytest.mark.parametrize("offset, has_share", [(0, True), (7.9, False), (100, False)])
@@ -226,9 +224,8 @@ def test_no_share_is_shown_of_a_profit_or_of_next_to_nothing(offset, has_share):
     assert ("%" in shown.replace("95% interval", "")) == has_share
 
 
-def test_warnings_stand_above_the_figures():
+def test_warnings_stand_right_below_the_verdict():
     labels, costs = stakes()
     page = kc.report(labels, 0.01 + 0.98 * labels, costs, currency="<kr>").to_html()
-    assert (
-        page.index("nearly perfect") < page.index("these decisions save") and "&lt;kr&gt;" in page
-    )
+    order = ["are better than", "nearly perfect", "The decisions"]
+    assert sorted(order, key=page.index) == order and "&lt;kr&gt;" in page

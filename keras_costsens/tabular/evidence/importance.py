@@ -6,8 +6,9 @@ import numpy as np
 
 from keras_costsens.core.decisions import bayes_rule, rows_of
 from keras_costsens.reports.judged_rows import JudgedRows
+from keras_costsens.reports.number_text import NO_INTERVAL
 from keras_costsens.reports.resampling import ExtraCost
-from keras_costsens.reports.unseen_rows import NO_INTERVAL, normal_ends, widened
+from keras_costsens.reports.unseen_rows import normal_ends, widened
 from keras_costsens.tabular.problem.labelled_rows import LabelledRows
 from keras_costsens.tabular.runtime.fitted_model import FittedModel
 

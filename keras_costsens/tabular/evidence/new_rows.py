@@ -68,7 +68,9 @@ def evaluate_scores(
     if rows.ratios is not None:
         notes.note("The scores are taken to be for this table's mix of classes, and corrected.")
         probabilities = reweighted(probabilities, rows.ratios)
-    report = judge_table(rows, rows.judged(probabilities), _split(rows), notes, seed, vary)
+    suspects = None if any(map(problem.trusts, columns.values())) else list(columns.values())
+    data = rows.judged(probabilities)
+    report = judge_table(rows, data, _split(rows), notes, seed, vary, suspects=suspects)
     notes.announce()
     return report
 

@@ -20,6 +20,7 @@ from keras_costsens.tabular.io.cells.column_reader import ColumnReader
 from keras_costsens.tabular.problem.assumptions import Ranges
 from keras_costsens.tabular.problem.formula_costs import Unknown
 from keras_costsens.tabular.problem.labelled_rows import LabelledRows
+from keras_costsens.tabular.problem.problem import Problem
 from keras_costsens.tabular.runtime.fitted_model import FittedModel
 from keras_costsens.tabular.runtime.members.blend import describe_blend
 from keras_costsens.tabular.runtime.pipeline import Pipeline, decide
@@ -56,7 +57,8 @@ def judge_model(
     if data.prices is not None:
         data = data.with_room_for_choices()
     importance = importances(model, rows, positions, data, seed)
-    report = judge_table(rows, data, split, notes, seed, vary, estimates, _leading(importance))
+    suspects = _suspects(importance, rows.problem, model.problem)
+    report = judge_table(rows, data, split, notes, seed, vary, estimates, suspects)
     drift = pipeline.finish(notes)
     return dataclasses.replace(
         report,
@@ -76,7 +78,7 @@ def judge_table(
     seed: int,
     vary: Ranges,
     estimates: Mapping[Unknown, np.ndarray] | None = None,
-    suspects: Sequence[str] = (),
+    suspects: Sequence[str] | None = (),
 ) -> Report:
     """The report on `data`, with the sections that only a table has."""
     costs, prior = rows.costs, rows.prior
@@ -93,7 +95,9 @@ def judge_table(
     for given, ends in vary.items():
         name = names.find(given, list(costs.numbers))
         data_at = functools.partial(at, name)
-        assumptions.append(sensitivity(given, ends, costs.numbers[name], data_at, data.choices))
+        assumed = costs.numbers[name]
+        found = sensitivity(given, ends, assumed, data_at, data.choices, rows.design, seed)
+        assumptions.append(found)
     return dataclasses.replace(
         report,
         assumptions=assumptions,
@@ -123,6 +127,9 @@ def about_model(model: FittedModel) -> dict[str, Any]:
     }
 
 
-def _leading(importance: Sequence[Importance]) -> list[str]:
+def _suspects(importance: Sequence[Importance], *problems: Problem) -> list[str] | None:
+    """The columns that a result rests on; None if the user trusts the first of them."""
+    if any(problem.trusts(importance[0].column) for problem in problems):
+        return None
     least = max(_LEAST_PART * importance[0].cost, 0)
     return [each.column for each in importance if each.cost > least]

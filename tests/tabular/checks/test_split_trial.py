@@ -156,7 +156,7 @@ def test_the_command_reports_what_unseen_firms_give(command, tmp_path):
     flags += ["--members", "trees", "--no-refit", "--out", tmp_path / "model"]
     report = json.loads(command("fit", tmp_path / "firms.csv", *flags)[1])
     assert report["split"] == {"method": "group", "time": None, "group": "k"}
-    assert report["savings"] < 0.15 and "unseen values of k" in report["summary"].split(". ")[0]
+    assert report["savings"] < 0.15 and "unseen values of k" in report["summary"]
 
 
 @pytest.mark.slow

@@ -62,6 +62,7 @@ def test_a_short_lived_signal_is_not_promised():
         for each in (problem, problem.replace(gap=12))
     )
     assert late["gap"] == "12" and "after a gap of 12" in late["summary"]
+    assert "known at once" in at_once["caveats"][-1] and len(late["caveats"]) == 1
     assert late["savings"] < 0.1 < at_once["savings"]
 
 

@@ -78,7 +78,9 @@ def test_the_report_gives_the_cost_over_the_model_without_directions(model):
     assert report["monotone"]["cost"] == pytest.approx(
         report["total_cost"] - free.report.total_cost
     )
-    assert report["against"] is None and "With monotone effects of 'debt'" in report["summary"]
+    assert (
+        report["against"] is None and "without monotone effects of 'debt'" in report["details"][0]
+    )
 
 
 @pytest.mark.parametrize(
