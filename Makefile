@@ -12,10 +12,15 @@ OLDEST_TESTS ?= tests/inference/pretrained tests/inference/test_as_predict.py te
 	tests/tabular/encoding/test_text.py tests/tabular/problem/test_label_delay.py \
 	tests/tabular/estimator/test_estimator.py
 
-.PHONY: demo test test-backends test-slow test-oldest lint
+.PHONY: demo docs test test-backends test-slow test-oldest lint
 
 demo: $(VENV)/.installed
 	$(BIN)/keras-costsens compare german_credit
+
+# It runs the tutorials, and any warning fails it.
+docs: $(VENV)/.installed-docs
+	$(ONE_THREAD) $(BIN)/sphinx-build --fail-on-warning --quiet --conf-dir docs \
+		--doctree-dir build/doctrees . build/site
 
 test: $(VENV)/.installed-dev
 	$(PYTEST) --dist loadfile -m "not slow"
@@ -47,11 +52,15 @@ $(VENV)/.installed: setup.cfg | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
+$(VENV)/.installed-docs: setup.cfg | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[docs]"
+	touch $@
+
 # pip would compile on one core. Some packages hold files that are not meant to compile.
 $(VENV)/.installed-dev: setup.cfg | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
 	$(BIN)/python -m compileall -qq -j 0 keras_costsens $(VENV)/lib || true
-	touch $@ $(VENV)/.installed
+	touch $@ $(VENV)/.installed $(VENV)/.installed-docs
 
 # Each lower bound in setup.cfg becomes a pin. keras-hub does not import on the newest Keras.
 $(OLDEST)/.installed: setup.cfg | $(VENV)/.installed-dev

@@ -27,7 +27,7 @@ if __name__ == "__main__":
     random.seed(0)
     teams, writer = list(SUBJECTS), csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["message", "team"])
-    for team in random.choices(teams, weights=[5, 4, 1], k=1200):
+    for team in random.choices(teams, weights=[5, 4, 1], k=2400):
         own, other = (random.choice(SUBJECTS[each]) for each in (team, random.choice(teams)))
         sentence = random.choice(SENTENCES).format(own=own, other=other)
         label = random.choice(teams) if random.random() < 0.05 else team

@@ -1,7 +1,7 @@
 """Train, decide and export with example-dependent costs in Keras.
 
 Each name is loaded when it is first used, so that deciding never waits for Keras. They are listed
-in __init__.pyi.
+in __init__.pyi. Once Keras is loaded, so are the losses, metrics and layers, and all that they use.
 """
 
 import importlib

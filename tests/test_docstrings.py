@@ -4,6 +4,7 @@ import doctest
 import importlib
 import inspect
 import pkgutil
+import re
 
 import pytest
 
@@ -25,12 +26,15 @@ def public_names():
 
 
 PUBLIC = dict(public_names())
+API_PAGES = "".join(page.read_text() for page in (ROOT / "docs/api").glob("*.md"))
+# Names, and modules with all their members. The losses at the top stand under their module.
+IN_THE_REFERENCE = {*re.findall(r":: keras_costsens\.(\w+)$", API_PAGES, re.MULTILINE)}
 
 
 def check_arguments_and_result(function, text):
     signature = inspect.signature(function)
     for name, parameter in signature.parameters.items():
-        assert name == "self" or f"{name}:" in text
+        assert name == "self" or name.startswith("_") or f"{name}:" in text
         passes_on = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         assert not passes_on or "any Keras layer" in text or "`kc.Problem`" in text
     if not inspect.isclass(function) and signature.return_annotation is not None:
@@ -41,7 +45,7 @@ def check_arguments_and_result(function, text):
 def test_a_public_name_is_documented(name):
     value = PUBLIC[name]
     assert "Example:" in value.__doc__
-    assert name.rpartition(".")[2] in (ROOT / "docs/reference.md").read_text()
+    assert ("losses" if name in kc.losses.__all__ else name.partition(".")[0]) in IN_THE_REFERENCE
     check_arguments_and_result(value, value.__doc__)
     for method in filter(None, (getattr(value, method, None) for method in METHODS)):
         if method.__module__.startswith("keras_costsens"):

@@ -74,12 +74,12 @@ def test_the_two_jobs_with_limits(tmp_path):
 
 
 def the_exported_model_saves_as_much_on_raw_features(page):
-    _, test = kc.datasets.load("german_credit", batch_size=250, standardize=False)
-    raw, _ = next(iter(test))
+    raw, targets = next(iter(page.test))
+    labels, costs = kc.unpack(targets)
     loaded = tf.saved_model.load("credit_model")
-    served = loaded.signatures["decide"](features=raw, costs=page.costs)["decision"]
-    in_python = kc.evaluate(page.labels, page.decisions, page.costs).savings
-    assert kc.evaluate(page.labels, served, page.costs).savings == in_python > 0
+    served = loaded.signatures["decide"](features=raw, costs=costs)["decision"]
+    in_python = kc.assess(page.model, page.test).savings
+    assert kc.evaluate(labels, served, costs).savings == pytest.approx(in_python) and in_python > 0
 
 
 def the_saved_model_decides_as_the_command_did(page):
@@ -117,36 +117,35 @@ def test_the_release_is_described_and_asks_for_what_it_needs():
     assert all(setup["options.extras_require"].values())
 
 
-def without_numbers(text):
-    return re.sub(r"-?[\d,.]*\d", "#", text).split()
-
-
-def run_tutorial(path, capsys):
-    """The figures depend a little on the processor, so the tests assert what they are to show."""
-    page = {}
-    blocks = re.findall(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", path.read_text(), re.S)
-    for code, shown in blocks:
-        capsys.readouterr()
-        exec(code, page)
-        assert without_numbers(capsys.readouterr().out) == without_numbers(shown)
+def run_tutorial(name):
+    """The site shows its output. These tests assert what its text says of that."""
+    page, text = {}, (ROOT / "docs" / name).read_text()
+    for code in re.findall(r"```\{code-cell\} python\n(.*?)```", text, re.DOTALL):
+        if "[remove-cell]" not in code:  # that one makes the data
+            exec(code.removeprefix(":tags: [remove-output]"), page)
     return page
 
 
 @pytest.mark.slow
-def test_the_table_tutorial_runs_and_prints_what_it_shows(
-    loan_files, tmp_path, monkeypatch, capsys
-):
+def test_the_table_tutorial(loan_files, tmp_path, monkeypatch):
     shutil.copy(loan_files / "loans.csv", tmp_path)
     monkeypatch.chdir(tmp_path)
-    page = run_tutorial(ROOT / "docs/table_tutorial.md", capsys)
-    assert page["result"]["saved"] > 0 and (page["limited"]["decision"] == "decline").sum() == 40
+    page = run_tutorial("table_tutorial.md")
+    assert page["result"].saved > 0 and (page["limited"]["decision"] == "decline").sum() == 40
 
 
 @pytest.mark.slow
-def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+def test_the_trial_tutorial():
+    page = run_tutorial("trial_tutorial.md")
+    assert kc.policy.report(page["plan"].decisions, page["costs"][20_000:]).saved_interval[0] > 0
+    assert (page["expected"].columns[page["plan"].decisions] == "call").sum() == 500
+
+
+@pytest.mark.slow
+def test_the_tutorial_on_images(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(ROOT / "datasets/digit_folders.py", run_name="__main__")
-    page = run_tutorial(ROOT / "docs/tutorial.md", capsys)
+    page = run_tutorial("tutorial.md")
     assert page["after"].to_dict()["total_cost"] < 0.9 * page["before"].to_dict()["total_cost"]
     is_referred = page["decisions"] == "review"
     is_wrong = page["outputs"]["probabilities"].numpy().argmax(axis=1) != page["labels"].numpy()
@@ -158,7 +157,7 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch, capsy
 
 @pytest.mark.parametrize(
     "page",
-    [p for p in PAGES if examples(p) and "tutorial" not in p.name and p.stem != "pretrained"],
+    [p for p in PAGES if examples(p) and p.stem != "pretrained"],
     ids=lambda page: page.name,
 )
 @pytest.mark.slow

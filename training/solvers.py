@@ -23,7 +23,7 @@ import keras_costsens as kc
 
 OURS, FOREST = "`PolicyEDBD`", "Random forest"
 LOSSES = OURS, "Cross entropy", "Squared error", "Weighted cross entropy"
-RATES = 1e-3, 3e-3, 1e-2
+RATES = 3e-3, 1e-2, 3e-2  # at the start; they fall along a cosine
 FOLDS, STEPS, BATCH, UNITS, DROPOUT = 5, 500, 96, 64, 0.2
 AVERAGED, SEEDS = 2, 3
 
@@ -73,8 +73,9 @@ def choices(
     name: str, rate: float, x: np.ndarray, costs: np.ndarray, new: np.ndarray, seeds: int
 ) -> np.ndarray:
     """`(N, seeds)`, for the `new` problems."""
-    quantiles = QuantileTransformer(n_quantiles=100, output_distribution="normal").fit(x)
-    x, new = (np.nan_to_num(quantiles.transform(each).clip(-3, 3)) for each in (x, new))
+    quantiles = QuantileTransformer(n_quantiles=100).fit(x)
+    # Standardised, with a missing value at the median.
+    x, new = (np.nan_to_num(quantiles.transform(each) - 0.5) * 12**0.5 for each in (x, new))
     if name == FOREST:
         forests = (
             RandomForestRegressor(200, max_features="sqrt", random_state=seed)
@@ -84,7 +85,8 @@ def choices(
     keras.utils.set_random_seed(0)
     model = networks(x.shape[1], costs.shape[1], seeds * AVERAGED)
     loss, targets = loss_and_targets(name, costs)
-    model.compile(keras.optimizers.AdamW(rate), loss, steps_per_execution=STEPS)
+    optimizer = keras.optimizers.AdamW(keras.optimizers.schedules.CosineDecay(rate, STEPS))
+    model.compile(optimizer, loss, steps_per_execution=STEPS)
     rows = np.random.default_rng(0).integers(len(x), size=STEPS * BATCH)
     targets = np.repeat(targets[rows, None], seeds * AVERAGED, axis=1)
     model.fit(x[rows], targets, BATCH, shuffle=False, verbose=0)

@@ -12,12 +12,14 @@ import numpy as np
 from keras_costsens.core.auc import auc
 from keras_costsens.core.decisions import regrets
 
+# The rows that a class needs for a sign; and the other rows that need another decision.
 _FEWEST_ROWS, _FEWEST_DECISIONS = 10, 30
 _MOST_VALUES, _MOST_CELLS, _MOST_LABELS = 2_000_000, 100, 100
-_ALL, _MOST, _HARDLY_ANY = 0.995, 0.8, 0.05  # shares of rows
-_CHANCE = 1e-6
-_VALUES_OF_AN_AMOUNT = 10
-_TELLING_AUC, _ORDINARY_AUC = 0.98, 0.9
+# Shares of rows: a mark is on all of one class, and on at most the second share of the others.
+_ALL, _MOST, _HARDLY_ANY = 0.995, 0.8, 0.05
+_CHANCE = 1e-6  # of such a mark by luck
+_VALUES_OF_AN_AMOUNT = 10  # a tariff has fewer
+_TELLING_AUC, _ORDINARY_AUC = 0.98, 0.9  # of a cost alone, where the model's stays below the second
 
 _REMEDY = (
     "If an amount in them is known only afterwards, decide by an estimate of it: "

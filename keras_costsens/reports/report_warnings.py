@@ -7,9 +7,9 @@ from keras_costsens.reports.report_record import Report
 from keras_costsens.reports.sampling_design import FEWEST_OUTSIDE, Design
 from keras_costsens.reports.wording import Wording
 
-_NEARLY_PERFECT = 0.9
-_FEWEST_GROUPS = 20
-_BACKWARDS_AUC = 0.4
+_NEARLY_PERFECT = 0.9  # of what knowing every outcome would save
+_FEWEST_GROUPS = 20  # for the bootstrap's intervals to be more than rough
+_BACKWARDS_AUC = 0.4  # clearly worse than guessing
 
 
 def warnings_on(report: Report, design: Design, suspects: Sequence[str] | None) -> list[str]:

@@ -145,11 +145,15 @@ def _unluckiest(draws: np.ndarray, totals: np.ndarray, choices: int) -> np.ndarr
 
     Of several that are nearly tied, the cheapest on these rows is the luckiest, and its true cost
     is higher than it looks. So it takes the worst luck of any that resamples often find cheapest.
+    Their luck counts in units of its own spread, as it is its own cost that is in doubt.
     """
     draws, totals = draws.reshape(len(draws), -1, choices), totals.reshape(-1, choices)
     wins = np.mean(draws.argmin(axis=-1)[..., None] == np.arange(choices), axis=0)
     is_near = wins >= np.minimum(_LEAST_WINS, wins.max(axis=-1, keepdims=True))
-    luck = np.where(is_near, draws - totals, -np.inf).max(axis=-1)
+    spreads = draws.std(axis=0)
+    own = np.take_along_axis(spreads, totals.argmin(axis=-1)[:, None], axis=-1)
+    scales = np.divide(own, spreads, out=np.ones_like(spreads), where=spreads > 0)
+    luck = np.where(is_near, scales * (draws - totals), -np.inf).max(axis=-1)
     return totals.min(axis=-1).sum() + luck.sum(axis=-1)
 
 

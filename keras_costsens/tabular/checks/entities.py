@@ -18,9 +18,10 @@ _ENTITY_NAME = re.compile(
     r"|issuer|symbol|ticker|merchant|store|shop|applicant|employee|student|subject|e-?mail)"
     r"([\W_]?(name|number|code))?"
 )
+# So many values must repeat, and more if the column's name says nothing; in that share of the rows.
 _FEWEST_ENTITIES, _FEWEST_UNNAMED, _LEAST_REPEATED = 20, 30, 0.3
-_LEAST_ALIKE, _LEAST_Z = 0.1, 5
-_ONE_TO_ONE = 0.8
+_LEAST_ALIKE, _LEAST_Z = 0.1, 5  # how alike the labels of one value are, and in standard errors
+_ONE_TO_ONE = 0.8  # of the pairs of values, for a column that only describes another
 
 
 def repeated_entities(table: LabelledRows, test_rows: int = 0) -> list[str]:

@@ -22,7 +22,7 @@ from keras_costsens.tabular.problem.labelled_rows import LabelledRows
 from keras_costsens.tabular.problem.problem import Problem
 from keras_costsens.tabular.problem.read_rows import read_rows, read_test_rows
 
-_FEWEST_GROUPS, _FEWEST_ROWS = 8, 3
+_FEWEST_GROUPS, _FEWEST_ROWS = 8, 3  # to hold some out; and in each of two classes, to train
 
 
 @dataclasses.dataclass(frozen=True)

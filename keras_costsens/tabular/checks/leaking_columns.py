@@ -30,9 +30,11 @@ _MOST_ROWS, _MOST_VALUES, _FOLDS = 10_000, 500_000, 3
 _MOST_DIVISORS = 3
 # Without their leaks, public tables reached an AUC of 0.91 at most, and easy ones 0.97 at least.
 _EASY_AUC = 0.94
-_NEARLY_PERFECT_AUC, _CLIFF_AUC, _FEW = 0.98, 0.9, 1 / 6  # the last is a share of the columns
-_ROUNDING, _MOST_ROWS_ADD_UP = 1e-4, 0.9
-_CLOSE_CORRELATION, _ROWS_TO_CORRELATE = 0.9, 1000
+# Leaks can hide one another. Where the other columns are nearly perfect, the trees lose their most
+# useful ones, up to that share of them. Those are named too if the AUC then falls off the cliff.
+_NEARLY_PERFECT_AUC, _CLIFF_AUC, _FEW = 0.98, 0.9, 1 / 6
+_ROUNDING, _MOST_ROWS_ADD_UP = 1e-4, 0.9  # for the parts of a leak that is an exact sum
+_CLOSE_CORRELATION, _ROWS_TO_CORRELATE = 0.9, 1000  # two such columns may leak by their difference
 
 
 def refuse_leaks(table: LabelledRows, groups: np.ndarray | None) -> None:

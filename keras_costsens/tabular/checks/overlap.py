@@ -7,7 +7,7 @@ from keras_costsens.tabular.encoding.seen_rows import SeenRows
 from keras_costsens.tabular.encoding.text_learning import is_text
 from keras_costsens.tabular.problem.labelled_rows import LabelledRows
 
-_MOST_SEEN = 0.1
+_MOST_SEEN = 0.1  # as a share of the rows to judge on
 
 
 def refuse_seen_rows(

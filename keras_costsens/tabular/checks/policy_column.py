@@ -11,7 +11,9 @@ from keras_costsens.tabular.encoding.trial_trees import balanced_sample, held_pa
 from keras_costsens.tabular.io.cells import spelling
 from keras_costsens.tabular.problem.labelled_rows import LabelledRows
 
-_CHANCE, _MOST_ROWS = 1e-3, 20_000
+_CHANCE = 1e-3  # that the label would differ so much between the decisions by luck
+_MOST_ROWS = 20_000
+# A policy was not drawn at random if trees predict it so well, and by so many standard errors.
 _LEAST_AUC, _LEAST_Z = 0.53, 3
 
 

@@ -11,14 +11,15 @@ from keras_costsens.tabular.encoding.text_learning import quick_probabilities, t
 from keras_costsens.tabular.encoding.trial_trees import balanced_sample, held_part
 from keras_costsens.tabular.io.cells.spelling import Categories
 
-_TELLING_AUC, _ONE_CLASS_AUC = 0.98, 0.995
+_TELLING_AUC, _ONE_CLASS_AUC = 0.98, 0.995  # over all the classes, and for one of a few
 LATE_DATE_AUC = 0.65  # enough for a date that comes after the event
 _SAMPLE = 20_000
 _TEXT_SAMPLE = 4000
 _ALL, _NEARLY_ALL, _MOST, _RARE = 0.995, 0.95, 0.8, 0.3  # shares of rows
-_FEWEST_ROWS = 30
-_FEW_CLASSES, _PERFECT_AUC = 5, 0.998
-_FEW_LEVELS = 20
+_FEWEST_ROWS = 30  # fewer can show a sign by luck
+_FEW_CLASSES = 5  # among more, an easy class is usual
+_PERFECT_AUC = 0.998  # for the words of a text
+_FEW_LEVELS = 20  # of a column whose categories are tried one by one
 _FILLED = "filled in"  # an easy table has telling values, but has them in every class
 _EXACT, _COPIED = 0.999, 0.99  # accuracies; the second for a column with one value for each class
 

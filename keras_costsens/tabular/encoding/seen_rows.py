@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-_MOST_HASHES, _FEWEST_HITS, _LEAST_Z = 20_000, 3, 3
+_MOST_HASHES = 20_000
+_FEWEST_HITS, _LEAST_Z = 3, 3  # beyond those that chance gives: in rows, and in standard errors
 _LEAST_UNIQUE, _MOST_CHANCE = 0.5, 0.15  # beyond these, rows recur too often to tell
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 _MOST_CHANCE = 0.1  # of any other row having all of a row's values
-_LARGEST_SHARE, _ALWAYS_SMALL = 0.05, 5
-_MOST_MIXED = 0.1
-_NEARLY_UNIQUE = 0.95
+_LARGEST_SHARE, _ALWAYS_SMALL = 0.05, 5  # of a set of copies: as a share of the table, or in rows
+_MOST_MIXED = 0.1  # the share of such sets that may differ in their labels
+_NEARLY_UNIQUE = 0.95  # of the rows, for an identifier
 
 
 def copy_numbers(columns: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarray | None:

@@ -77,7 +77,6 @@ class Problem:
         prior: The positive class's share in the population, or `{class: share}`.
         trust: Columns that you have checked for a leak or a changed scale, or "*" for all.
         currency: The unit to show beside amounts, such as "$" or "EUR".
-        _seen: Set by `fit`: the columns and values that it found, which a later table may lack.
 
     Example:
         >>> import keras_costsens as kc
@@ -113,6 +112,7 @@ class Problem:
     prior: Any = None
     trust: Any = None
     currency: str | None = None
+    # Set by `fit`: the columns and values that it found, which a later table may lack.
     _seen: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     _cleared: Sequence[str] = dataclasses.field(init=False)  # the lists that were given as empty
 

@@ -47,9 +47,12 @@ def check(model, features, labels, costs, served):
 
 
 def test_a_text_classifier_is_served_as_it_predicts(page):
-    texts, labels = page.texts[800:], page.labels[800:]
+    texts, labels = page.texts[1700:], page.labels[1700:]
     served = page.route(features=tf.constant(texts))["decision"].numpy()
-    check(page.router, texts, labels, page.costs, served)
+    report = kc.assess(page.router, (texts, labels), progress=False)
+    result = kc.evaluate(labels, served, page.costs)
+    assert report.total_cost == pytest.approx(result.total_cost, rel=0.02) and result.savings > 0.25
+    assert np.mean((served != labels)[served < 3]) < page.limit.at_most
 
 
 def test_an_image_classifier_is_served_as_it_predicts(page):
