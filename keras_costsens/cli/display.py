@@ -96,7 +96,7 @@ def _tables(words: Wording) -> Iterator[tuple[list[str], list[list[str]], int]]:
             ]
             for each in report.policy.changes[:MOST_LINES]
         ]
-        yield ["Today", "Now", "Rows", "Saved"], lines, 2
+        yield ["Today", "New", "Rows", "Saved"], lines, 2
     for use in report.limits:
         lines = [
             [

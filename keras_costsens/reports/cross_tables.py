@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_costsens.core.auc import auc
-from keras_costsens.core.decisions import regrets
 from keras_costsens.reports.judged_rows import JudgedRows
 from keras_costsens.reports.resampling import Saving
 
@@ -30,12 +29,14 @@ class ClassRates:
     Attributes:
         recall: The share of its rows that get the right decision for it.
         precision: Its share among the rows that get that decision.
+        missed: The share of its rows that get the right decision for another class.
     """
 
     class_: str
     rows: int
     recall: float
     precision: float
+    missed: float
     auc: float
 
 
@@ -95,23 +96,24 @@ def breakdown_of(table: CrossTable, decisions: Sequence[str], classes: Sequence[
 
 
 def class_rates_of(table: CrossTable, rows: JudgedRows) -> list[ClassRates]:
-    """The right decision for a class is the one of its name, or else its cheapest on average."""
-    right = regrets(rows.costs.reshape(-1, *table.rows.shape).mean(axis=0)) == 0
-    if list(rows.decisions) == list(rows.classes):
-        right = np.eye(len(right), dtype=bool)
-    caught = np.sum(right * table.weights, axis=0)
+    right, missing = rows.right_and_missing
+    caught, missed = (np.sum(cells * table.weights, axis=0) for cells in (right, missing))
+    sizes, decided = table.weights.sum(axis=0), table.weights.sum(axis=1) @ right
     with np.errstate(invalid="ignore"):
-        recalls = caught / table.weights.sum(axis=0)
-        precisions = caught / (table.weights.sum(axis=1) @ right)
-    counted = rows.weights > 0
-    labels, scores, weights = (
-        each[counted] for each in (rows.labels, rows.probabilities, rows.weights)
-    )
-    aucs = np.full(len(rows.classes), np.nan)
-    for label in np.unique(labels) if np.ptp(labels) else ():
-        aucs[label] = auc(scores[:, label], labels == label, weights)
-    columns = (each.tolist() for each in (table.rows.sum(axis=0), recalls, precisions, aucs))
-    return list(map(ClassRates, rows.classes, *columns))
+        columns = table.rows.sum(axis=0), caught / sizes, caught / decided, missed / sizes
+    return list(map(ClassRates, rows.classes, *(each.tolist() for each in columns), _aucs(rows)))
+
+
+def _aucs(rows: JudgedRows) -> list[float]:
+    """For each class. Several labels are averaged: pooled, their base rates alone would rank."""
+    labels, weights = (each.reshape(len(rows), -1).T for each in (rows.labels, rows.weights))
+    scores = rows.probabilities.reshape(len(rows), len(labels), -1).swapaxes(0, 1)
+    found: list[list[float]] = [[] for _ in rows.classes]
+    for own, own_scores, own_weights in zip(labels, scores, weights, strict=True):
+        present = np.unique(own[own_weights > 0])
+        for each in present if len(present) > 1 else ():
+            found[each].append(auc(own_scores[:, each], own == each, own_weights))
+    return [float(np.mean(each or np.nan)) for each in found]
 
 
 def policy_of(table: CrossTable, decisions: Sequence[str], saving: Saving) -> Policy:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from keras_costsens.core.decisions import bayes_rule
+from keras_costsens.core.decisions import bayes_rule, regrets
 from keras_costsens.core.evaluate import (
     Evaluation,
     chosen_values,
@@ -233,6 +233,18 @@ class JudgedRows:
             each.times(self.weights).used(choices).sum() / (each.capacity.sum() or 1)
             for each in self.constraints
         ]
+
+    @functools.cached_property
+    def right_and_missing(self) -> tuple[np.ndarray, np.ndarray]:
+        """Two masks `(D, K)`: the decisions that are right for each class, and those that miss it.
+
+        The right one has the class's name, or else is its cheapest on average. One that is right
+        for another class misses. So a review does neither.
+        """
+        right = regrets(self.costs.reshape(-1, *self.costs.shape[-2:]).mean(axis=0)) == 0
+        if list(self.decisions) == list(self.classes):
+            right = np.eye(len(right), dtype=bool)
+        return right, right.any(axis=1, keepdims=True) & ~right
 
     def are_allowed(self, choices: np.ndarray) -> bool:
         """Whether they are within every limit."""

@@ -100,6 +100,7 @@ def judge(
         periods=by_period(design, tally.paid, baseline.sum(axis=1), outcomes),
         miscalibration=ExtraCost.of(over["recalibrated"]) if "recalibrated" in over else None,
         _policy_keeps_limits="policy" not in rows.rivals or rows.are_allowed(rows.rivals["policy"]),
+        _are_given=rows.given is not None,
         _grouped=design.groups is not None,
     )
     report.warnings = [*warnings_on(report, design, suspects), *limit_warnings(rows)]

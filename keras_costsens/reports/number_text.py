@@ -46,7 +46,7 @@ def _rounded(value: float, width: float) -> str | None:
     """To the second digit of an interval's width, if there is one. Its sign is never lost."""
     if not (0 < width < math.inf and math.isfinite(value)):
         return None
-    if not value:
+    if abs(value) < 1e-9 * width:  # what is left of a sum's rounding
         return "0"
     decimals = max(1 - math.floor(math.log10(width)), -math.floor(math.log10(abs(value))))
     return f"{round(value, decimals):,.{max(decimals, 0)}f}"

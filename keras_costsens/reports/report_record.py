@@ -140,9 +140,10 @@ class Report:
     drift: Sequence[Any] = ()
     warnings: Sequence[str] = ()
     notes: Sequence[str] = ()
-    # For the sentences: which rows were judged, whether whole groups were resampled, and the model.
+    # For the sentences: which rows and decisions were judged and how, and the model.
     _rows: str
     _grouped: bool
+    _are_given: bool
     _policy_keeps_limits: bool
     _model: str | None = None
     _page: str | None = None

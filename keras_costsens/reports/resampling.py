@@ -152,7 +152,8 @@ def _unluckiest(draws: np.ndarray, totals: np.ndarray, choices: int) -> np.ndarr
     is_near = wins >= np.minimum(_LEAST_WINS, wins.max(axis=-1, keepdims=True))
     spreads = draws.std(axis=0)
     own = np.take_along_axis(spreads, totals.argmin(axis=-1)[:, None], axis=-1)
-    scales = np.divide(own, spreads, out=np.ones_like(spreads), where=spreads > 0)
+    varies = spreads > 1e-9 * np.abs(totals)  # a fixed price has only rounding
+    scales = np.divide(own, spreads, out=np.zeros_like(spreads), where=varies)
     luck = np.where(is_near, scales * (draws - totals), -np.inf).max(axis=-1)
     return totals.min(axis=-1).sum() + luck.sum(axis=-1)
 

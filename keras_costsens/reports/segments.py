@@ -22,6 +22,7 @@ class Segment(Result):
 
     Attributes:
         error_rates: For each class, its rows that got another decision than the cheapest for them.
+        miss_rates: Those that got the right decision for another class, so not a review.
         saved: Over the report's own baseline, so that the segments of a column add up.
         forecast, observed: The mean probability, and how often it came true. Of two classes it is
             the second's, and otherwise that of each row's likeliest.
@@ -32,6 +33,7 @@ class Segment(Result):
     rows: int
     decision_rates: dict[str, Share]
     error_rates: dict[str, Share]
+    miss_rates: dict[str, Share]
     forecast: float
     observed: Share
 
@@ -42,11 +44,15 @@ def segments_of(columns: pd.DataFrame, data: JudgedRows, whole: Design, seed: in
     paid = data.paid(choices)
     baseline = data.baselines[:, data.constants[0]]
     is_wrong = paid > data.decision_costs.min(axis=1)
+    is_missed = data.right_and_missing[1][choices, data.labels]
     watched = probabilities.argmax(axis=1) if len(data.classes) > 2 else np.ones_like(choices)
     outcomes = data.outcomes({}, data.constants)
 
     def share(hits: np.ndarray, rows: np.ndarray) -> Share:
         return share_of_rows(hits[rows], data.weights[rows], whole.units[rows])
+
+    def by_class(hits: np.ndarray, rows: np.ndarray) -> dict[str, Share]:
+        return {name: share(hits, rows & (data.labels == i)) for i, name in enumerate(data.classes)}
 
     segments = []
     for column, values in columns.items():
@@ -61,10 +67,8 @@ def segments_of(columns: pd.DataFrame, data: JudgedRows, whole: Design, seed: in
                 value=value,
                 rows=int(rows.sum()),
                 decision_rates={n: share(choices == i, rows) for i, n in enumerate(data.decisions)},
-                error_rates={
-                    name: share(is_wrong, rows & (data.labels == index))
-                    for index, name in enumerate(data.classes)
-                },
+                error_rates=by_class(is_wrong, rows),
+                miss_rates=by_class(is_missed, rows),
                 forecast=float(
                     np.average(probabilities[every, watched][rows], weights=design.weights)
                 ),

@@ -31,12 +31,13 @@ def of_classes(words: Wording) -> Table:
             count(each.rows),
             percent(each.recall),
             percent(each.precision),
+            percent(each.missed),
             f"{each.auc:.3f}".replace("nan", "n/a"),
         ]
         for each in classes
         if each in shown
     ]
-    return Table(["Class", "Rows", "Recall", "Precision", "AUC"], lines)
+    return Table(["Class", "Rows", "Recall", "Precision", "Missed", "AUC"], lines)
 
 
 def of_assumption(words: Wording, assumption: Sensitivity) -> Table:
@@ -73,7 +74,7 @@ def of_segments(words: Wording, segments: Sequence[Segment]) -> list[Table]:
     second = [
         [
             each.value,
-            *(_rate(each.error_rates[name]) for name in classes),
+            *(_rate(each.miss_rates[name]) for name in classes),
             percent(each.forecast, each.observed.interval),
             _rate(each.observed),
         ]

@@ -83,10 +83,10 @@ class Wording:
         found = [
             f"Compared with {rival}, the saving is {self._saving(each)}." for rival, each in rivals
         ]
-        if alone := report.costs_alone:
+        if (alone := report.costs_alone) and alone.saved:  # or else it is the baseline again
             found.append(
-                "Compared with the costs alone, with every row at the base rate, the saving is "
-                f"{self.amount(alone.added, alone.added_interval)}. That is the model's own part."
+                "Compared with deciding by each row's costs and no model, the saving is "
+                f"{self.amount(alone.added, alone.added_interval)}."
             )
         if free := report.without_limits:
             rival = self._always(min(report.constant_costs, key=report.constant_costs.__getitem__))
@@ -105,7 +105,8 @@ class Wording:
             ]
         alone = report.costs_alone
         if alone and min(alone.saved, report.saved) > 0 and not alone.added_interval[0] > 0:
-            found.append("The model adds nothing clear to deciding by each row's costs alone.")
+            verb = "does worse than" if alone.added_interval[1] < 0 else "adds nothing clear to"
+            found.append(f"The model {verb} deciding by each row's costs alone.")
         if report.unknown_rows:
             found.append(
                 f"Rows left out for having no outcome: {count(report.unknown_rows)}. The figures "
@@ -138,8 +139,8 @@ class Wording:
         if not (self.report.saving.has_share and -LARGEST_SHARE <= low < high <= LARGEST_SHARE):
             return ""
         return (
-            f"As many rows again, if like these, should save {percent(low, ends)} to "
-            f"{percent(high, ends)} of the cost of {self.baseline()}."
+            f"On as many new rows like these, the saving over {self.baseline()} should be between "
+            f"{percent(low, ends)} and {percent(high, ends)}."
         )
 
     def baseline(self) -> str:
@@ -163,8 +164,8 @@ class Wording:
             ways.append(("The other model", report.against.cost))
         if report.likeliest_first:
             ways.append(("The likeliest first, up to the limit", report.likeliest_first.cost))
-        if report.costs_alone:
-            ways.append(("The costs alone, at the base rate", report.costs_alone.total_cost))
+        if report.costs_alone and report.costs_alone.saved:
+            ways.append(("By each row's costs, with no model", report.costs_alone.total_cost))
         if len(report.baseline_rates) > 1:
             name = (
                 "One decision for each label" if report.by_label else "At random, within the limits"
@@ -198,12 +199,14 @@ class Wording:
         text = f"Limit of {self.with_names(use.limit)}, {terms}. "
         if use.rows:
             rate = with_interval(use.rate, use.rate_interval, percent)
-            text += f"Here it is {rate} of {count(use.rows)}."
+            text += f"Of {count(use.rows)} such rows here, it is {rate}: {_standing(use)}."
         else:
             text += "There is no such row here."
         if use.price is None and use is not self.report.guarantees[-1]:
             return text  # given decisions have one figure for all the limits
-        lifted = "the limits" if use.price is None else "this limit"
+        lifted = (
+            "the limits" if use.price is None and len(self.report.guarantees) > 1 else "this limit"
+        )
         return f"{text} Lifting {lifted} would save {self.amount(use.cost, use.cost_interval)}."
 
     def about_as_good(self, assumption: Sensitivity) -> str:
@@ -211,8 +214,8 @@ class Wording:
         if low == high:
             return f"The decisions depend on {name}: at the next values, others do better."
         return (
-            f"The decisions are about as good for any {name} from {low:g} to {high:g}: knowing it "
-            "would add at most a twentieth to the saving."
+            f"The decisions are about as good for any {name} from {low:g} to {high:g}: on these "
+            "rows, knowing it would have added at most a twentieth to the saving."
         )
 
     def is_badly_calibrated(self) -> bool:
@@ -222,6 +225,8 @@ class Wording:
 
     def calibration(self) -> str:
         report, extra = self.report, self.report.miscalibration
+        if report._are_given:
+            return "The decisions were given, so the probabilities were not checked."
         if extra is None:
             return "These rows show no clear fault in the probabilities."
         remedy = "use `kc.calibrate` or `kc.Calibrator` on other rows"
@@ -250,3 +255,9 @@ class Wording:
 
     def _quoted(self, name: str) -> str:
         return self.decision(name) if self._are_unnamed else repr(self.name(name))
+
+
+def _standing(use: GuaranteeUse) -> str:
+    if use.rate <= use.at_most:
+        return "within the limit"
+    return "clearly over it" if use.rate_interval[0] > use.at_most else "over it, perhaps by chance"

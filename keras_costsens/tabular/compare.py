@@ -37,6 +37,12 @@ def compare(
 ) -> pd.DataFrame:
     """Run the default model, its members and simpler methods on the same held-out rows.
 
+    `auto` is what `kc.fit` trains, and `trees` and `networks` are what it trains with those
+    `members`. `CE` and `EDBD` are the halves of `networks` with one loss each. Beside them stand
+    logistic regression, `linear EDBD`, GEV-canonical regression for two classes, histogram
+    boosting, the cost-sensitive tree `EDDT`, and the constant decision. Under limits, `EDDT` and
+    the argmax rule are left out, as they cannot keep to one.
+
     Args:
         table: A data frame, or the path of a table file.
         problem: What the table means.

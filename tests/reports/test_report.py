@@ -212,7 +212,7 @@ def test_constant_scores_get_no_credit_for_what_the_costs_alone_save():
     assert "adds nothing clear" in str(report)
     informed = kc.report(labels, 0.1 + 0.5 * labels, costs)
     added = by_costs.total_cost - informed.to_dict()["total_cost"]
-    assert f"base rate, the saving is {round(added, -2):,.0f} (" in str(informed)
+    assert f"no model, the saving is {round(added, -2):,.0f} (" in str(informed)
     assert "adds nothing" not in str(informed)
 
 

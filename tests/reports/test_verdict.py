@@ -57,7 +57,8 @@ def test_a_rival_that_breaks_a_limit_is_said_to():
 def test_an_amount_keeps_its_sign_and_is_within_a_twentieth_of_its_interval(value, width):
     text = number_text.money(value, interval=(0, width))
     (shown,) = figures(text)
-    assert np.sign(shown) == np.sign(value) and abs(shown - value) <= width / 20 * (1 + 1e-6)
+    assert np.sign(shown) == np.sign(value) or abs(value) < 1e-9 * width
+    assert abs(shown - value) <= width / 20 * (1 + 1e-6)
 
 
 def test_the_digits_of_an_amount():
@@ -88,6 +89,30 @@ def test_recall_precision_and_auc_are_scikit_learns(classes):
 def test_the_right_decision_for_a_class_is_found_in_any_order():
     costs = pd.DataFrame({0: [1, 0], 1: [0, 5]}, ["decline", "approve"])
     assert kc.report(LABELS, RISK, costs).by_class == kc.report(LABELS, RISK, COSTS).by_class
+
+
+def test_missed_means_what_it_does_in_a_guarantee():
+    costs = kc.costs.with_review(COSTS, 0.5)
+    decisions = kc.decide(RISK, costs)
+    report = kc.report(LABELS, RISK, costs, decisions=decisions, limits=kc.MissLimit(1, "50%"))
+    assert report.by_class[1].missed == pytest.approx(report.guarantees[0].rate)
+    assert report.by_class[1].missed < 1 - report.by_class[1].recall - 0.1
+    assert "were not checked" in report.to_html()
+
+
+def test_base_rates_alone_give_several_labels_no_auc():
+    rates = np.tile([0.02, 0.2, 0.9], (1000, 1))
+    labels = np.random.default_rng(0).random(rates.shape) < rates
+    assert kc.report(labels, rates, COSTS, multi_label=True).auc == pytest.approx(0.5)
+
+
+def test_a_fixed_price_that_ties_with_the_baseline_hides_no_loss():
+    random = np.random.default_rng(2)
+    risk = random.beta(0.6, 1.4, 50_000)
+    labels, costs = random.random(50_000) < risk, [[0, 1], [1, 0], [0.3, 0.3]]
+    decisions = np.where(np.arange(50_000) < 20_000, 1, kc.decide(risk, costs))
+    report = kc.report(labels, risk, costs, decisions=decisions)
+    assert "worse than" in report.summary and np.ptp(report.saved_interval) < 1000
 
 
 def test_badly_calibrated_needs_a_clear_cost_and_says_what_to_do():

@@ -101,7 +101,7 @@ class HoldOut:
         if self.table.gap:
             details.append(f"after a gap of {self._gap}")
         if self.automatic:  # only an entity is put to a trial
-            details.append(f"a random split {'could' if problem.time else 'would'} flatter")
+            details.append(f"since a random split {'could' if problem.time else 'would'} flatter")
         return {
             "_rows": f"{len(test):,} held-out rows ({'; '.join(details)})",
             "split": Split(self.method, problem.time or None, problem.group or None),
