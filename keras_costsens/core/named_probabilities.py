@@ -12,7 +12,7 @@ class NamedProbabilities(np.ndarray):
     """What `predict_proba` gives where the columns may not be in the order of a cost matrix.
 
     scikit-learn's scorers count on sorted classes, so the columns must stay in that order. With the
-    names at hand, `kc.decide` and its kin can match a data frame of costs, or refuse an array.
+    names at hand, `kc.decide` can match a data frame of costs, or refuse an array.
 
     Attributes:
         classes: Those of the columns. They are kept by indexing, copying and rounding, and are

@@ -65,7 +65,7 @@ def assess(
         ignore_class: A label that does not count. By default, that of the compiled loss.
         output: The name or the number of the output, if the model has several.
         class_names: Those of the model's columns, by which a data frame of `costs` is matched. By
-            default, those of a data set from Keras's `image_dataset_from_directory` and its kin.
+            default, those of a data set that Keras has read from folders of images or texts.
         trust_costs: Go on where the costs seem to give the label away, but are known in time;
             or where they are unlike those that the prices of the model's limits were found for.
         batch_size: For arrays, and for a data set that is not batched.

@@ -1,4 +1,4 @@
-"""One pass of a model over labelled data. A prediction never leaves the batch of its label."""
+"""One pass of a model over labelled data. It reads the data once, so shuffling is safe."""
 
 import copy
 import itertools

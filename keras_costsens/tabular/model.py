@@ -111,7 +111,7 @@ class Model:
             by_price: Decide each row by the prices alone, even if the rows then exceed a limit.
             whole: These are all the rows that the limits are for. They are then filled without
                 the prices, as by the command `decide`. New `limits` imply this.
-            changes: `cost_fp` and its kin, `numbers`, `limits` and `trust`, as for `kc.Problem`.
+            changes: Costs such as `cost_fp`, `numbers`, `limits` and `trust`, as in `kc.Problem`.
 
         Returns:
             A data frame with the index of `frame`, and the columns `decision`, a

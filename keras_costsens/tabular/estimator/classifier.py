@@ -160,7 +160,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):
 
         Returns:
             `(N, K)`, in the order of `classes_`. The array knows its classes, so that `kc.decide`
-            and its kin match it with a cost frame, and refuse costs in another order.
+            matches it with a cost frame, and refuses costs in another order.
         """
         model = fitted_model(self)
         frame = decide_frame.frame_for(model, X, "X", type(self).__name__)

@@ -197,7 +197,7 @@ class Problem:
             return [entry for entry in cells if entry.formula or not self.has_matrix]
         if self.binary_costs and (len(decisions), len(classes)) != (2, 2):
             raise ValueError(
-                "`cost_fp` and its kin are for two decisions and two classes. Use `costs`."
+                "Costs such as `cost_fp` are for two decisions and two classes. Use `costs`."
             )
         return [
             Entry(decisions[BINARY_CELLS[name][0]], classes[BINARY_CELLS[name][1]], formula)
