@@ -39,7 +39,7 @@ def test_a_repeated_entity_is_held_out_whole(ignore, style):
     before, after = (set(table["k"][part.cells.rows].dropna()) for part in (training, test))
     assert before.isdisjoint(after) and "k" not in training.feature_names
     described = rows.describe(training, test)["_rows"]
-    assert "unseen values of k; a random split would flatter" in described
+    assert "unseen values of k; since a random split would flatter" in described
 
 
 def test_a_random_split_can_be_asked_for():
