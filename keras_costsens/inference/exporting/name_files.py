@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from keras_costsens._keras.output_kinds import trained_kind
 from keras_costsens._utils.json_text import to_json
 from keras_costsens.core.named_cost_matrix import CostMatrix
 from keras_costsens.core.output_folders import NAMES_FILE
@@ -17,7 +18,7 @@ Names = Mapping[str, Sequence[str]]  # "classes" and "decisions", as far as they
 
 def known_names(trained: TrainedModel, matrix: CostMatrix, costs: np.ndarray | None) -> Names:
     """`costs` are those to store, and `matrix` is how the user gave them. Numbers are no names."""
-    if trained.kind.is_policy:
+    if trained_kind(trained.origin).is_policy:
         return {"decisions": trained.decision_names} if trained.decision_names else {}
     names = {"classes": list(map(str, trained.class_names or ()))}
     if trained.origin.prices is not None:
