@@ -82,7 +82,9 @@ def divergence_in_logs(outcome: Outcome, logs: Any, n: Any, ops: Any) -> tuple[A
 def _powers(z: Any, n: Any, xp: Any) -> tuple[Any, Any, Any]:
     """The largest z; with r for z over that, `r ** (n - 1)`; and the sum of `r ** n`."""
     largest = xp.max(z, axis=-1, keepdims=True)
-    ratios = z / xp.maximum(largest, _tiny(z))  # at most 1, so that no power overflows
+    # They are at most 1, so that no power overflows. Where every z is 0 the divisor is not a tiny
+    # floor, as XLA would raise the inverse of such a constant to the power by itself.
+    ratios = z / xp.where(largest > _tiny(z), largest, xp.array(1, dtype=dtype_name(z)))
     powers = _power(ratios, n - 1, xp)
     total = xp.sum(powers * ratios, axis=-1, keepdims=True)
     return largest, powers, xp.maximum(total, 0.5)  # it is under 1 only where every z is 0

@@ -88,6 +88,7 @@ def test_the_weights_are_a_moving_average(validation, tmp_path):
 @pytest.mark.any_backend
 @pytest.mark.parametrize("validation", [None, HELD])
 def test_averaged_weights_keep_their_constraints(validation):
+    keras.utils.set_random_seed(0)
     layer = keras.layers.Dense(2, "softmax", kernel_constraint=keras.constraints.NonNeg())
     recipe = Recipe(learning_rate=0.1, epochs=3, patience=None, averaged_steps=4)
     model = keras.Sequential([keras.Input((4,)), layer])
